@@ -1,0 +1,140 @@
+package ticker
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Tick is one trade.
+type Tick struct {
+	Symbol    string
+	Time      int64   // Unix nanoseconds
+	Price     Decimal // may be zero or negative
+	Size      Decimal // never negative; 0 if the feed gives none
+	PrevClose Decimal // the feed's base for the day's change, as after a split
+
+	HasTime      bool // whether the feed gave Time
+	HasPrevClose bool // whether the feed gave PrevClose
+}
+
+// The flags byte of a stored tick.
+const (
+	tickUnitMask    = 0b111
+	tickPricePlaces = 1 << 3
+	tickSizePlaces  = 1 << 4
+	tickPrevClose   = 1 << 5
+	tickReserved    = 0b11 << 6
+)
+
+// The time units of a stored tick.
+const (
+	unitNone = iota
+	unitSecond
+	unitMilli
+	unitMicro
+	unitNano
+)
+
+// timeUnits has each unit's length, and the range of counts of it that fit in
+// an int64 of nanoseconds.
+var timeUnits = [...]struct{ nanos, least, most int64 }{
+	unitSecond: {1e9, math.MinInt64 / int64(1e9), math.MaxInt64 / int64(1e9)},
+	unitMilli:  {1e6, math.MinInt64 / int64(1e6), math.MaxInt64 / int64(1e6)},
+	unitMicro:  {1e3, math.MinInt64 / int64(1e3), math.MaxInt64 / int64(1e3)},
+	unitNano:   {1, math.MinInt64, math.MaxInt64},
+}
+
+// AppendValue appends the stored form of everything but the symbol, which
+// travels as the record's key. Varints are those of [encoding/binary].
+//
+//	flags       byte     bits 0-2  time unit: 0 no time, 1 s, 2 ms, 3 µs, 4 ns
+//	                     bit 3     the price has places
+//	                     bit 4     the size has places
+//	                     bit 5     there is a previous close
+//	                     bits 6-7  reserved, 0
+//	time        varint   since 1970, in the coarsest exact unit; if there is one
+//	price       varint   coefficient, then a byte of places if bit 3
+//	size        uvarint  coefficient, then a byte of places if bit 4
+//	prev close  varint   coefficient, then a byte of places; if bit 5
+//
+// A decimal is its coefficient / 10^places, with no zero ending its fraction.
+// The caller must keep negative sizes out: [Tick.DecodeValue] refuses them.
+func (t *Tick) AppendValue(dst []byte) []byte {
+	var flags byte
+	if t.Price.places > 0 {
+		flags |= tickPricePlaces
+	}
+	if t.Size.places > 0 {
+		flags |= tickSizePlaces
+	}
+	if t.HasPrevClose {
+		flags |= tickPrevClose
+	}
+	if t.HasTime {
+		unit, count := coarsestUnit(t.Time)
+		dst = binary.AppendVarint(append(dst, flags|unit), count)
+	} else {
+		dst = append(dst, flags)
+	}
+	dst = appendDecimal(dst, t.Price, t.Price.places > 0)
+	dst = binary.AppendUvarint(dst, uint64(t.Size.coef))
+	if t.Size.places > 0 {
+		dst = append(dst, t.Size.places)
+	}
+	if t.HasPrevClose {
+		dst = appendDecimal(dst, t.PrevClose, true)
+	}
+	return dst
+}
+
+func coarsestUnit(nanos int64) (unit byte, count int64) {
+	switch {
+	case nanos%1e9 == 0:
+		return unitSecond, nanos / 1e9
+	case nanos%1e6 == 0:
+		return unitMilli, nanos / 1e6
+	case nanos%1e3 == 0:
+		return unitMicro, nanos / 1e3
+	}
+	return unitNano, nanos
+}
+
+// DecodeValue sets every field but Symbol from b, as [Tick.AppendValue] wrote
+// it. It refuses unknown flags, trailing bytes, numbers out of range or not in
+// their shortest form, and negative sizes. On an error t is unchanged.
+func (t *Tick) DecodeValue(b []byte) error {
+	r := reader{buf: b}
+	flags := r.byte()
+	unit := flags & tickUnitMask
+	if flags&tickReserved != 0 || unit > unitNano {
+		return fmt.Errorf("decode tick: unknown flags %#02x", flags)
+	}
+
+	var nanos int64
+	if unit != unitNone {
+		count, u := r.varint(), &timeUnits[unit]
+		if count < u.least || count > u.most {
+			r.fail(errors.New("time is out of range"))
+		}
+		nanos = count * u.nanos
+	}
+	price := r.decimal(r.varint(), flags&tickPricePlaces != 0)
+	size := r.decimal(int64(r.uvarint()), flags&tickSizePlaces != 0)
+	if size.coef < 0 {
+		r.fail(errors.New("size is negative"))
+	}
+	var prevClose Decimal
+	if flags&tickPrevClose != 0 {
+		prevClose = r.decimal(r.varint(), true)
+	}
+	if err := r.finish(); err != nil {
+		return fmt.Errorf("decode tick: %w", err)
+	}
+
+	t.Time, t.HasTime = nanos, unit != unitNone
+	t.Price, t.Size = price, size
+	t.PrevClose, t.HasPrevClose = prevClose, flags&tickPrevClose != 0
+	return nil
+}

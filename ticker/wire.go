@@ -1,0 +1,85 @@
+package ticker
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+)
+
+var (
+	errTruncated = errors.New("ends too early")
+	errVarint    = errors.New("malformed varint")
+)
+
+// appendDecimal appends d's coefficient as a signed varint, then its places as
+// a byte if withPlaces is set.
+func appendDecimal(dst []byte, d Decimal, withPlaces bool) []byte {
+	dst = binary.AppendVarint(dst, d.coef)
+	if withPlaces {
+		dst = append(dst, d.places)
+	}
+	return dst
+}
+
+// reader takes the stored formats apart. It remembers its first error, so a
+// decoder reads every field and then asks once, with finish.
+type reader struct {
+	buf []byte
+	pos int
+	err error
+}
+
+func (r *reader) fail(err error) {
+	if r.err == nil {
+		r.err = err
+	}
+}
+
+// finish returns the first error, counting unread bytes as one.
+func (r *reader) finish() error {
+	if r.err == nil && r.pos < len(r.buf) {
+		return fmt.Errorf("trailing bytes: %d", len(r.buf)-r.pos)
+	}
+	return r.err
+}
+
+func (r *reader) byte() byte {
+	if r.pos == len(r.buf) {
+		r.fail(errTruncated)
+		return 0
+	}
+	r.pos++
+	return r.buf[r.pos-1]
+}
+
+// uvarint reads an unsigned varint, which must be in its shortest form.
+func (r *reader) uvarint() uint64 {
+	v, n := binary.Uvarint(r.buf[r.pos:])
+	switch {
+	case n == 0:
+		r.fail(errTruncated)
+	case n < 0 || n > 1 && r.buf[r.pos+n-1] == 0:
+		r.fail(errVarint)
+	default:
+		r.pos += n
+	}
+	return v
+}
+
+// varint reads a signed (zigzag) varint.
+func (r *reader) varint() int64 {
+	v := r.uvarint()
+	return int64(v>>1) ^ -int64(v&1)
+}
+
+// decimal completes the Decimal whose coefficient was just read.
+func (r *reader) decimal(coef int64, withPlaces bool) Decimal {
+	d := Decimal{coef: coef}
+	if withPlaces {
+		d.places = r.byte()
+	} else if -maxCoef <= coef && coef <= maxCoef {
+		return d
+	}
+	r.fail(d.check())
+	return d
+}
