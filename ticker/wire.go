@@ -52,6 +52,16 @@ func (r *reader) byte() byte {
 	return r.buf[r.pos-1]
 }
 
+// word reads eight little-endian bytes.
+func (r *reader) word() uint64 {
+	if len(r.buf)-r.pos < 8 {
+		r.fail(errTruncated)
+		return 0
+	}
+	r.pos += 8
+	return binary.LittleEndian.Uint64(r.buf[r.pos-8:])
+}
+
 // uvarint reads an unsigned varint, which must be in its shortest form.
 func (r *reader) uvarint() uint64 {
 	v, n := binary.Uvarint(r.buf[r.pos:])
@@ -70,6 +80,15 @@ func (r *reader) uvarint() uint64 {
 func (r *reader) varint() int64 {
 	v := r.uvarint()
 	return int64(v>>1) ^ -int64(v&1)
+}
+
+// varint32 reads a signed varint that must fit in 32 bits.
+func (r *reader) varint32() int32 {
+	v := r.varint()
+	if v != int64(int32(v)) {
+		r.fail(errVarint)
+	}
+	return int32(v)
 }
 
 // decimal completes the Decimal whose coefficient was just read.

@@ -1,0 +1,97 @@
+package ticker
+
+import "time"
+
+// Seq is a tick's place in the order in which its symbol's ticks were
+// appended. Major is compared first.
+type Seq struct{ Major, Minor uint64 }
+
+func (s Seq) before(t Seq) bool {
+	return s.Major < t.Major || s.Major == t.Major && s.Minor < t.Minor
+}
+
+// Book is one symbol's running state. The zero value has seen no ticks. It
+// holds no pointers, so assignment makes a full copy and == compares two.
+type Book struct {
+	// The last tick handled.
+	time int64
+	last Decimal
+
+	// The present trading day.
+	day             tradingDay
+	open, high, low Decimal
+	volume          sum // of sizes
+	turnover        sum // of price × size
+	prevClose       Decimal
+	hasPrevClose    bool
+
+	// Since the first tick.
+	minute                    int32 // the latest seen, counted from 1970
+	seq                       Seq   // the highest seen
+	ticks, upticks, downticks uint64
+	outOfOrder, late          uint64
+}
+
+// Apply makes t the book's last tick, whatever its time or seq. It uses t.Time
+// even if t.HasTime is false, so the caller fills that in, and it counts a
+// negative size as none. It does not allocate.
+//
+// A trading day is a calendar date in zone, which must not be nil and must be
+// the same for all of a book's ticks. A tick of a later day opens that day,
+// and the last price becomes the previous close. A tick of an earlier day
+// counts in the present one. A PrevClose from the feed always replaces the
+// book's own.
+func (b *Book) Apply(t *Tick, seq Seq, zone *time.Location) {
+	second := floorDiv(t.Time, 1e9)
+	minute := int32(floorDiv(second, 60))
+
+	if b.ticks == 0 {
+		b.minute, b.last = minute, t.Price
+		b.openDay(dayOf(second, zone), t.Price)
+	} else if b.day.before(second, zone) {
+		b.prevClose, b.hasPrevClose = b.last, true
+		b.openDay(dayOf(second, zone), t.Price)
+	}
+	if t.HasPrevClose {
+		b.prevClose, b.hasPrevClose = t.PrevClose, true
+	}
+
+	b.ticks++
+	if seq.before(b.seq) {
+		b.outOfOrder++
+	} else {
+		b.seq = seq
+	}
+	if minute < b.minute {
+		b.late++
+	} else {
+		b.minute = minute
+	}
+
+	// The last price lies within the day's range, or the day has just opened
+	// at this one. So only an uptick can be a high, and only a downtick a low.
+	switch t.Price.Cmp(b.last) {
+	case +1:
+		b.upticks++
+		if t.Price.Cmp(b.high) > 0 {
+			b.high = t.Price
+		}
+	case -1:
+		b.downticks++
+		if t.Price.Cmp(b.low) < 0 {
+			b.low = t.Price
+		}
+	}
+	b.time, b.last = t.Time, t.Price
+
+	if t.Size.coef > 0 {
+		b.volume.add(t.Size)
+		b.turnover.addProduct(t.Price, t.Size)
+	}
+}
+
+func (b *Book) openDay(day tradingDay, price Decimal) {
+	b.day = day
+	b.open, b.high, b.low = price, price, price
+	b.volume, b.turnover = sum{}, sum{}
+}

@@ -1,0 +1,54 @@
+package ticker
+
+import "time"
+
+const secondsPerDay = 24 * 60 * 60
+
+// tradingDay is a calendar date in some zone. It tells in one comparison that
+// a time is not past that date, so the zone is consulted only near its end.
+type tradingDay struct {
+	date int32 // days since 1970-01-01
+
+	// offset is the zone's largest offset from UTC, in seconds, around the
+	// midnight that ends the date. When the clocks change, that midnight may
+	// not exist or may come twice, but it is no earlier than this implies.
+	offset int32
+}
+
+// dayOf returns the day in which a Unix second falls.
+func dayOf(second int64, zone *time.Location) tradingDay {
+	day := tradingDay{date: dateOf(second, zone)}
+	end := day.endInUTC()
+	day.offset = int32(max(
+		offsetAt(end-secondsPerDay, zone),
+		offsetAt(end, zone),
+		offsetAt(end+secondsPerDay, zone),
+	))
+	return day
+}
+
+// before reports whether a Unix second falls on a later date than d.
+func (d tradingDay) before(second int64, zone *time.Location) bool {
+	return second+int64(d.offset) >= d.endInUTC() && dateOf(second, zone) > d.date
+}
+
+// endInUTC returns the Unix second at which d's date ends in UTC.
+func (d tradingDay) endInUTC() int64 { return (int64(d.date) + 1) * secondsPerDay }
+
+func dateOf(second int64, zone *time.Location) int32 {
+	return int32(floorDiv(second+offsetAt(second, zone), secondsPerDay))
+}
+
+func offsetAt(second int64, zone *time.Location) int64 {
+	_, offset := time.Unix(second, 0).In(zone).Zone()
+	return int64(offset)
+}
+
+// floorDiv divides by a positive b, rounding down for times before 1970 too.
+func floorDiv(a, b int64) int64 {
+	q := a / b
+	if q*b > a {
+		q--
+	}
+	return q
+}

@@ -1,0 +1,121 @@
+package ticker
+
+import (
+	"math/big"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// pctPlaces is where a percentage is rounded.
+const pctPlaces = 4
+
+// Quote is a symbol's book as people and other programs read it.
+//
+// Figures derived from prices and sizes can outgrow a [Decimal], so they are
+// strings in the same plain notation. Rounding is half away from zero. Some
+// fields are pointers: compare two quotes by [Quote.Row], not with ==.
+type Quote struct {
+	Symbol string    `json:"symbol"`
+	Time   time.Time `json:"time"` // of the last tick handled, in UTC
+	Last   Decimal   `json:"last"`
+
+	// Change is exact. Its base is PrevClose, or Open if there is none.
+	Change string `json:"change"`
+	// ChangePct is Change in percent of the base's absolute value, so a rise
+	// is positive from a negative base too. It is rounded to 4 places, and
+	// nil if the base is 0.
+	ChangePct *string `json:"change_pct"`
+	// PrevClose is nil on a symbol's first day, unless the feed gave one.
+	PrevClose *Decimal `json:"prev_close"`
+
+	// These cover the present trading day.
+	Open   Decimal `json:"open"`
+	High   Decimal `json:"high"`
+	Low    Decimal `json:"low"`
+	Volume string  `json:"volume"` // exact
+	VWAP   *string `json:"vwap"`   // rounded to 12 places; nil without volume
+
+	// These count from the book's first tick.
+	Ticks      uint64 `json:"ticks"`
+	Upticks    uint64 `json:"upticks"`      // priced above the tick handled before
+	Downticks  uint64 `json:"downticks"`    // priced below it
+	OutOfOrder uint64 `json:"out_of_order"` // handled after a tick with a higher Seq
+	Late       uint64 `json:"late"`         // handled after a tick of a later minute
+}
+
+// Quote returns the book's quote. Without ticks, its time is the zero time and
+// its figures are 0 or nil.
+func (b *Book) Quote(symbol string) Quote {
+	q := Quote{
+		Symbol: symbol, Last: b.last,
+		Open: b.open, High: b.high, Low: b.low,
+		Ticks: b.ticks, Upticks: b.upticks, Downticks: b.downticks,
+		OutOfOrder: b.outOfOrder, Late: b.late,
+	}
+	if b.ticks > 0 {
+		q.Time = time.Unix(0, b.time).UTC()
+	}
+
+	base := b.open.rat()
+	if b.hasPrevClose {
+		q.PrevClose, base = new(b.prevClose), b.prevClose.rat()
+	}
+	change := new(big.Rat).Sub(b.last.rat(), base)
+	q.Change = formatRat(change, maxPlaces)
+	if base.Sign() != 0 {
+		pct := new(big.Rat).Quo(change, new(big.Rat).Abs(base))
+		q.ChangePct = new(formatRat(pct.Mul(pct, big.NewRat(100, 1)), pctPlaces))
+	}
+
+	volume, one := b.volume.bigInt(), new(big.Int).SetUint64(pow10[maxPlaces])
+	q.Volume = formatRat(new(big.Rat).SetFrac(volume, one), maxPlaces)
+	if volume.Sign() != 0 {
+		vwap := new(big.Rat).SetFrac(b.turnover.bigInt(), new(big.Int).Mul(volume, one))
+		q.VWAP = new(formatRat(vwap, maxPlaces))
+	}
+	return q
+}
+
+// QuoteColumns returns the JSON names of a quote's fields, in the order of
+// [Quote.Row].
+func QuoteColumns() []string {
+	return []string{
+		"symbol", "time", "last", "change", "change_pct", "prev_close",
+		"open", "high", "low", "volume", "vwap",
+		"ticks", "upticks", "downticks", "out_of_order", "late",
+	}
+}
+
+// Row returns q's fields as JSON spells them, without quotes and with "" for
+// null.
+func (q Quote) Row() []string {
+	var prevClose string
+	if q.PrevClose != nil {
+		prevClose = q.PrevClose.String()
+	}
+	count := func(n uint64) string { return strconv.FormatUint(n, 10) }
+	return []string{
+		q.Symbol, q.Time.Format(time.RFC3339Nano), q.Last.String(), q.Change, orEmpty(q.ChangePct), prevClose,
+		q.Open.String(), q.High.String(), q.Low.String(), q.Volume, orEmpty(q.VWAP),
+		count(q.Ticks), count(q.Upticks), count(q.Downticks), count(q.OutOfOrder), count(q.Late),
+	}
+}
+
+func orEmpty(s *string) string {
+	if s == nil {
+		return ""
+	}
+	return *s
+}
+
+func (d Decimal) rat() *big.Rat { return big.NewRat(d.coef, int64(pow10[d.places])) }
+
+// formatRat rounds r to one or more places and spells it like a Decimal.
+func formatRat(r *big.Rat, places int) string {
+	s := strings.TrimSuffix(strings.TrimRight(r.FloatString(places), "0"), ".")
+	if s == "-0" {
+		return "0"
+	}
+	return s
+}
