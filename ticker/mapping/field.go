@@ -1,0 +1,53 @@
+package mapping
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// maxJSON bounds a value that a dotted name reaches into, in bytes.
+const maxJSON = 1 << 20
+
+// A field is where one value is found.
+type field struct {
+	name       string
+	root, path string // a dotted name's first step, and the rest as a gjson path
+	column     int    // in a Table: from 1, or 0 if there is none
+}
+
+func newField(name string) field {
+	root, rest, dotted := strings.Cut(name, ".")
+	if !dotted {
+		return field{name: name}
+	}
+	steps := strings.Split(rest, ".")
+	for i, step := range steps {
+		steps[i] = gjson.Escape(step)
+	}
+	return field{name: name, root: root, path: strings.Join(steps, ".")}
+}
+
+// reach returns the value at f's path in the text of its root field, or "" if
+// there is none.
+func (f *field) reach(json string) (string, error) {
+	switch {
+	case json == "":
+		return "", nil
+	case len(json) > maxJSON:
+		return "", fmt.Errorf("field %.64q is over the limit of 1 MiB", f.root)
+	case !gjson.Valid(json): // Get alone would read 98 from a cut {"last":9875}.
+		return "", fmt.Errorf("field %.64q is not valid JSON: %.64q", f.root, json)
+	}
+	v := gjson.Get(json, f.path)
+	if v.Type == gjson.Number {
+		return v.Raw, nil // String would round it to a float64.
+	}
+	return v.String(), nil
+}
+
+// refuse names the field whose value could not be read.
+func (f *field) refuse(cause error) error {
+	return fmt.Errorf("field %.64q: %w", f.name, cause)
+}

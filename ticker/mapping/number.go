@@ -1,0 +1,87 @@
+package mapping
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// The values of Notation.Decimal.
+const (
+	point = "point"
+	comma = "comma"
+)
+
+// Numbers with thousands marks, for either decimal mark.
+var (
+	groupedPoint = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([,'’\pZ]\d{3})+(\.\d*)?$`)
+	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'’\pZ]\d{3})+(,\d*)?$`)
+)
+
+// number reads a price or a size. The first one that can be read with only
+// one of the two decimal marks settles the mark for the rest of the source.
+func (d *decoder) number(text string) (ticker.Decimal, error) {
+	if d.plain || digitRun(text) == len(text) {
+		return ticker.ParseDecimal(text)
+	}
+	switch d.Decimal {
+	case point:
+		return withPoint(text)
+	case comma:
+		return withComma(text)
+	}
+	p, pointErr := withPoint(text)
+	c, commaErr := withComma(text)
+	switch {
+	case pointErr != nil && commaErr != nil:
+		return p, pointErr
+	case pointErr != nil:
+		d.Decimal = comma
+		return c, nil
+	case commaErr != nil, !d.semicolons && strings.Contains(text, "."):
+		d.Decimal = point
+	case p != c:
+		return p, unsettled("--decimal point or comma", "%.64q is %s with a decimal point and %s with a decimal comma", text, p, c)
+	}
+	return p, nil
+}
+
+func withPoint(text string) (ticker.Decimal, error) {
+	n, err := ticker.ParseDecimal(text)
+	switch {
+	case err == nil:
+		return n, nil
+	case groupedPoint.MatchString(text):
+		return ticker.ParseDecimal(ungroup(text, '.'))
+	case groupedComma.MatchString(text), strings.Contains(text, ","):
+		return n, fmt.Errorf("%.64q is not a number with a decimal point", text)
+	}
+	return n, err
+}
+
+func withComma(text string) (ticker.Decimal, error) {
+	if !strings.Contains(text, ".") {
+		if n, err := ticker.ParseDecimal(strings.Replace(text, ",", ".", 1)); err == nil {
+			return n, nil
+		}
+	}
+	if groupedComma.MatchString(text) {
+		return ticker.ParseDecimal(ungroup(text, ','))
+	}
+	return ticker.Decimal{}, fmt.Errorf("%.64q is not a number with a decimal comma", text)
+}
+
+// ungroup drops the thousands marks and writes the decimal mark as a point.
+func ungroup(text string, mark rune) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == mark:
+			return '.'
+		case r == '-', '0' <= r && r <= '9':
+			return r
+		}
+		return -1
+	}, text)
+}

@@ -1,0 +1,126 @@
+package mapping
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// A Table reads the rows of one file. It learns the file's notation as it
+// goes, so it is not safe for concurrent use.
+type Table struct {
+	spec    Spec
+	bound   Spec // spec, with each field's column
+	symbol  string
+	decoder decoder
+}
+
+// NewTable returns a Table that is ready for Bind. The symbol, if not empty,
+// is that of every row.
+func NewTable(s Spec, symbol string, n Notation) (*Table, error) {
+	switch {
+	case !slices.Contains([]string{"", dayFirst, monthFirst, yearFirst}, n.DateOrder):
+		return nil, fmt.Errorf("--date-order: %.64q is not dmy, mdy or ymd", n.DateOrder)
+	case !slices.Contains([]string{"", point, comma}, n.Decimal):
+		return nil, fmt.Errorf("--decimal: %.64q is not point or comma", n.Decimal)
+	case len(symbol) > maxSymbol:
+		return nil, fmt.Errorf("--symbol: %d bytes is over the limit of %d", len(symbol), maxSymbol)
+	}
+	return &Table{spec: s, symbol: strings.TrimSpace(symbol), decoder: decoder{Notation: n}}, nil
+}
+
+// Bind finds the fields among the columns with these names, which are empty
+// in a file without a header. Semicolons between the cells make a decimal
+// comma as likely as a point.
+//
+// It returns an *UnsettledError if two columns could hold one part. Any other
+// error names a column that is missing; Row then takes it as empty.
+func (tb *Table) Bind(columns []string, semicolons bool) error {
+	h := header(columns)
+	tb.bound = Spec{fields: tb.spec.fields, where: slices.Clone(tb.spec.where)}
+	fields := &tb.bound.fields
+
+	var missing error
+	locate := func(flag string, f *field) error {
+		err := h.locate(f)
+		if f.column == 0 && missing == nil {
+			missing = fmt.Errorf("%s: there is no column %.64q", flag, f.name)
+		}
+		return err
+	}
+	for p := range parts {
+		var err error
+		switch f := &fields[p]; {
+		case f.name == none, f.name == "" && p == partDate && tb.spec.fields[partTime].name == none:
+		case f.name != "":
+			err = locate("--fields", f)
+		default:
+			if f.column, err = h.usual(p); f.column != 0 {
+				f.name = h[f.column-1]
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	for i := range tb.bound.where {
+		if err := locate("--where", &tb.bound.where[i].field); err != nil {
+			return err
+		}
+	}
+
+	if fields[partTime].name == "" { // A date alone is the time.
+		fields[partTime], fields[partDate] = fields[partDate], field{}
+	}
+	tb.decoder.semicolons = semicolons
+	tb.decoder.zoneInHeader = fields[partTime].column != 0 && hintsAtZone(h[fields[partTime].column-1])
+	if missing == nil && fields[partPrice].column == 0 {
+		return errors.New("no column is known to hold the price; give its name or number, as in --fields price=2")
+	}
+	return missing
+}
+
+// Row reads one cell for each bound column into t. It reports false, with no
+// error, for a row that the conditions filter out, and returns ErrNoPrice for
+// one without a price, whatever else it holds.
+func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
+	var v values
+	ok, err = tb.bound.extract(&v, func(f field) (string, error) {
+		switch {
+		case f.column == 0:
+			return "", nil
+		case f.path == "":
+			return cells[f.column-1], nil
+		}
+		return f.reach(cells[f.column-1])
+	})
+	if !ok {
+		return false, err
+	}
+
+	fields := &tb.bound.fields
+	symbol := cmp.Or(v[partSymbol], tb.symbol)
+	switch {
+	case v[partPrice] == "":
+		err = ErrNoPrice
+	case symbol == "" && fields[partSymbol].column == 0:
+		err = unsettled("--symbol SYMBOL or --fields symbol=NAME", "no column is known to hold the symbol")
+	case tb.symbol != "" && symbol != tb.symbol:
+		err = unsettled("--where to keep one symbol, or --fields symbol=none to rename them all",
+			"the row's symbol is %.64q, but --symbol is %.64q", symbol, tb.symbol)
+	case !utf8.ValidString(symbol), strings.ContainsFunc(symbol, unicode.IsControl):
+		err = fmt.Errorf("symbol %.64q is not printable UTF-8", symbol)
+	case v[partTime] == "" && fields[partTime].column != 0:
+		err = fields[partTime].refuse(errors.New("no time"))
+	default:
+		v[partSymbol] = symbol
+		err = tb.decoder.decode(&tb.bound, &v, t)
+	}
+	return err == nil, err
+}

@@ -1,0 +1,197 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// What is wrong with a time; each follows the quoted text.
+var (
+	errSpelling = errors.New("is not a time such as 2024-03-05T14:30:00Z, or an epoch time from 1980 on")
+	errCalendar = errors.New("is not a date in the calendar")
+	errRange    = errors.New("is outside the years 1678 to 2261")
+	errNoDate   = errors.New("is a time of day without a date; --fields time=Date+Time joins two fields")
+	errSkipped  = errors.New("does not exist in the zone of --input-tz, whose clocks skipped it")
+	errRepeated = errors.New("happens twice in the zone of --input-tz; a fixed offset such as Etc/GMT+5 settles it")
+)
+
+// Epoch times start in 1980, so that no count of one unit can be taken for
+// another, for a date such as 20240305 or for a time of day such as 095943.
+const firstEpoch = 315532800 * int64(time.Second)
+
+// instant reads a time into Unix nanoseconds. The date, from a field of its
+// own, is used when text is only a time of day.
+func (d *decoder) instant(date, text string) (int64, error) {
+	if date != "" && (text == "" || isTimeOfDay(text)) {
+		text = date + " " + text
+	}
+	if ns, ok := epoch(text); ok {
+		return ns, nil
+	}
+	ns, err := d.dateTime(scanner(text))
+	if err == nil {
+		return ns, nil
+	}
+	if _, ok := errors.AsType[*UnsettledError](err); ok {
+		return 0, err
+	}
+	if isTimeOfDay(text) {
+		err = errNoDate
+	}
+	return 0, fmt.Errorf("%.64q %w", text, err)
+}
+
+// epoch reads a count of seconds, milliseconds, microseconds or nanoseconds.
+func epoch(text string) (int64, bool) {
+	n := digitRun(text)
+	if n == 1 && strings.ContainsAny(text, "eE") { // 1.6969822874922E9
+		if number, err := ticker.ParseDecimal(text); err == nil {
+			return epoch(number.String())
+		}
+	}
+	var unit int64
+	switch n {
+	case 9, 10:
+		unit = int64(time.Second)
+	case 12, 13:
+		unit = int64(time.Millisecond)
+	case 15, 16:
+		unit = int64(time.Microsecond)
+	case 18, 19:
+		unit = int64(time.Nanosecond)
+	default:
+		return 0, false
+	}
+	count, err := strconv.ParseInt(text[:n], 10, 64)
+	rest := scanner(text[n:])
+	ns := count*unit + int64(rest.fraction())*unit/1e9
+	return ns, err == nil && rest == "" && count < math.MaxInt64/unit && ns >= firstEpoch
+}
+
+// dateTime reads a date, then perhaps a time of day, then perhaps a zone.
+func (d *decoder) dateTime(s scanner) (int64, error) {
+	if len(s) > 5 && s[3:5] == ", " { // Tue, 05 Mar 2024
+		s = s[5:]
+	}
+	t, err := d.date(&s)
+	if err != nil {
+		return 0, err
+	}
+	if s != "" {
+		s.oneOf(",")
+		s.oneOf("Tt D-_")
+		clock, ok := s.timeOfDay()
+		if !ok {
+			return 0, errSpelling
+		}
+		t = t.Add(clock)
+	}
+	offset, ok := int64(0), true
+	if s == "" {
+		offset, err = d.zoneOffset(t.Unix())
+	} else {
+		offset, ok = s.utcOffset()
+	}
+	if !ok {
+		return 0, errSpelling
+	}
+	t = t.Add(-time.Duration(offset) * time.Second)
+	if err == nil && !time.Unix(0, t.UnixNano()).Equal(t) {
+		return 0, errRange
+	}
+	return t.UnixNano(), err
+}
+
+func isTimeOfDay(text string) bool {
+	s := scanner(text)
+	_, ok := s.timeOfDay()
+	return ok
+}
+
+// timeOfDay takes 9:30, 09:30:02.5 PM, 093002, 093002.5 or 093002500.
+func (s *scanner) timeOfDay() (time.Duration, bool) {
+	var hour, minute, second, ns int
+	run, n := digitRun(*s), 0
+	hour, _ = s.digits(2)
+	switch {
+	case run == 6, run == 9:
+		minute, _ = s.digits(2)
+		second, n = s.digits(2)
+		ms, _ := s.digits(3)
+		if ns = ms * 1e6; run == 6 {
+			ns = s.fraction()
+		}
+	case run > 0 && s.oneOf(":") != 0:
+		if minute, n = s.digits(2); n == 2 && s.oneOf(":") != 0 {
+			second, n = s.digits(2)
+			ns = s.fraction()
+		}
+	}
+	s.oneOf(" ")
+	if pm := s.word("PM"); pm || s.word("AM") {
+		if hour > 12 {
+			return 0, false
+		}
+		if hour %= 12; pm {
+			hour += 12
+		}
+		s.oneOf(" ")
+	}
+	clock := time.Duration((hour*60+minute)*60+second)*time.Second + time.Duration(ns)
+	return clock, n == 2 && hour < 24 && minute < 60 && second <= 60
+}
+
+// utcOffset reads all that is left as Z, UTC, +07, +0700, +07:00 or GMT+0700,
+// and returns the seconds east of UTC.
+func (s *scanner) utcOffset() (int64, bool) {
+	if s.oneOf("Zz") != 0 || (s.word("UTC") || s.word("GMT")) && *s == "" {
+		return 0, *s == ""
+	}
+	sign := s.oneOf("+-")
+	hours, h := s.digits(2)
+	s.oneOf(":")
+	minutes, m := s.digits(2)
+	offset := int64(hours*60+minutes) * 60
+	if sign == '-' {
+		offset = -offset
+	}
+	return offset, sign != 0 && h > 0 && m != 1 && hours < 24 && minutes < 60 && *s == ""
+}
+
+// zoneOffset returns the seconds east of UTC at which the clocks of d's zone
+// showed wall, a reading in seconds since 1970.
+func (d *decoder) zoneOffset(wall int64) (int64, error) {
+	switch {
+	case d.Zone == nil && d.zoneInHeader:
+		return 0, unsettled("--input-tz ZONE", "its name suggests a time zone, and its times have none")
+	case d.Zone == nil, d.Zone == time.UTC:
+		return 0, nil
+	case d.minute != 0 && d.minute == wall/60:
+		return d.offset, nil
+	}
+	at := func(unix int64) int64 {
+		_, offset := time.Unix(unix, 0).In(d.Zone).Zone()
+		return int64(offset)
+	}
+	const day = 24 * 60 * 60
+	before, after := at(wall-day), at(wall+day)
+	fitsBefore, fitsAfter := at(wall-before) == before, at(wall-after) == after
+	switch {
+	case fitsBefore && fitsAfter && before != after:
+		return 0, errRepeated
+	case fitsBefore:
+		d.offset = before
+	case fitsAfter:
+		d.offset = after
+	default:
+		return 0, errSkipped
+	}
+	d.minute = wall / 60
+	return d.offset, nil
+}

@@ -1,0 +1,119 @@
+package tickfile
+
+import (
+	"archive/zip"
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	stdinPath  = "-"
+	bufferSize = 64 << 10
+)
+
+// An input is the bytes of a file or a pipe, counted as they are read.
+type input struct {
+	name   string
+	stream io.Reader
+	file   *os.File // nil for standard input
+	size   int64    // 0 for a pipe
+	read   atomic.Int64
+}
+
+func openInput(name string, stdin io.Reader) (*input, error) {
+	if name == stdinPath {
+		if stdin == nil {
+			return nil, errors.New(`"-" is given, but there is no standard input`)
+		}
+		return &input{name: "stdin", stream: stdin}, nil
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	in := &input{name: name, stream: f, file: f}
+	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+		in.size = info.Size()
+	}
+	return in, nil
+}
+
+func (in *input) Read(p []byte) (int, error) {
+	n, err := in.stream.Read(p)
+	in.read.Add(int64(n))
+	return n, err
+}
+
+func (in *input) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := in.file.ReadAt(p, offset)
+	in.read.Add(int64(n))
+	return n, err
+}
+
+func (in *input) close() error {
+	if in.file == nil {
+		return nil
+	}
+	return in.file.Close()
+}
+
+// text returns the input unpacked and as UTF-8, and a copy of its beginning:
+// one buffer of a file, or as much as a pipe has ready.
+func (in *input) text() (text io.Reader, sample string, err error) {
+	unpacked, err := in.unpack()
+	if err != nil {
+		return nil, "", err
+	}
+	r := bufio.NewReaderSize(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), bufferSize)
+	wait := 1
+	if in.size > 0 {
+		wait = bufferSize
+	}
+	_, _ = r.Peek(wait) // An error comes again when reading gets that far.
+	start, _ := r.Peek(r.Buffered())
+	return r, string(start), nil
+}
+
+func (in *input) unpack() (io.Reader, error) {
+	r := bufio.NewReaderSize(in, bufferSize)
+	magic, err := r.Peek(4)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case strings.HasPrefix(string(magic), "\x1f\x8b"):
+		return gzip.NewReader(r)
+	case string(magic) == "PK\x03\x04":
+		return in.unzip()
+	}
+	return r, nil
+}
+
+// unzip returns the one file in a zip archive.
+func (in *input) unzip() (io.Reader, error) {
+	if in.size == 0 {
+		return nil, errors.New("a zip archive cannot be read from a pipe: give its path")
+	}
+	archive, err := zip.NewReader(in, in.size)
+	if err != nil {
+		return nil, err
+	}
+	files := slices.DeleteFunc(archive.File, func(f *zip.File) bool {
+		return f.FileInfo().IsDir() || strings.HasPrefix(path.Base(f.Name), ".") // as macOS adds
+	})
+	if len(files) != 1 {
+		return nil, fmt.Errorf("the zip archive holds %d files, not one: unpack it, or save a workbook as CSV", len(files))
+	}
+	in.read.Store(in.size - int64(files[0].CompressedSize64))
+	return files[0].Open()
+}

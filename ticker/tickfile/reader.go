@@ -1,0 +1,155 @@
+// Package tickfile reads the tick files that exchanges and vendors ship, and
+// writes ticks as CSV.
+//
+// It reads CSV with commas, semicolons, tabs or pipes, and JSON lines; plain,
+// gzipped or zipped; in constant memory. The same files and Options give the
+// same ticks in the same order. What has two readings is never guessed: the
+// error names the file, the line and the flag that settles it.
+package tickfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/mapping"
+)
+
+// maxFiles bounds the files of one Reader, which are all open at once.
+const maxFiles = 1000
+
+// Options say how to read files. The zero value suits most files that have a
+// header. Errors refer to each option by its flag.
+type Options struct {
+	Mapping   mapping.Spec   // --fields and --where
+	Symbol    string         // --symbol: for files without that column
+	Zone      *time.Location // --input-tz: of times that name none; nil is UTC
+	DateOrder string         // --date-order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024
+	Decimal   string         // --decimal: "point" or "comma", for numbers such as 1,234
+	SkipBad   bool           // --skip-bad: count bad rows and go on
+	Stdin     io.Reader      // read for the path "-", and never closed
+}
+
+// Validate reports an option that no file could be read with. Open does too.
+func (o Options) Validate() error {
+	_, err := o.table()
+	return err
+}
+
+func (o Options) table() (*mapping.Table, error) {
+	return mapping.NewTable(o.Mapping, o.Symbol, mapping.Notation{Zone: o.Zone, DateOrder: o.DateOrder, Decimal: o.Decimal})
+}
+
+// Counts say what became of the rows read so far.
+type Counts struct {
+	Ticks    int64 // returned by Next
+	NoPrice  int64 // skipped for want of a price
+	Filtered int64 // left out by --where
+	Bad      int64 // skipped by --skip-bad
+}
+
+// A Reader returns the ticks of one or more files. Only Progress may be called
+// while another method runs.
+type Reader struct {
+	files []*file
+	queue []*file // those that are not finished, earliest tick first
+	taken bool    // the tick of queue[0] has been returned
+	ticks int64
+	err   error
+}
+
+// Open opens the files and reads up to the first tick of each, so a layout
+// that it cannot read, or a file without ticks, is refused here.
+func Open(paths []string, o Options) (*Reader, error) {
+	if len(paths) == 0 || len(paths) > maxFiles {
+		return nil, fmt.Errorf("%d files given: read 1 to %d at a time", len(paths), maxFiles)
+	}
+	if i := slices.Index(paths, stdinPath); i >= 0 && slices.Contains(paths[i+1:], stdinPath) {
+		return nil, errors.New(`"-" is given twice: standard input can be read only once`)
+	}
+	r := new(Reader)
+	for rank, path := range paths {
+		f, err := openFile(path, rank, o)
+		if err != nil {
+			return nil, errors.Join(err, r.Close())
+		}
+		r.files = append(r.files, f)
+	}
+	r.queue = slices.SortedFunc(slices.Values(r.files), earlier)
+	return r, nil
+}
+
+func earlier(a, b *file) int {
+	return cmp.Or(cmp.Compare(a.tick.Time, b.tick.Time), cmp.Compare(a.rank, b.rank))
+}
+
+// Next sets t to the next tick, or returns io.EOF after the last. Each file's
+// ticks keep their order; among files the earliest goes first, and on a tie
+// that of the file named first.
+//
+// A bad row gives the error "FILE:LINE: cause" once every tick above it has
+// been returned. After an error, Next returns the same error again.
+func (r *Reader) Next(t *ticker.Tick) error {
+	if r.taken && r.err == nil {
+		r.err = r.advance()
+	}
+	if r.err != nil {
+		return r.err
+	}
+	*t, r.taken = r.queue[0].tick, true
+	r.ticks++
+	return nil
+}
+
+// advance moves the first file on by one tick, and to its place in the queue.
+func (r *Reader) advance() error {
+	f, others := r.queue[0], r.queue[1:]
+	err := f.advance()
+	if errors.Is(err, io.EOF) && len(others) > 0 {
+		r.queue = others
+		return nil
+	}
+	place, _ := slices.BinarySearchFunc(others, f, earlier)
+	copy(r.queue, others[:place])
+	r.queue[place] = f
+	return err
+}
+
+// Counts returns the totals over all files.
+func (r *Reader) Counts() Counts {
+	total := Counts{Ticks: r.ticks}
+	for _, f := range r.files {
+		total.NoPrice += f.counts.NoPrice
+		total.Filtered += f.counts.Filtered
+		total.Bad += f.counts.Bad
+	}
+	return total
+}
+
+// Progress returns how many bytes of the files, as they are on disk, have been
+// read, and how many there are. The total is 0 if one of them is a pipe.
+func (r *Reader) Progress() (read, total int64) {
+	known := true
+	for _, f := range r.files {
+		read += f.input.read.Load()
+		total += f.input.size
+		known = known && f.input.size > 0
+	}
+	if !known {
+		return read, 0
+	}
+	return min(read, total), total
+}
+
+// Close closes the files.
+func (r *Reader) Close() error {
+	var err error
+	for _, f := range r.files {
+		err = errors.Join(err, f.input.close())
+	}
+	return err
+}
