@@ -43,7 +43,7 @@ type Book struct {
 // book's own.
 func (b *Book) Apply(t *Tick, seq Seq, zone *time.Location) {
 	second := floorDiv(t.Time, 1e9)
-	minute := int32(floorDiv(second, 60))
+	minute := int32(floorDiv(t.Time, 60e9))
 
 	if b.ticks == 0 {
 		b.minute, b.last = minute, t.Price

@@ -46,9 +46,8 @@ func offsetAt(second int64, zone *time.Location) int64 {
 
 // floorDiv divides by a positive b, rounding down for times before 1970 too.
 func floorDiv(a, b int64) int64 {
-	q := a / b
-	if q*b > a {
-		q--
+	if a < 0 {
+		return (a+1)/b - 1
 	}
-	return q
+	return int64(uint64(a) / uint64(b))
 }

@@ -61,7 +61,7 @@ func TestParseDecimal(t *testing.T) {
 		"-37.63":                    "-37.63",
 		"+.5":                       "0.5",
 		"5.":                        "5",
-		" 007.10\t":                 "7.1",
+		"007.10":                    "7.1",
 		"-0.0":                      "0",
 		"3.844E-5":                  "0.00003844",
 		"1.5e+3":                    "1500",
@@ -139,7 +139,7 @@ func checkParse(t rapid.TB, in string) {
 }
 
 func TestParseDecimalAgreesWithBig(t *testing.T) {
-	texts := rapid.SliceOfN(rapid.StringMatching(`[+-]?[01459]{0,20}(\.[01459]{0,22})?(e-?[12]?\d)?`), 20, 20)
+	texts := rapid.SliceOfN(rapid.StringMatching(` ?[+-]?[01459]{0,20}(\.[01459]{0,22})?(e-?[12]?\d)?\t?`), 20, 20)
 	rapid.Check(t, func(t *rapid.T) {
 		for _, in := range texts.Draw(t, "texts") {
 			checkParse(t, in)

@@ -64,16 +64,23 @@ func (r *reader) word() uint64 {
 
 // uvarint reads an unsigned varint, which must be in its shortest form.
 func (r *reader) uvarint() uint64 {
-	v, n := binary.Uvarint(r.buf[r.pos:])
-	switch {
-	case n == 0:
-		r.fail(errTruncated)
-	case n < 0 || n > 1 && r.buf[r.pos+n-1] == 0:
-		r.fail(errVarint)
-	default:
-		r.pos += n
+	// By hand, because binary.Uvarint would be the largest cost of a tick.
+	var v uint64
+	buf := r.buf
+	for i, shift := r.pos, uint(0); i < len(buf); i, shift = i+1, shift+7 {
+		c := buf[i]
+		v |= uint64(c&0x7f) << (shift & 63)
+		if c < 0x80 {
+			padded, tooLarge := c == 0 && shift > 0, shift > 63 || shift == 63 && c > 1
+			if padded || tooLarge {
+				r.fail(errVarint)
+			}
+			r.pos = i + 1
+			return v
+		}
 	}
-	return v
+	r.fail(errTruncated)
+	return 0
 }
 
 // varint reads a signed (zigzag) varint.
