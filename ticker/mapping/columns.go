@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,6 +19,9 @@ var usualNames = [parts][]string{
 	partPrevClose: {"prevclose", "previousclose"},
 	partDate:      {"date", "tradedate"},
 }
+
+// timeLike matches names such as "Local time", ts_recv and created_at.
+var timeLike = regexp.MustCompile(`(?i)^(time|date|ts_)|(time|timestamp|date|_ts|_at)$`)
 
 // splitNote separates "Time (UTC)" or "Date[G]" into the name and the note.
 func splitNote(column string) (name, note string) {

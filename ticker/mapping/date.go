@@ -1,6 +1,9 @@
 package mapping
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // The values of Notation.DateOrder.
 const (
@@ -18,6 +21,10 @@ func (p datePiece) named() bool { return p.digits == 0 }
 // that shows whether day or month comes first settles it for the source.
 func (d *decoder) date(s *scanner) (time.Time, error) {
 	text := string(*s)
+	if rest, ok := strings.CutPrefix(text, d.dateText); ok && d.dateText != "" && digitRun(rest) == 0 {
+		*s = scanner(rest)
+		return d.midnight, nil
+	}
 	a, b, c, separator := s.datePieces()
 	order, shown := d.DateOrder, false
 	switch {
@@ -31,7 +38,7 @@ func (d *decoder) date(s *scanner) (time.Time, error) {
 		order = dayFirst
 	case order != "":
 	case c.digits == 2:
-		return time.Time{}, unsettled("--date-order dmy, mdy or ymd", "%.64q does not show which number is the year", text)
+		return time.Time{}, errWhichYear
 	case separator == '.', a.value == b.value:
 		order = dayFirst
 	case a.value > 12:
@@ -39,7 +46,7 @@ func (d *decoder) date(s *scanner) (time.Time, error) {
 	case b.value > 12:
 		order, shown = monthFirst, true
 	default:
-		return time.Time{}, unsettled("--date-order dmy or mdy", "%.64q could have the day or the month first", text)
+		return time.Time{}, errDayOrMonth
 	}
 
 	year, month, day := a, b, c
@@ -61,6 +68,7 @@ func (d *decoder) date(s *scanner) (time.Time, error) {
 	if shown {
 		d.DateOrder = order
 	}
+	d.dateText, d.midnight = text[:len(text)-len(*s)], midnight
 	return midnight, nil
 }
 

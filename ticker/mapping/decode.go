@@ -59,7 +59,11 @@ type decoder struct {
 	semicolons   bool // 1.234 may well be a thousand and more
 	zoneInHeader bool // the time column's name hints at a zone other than UTC
 
-	minute, offset int64 // the last wall-clock minute looked up in Zone, and its offset
+	// Most rows repeat the date and the minute of the row above.
+	dateText string    // the last date read
+	midnight time.Time // its value
+	minute   int64     // the last wall-clock minute looked up in Zone
+	offset   int64     // its offset from UTC
 }
 
 // A Notation says how a file writes what its text leaves open. The zero value

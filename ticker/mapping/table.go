@@ -17,6 +17,7 @@ import (
 type Table struct {
 	spec    Spec
 	bound   Spec // spec, with each field's column
+	header  header
 	symbol  string
 	decoder decoder
 }
@@ -43,6 +44,7 @@ func NewTable(s Spec, symbol string, n Notation) (*Table, error) {
 // error names a column that is missing; Row then takes it as empty.
 func (tb *Table) Bind(columns []string, semicolons bool) error {
 	h := header(columns)
+	tb.header = h
 	tb.bound = Spec{fields: tb.spec.fields, where: slices.Clone(tb.spec.where)}
 	fields := &tb.bound.fields
 
@@ -75,15 +77,30 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 		}
 	}
 
-	if fields[partTime].name == "" { // A date alone is the time.
-		fields[partTime], fields[partDate] = fields[partDate], field{}
-	}
 	tb.decoder.semicolons = semicolons
-	tb.decoder.zoneInHeader = fields[partTime].column != 0 && hintsAtZone(h[fields[partTime].column-1])
-	if missing == nil && fields[partPrice].column == 0 {
-		return errors.New("no column is known to hold the price; give its name or number, as in --fields price=2")
+	switch {
+	case missing != nil:
+		return missing
+	case fields[partPrice].column == 0:
+		return errors.New("no column is known to hold the price; use --fields price=NAME, or numbers as in --fields time=1,price=2,size=3")
 	}
-	return missing
+	return tb.settleTime()
+}
+
+// settleTime lets a date alone be the time, and keeps a file whose time column
+// has an unusual name from passing as one without times.
+func (tb *Table) settleTime() error {
+	date, clock := &tb.bound.fields[partDate], &tb.bound.fields[partTime]
+	if clock.name == "" {
+		for i, column := range tb.header {
+			if i+1 != date.column && timeLike.MatchString(column) {
+				return unsettled("--fields time=NAME or time=none", "column %d (%.64q) may or may not be the time", i+1, column)
+			}
+		}
+		*clock, *date = *date, field{}
+	}
+	tb.decoder.zoneInHeader = clock.column != 0 && hintsAtZone(tb.header[clock.column-1])
+	return nil
 }
 
 // Row reads one cell for each bound column into t. It reports false, with no
@@ -110,7 +127,8 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 	case v[partPrice] == "":
 		err = ErrNoPrice
 	case symbol == "" && fields[partSymbol].column == 0:
-		err = unsettled("--symbol SYMBOL or --fields symbol=NAME", "no column is known to hold the symbol")
+		err = unsettled("--symbol SYMBOL or --fields symbol=NAME",
+			"none of the columns %.200q is known to hold the symbol", strings.Join(tb.header, ","))
 	case tb.symbol != "" && symbol != tb.symbol:
 		err = unsettled("--where to keep one symbol, or --fields symbol=none to rename them all",
 			"the row's symbol is %.64q, but --symbol is %.64q", symbol, tb.symbol)

@@ -13,6 +13,10 @@ import (
 
 // What is wrong with a time; each follows the quoted text.
 var (
+	errDayOrMonth = unsettled("--date-order dmy or mdy", "could have the day or the month first")
+	errWhichYear  = unsettled("--date-order dmy, mdy or ymd", "does not show which number is the year")
+	errWhichZone  = unsettled("--input-tz ZONE", "has no zone, and the column's name suggests one")
+
 	errSpelling = errors.New("is not a time such as 2024-03-05T14:30:00Z, or an epoch time from 1980 on")
 	errCalendar = errors.New("is not a date in the calendar")
 	errRange    = errors.New("is outside the years 1678 to 2261")
@@ -28,23 +32,20 @@ const firstEpoch = 315532800 * int64(time.Second)
 // instant reads a time into Unix nanoseconds. The date, from a field of its
 // own, is used when text is only a time of day.
 func (d *decoder) instant(date, text string) (int64, error) {
+	clock := ""
 	if date != "" && (text == "" || isTimeOfDay(text)) {
-		text = date + " " + text
-	}
-	if ns, ok := epoch(text); ok {
+		text, clock = date, text
+	} else if ns, ok := epoch(text); ok {
 		return ns, nil
 	}
-	ns, err := d.dateTime(scanner(text))
+	ns, err := d.dateTime(scanner(text), scanner(clock))
 	if err == nil {
 		return ns, nil
 	}
-	if _, ok := errors.AsType[*UnsettledError](err); ok {
-		return 0, err
-	}
-	if isTimeOfDay(text) {
+	if clock == "" && isTimeOfDay(text) {
 		err = errNoDate
 	}
-	return 0, fmt.Errorf("%.64q %w", text, err)
+	return 0, fmt.Errorf("%.64q %w", strings.TrimSpace(text+" "+clock), err)
 }
 
 // epoch reads a count of seconds, milliseconds, microseconds or nanoseconds.
@@ -74,8 +75,9 @@ func epoch(text string) (int64, bool) {
 	return ns, err == nil && rest == "" && count < math.MaxInt64/unit && ns >= firstEpoch
 }
 
-// dateTime reads a date, then perhaps a time of day, then perhaps a zone.
-func (d *decoder) dateTime(s scanner) (int64, error) {
+// dateTime reads a date, then perhaps a time of day, then perhaps a zone. All
+// are in s, or the last two in clock.
+func (d *decoder) dateTime(s, clock scanner) (int64, error) {
 	if len(s) > 5 && s[3:5] == ", " { // Tue, 05 Mar 2024
 		s = s[5:]
 	}
@@ -83,14 +85,19 @@ func (d *decoder) dateTime(s scanner) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
+	if s == "" {
+		s = clock
+	} else if clock != "" {
+		return 0, errSpelling
+	}
 	if s != "" {
 		s.oneOf(",")
 		s.oneOf("Tt D-_")
-		clock, ok := s.timeOfDay()
+		since, ok := s.timeOfDay()
 		if !ok {
 			return 0, errSpelling
 		}
-		t = t.Add(clock)
+		t = t.Add(since)
 	}
 	offset, ok := int64(0), true
 	if s == "" {
@@ -169,7 +176,7 @@ func (s *scanner) utcOffset() (int64, bool) {
 func (d *decoder) zoneOffset(wall int64) (int64, error) {
 	switch {
 	case d.Zone == nil && d.zoneInHeader:
-		return 0, unsettled("--input-tz ZONE", "its name suggests a time zone, and its times have none")
+		return 0, errWhichZone
 	case d.Zone == nil, d.Zone == time.UTC:
 		return 0, nil
 	case d.minute != 0 && d.minute == wall/60:
