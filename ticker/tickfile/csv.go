@@ -1,8 +1,6 @@
 package tickfile
 
 import (
-	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -19,12 +17,10 @@ const maxPreamble = 20
 // The comma is tried last, as it also occurs inside the numbers of the others.
 const separators = "\t;|,"
 
-// csvFormat reads separated values. It hands encoding/csv one line at a time,
-// so a stray quote spoils one row and not the rest of the file.
+// csvFormat reads separated values, one row a line.
 type csvFormat struct {
+	splitter
 	table  *mapping.Table
-	line   bytes.Reader
-	parser *csv.Reader
 	header []string // empty names if the file has none
 }
 
@@ -32,10 +28,6 @@ type csvFormat struct {
 // and leaves l before the first row. On an error, l is at the likeliest header.
 func newCSV(table *mapping.Table, l *lines) (*csvFormat, error) {
 	c := &csvFormat{table: table}
-	c.parser = csv.NewReader(&c.line)
-	c.parser.FieldsPerRecord = -1
-	c.parser.ReuseRecord = true
-
 	var widest, widestAt int
 	var widestErr error
 	for range maxPreamble + 1 {
@@ -44,11 +36,10 @@ func newCSV(table *mapping.Table, l *lines) (*csvFormat, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		for _, separator := range separators {
-			c.parser.Comma, c.parser.TrimLeadingSpace = separator, separator != '\t'
+		for _, c.separator = range []byte(separators) {
 			cells, err := c.split(l.text)
 			if err == nil {
-				if len(cells) == 1 && separator != ',' {
+				if len(cells) == 1 && c.separator != ',' {
 					continue
 				}
 				if l.again, err = c.bind(cells); err == nil || isUnsettled(err) {
@@ -56,7 +47,7 @@ func newCSV(table *mapping.Table, l *lines) (*csvFormat, error) {
 				}
 			}
 			if widestErr == nil || len(cells) > widest {
-				widest, widestAt, widestErr = len(cells), l.number, fmt.Errorf("%w; the row is %.200q", err, l.text)
+				widest, widestAt, widestErr = len(cells), l.number, fmt.Errorf("%w; the row is %#.200q", err, l.text)
 			}
 		}
 	}
@@ -67,7 +58,7 @@ func newCSV(table *mapping.Table, l *lines) (*csvFormat, error) {
 // bind takes cells as the header or, if they hold a number and the mapping
 // needs no names, as the first row.
 func (c *csvFormat) bind(cells []string) (isRow bool, err error) {
-	semicolons := c.parser.Comma == ';'
+	semicolons := c.separator == ';'
 	c.header = make([]string, len(cells))
 	if slices.ContainsFunc(cells, startsLikeNumber) && c.table.Bind(c.header, semicolons) == nil {
 		return true, nil
@@ -82,15 +73,6 @@ func startsLikeNumber(cell string) bool {
 	return strings.IndexAny(strings.TrimLeft(cell, " +-.,"), "0123456789") == 0
 }
 
-func (c *csvFormat) split(line []byte) ([]string, error) {
-	c.line.Reset(line)
-	cells, err := c.parser.Read()
-	if bad, ok := errors.AsType[*csv.ParseError](err); ok {
-		return nil, fmt.Errorf("byte %d: %w", bad.Column, bad.Err)
-	}
-	return cells, err
-}
-
 func (c *csvFormat) row(line []byte, t *ticker.Tick) (bool, error) {
 	cells, err := c.split(line)
 	switch {
@@ -99,7 +81,7 @@ func (c *csvFormat) row(line []byte, t *ticker.Tick) (bool, error) {
 	case !slices.ContainsFunc(cells, filled), slices.Equal(cells, c.header): // Joined files repeat it.
 		return false, errNotARow
 	case len(cells) != len(c.header):
-		return false, fmt.Errorf("expected %d columns, found %d in %.200q", len(c.header), len(cells), line)
+		return false, fmt.Errorf("expected %d columns, found %d in %#.200q", len(c.header), len(cells), line)
 	}
 	return c.table.Row(cells, t)
 }

@@ -123,7 +123,7 @@ func isUnsettled(err error) bool {
 // adds that flag and the line.
 func (f *file) at(err error) error {
 	if u, ok := errors.AsType[*mapping.UnsettledError](err); ok {
-		err = fmt.Errorf("%w; use %s; the row is %.200q", err, u.Flag, f.lines.text)
+		err = fmt.Errorf("%w; use %s; the row is %#.200q", err, u.Flag, f.lines.text)
 	}
 	return fmt.Errorf("%s:%d: %w", f.input.name, f.lines.number, err)
 }

@@ -42,7 +42,7 @@ func newJSONLines(table *mapping.Table, sample string) *jsonLines {
 func (j *jsonLines) split(line string) error {
 	object := gjson.Parse(line)
 	if !object.IsObject() || !gjson.Valid(line) {
-		return fmt.Errorf("not a whole JSON object: %.200q", line)
+		return fmt.Errorf("not a whole JSON object: %#.200q", line)
 	}
 	clear(j.cells)
 	for key, value := range object.ForEach {
@@ -85,5 +85,5 @@ func (j *jsonLines) missing() error {
 	if j.unbound == nil {
 		return nil
 	}
-	return fmt.Errorf("%w; the keys are %.200q", j.unbound, strings.Join(j.keys, ","))
+	return fmt.Errorf("%w; the keys are %#.200q", j.unbound, strings.Join(j.keys, ","))
 }

@@ -22,7 +22,7 @@ type lines struct {
 
 func newLines(r io.Reader) *lines {
 	l := &lines{scanner: bufio.NewScanner(r)}
-	l.scanner.Buffer(make([]byte, bufferSize), maxLine+len("\r\n"))
+	l.scanner.Buffer(nil, maxLine+len("\r\n"))
 	l.scanner.Split(l.split)
 	return l
 }

@@ -1,0 +1,61 @@
+package tickfile
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// A splitter cuts lines of CSV into cells. It stands in for encoding/csv,
+// which alone takes half of the microsecond that a row may cost. A cell cannot
+// span lines, so a stray quote spoils one row and not the rest of the file.
+type splitter struct {
+	separator byte
+	cells     []string
+}
+
+// split returns the cells of a line, in a slice that the next call reuses.
+func (s *splitter) split(line []byte) ([]string, error) {
+	s.cells = s.cells[:0]
+	for rest := string(line); ; rest = rest[1:] {
+		var cell string
+		var err error
+		if rest = skipSpaces(rest); strings.HasPrefix(rest, `"`) {
+			if cell, rest, err = s.unquote(rest[1:]); err != nil {
+				return nil, fmt.Errorf("column %d: %w", len(s.cells)+1, err)
+			}
+		} else if end := strings.IndexByte(rest, s.separator); end >= 0 {
+			cell, rest = rest[:end], rest[end:]
+		} else {
+			cell, rest = rest, ""
+		}
+		if s.cells = append(s.cells, cell); rest == "" {
+			return s.cells, nil
+		}
+	}
+}
+
+// unquote reads the cell after an opening quote. The rest is empty or starts
+// with the separator.
+func (s *splitter) unquote(text string) (cell, rest string, err error) {
+	for end := 0; ; end += len(`""`) {
+		i := strings.IndexByte(text[end:], '"')
+		if i < 0 {
+			return "", "", errors.New("the quote is not closed on this line")
+		}
+		if end += i; strings.HasPrefix(text[end:], `""`) {
+			continue
+		}
+		if rest = skipSpaces(text[end+1:]); rest != "" && rest[0] != s.separator {
+			return "", "", errors.New("text follows the closing quote")
+		}
+		return strings.ReplaceAll(text[:end], `""`, `"`), rest, nil
+	}
+}
+
+func skipSpaces(text string) string {
+	for text != "" && text[0] == ' ' {
+		text = text[1:]
+	}
+	return text
+}
