@@ -1,0 +1,61 @@
+package coordinator
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// DefaultTTL is how long a silent member keeps its shards unless Config says otherwise.
+const DefaultTTL = 2 * time.Second
+
+const (
+	minTTL  = 100 * time.Millisecond
+	maxName = 256
+
+	// maxBeat bounds how late a member notices that another has timed out.
+	maxBeat = 250 * time.Millisecond
+	// eagerBeat is the pace while a shard is free but its lease has yet to end.
+	eagerBeat = 25 * time.Millisecond
+)
+
+// Config describes one member. All members of a group must agree on Roster and Leases.
+type Config struct {
+	// Roster is the key of the hash that lists the live members. A Pub/Sub
+	// channel of the same name tells them of changes.
+	Roster string
+	// Leases holds the key of each shard's lease, a hash.
+	Leases []string
+	// Name labels the member for people. It need not be unique.
+	Name string
+	// TTL is how long the member may be silent before its shards are taken.
+	// Zero means DefaultTTL; the least is 100 ms.
+	TTL time.Duration
+	// Logger is told when shards move. Nil means zap.L().
+	Logger *zap.Logger
+}
+
+func (c Config) withDefaults() (Config, error) {
+	c.TTL = cmp.Or(c.TTL, DefaultTTL)
+	c.Logger = cmp.Or(c.Logger, zap.L())
+	switch {
+	case c.Roster == "" || len(c.Leases) == 0:
+		return c, errors.New("a member needs a Roster key and at least one key in Leases")
+	case c.TTL < minTTL:
+		return c, fmt.Errorf("the lease (%v) must be at least %v", c.TTL, minTTL)
+	case len(c.Name) > maxName:
+		return c, fmt.Errorf("the member's name has %d bytes; the limit is %d", len(c.Name), maxName)
+	}
+	return c, nil
+}
+
+// renewEvery leaves room for two renewals to fail before the lease is in doubt.
+func (c Config) renewEvery() time.Duration { return c.TTL / 5 }
+
+func (c Config) beatEvery() time.Duration { return min(c.TTL/8, maxBeat) }
+
+// trustFor is how long after asking for a lease the member relies on it.
+func (c Config) trustFor() time.Duration { return c.TTL - c.TTL/10 }

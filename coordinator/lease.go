@@ -1,0 +1,56 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrLeaseInDoubt is the cause with which a [Work]'s context is cancelled when
+// its lease was taken, or could not be renewed in time.
+var ErrLeaseInDoubt = errors.New("the shard's lease is in doubt")
+
+// A Lease is one member's right to one shard, for one call of [Work].
+type Lease struct {
+	Shard int
+	// Member is the random ID of the member that holds the lease.
+	Member string
+	// Token is the random value in the lease hash's field "token". Fence on it:
+	// a failover can repeat an Epoch, but never a Token.
+	Token string
+	// Epoch counts the shard's leases, for people to read.
+	Epoch int64
+	// Handover is closed when the shard should go to another member. The lease
+	// is renewed until Work returns, so there is time to finish and commit.
+	Handover <-chan struct{}
+}
+
+// Work serves one shard. When ctx is cancelled the lease is lost or in doubt,
+// and Work should return at once. If it returns nil while the shard is still
+// this member's, it is called again with a fresh lease. An error makes the
+// member hand over all its shards, and [Run] returns that error.
+//
+// Calls for different shards run concurrently; those for one shard never do.
+type Work func(ctx context.Context, lease Lease) error
+
+// tenure is a running call of Work.
+type tenure struct {
+	token    string
+	cancel   context.CancelCauseFunc
+	doubt    *time.Timer // cancels the call unless a renewal comes first
+	handover chan struct{}
+	leaving  bool
+}
+
+func (t *tenure) handOver() {
+	if !t.leaving {
+		t.leaving = true
+		close(t.handover)
+	}
+}
+
+// ended reports that a tenure's call has returned.
+type ended struct {
+	shard int
+	err   error
+}
