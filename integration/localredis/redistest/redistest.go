@@ -86,9 +86,7 @@ func needProgram(t testing.TB) {
 func start(t testing.TB, args ...string) *localredis.Server {
 	t.Helper()
 	server, err := localredis.Start(t.Context(), args...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(func() {
 		if err := server.Close(); err != nil {
 			t.Error(err)
@@ -109,8 +107,13 @@ func container(t testing.TB, image string) string {
 		t.Fatalf("run image %s: %v", image, err)
 	}
 	addr, err := c.PortEndpoint(ctx, "6379/tcp", "")
+	must(t, err)
+	return addr
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
-	return addr
 }

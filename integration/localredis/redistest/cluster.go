@@ -1,0 +1,109 @@
+package redistest
+
+import (
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/integration/localredis"
+)
+
+const (
+	clusterMasters = 3
+	clusterSlots   = 16384
+)
+
+// A Cluster is three masters with a third of the slots each, in order.
+type Cluster struct {
+	Masters []*localredis.Server
+	// Replicas[i] follows Masters[i], until a failover.
+	Replicas []*localredis.Server
+}
+
+// NewCluster starts a Cluster without replicas. Every node gets args.
+func NewCluster(t testing.TB, args ...string) *Cluster {
+	t.Helper()
+	return &Cluster{Masters: formCluster(t, clusterMasters, args)}
+}
+
+// NewReplicatedCluster starts a Cluster with a replica for each master, which
+// takes over some 5 s after its master is killed. Every node gets args.
+func NewReplicatedCluster(t testing.TB, args ...string) *Cluster {
+	t.Helper()
+	nodes := formCluster(t, 2*clusterMasters, args)
+	c := &Cluster{Masters: nodes[:clusterMasters:clusterMasters], Replicas: nodes[clusterMasters:]}
+	for i, replica := range c.Replicas {
+		id, err := Client(t, c.Masters[i].Addr).ClusterMyID(t.Context()).Result()
+		must(t, err)
+		must(t, Client(t, replica.Addr).ClusterReplicate(t.Context(), id).Err())
+	}
+	for _, replica := range c.Replicas {
+		awaitSync(t, replica)
+	}
+	for _, node := range nodes {
+		rdb := Client(t, node.Addr)
+		Eventually(t, "every node knows the replicas", func() bool {
+			return strings.Count(rdb.ClusterNodes(t.Context()).Val(), "slave") == clusterMasters
+		})
+	}
+	return c
+}
+
+// Addrs returns the address of every node.
+func (c *Cluster) Addrs() []string { return addrs(slices.Concat(c.Masters, c.Replicas)) }
+
+// Client connects to the Cluster for as long as the test lives.
+func (c *Cluster) Client(t testing.TB) *redis.ClusterClient {
+	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs()})
+	t.Cleanup(func() { _ = rdb.Close() })
+	return rdb
+}
+
+// formCluster starts nodes that know each other, and gives the first three the slots.
+func formCluster(t testing.TB, size int, args []string) []*localredis.Server {
+	t.Helper()
+	ctx := t.Context()
+	nodes, clients := make([]*localredis.Server, size), make([]*redis.Client, size)
+	for i := range nodes {
+		// The default, the port plus 10,000, may be taken or out of range.
+		bus, err := localredis.FreePort()
+		must(t, err)
+		nodes[i] = Process(t, slices.Concat(promptSync,
+			[]string{"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", "3000"}, args)...)
+		clients[i] = Client(t, nodes[i].Addr)
+		must(t, clients[i].Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err())
+		if i < clusterMasters {
+			first, next := i*clusterSlots/clusterMasters, (i+1)*clusterSlots/clusterMasters
+			must(t, clients[i].ClusterAddSlotsRange(ctx, first, next-1).Err())
+		}
+		host, port := hostPort(t, nodes[i])
+		for _, earlier := range clients[:i] {
+			must(t, earlier.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
+		}
+	}
+	for _, rdb := range clients {
+		Eventually(t, "the Cluster has formed", func() bool {
+			known := rdb.ClusterNodes(ctx).Val()
+			return strings.Count(known, "master") == size && strings.Contains(rdb.ClusterInfo(ctx).Val(), "cluster_state:ok")
+		})
+	}
+	return nodes
+}
+
+func hostPort(t testing.TB, server *localredis.Server) (host, port string) {
+	t.Helper()
+	host, port, err := net.SplitHostPort(server.Addr)
+	must(t, err)
+	return host, port
+}
+
+func addrs(servers []*localredis.Server) []string {
+	all := make([]string, len(servers))
+	for i, s := range servers {
+		all[i] = s.Addr
+	}
+	return all
+}
