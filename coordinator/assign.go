@@ -6,24 +6,26 @@ import (
 )
 
 // assign returns the ID of the member that should own each shard, or "" for
-// all of them if there is no member. Shares differ by at most one, and a shard
-// leaves a live owner only if that owner has more than its share.
+// all of them if no member is staying. Shares differ by at most one, and a shard
+// leaves a staying owner only if that owner has more than its share. Each
+// member's Shards are in ascending order.
 //
 // Members act on it at different moments, so the answer must not change while
 // they follow it: that is why nothing here ranks members by how much they hold.
-func assign(shards int, live []Member) []string {
+func assign(shards int, roster []Member) []string {
 	plan := make([]string, shards)
+	live := slices.DeleteFunc(slices.Clone(roster), func(m Member) bool { return m.Leaving })
 	if len(live) == 0 {
 		return plan
 	}
-	live = slices.SortedFunc(slices.Values(live), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(live, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
 	share, spare := shards/len(live), shards%len(live)
 
 	room := make([]int, len(live))
 	large := make([]bool, len(live)) // has one of the spare shards
 	for i, m := range live {
 		room[i] = share
-		for _, s := range slices.Sorted(slices.Values(m.Shards)) {
+		for _, s := range m.Shards {
 			if s < 0 || s >= shards || plan[s] != "" {
 				continue
 			}
@@ -54,20 +56,21 @@ func assign(shards int, live []Member) []string {
 }
 
 // decide returns the shards that self should hold and those that it should
-// give up. A shard that another live member still claims is left to be handed
-// over. A wary member, which doubts the roster, takes nothing new.
-func decide(self string, shards int, roster []Member, claims map[int]bool, wary bool) (take, give []int) {
-	claimed := map[int]bool{}
+// give up. A shard that another member still claims is left to be handed over.
+func decide(self string, shards int, roster []Member, claims map[int]bool) (take, give []int) {
+	claimed := make([]bool, shards)
 	for _, m := range roster {
 		for _, s := range m.Shards {
-			claimed[s] = true
+			if s >= 0 && s < shards {
+				claimed[s] = true
+			}
 		}
 	}
 	for s, owner := range assign(shards, roster) {
 		switch {
 		case owner != self && claims[s]:
 			give = append(give, s)
-		case owner == self && (claims[s] || !claimed[s] && !wary):
+		case owner == self && (claims[s] || !claimed[s]):
 			take = append(take, s)
 		}
 	}

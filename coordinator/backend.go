@@ -4,22 +4,40 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// backend is what one member asks of Redis. Every call may be repeated.
+// backend is what one member asks of Redis. Every call may be repeated, and one
+// that failed may still take effect later.
 type backend interface {
-	// beat lists the member with its claims, and returns the live members.
-	beat(ctx context.Context, claims []int) ([]Member, error)
-	leave(ctx context.Context) error
+	// beat lists the member on the roster and reads the roster.
+	beat(ctx context.Context, self Member) (roll, error)
+	// remove takes a member, this one or another, off the roster.
+	remove(ctx context.Context, id string) error
 	// hold answers the bids that it could place, even if it also fails.
-	hold(ctx context.Context, bids []bid) ([]grant, error)
-	release(ctx context.Context, shards []int) error
-	// listen rings the bell when the roster changes. Rings may be lost.
+	hold(ctx context.Context, bids []bid) ([]answer, error)
+	// release frees those of the shards that the member with this ID holds.
+	release(ctx context.Context, id string, shards []int) error
+	// listen keeps the member subscribed, and rings the bell when the roster
+	// changes. Rings may be lost.
 	listen(ctx context.Context) (bell <-chan struct{}, hangUp func())
+}
+
+// A roll is the roster as one heartbeat found it.
+type roll struct {
+	members []Member
+	// listed tells whether the caller was on the roster before this heartbeat.
+	listed bool
+	// link numbers the caller's subscription, and changes when that is made
+	// anew. It is 0 if the caller was not seen to be subscribed.
+	link int
+	// subscribed tells the same of each of members, unless link is 0.
+	subscribed []bool
 }
 
 // A bid asks for a shard's lease under a token, or for more time.
@@ -29,19 +47,26 @@ type bid struct {
 	renewal bool
 }
 
-type grant struct {
+// An answer carries the epoch of the lease that a bid won, or else a refusal.
+type answer struct {
 	bid
 	epoch int64
 }
 
-func (g grant) refused() bool { return g.epoch == 0 }
+// The refusals.
+const (
+	lapsed = 0  // the token is not the lease's, but no other member holds it
+	taken  = -1 // another member holds the lease
+)
 
 var (
 	//go:embed lua/beat.lua
 	beatSource string
 	beatScript = redis.NewScript(beatSource)
-	// These two are short, and are sent whole, because a pipeline cannot
+	// The others are short, and are sent whole, because a pipeline cannot
 	// recover from NOSCRIPT.
+	//go:embed lua/remove.lua
+	removeSource string
 	//go:embed lua/hold.lua
 	holdSource string
 	//go:embed lua/release.lua
@@ -51,74 +76,117 @@ var (
 type redisBackend struct {
 	rdb  redis.UniversalClient
 	cfg  Config
-	self Member
+	id   string
+	link atomic.Pointer[link] // nil while the member is not subscribed
 }
 
-func (b *redisBackend) beat(ctx context.Context, claims []int) ([]Member, error) {
-	entry, err := json.Marshal(Member{ID: b.self.ID, Name: b.self.Name, Shards: claims})
+func (b *redisBackend) beat(ctx context.Context, self Member) (roll, error) {
+	entry, err := json.Marshal(self)
 	if err != nil {
-		return nil, err
+		return roll{}, err
 	}
-	entries, err := beatScript.Run(ctx, b.rdb, []string{b.cfg.Roster}, b.self.ID, entry, b.cfg.TTL.Milliseconds()).StringSlice()
+	link := b.link.Load()
+	reply, err := within(ctx, b.cfg.callTimeout(), func(ctx context.Context) ([]string, error) {
+		return beatScript.Run(ctx, b.rdb, []string{b.cfg.Roster}, b.id, entry, b.cfg.TTL.Milliseconds()).StringSlice()
+	})
 	if err != nil {
-		return nil, fmt.Errorf("send heartbeat: %w", err)
+		return roll{}, fmt.Errorf("send heartbeat to %q: %w", b.cfg.Roster, err)
 	}
-	return decodeMembers(entries)
+	r := roll{listed: reply[0] == "1"}
+	for _, mark := range reply[1] {
+		r.subscribed = append(r.subscribed, mark == '1')
+	}
+	switch {
+	case link == nil || link != b.link.Load() || r.subscribed == nil:
+	case r.subscribed[0]:
+		r.link = link.number
+	default:
+		// The connection died unnoticed, or the roster has moved to another server.
+		link.drop()
+	}
+	r.members, err = decodeMembers(reply[2:])
+	return r, err
 }
 
-func (b *redisBackend) leave(ctx context.Context) error {
-	if err := beatScript.Run(ctx, b.rdb, []string{b.cfg.Roster}, b.self.ID, "", 0).Err(); err != nil {
-		return fmt.Errorf("leave the group: %w", err)
+func (b *redisBackend) remove(ctx context.Context, id string) error {
+	_, err := within(ctx, b.cfg.callTimeout(), func(ctx context.Context) (int64, error) {
+		return b.rdb.Eval(ctx, removeSource, []string{b.cfg.Roster}, id).Int64()
+	})
+	if err != nil {
+		return fmt.Errorf("take a member off %q: %w", b.cfg.Roster, err)
 	}
 	return nil
 }
 
-func (b *redisBackend) hold(ctx context.Context, bids []bid) ([]grant, error) {
-	pipe := b.rdb.Pipeline()
-	replies := make([]*redis.Cmd, len(bids))
-	for i, bid := range bids {
-		replies[i] = pipe.Eval(ctx, holdSource, []string{b.cfg.Leases[bid.shard]},
-			bid.token, b.self.ID, b.self.Name, b.cfg.TTL.Milliseconds(), bid.renewal)
+func (b *redisBackend) hold(ctx context.Context, bids []bid) ([]answer, error) {
+	if len(bids) == 0 {
+		return nil, nil
 	}
-	_, err := pipe.Exec(ctx)
-	var grants []grant
-	for i, reply := range replies {
-		if epoch, err := reply.Int64(); err == nil {
-			grants = append(grants, grant{bids[i], epoch})
+	answers, err := within(ctx, b.cfg.callTimeout(), func(ctx context.Context) (answers []answer, err error) {
+		pipe := b.rdb.Pipeline()
+		replies := make([]*redis.Cmd, len(bids))
+		for i, bid := range bids {
+			replies[i] = pipe.Eval(ctx, holdSource, []string{b.cfg.Leases[bid.shard]},
+				bid.token, b.id, b.cfg.Name, b.cfg.TTL.Milliseconds(), bid.renewal)
 		}
-	}
+		_, err = pipe.Exec(ctx)
+		for i, reply := range replies {
+			if epoch, failure := reply.Int64(); failure == nil {
+				answers = append(answers, answer{bids[i], epoch})
+			} else if permanent(failure) {
+				err = fmt.Errorf("key %q: %w", b.cfg.Leases[bids[i].shard], failure)
+			}
+		}
+		return answers, err
+	})
 	if err != nil {
-		return grants, fmt.Errorf("hold leases: %w", err)
+		return answers, fmt.Errorf("hold leases: %w", err)
 	}
-	return grants, nil
+	return answers, nil
 }
 
-func (b *redisBackend) release(ctx context.Context, shards []int) error {
-	pipe := b.rdb.Pipeline()
-	for _, s := range shards {
-		pipe.Eval(ctx, releaseSource, []string{b.cfg.Leases[s]}, b.self.ID)
+func (b *redisBackend) release(ctx context.Context, id string, shards []int) error {
+	if len(shards) == 0 {
+		return nil
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	_, err := within(ctx, b.cfg.callTimeout(), func(ctx context.Context) ([]redis.Cmder, error) {
+		pipe := b.rdb.Pipeline()
+		for _, s := range shards {
+			pipe.Eval(ctx, releaseSource, []string{b.cfg.Leases[s]}, id)
+		}
+		return pipe.Exec(ctx)
+	})
+	if err != nil {
 		return fmt.Errorf("release leases: %w", err)
 	}
 	return nil
 }
 
-func (b *redisBackend) listen(ctx context.Context) (<-chan struct{}, func()) {
-	sub := b.rdb.Subscribe(ctx, b.cfg.Roster)
-	bell, done := make(chan struct{}, 1), make(chan struct{})
+// permanent reports whether only a person can mend err: a key holds something
+// else, or the ACL forbids it.
+func permanent(err error) bool {
+	return err != nil && (redis.IsPermissionError(err) || strings.Contains(err.Error(), "WRONGTYPE"))
+}
+
+// within waits for call no longer than limit. A client ignores deadlines unless
+// it has ContextTimeoutEnabled, so a late call is left behind, to end at the
+// client's own ReadTimeout or when the client is closed.
+func within[T any](ctx context.Context, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	var (
+		value, none T
+		err         error
+		done        = make(chan struct{})
+	)
 	go func() {
 		defer close(done)
-		for range sub.Channel() {
-			select {
-			case bell <- struct{}{}:
-			default:
-			}
-		}
+		value, err = call(ctx)
 	}()
-	return bell, func() {
-		if err := sub.Close(); err == nil || errors.Is(err, redis.ErrClosed) {
-			<-done
-		}
+	select {
+	case <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, fmt.Errorf("no reply within %v: %w", limit, ctx.Err())
 	}
 }

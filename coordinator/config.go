@@ -16,16 +16,20 @@ const (
 	minTTL  = 100 * time.Millisecond
 	maxName = 256
 
-	// maxBeat bounds how late a member notices that another has timed out.
+	// maxBeat bounds how late a member notices that another is gone.
 	maxBeat = 250 * time.Millisecond
-	// eagerBeat is the pace while a shard is free but its lease has yet to end.
-	eagerBeat = 25 * time.Millisecond
+	// maxRenew bounds how late a member notices that it has lost a lease.
+	maxRenew = time.Second
+	// maxCall bounds the wait for a reply, however long the lease is.
+	maxCall = 5 * time.Second
+	// minTenure paces a Work that keeps returning at once.
+	minTenure = 25 * time.Millisecond
 )
 
 // Config describes one member. All members of a group must agree on Roster and Leases.
 type Config struct {
-	// Roster is the key of the hash that lists the live members. A Pub/Sub
-	// channel of the same name tells them of changes.
+	// Roster is the key of the hash that lists the live members. They use the
+	// Pub/Sub channels Roster and Roster+":"+ID if they may.
 	Roster string
 	// Leases holds the key of each shard's lease, a hash.
 	Leases []string
@@ -52,10 +56,12 @@ func (c Config) withDefaults() (Config, error) {
 	return c, nil
 }
 
-// renewEvery leaves room for two renewals to fail before the lease is in doubt.
-func (c Config) renewEvery() time.Duration { return c.TTL / 5 }
+// renewEvery leaves room for renewals to fail before the lease is in doubt.
+func (c Config) renewEvery() time.Duration { return min(c.TTL/5, maxRenew) }
 
 func (c Config) beatEvery() time.Duration { return min(c.TTL/8, maxBeat) }
+
+func (c Config) callTimeout() time.Duration { return min(c.TTL/2, maxCall) }
 
 // trustFor is how long after asking for a lease the member relies on it.
 func (c Config) trustFor() time.Duration { return c.TTL - c.TTL/10 }

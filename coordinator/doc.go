@@ -10,4 +10,15 @@
 //
 // Deadlines are kept on Redis's clock and decide only when a shard may be
 // taken over. The members' wall clocks are never read.
+//
+// Because safety does not rest on time, a member need not wait for a dead one's
+// leases to run out. Each keeps a subscription, which Redis ends when its
+// process does. A member whose subscription is missed twice, by one whose own
+// was unbroken, loses its leases at once; if it was alive after all, it rejoins.
+// A frozen or cut-off member keeps its subscription, and so its leases for a TTL.
+//
+// An ACL must allow EVAL, EVALSHA, TIME, HGET, HMGET, HGETALL, HVALS, HSET and
+// HDEL. Without SUBSCRIBE, PUBLISH and PUBSUB NUMSUB on the channels that start
+// with the roster's key, changes are noticed at the next heartbeat and a dead
+// member's shards move only when its leases run out.
 package coordinator

@@ -16,6 +16,8 @@ type Member struct {
 	Name string `json:"name"`
 	// Shards are those that the member held at its last heartbeat.
 	Shards []int `json:"shards"`
+	// Leaving is set while the member hands over its last shards.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // A Holder is the state of one lease.

@@ -26,9 +26,10 @@ type Lease struct {
 }
 
 // Work serves one shard. When ctx is cancelled the lease is lost or in doubt,
-// and Work should return at once. If it returns nil while the shard is still
-// this member's, it is called again with a fresh lease. An error makes the
-// member hand over all its shards, and [Run] returns that error.
+// and Work should return at once. If it returns nil, or ctx's error or cause,
+// while the shard is still this member's, it is called again with a fresh lease,
+// at most every 25 ms. Any other error makes the member hand over all its
+// shards, and [Run] returns that error.
 //
 // Calls for different shards run concurrently; those for one shard never do.
 type Work func(ctx context.Context, lease Lease) error
@@ -40,6 +41,21 @@ type tenure struct {
 	doubt    *time.Timer // cancels the call unless a renewal comes first
 	handover chan struct{}
 	leaving  bool
+}
+
+// serve calls work, and returns its error if that is a failure.
+func serve(ctx context.Context, work Work, lease Lease) error {
+	pace := time.After(minTenure)
+	err := work(ctx, lease)
+	doubted := ctx.Err() != nil && (errors.Is(err, ctx.Err()) || errors.Is(err, ErrLeaseInDoubt))
+	if err != nil && !doubted {
+		return err
+	}
+	select {
+	case <-pace:
+	case <-lease.Handover:
+	}
+	return nil
 }
 
 func (t *tenure) handOver() {

@@ -1,8 +1,10 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -13,50 +15,54 @@ import (
 
 // Run joins the group and calls work for each shard that comes to this member.
 // When ctx is cancelled it hands its shards over, waits for work and returns
-// nil. While Redis is unreachable it keeps trying.
+// nil; a silent Redis delays that by one TTL, at worst two or three.
+//
+// While Redis is unreachable Run keeps trying, once a heartbeat. It hands over
+// and fails if one of its keys has the wrong type or is denied by the ACL.
 func Run(ctx context.Context, rdb redis.UniversalClient, cfg Config, work Work) error {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return err
 	}
-	self := Member{ID: rand.Text(), Name: cfg.Name}
-	return newMember(self, cfg, &redisBackend{rdb: rdb, cfg: cfg, self: self}, work).run(ctx)
+	id := rand.Text()
+	return newMember(id, cfg, &redisBackend{rdb: rdb, cfg: cfg, id: id}, work).run(ctx)
 }
 
 // member is the loop that keeps one process's shards in line with assign. Only
 // that loop touches its fields.
 type member struct {
-	self    Member
+	id      string
 	cfg     Config
 	backend backend
 	work    Work
 
-	// claims are the shards that the roster shows as ours. A claim outlasts a
-	// lease in doubt, so that an outage of Redis moves nothing.
+	// claims are the shards that the roster shows as ours. A claim lasts until
+	// another member has the lease, so that an outage of Redis moves nothing.
 	claims  map[int]bool
 	tenures map[int]*tenure
 	ended   chan ended
 
-	leaving  bool
-	failure  error // the first error of Work
-	renewed  time.Time
-	heard    time.Time // when a heartbeat last succeeded
-	waryTill time.Time
-	cutOff   bool
+	lookout lookout
+	memory  memory
+
+	leaving bool
+	failure error // the first reason to leave, other than being told to
+	renewed time.Time
+	cutOff  bool
 }
 
-func newMember(self Member, cfg Config, b backend, work Work) *member {
+func newMember(id string, cfg Config, b backend, work Work) *member {
 	return &member{
-		self: self, cfg: cfg, backend: b, work: work,
+		id: id, cfg: cfg, backend: b, work: work,
 		claims:  map[int]bool{},
 		tenures: map[int]*tenure{},
 		ended:   make(chan ended, len(cfg.Leases)),
-		heard:   time.Now(),
+		memory:  memory{ttl: cfg.TTL},
 	}
 }
 
 func (m *member) run(ctx context.Context) error {
-	stop := ctx.Done()
+	told := ctx
 	// Leases are renewed until the last call of Work has returned.
 	ctx = context.WithoutCancel(ctx)
 	bell, hangUp := m.backend.listen(ctx)
@@ -64,26 +70,38 @@ func (m *member) run(ctx context.Context) error {
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	for !m.leaving || len(m.tenures) > 0 {
+	for stop := told.Done(); ; {
 		select {
 		case <-stop:
 			stop = nil
-			m.leave()
 		case e := <-m.ended:
 			m.reap(e)
 		case <-bell:
 		case <-timer.C:
 		}
+		if told.Err() != nil {
+			m.leave(nil)
+		}
 		for len(m.ended) > 0 {
 			m.reap(<-m.ended)
 		}
+		if m.leaving && len(m.tenures) == 0 {
+			break
+		}
 		timer.Reset(m.step(ctx))
+	}
+	if err := m.dismiss(ctx, m.self()); err != nil {
+		m.cfg.Logger.Warn("left without a handover; the leases will run out", zap.Error(err))
 	}
 	return m.failure
 }
 
-func (m *member) leave() {
-	m.leaving = true
+func (m *member) self() Member {
+	return Member{ID: m.id, Name: m.cfg.Name, Shards: slices.Sorted(maps.Keys(m.claims)), Leaving: m.leaving}
+}
+
+func (m *member) leave(failure error) {
+	m.leaving, m.failure = true, cmp.Or(m.failure, failure)
 	for _, t := range m.tenures {
 		t.handOver()
 	}
@@ -94,55 +112,55 @@ func (m *member) reap(e ended) {
 	t.doubt.Stop()
 	t.cancel(nil)
 	delete(m.tenures, e.shard)
-	if e.err != nil && m.failure == nil {
-		m.failure = e.err
-		m.leave()
+	if e.err != nil {
+		m.leave(e.err)
 	}
 }
 
 // step makes one round of calls to Redis and returns the time until the next.
 func (m *member) step(ctx context.Context) time.Duration {
-	ctx, cancel := context.WithTimeout(ctx, m.cfg.TTL)
-	defer cancel()
-
+	// On a Cluster the roster may be within reach when some leases are not.
 	renewErr := m.renew(ctx)
-	roster, err := m.beat(ctx)
-	waiting := false
+	roster, again, err := m.survey(ctx)
 	if err == nil {
-		waiting, err = m.follow(ctx, roster)
+		err = m.follow(ctx, roster)
 	}
-	if err == nil {
-		err = renewErr
+	m.report(errors.Join(renewErr, err))
+	if again.IsZero() {
+		return m.cfg.beatEvery()
 	}
-	m.report(err)
-	if waiting && err == nil {
-		return min(eagerBeat, m.cfg.beatEvery())
-	}
-	return m.cfg.beatEvery()
+	return min(time.Until(again), m.cfg.beatEvery())
 }
 
+// renew extends our leases when that is due, and drops the claims to shards
+// that have gone to others.
 func (m *member) renew(ctx context.Context) error {
 	asked := time.Now()
 	if asked.Sub(m.renewed) < m.cfg.renewEvery() {
 		return nil
 	}
 	var bids []bid
-	for s, t := range m.tenures {
-		if m.claims[s] {
-			bids = append(bids, bid{shard: s, token: t.token, renewal: true})
+	for s := range m.claims {
+		b := bid{shard: s, renewal: true} // without a token it only asks
+		if t := m.tenures[s]; t != nil {
+			b.token = t.token
 		}
+		bids = append(bids, b)
 	}
-	grants, err := m.backend.hold(ctx, bids)
+	answers, err := m.backend.hold(ctx, bids)
 	var lost []int
-	for _, g := range grants {
-		t := m.tenures[g.shard]
-		if g.refused() {
-			t.cancel(ErrLeaseInDoubt)
-			delete(m.claims, g.shard)
-			lost = append(lost, g.shard)
-			continue
+	for _, a := range answers {
+		if a.epoch == taken {
+			delete(m.claims, a.shard)
+			lost = append(lost, a.shard)
 		}
-		t.doubt.Reset(m.cfg.trustFor() - time.Since(asked))
+		switch t := m.tenures[a.shard]; {
+		case t == nil:
+		case a.epoch == taken || a.epoch == lapsed:
+			t.cancel(ErrLeaseInDoubt)
+		default:
+			t.doubt.Reset(m.cfg.trustFor() - time.Since(asked))
+		}
 	}
 	m.logShards("lost shards", lost)
 	if err == nil {
@@ -151,29 +169,41 @@ func (m *member) renew(ctx context.Context) error {
 	return err
 }
 
-// beat tells the others of our claims and returns the live members.
-func (m *member) beat(ctx context.Context) ([]Member, error) {
-	if m.leaving {
-		return nil, m.backend.leave(ctx)
-	}
-	roster, err := m.backend.beat(ctx, slices.Sorted(maps.Keys(m.claims)))
+// survey sends a heartbeat, dismisses the dead and returns the roster to plan
+// by. Unless again is the zero time, a member is suspect until then.
+func (m *member) survey(ctx context.Context) (roster []Member, again time.Time, err error) {
+	r, err := m.backend.beat(ctx, m.self())
 	if err != nil {
-		return nil, err
+		return nil, again, err
 	}
-	// After a silence, whether ours or Redis's, the roster may lack members
-	// that are as alive as we are. Give them time to show up.
+	if !r.listed {
+		m.renewed = time.Time{} // our leases may have gone with our entry
+	}
 	now := time.Now()
-	if now.Sub(m.heard) > m.cfg.TTL/2 {
-		m.waryTill = now.Add(m.cfg.TTL)
+	living, dead, again := m.lookout.sort(r, now)
+	for _, d := range dead {
+		m.cfg.Logger.Info("a member's connection is gone; freeing its shards",
+			zap.String("member", d.Name), zap.Ints("shards", d.Shards))
+		if err := m.dismiss(ctx, d); err != nil {
+			return nil, again, err
+		}
 	}
-	m.heard = now
-	return roster, nil
+	return m.memory.complete(living, r.listed, now), again, nil
 }
 
-// follow moves our shards towards the plan, and reports whether a shard that
-// is due to us is still under another member's lease.
-func (m *member) follow(ctx context.Context, roster []Member) (waiting bool, err error) {
-	take, give := decide(m.self.ID, len(m.cfg.Leases), roster, m.claims, time.Now().Before(m.waryTill))
+// dismiss ends a membership, ours or a dead member's. The leases go first, so
+// that they are free when the others hear the bell.
+func (m *member) dismiss(ctx context.Context, who Member) error {
+	shards := slices.DeleteFunc(slices.Clone(who.Shards), func(s int) bool { return s < 0 || s >= len(m.cfg.Leases) })
+	if err := m.backend.release(ctx, who.ID, shards); err != nil {
+		return err
+	}
+	return m.backend.remove(ctx, who.ID)
+}
+
+// follow moves our shards towards the plan, and tells the others if any moved.
+func (m *member) follow(ctx context.Context, roster []Member) error {
+	take, give := decide(m.id, len(m.cfg.Leases), roster, m.claims)
 
 	var free []int
 	for _, s := range give {
@@ -183,54 +213,52 @@ func (m *member) follow(ctx context.Context, roster []Member) (waiting bool, err
 			free = append(free, s)
 		}
 	}
-	if err := m.backend.release(ctx, free); err != nil {
-		return false, err
+	if err := m.backend.release(ctx, m.id, free); err != nil {
+		return err
 	}
 	for _, s := range free {
 		delete(m.claims, s)
 	}
 	m.logShards("handed over shards", free)
 
-	take = slices.DeleteFunc(take, func(s int) bool { return m.tenures[s] != nil })
-	won, waiting, err := m.acquire(ctx, take)
+	won, err := m.acquire(ctx, slices.DeleteFunc(take, func(s int) bool { return m.tenures[s] != nil }))
 	if err == nil && len(free)+len(won) > 0 {
-		_, err = m.beat(ctx)
+		_, err = m.backend.beat(ctx, m.self())
 	}
-	return waiting, err
+	return err
 }
 
 // acquire starts Work on those of the shards whose lease it can get, and
 // returns the ones that are new to this member.
-func (m *member) acquire(ctx context.Context, shards []int) (won []int, refused bool, err error) {
+func (m *member) acquire(ctx context.Context, shards []int) (won []int, err error) {
 	bids := make([]bid, len(shards))
 	for i, s := range shards {
 		bids[i] = bid{shard: s, token: rand.Text()}
 	}
 	asked := time.Now()
-	grants, err := m.backend.hold(ctx, bids)
-	for _, g := range grants {
-		if g.refused() {
-			delete(m.claims, g.shard)
-			refused = true
+	answers, err := m.backend.hold(ctx, bids)
+	for _, a := range answers {
+		if a.epoch == taken {
+			delete(m.claims, a.shard)
 			continue
 		}
-		if !m.claims[g.shard] {
-			won = append(won, g.shard)
+		if !m.claims[a.shard] {
+			won = append(won, a.shard)
 		}
-		m.claims[g.shard] = true
-		m.start(context.WithoutCancel(ctx), g, asked)
+		m.claims[a.shard] = true
+		m.start(ctx, a, asked)
 	}
 	m.logShards("took shards", won)
-	return won, refused, err
+	return won, err
 }
 
-func (m *member) start(ctx context.Context, g grant, asked time.Time) {
+func (m *member) start(ctx context.Context, a answer, asked time.Time) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	t := &tenure{token: g.token, cancel: cancel, handover: make(chan struct{})}
+	t := &tenure{token: a.token, cancel: cancel, handover: make(chan struct{})}
 	t.doubt = time.AfterFunc(m.cfg.trustFor()-time.Since(asked), func() { cancel(ErrLeaseInDoubt) })
-	m.tenures[g.shard] = t
-	lease := Lease{Shard: g.shard, Member: m.self.ID, Token: g.token, Epoch: g.epoch, Handover: t.handover}
-	go func() { m.ended <- ended{g.shard, m.work(ctx, lease)} }()
+	m.tenures[a.shard] = t
+	lease := Lease{Shard: a.shard, Member: m.id, Token: a.token, Epoch: a.epoch, Handover: t.handover}
+	go func() { m.ended <- ended{a.shard, serve(ctx, m.work, lease)} }()
 }
 
 func (m *member) logShards(what string, shards []int) {
@@ -240,9 +268,12 @@ func (m *member) logShards(what string, shards []int) {
 	}
 }
 
-// report logs the start and the end of an outage, and nothing in between.
+// report logs the start and the end of an outage, and nothing in between. If
+// retrying cannot help, the member leaves.
 func (m *member) report(err error) {
 	switch {
+	case permanent(err):
+		m.leave(err)
 	case err != nil && !m.cutOff:
 		m.cfg.Logger.Warn("cannot keep leases in Redis; retrying", zap.Error(err))
 	case err == nil && m.cutOff:

@@ -1,0 +1,93 @@
+package coordinator
+
+import (
+	"context"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
+)
+
+// relinkEvery is the least time between two attempts to subscribe.
+const relinkEvery = time.Second
+
+// A link is one connection's subscription to two channels: the roster's, which
+// rings the bell, and the member's own, where nothing is ever said. Redis ends
+// a subscription as soon as its connection closes, so the count of subscribers
+// to the second shows that the member's process still exists.
+type link struct {
+	number int
+	drop   context.CancelFunc
+}
+
+func (b *redisBackend) listen(ctx context.Context) (<-chan struct{}, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	bell, done := make(chan struct{}, 1), make(chan struct{})
+	go func() {
+		defer close(done)
+		b.keepLinked(ctx, bell)
+	}()
+	return bell, func() {
+		cancel()
+		// A handshake with a silent server cannot be interrupted: see within.
+		select {
+		case <-done:
+		case <-time.After(b.cfg.callTimeout()):
+		}
+	}
+}
+
+func (b *redisBackend) keepLinked(ctx context.Context, bell chan<- struct{}) {
+	for number := 1; ctx.Err() == nil; number++ {
+		pause := time.After(relinkEvery)
+		if err := b.subscribe(ctx, number, bell); redis.IsPermissionError(err) {
+			b.cfg.Logger.Warn("may not subscribe, so shards will move more slowly", zap.Error(err))
+			return
+		}
+		select {
+		case <-pause:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// subscribe serves one link until it fails or is dropped.
+func (b *redisBackend) subscribe(ctx context.Context, number int, bell chan<- struct{}) error {
+	ctx, drop := context.WithCancel(ctx)
+	defer drop()
+	server, err := b.rosterServer(ctx)
+	if err != nil {
+		return err
+	}
+	own := b.cfg.Roster + ":" + b.id
+	sub := server.Subscribe(ctx, b.cfg.Roster, own)
+	defer sub.Close()
+	defer context.AfterFunc(ctx, func() { _ = sub.Close() })() // interrupts Receive
+	defer b.link.Store(nil)
+	for {
+		message, err := sub.Receive(ctx)
+		if err != nil {
+			return err
+		}
+		if s, ok := message.(*redis.Subscription); ok && s.Channel == own {
+			b.link.Store(&link{number, drop})
+		}
+		// A confirmation rings too, for whatever was missed without a link.
+		select {
+		case bell <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// rosterServer returns a client of the server that runs the heartbeats. Each
+// node of a Cluster counts only its own subscribers.
+func (b *redisBackend) rosterServer(ctx context.Context) (redis.UniversalClient, error) {
+	type cluster interface {
+		MasterForKey(ctx context.Context, key string) (*redis.Client, error)
+	}
+	if c, ok := b.rdb.(cluster); ok {
+		return c.MasterForKey(ctx, b.cfg.Roster)
+	}
+	return b.rdb, nil
+}
