@@ -1,0 +1,53 @@
+package coordinator
+
+import (
+	"testing"
+)
+
+// The model is held to the same answers as the scripts, repeats included.
+func TestBackendsAnswerRepeatsAlike(t *testing.T) {
+	t.Parallel()
+	rdb, cfg, model := newServer(t), testConfig(1, longTTL), newModel(1, longTTL)
+	for name, connect := range map[string]func(id string) backend{
+		"redis": func(id string) backend { return &redisBackend{rdb: rdb, cfg: cfg, id: id} },
+		"model": func(id string) backend { return model.connect(id, 1) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			ctx, a, b := t.Context(), connect("a"), connect("b")
+			hold := func(who backend, offer bid, want int64) {
+				t.Helper()
+				for range 2 {
+					if got, err := who.hold(ctx, []bid{offer}); err != nil || got[0].epoch != want {
+						t.Fatalf("answer = %v, %v; want %d", got, err, want)
+					}
+				}
+			}
+			beat := func(who backend, id string, listed bool, members int) {
+				t.Helper()
+				if r, err := who.beat(ctx, Member{ID: id}); err != nil || r.listed != listed || len(r.members) != members {
+					t.Fatalf("roll = %+v, %v; want listed %v and %d members", r, err, listed, members)
+				}
+			}
+			hold(a, bid{token: "a1"}, 1)
+			hold(a, bid{token: "a1", renewal: true}, 1)
+			hold(b, bid{token: "b1"}, taken)
+			hold(a, bid{token: "a2"}, 2)
+			hold(a, bid{token: "a1", renewal: true}, lapsed)
+			must(t, b.release(ctx, "a", []int{0}))
+			hold(a, bid{token: "a2", renewal: true}, lapsed)
+			hold(a, bid{renewal: true}, lapsed)
+			hold(b, bid{token: "b1"}, 3)
+			must(t, b.release(ctx, "a", []int{0}))
+			hold(a, bid{token: "a2", renewal: true}, taken)
+
+			beat(a, "a", false, 1)
+			beat(a, "a", true, 1)
+			beat(b, "b", false, 2)
+			for range 2 {
+				must(t, b.remove(ctx, "a"))
+				beat(b, "b", true, 1)
+			}
+			beat(a, "a", false, 2)
+		})
+	}
+}

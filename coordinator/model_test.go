@@ -1,0 +1,188 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A model is Redis in memory: the scripts' logic, on a clock that can jump.
+type model struct {
+	mu     sync.Mutex
+	ttl    time.Duration
+	skew   time.Duration
+	roster map[string]listing
+	leases []modelLease
+	links  map[string]*modelBackend
+}
+
+type listing struct {
+	Member
+	deadline time.Time
+}
+
+type modelLease struct {
+	token, member string
+	epoch         int64
+	deadline      time.Time
+}
+
+func newModel(shards int, ttl time.Duration) *model {
+	return &model{ttl: ttl, roster: map[string]listing{}, leases: make([]modelLease, shards), links: map[string]*modelBackend{}}
+}
+
+func (r *model) locked(f func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	f()
+}
+
+func (r *model) now() time.Time { return time.Now().Add(r.skew) }
+
+func (r *model) ring() {
+	for _, b := range r.links {
+		select {
+		case b.bell <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// A modelBackend is one member's path to a model. The model's lock guards it.
+type modelBackend struct {
+	*model
+	id   string
+	bell chan struct{}
+	link int
+
+	rng       *rand.Rand
+	frozenTil time.Time
+	lossyTil  time.Time
+	dead      bool
+}
+
+var errLost = errors.New("lost on the way")
+
+func (r *model) connect(id string, seed uint64) *modelBackend {
+	b := &modelBackend{model: r, id: id, bell: make(chan struct{}, 1), rng: rand.New(rand.NewPCG(seed, 0))}
+	r.locked(b.subscribe)
+	return b
+}
+
+func (b *modelBackend) subscribe() {
+	if !b.dead {
+		b.link++
+		b.links[b.id] = b
+	}
+}
+
+// travel passes the time that a message takes one way, and tells if it arrives.
+func (b *modelBackend) travel() (arrives bool) {
+	var delay time.Duration
+	b.locked(func() {
+		worst, lossy := 5*time.Millisecond, time.Now().Before(b.lossyTil)
+		if lossy {
+			worst = b.ttl / 3
+		}
+		delay = max(0, time.Until(b.frozenTil)) + time.Duration(b.rng.Int64N(int64(worst)))
+		arrives = !b.dead && (!lossy || b.rng.IntN(4) > 0)
+	})
+	<-time.After(delay)
+	return arrives
+}
+
+// call runs a script, unless the request is lost. The reply may be lost too.
+func (b *modelBackend) call(script func()) error {
+	if !b.travel() {
+		return errLost
+	}
+	if b.locked(script); !b.travel() {
+		return errLost
+	}
+	return nil
+}
+
+func (b *modelBackend) beat(_ context.Context, self Member) (r roll, err error) {
+	err = b.call(func() {
+		now, size := b.now(), len(b.roster)
+		before, listed := b.roster[b.id]
+		r.listed, r.members = listed, append(make([]Member, 0, size+1), self)
+		maps.DeleteFunc(b.roster, func(id string, l listing) bool { return id != b.id && !l.deadline.After(now) })
+		if len(b.roster) < size || !listed || before.Leaving != self.Leaving || !slices.Equal(before.Shards, self.Shards) {
+			b.ring()
+		}
+		b.roster[b.id] = listing{self, now.Add(b.ttl)}
+		for id, l := range b.roster {
+			if id != b.id {
+				r.members = append(r.members, l.Member)
+			}
+		}
+		for _, m := range r.members {
+			r.subscribed = append(r.subscribed, b.links[m.ID] != nil)
+		}
+		if r.subscribed[0] {
+			r.link = b.link
+		}
+	})
+	return r, err
+}
+
+func (b *modelBackend) remove(_ context.Context, id string) error {
+	return b.call(func() {
+		if _, listed := b.roster[id]; listed {
+			delete(b.roster, id)
+			b.ring()
+		}
+	})
+}
+
+func (b *modelBackend) hold(_ context.Context, bids []bid) (answers []answer, err error) {
+	if len(bids) == 0 {
+		return nil, nil
+	}
+	err = b.call(func() {
+		for _, bid := range bids {
+			answers = append(answers, answer{bid, b.answer(bid)})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	return answers, nil
+}
+
+func (b *modelBackend) answer(bid bid) int64 {
+	l := &b.leases[bid.shard]
+	switch {
+	case l.token != "" && l.token == bid.token:
+	case l.token != "" && l.member != b.id && l.deadline.After(b.now()):
+		return taken
+	case bid.renewal:
+		return lapsed
+	default:
+		l.epoch++
+	}
+	l.token, l.member, l.deadline = bid.token, b.id, b.now().Add(b.ttl)
+	return l.epoch
+}
+
+func (b *modelBackend) release(_ context.Context, id string, shards []int) error {
+	if len(shards) == 0 {
+		return nil
+	}
+	return b.call(func() {
+		for _, s := range shards {
+			if l := &b.leases[s]; l.member == id {
+				*l = modelLease{epoch: l.epoch}
+			}
+		}
+	})
+}
+
+func (b *modelBackend) listen(context.Context) (<-chan struct{}, func()) {
+	return b.bell, func() { b.locked(func() { delete(b.links, b.id) }) }
+}
