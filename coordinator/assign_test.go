@@ -108,7 +108,7 @@ func moveOne(t *rapid.T, shards int, roster []Member, m *Member) bool {
 		claims[s] = true
 	}
 	take, give := decide(m.ID, shards, roster, claims)
-	moves := append(give, slices.DeleteFunc(take, func(s int) bool { return claims[s] })...)
+	moves := slices.Concat(give, slices.DeleteFunc(take, func(s int) bool { return claims[s] }))
 	if len(moves) == 0 {
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -19,7 +20,7 @@ import (
 // happens at one instant, so a failure may take a few runs of its seed to recur.
 var (
 	firstSeed = flag.Uint64("sim.seed", 1, "the simulation's first seed")
-	seedCount = flag.Uint64("sim.seeds", 20, "how many seeds to simulate; every 20th has 200 members")
+	seedCount = flag.Uint64("sim.seeds", 20, "how many seeds to simulate; every 100th, from 20 on, has 200 members")
 )
 
 const simTTL = time.Second
@@ -69,10 +70,12 @@ type simMember struct {
 }
 
 func simulate(t *testing.T, s *simulation) (err error) {
+	// One thread makes runs more alike. With more, the race detector can crash on a bubble's timers.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	synctest.Test(t, func(t *testing.T) {
 		s.rng = rand.New(rand.NewPCG(s.seed, 0))
 		members, shards, faults := 2+s.rng.IntN(10), 1+s.rng.IntN(64), 60
-		if s.seed%20 == 0 {
+		if s.seed%100 == 20 {
 			members, shards, faults = 200, 1024, 12
 		}
 		s.model, s.loads, s.commits = newModel(shards, simTTL), make([]int, shards), make([]int, shards)

@@ -110,7 +110,8 @@ func (t *tap) NewState() any {
 func (t *tap) Pipe(stub *toxics.ToxicStub) {
 	t.forward(stub, stub.State.(*wire))
 	stub.Close()
-	for range stub.Input { //nolint:revive // unblocks the proxy's reader
+	for range stub.Input {
+		// Unblocks the proxy's reader.
 	}
 }
 
