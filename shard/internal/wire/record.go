@@ -1,0 +1,170 @@
+package wire
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"time"
+)
+
+// The limits of one record.
+const (
+	MaxKey   = 1 << 10
+	MaxValue = 1 << 20
+	MaxExt   = 64 << 10
+)
+
+// A Record is a view of one encoded record:
+//
+//	uvarint  length of the key << 1 | 1 if there are extensions
+//	bytes    key
+//	field    value
+//	field    extensions, if any
+//
+// A field is a uvarint length and that many bytes.
+type Record struct {
+	Key, Value []byte
+	Ext        Ext
+}
+
+// Check refuses a record that is past a limit.
+func Check(key string, value []byte, ext Ext) error {
+	switch {
+	case len(key) > MaxKey:
+		return fmt.Errorf("the key has %d bytes; the limit is %d", len(key), MaxKey)
+	case len(value) > MaxValue:
+		return fmt.Errorf("the value has %d bytes; the limit is %d", len(value), MaxValue)
+	case len(ext) > MaxExt:
+		return fmt.Errorf("the headers and idempotency key have %d bytes; the limit is %d", len(ext), MaxExt)
+	}
+	return nil
+}
+
+// Records is a run of encoded records.
+type Records []byte
+
+// Append adds a record.
+func (rs Records) Append(key string, value []byte, ext Ext) Records {
+	head := uint64(len(key)) << 1
+	if len(ext) > 0 {
+		head |= 1
+	}
+	rs = appendField(append(binary.AppendUvarint(rs, head), key...), value)
+	if len(ext) > 0 {
+		rs = appendField(rs, ext)
+	}
+	return rs
+}
+
+// Next moves the first record into r. It reports false, and leaves rs as it
+// is, if there is none or it is cut short.
+func (rs *Records) Next(r *Record) bool {
+	b := *rs
+	head, n := binary.Uvarint(b)
+	if n <= 0 || head>>1 > uint64(len(b)-n) {
+		return false
+	}
+	end := n + int(head>>1)
+	r.Key, r.Ext = b[n:end:end], nil
+	var ok bool
+	if r.Value, b, ok = cutField(b[end:]); ok && head&1 != 0 {
+		r.Ext, b, ok = cutField(b)
+	}
+	if ok {
+		*rs = b
+	}
+	return ok
+}
+
+func appendField[T ~string | ~[]byte](dst []byte, field T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(field))), field...)
+}
+
+func cutField(b []byte) (field, rest []byte, ok bool) {
+	size, n := binary.Uvarint(b)
+	if n <= 0 || size > uint64(len(b)-n) {
+		return nil, nil, false
+	}
+	end := n + int(size)
+	return b[n:end:end], b[end:], true
+}
+
+// Ext is a record's extensions: each is a tag byte and a field. Readers skip
+// the tags that they do not know.
+type Ext []byte
+
+const (
+	_              = iota + 1 // 1 is kept for the kind of a record that is not plain data
+	tagOrigin                 // two uvarints: the ID of the plain entry that the record was
+	tagIdempotency            // the idempotency key
+	tagHeader                 // a field with the name, then the value
+)
+
+// WithOrigin adds the ID of the plain entry that the record came from.
+func (e Ext) WithOrigin(id ID) Ext {
+	var buf [2 * binary.MaxVarintLen64]byte
+	return appendField(append(e, tagOrigin), binary.AppendUvarint(binary.AppendUvarint(buf[:0], id.Major), id.Minor))
+}
+
+// WithIdempotencyKey adds key, unless it is empty.
+func (e Ext) WithIdempotencyKey(key string) Ext {
+	if key == "" {
+		return e
+	}
+	return appendField(append(e, tagIdempotency), key)
+}
+
+// WithHeader adds a header.
+func (e Ext) WithHeader(name, value string) Ext {
+	return appendField(append(e, tagHeader), append(appendField(nil, name), value...))
+}
+
+// Origin returns what WithOrigin added.
+func (e Ext) Origin() (ID, bool) {
+	for b := range e.all(tagOrigin) {
+		if major, n := binary.Uvarint(b); n > 0 {
+			minor, _ := binary.Uvarint(b[n:])
+			return ID{major, minor}, true
+		}
+	}
+	return ID{}, false
+}
+
+// Time returns when the record first reached Redis, given when its frame did.
+func (e Ext) Time(appended time.Time) time.Time {
+	if origin, ok := e.Origin(); ok {
+		return time.UnixMilli(int64(origin.Major))
+	}
+	return appended
+}
+
+// IdempotencyKey returns what WithIdempotencyKey added, or "".
+func (e Ext) IdempotencyKey() string {
+	for b := range e.all(tagIdempotency) {
+		return string(b)
+	}
+	return ""
+}
+
+// Headers yields what WithHeader added, in order.
+func (e Ext) Headers() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for b := range e.all(tagHeader) {
+			if name, value, ok := cutField(b); ok && !yield(string(name), string(value)) {
+				return
+			}
+		}
+	}
+}
+
+func (e Ext) all(tag byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		for b := []byte(e); len(b) > 0; {
+			field, rest, ok := cutField(b[1:])
+			if !ok || b[0] == tag && !yield(field) {
+				return
+			}
+			b = rest
+		}
+	}
+}
