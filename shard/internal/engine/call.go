@@ -1,0 +1,123 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+const (
+	// maxEffects bounds the bytes that one call emits and puts in rows.
+	maxEffects = 32 << 20
+	// MaxName bounds the name of a topic, a group or an output.
+	MaxName = 256
+)
+
+// A Call is one record in a handler's hands, with what the handler did to it.
+// Its fields are hidden because shard.Record is the same type by another name.
+type Call struct {
+	id       wire.ID
+	key      string
+	value    []byte
+	ext      wire.Ext
+	appended time.Time
+	attempts int
+
+	effects
+}
+
+type effects struct {
+	emitted []emitted
+	rows    []wire.Row
+	buf     wire.Records
+	size    int
+	deleted bool
+	misuse  error
+}
+
+// emitted is one encoded record, which ends at this offset of buf.
+type emitted struct {
+	output string
+	end    int
+}
+
+func (e *effects) reset() {
+	*e = effects{emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
+}
+
+// ID returns the record's ID.
+func (c *Call) ID() wire.ID { return c.id }
+
+// Key returns the record's key.
+func (c *Call) Key() string { return c.key }
+
+// Value returns the record's value.
+func (c *Call) Value() []byte { return c.value }
+
+// Ext returns the record's extensions.
+func (c *Call) Ext() wire.Ext { return c.ext }
+
+// Time returns when the record first reached Redis.
+func (c *Call) Time() time.Time { return c.ext.Time(c.appended) }
+
+// Attempt returns 1 on the first call for the record, 2 on the second, and so on.
+func (c *Call) Attempt() int { return c.attempts + 1 }
+
+// Emit adds a record with the call's key to an output.
+func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
+	err := errors.Join(CheckName("output", output), wire.Check(c.key, value, ext))
+	if c.allow(len(c.key)+len(value)+len(ext), err) {
+		c.buf = c.buf.Append(c.key, value, ext)
+		c.emitted = append(c.emitted, emitted{output, len(c.buf)})
+	}
+}
+
+// SetRow writes a row of the call's key, or deletes it if value is nil.
+func (c *Call) SetRow(name string, value []byte) {
+	if c.allow(len(c.key)+len(name)+len(value), wire.Check(name, value, nil)) {
+		c.rows = append(c.rows, wire.Row{Key: c.key, Name: name, Value: append(value[:0:0], value...)})
+	}
+}
+
+// DeleteState deletes the key's state when the call has succeeded.
+func (c *Call) DeleteState() { c.deleted = true }
+
+// allow reports whether an effect may be added. If not, the call will fail.
+func (c *Call) allow(size int, err error) bool {
+	const overhead = 16
+	if c.size += size + overhead; err == nil && c.size > maxEffects {
+		err = fmt.Errorf("one call's outputs and rows have more than %d bytes", maxEffects)
+	}
+	if err != nil && c.misuse == nil {
+		c.misuse = fmt.Errorf("write an output or a row: %w", err)
+	}
+	return c.misuse == nil
+}
+
+// CheckName refuses a name that is empty or too long.
+func CheckName(of, name string) error {
+	if name == "" || len(name) > MaxName {
+		return fmt.Errorf("the %s's name has %d bytes; it needs 1 to %d", of, len(name), MaxName)
+	}
+	return nil
+}
+
+// A PermanentError is a failure that no retry can mend.
+type PermanentError struct{ Err error }
+
+func (e PermanentError) Error() string { return e.Err.Error() }
+func (e PermanentError) Unwrap() error { return e.Err }
+
+// IsPermanent reports whether err is or wraps a PermanentError.
+func IsPermanent(err error) bool { return errors.As(err, new(PermanentError)) }
+
+// A StateError is a state that cannot be decoded or encoded. It halts the lane.
+type StateError struct {
+	Key string
+	Err error
+}
+
+func (e StateError) Error() string { return fmt.Sprintf("the state of key %q: %v", e.Key, e.Err) }
+func (e StateError) Unwrap() error { return e.Err }

@@ -1,0 +1,65 @@
+package engine
+
+import (
+	"context"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A claim is a record's bid to be the first with its idempotency key. Claims
+// are settled in the order of the log and by the records' own times, so every
+// owner settles them alike, however late it comes.
+type claim struct {
+	wire.Seen
+	index  int    // in the batch
+	end    uint64 // the number of the batch's last record
+	repeat bool
+}
+
+// A sighting is a claim that won, kept until the Store is sure to have it.
+type sighting struct {
+	at  time.Time
+	end uint64
+}
+
+// dropRepeats passes over the records whose idempotency key is within its window.
+func (e *Engine[S]) dropRepeats(ctx context.Context, batches []*batch[S]) error {
+	var members []string
+	for _, b := range batches {
+		for _, c := range b.claims {
+			members = append(members, c.Member)
+		}
+	}
+	if len(members) == 0 {
+		return nil
+	}
+	stored, err := e.store.Seen(ctx, members)
+	if err != nil {
+		return err
+	}
+	for _, b := range batches {
+		for i := range b.claims {
+			c, first := &b.claims[i], stored[0]
+			stored = stored[1:]
+			if s, ok := e.sightings[c.Member]; ok {
+				first = s.at
+			}
+			if c.repeat = !first.IsZero() && c.At.Sub(first) < e.Window; c.repeat {
+				b.cells[c.index] = nil
+			} else {
+				e.sightings[c.Member] = sighting{c.At, c.end}
+			}
+		}
+	}
+	return nil
+}
+
+// note enters a claim in the ledger as the checkpoint passes its record.
+func (e *Engine[S]) note(c claim) {
+	if c.repeat {
+		e.next.Repeats = append(e.next.Repeats, c.Seen)
+	} else {
+		e.next.Seen = append(e.next.Seen, c.Seen)
+	}
+}

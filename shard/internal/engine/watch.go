@@ -1,0 +1,120 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// pulse is how often running calls are looked at, and finished ones committed.
+	pulse = 50 * time.Millisecond
+	// A call that takes longer than patience is set aside: it runs on, but
+	// another takes its place. At most maxAside are, in one lane.
+	patience = time.Second
+	maxAside = 64
+)
+
+func (e *Engine[S]) startWatch() {
+	if !e.watching {
+		e.watching = true
+		time.AfterFunc(pulse, e.watch)
+	}
+}
+
+// watch keeps the time for all calls, for as long as there are any.
+func (e *Engine[S]) watch() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	for w := range e.workers {
+		switch {
+		case w.cell == nil || w.unwatched:
+		case w.since.IsZero():
+			w.since = now
+		case now.Sub(w.since) >= e.Timeout:
+			e.setAside(w)
+			err := fmt.Errorf("no result after %v: %w", e.Timeout, context.DeadlineExceeded)
+			e.abandon(w, err)
+			e.fail(w, err)
+		case now.Sub(w.since) >= patience:
+			e.setAside(w)
+		}
+	}
+	e.hire()
+	e.ripen()
+	if e.watching = false; len(e.workers) > 0 {
+		e.startWatch()
+	}
+}
+
+func (e *Engine[S]) setAside(w *worker[S]) {
+	if !w.aside && e.aside < maxAside {
+		w.aside = true
+		e.aside++
+		e.busy--
+	}
+}
+
+// abandon cancels w's call and stops counting on it. Go cannot end the call, so
+// its key is barred until it returns.
+func (e *Engine[S]) abandon(w *worker[S], cause error) {
+	w.abandoned = true
+	w.cancel(cause)
+	delete(e.workers, w)
+	if w.cell != nil {
+		e.parkRunning(w)
+		w.stray = e.Shared.strays.add(w.call.key)
+	}
+	e.changed.Broadcast()
+}
+
+// strays are the keys whose abandoned calls have yet to return. They outlive
+// their engines, so that a key never runs twice at once in one member.
+type strays struct {
+	count atomic.Int64
+	mu    sync.Mutex
+	keys  map[string]chan struct{}
+}
+
+// add bars a key. It reports false if the key is barred already: the caller's
+// call is then still in wait, and will never reach the handler.
+func (s *strays) add(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.keys[key] != nil {
+		return false
+	}
+	if s.keys == nil {
+		s.keys = map[string]chan struct{}{}
+	}
+	s.keys[key] = make(chan struct{})
+	s.count.Add(1)
+	return true
+}
+
+func (s *strays) remove(key string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	close(s.keys[key])
+	delete(s.keys, key)
+	s.count.Add(-1)
+}
+
+// wait returns once the key is not barred, or with the reason why ctx ended.
+func (s *strays) wait(ctx context.Context, key string) error {
+	if s.count.Load() > 0 {
+		s.mu.Lock()
+		returned := s.keys[key]
+		s.mu.Unlock()
+		if returned != nil {
+			select {
+			case <-returned:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return ctx.Err()
+}
