@@ -1,0 +1,120 @@
+package store
+
+import (
+	"context"
+	"iter"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+var reviveScript = newScript("revive")
+
+// letterPage is smaller than page because a letter can have a megabyte.
+const letterPage = 100
+
+// What an entry of a lane's inbox asks for, as the name of its only field.
+const (
+	// Revive carries a letter that was skipped, to be handled after all.
+	Revive = "revive"
+	// Retry and Drop carry the ID of a held letter.
+	Retry = "retry"
+	Drop  = "drop"
+)
+
+// A Request is an operator's word to the owner of a shard.
+type Request struct {
+	Entry  string // its ID in the inbox
+	Action string
+	Letter wire.Letter
+}
+
+// Requests returns the first requests of the inbox.
+func (l Lane) Requests(ctx context.Context) ([]Request, error) {
+	messages, err := l.Topic.rdb.XRangeN(ctx, l.key(partInbox), "-", "+", letterPage).Result()
+	requests := make([]Request, len(messages))
+	for i, m := range messages {
+		r := &requests[i]
+		r.Entry = m.ID
+		for r.Action = range m.Values {
+			if r.Letter, err = wire.DecodeLetter(text(m, r.Action)); err != nil {
+				return nil, CorruptError{err}
+			}
+		}
+	}
+	return requests, err
+}
+
+// Parked yields the lane's parked letters, in no order.
+func (l Lane) Parked(ctx context.Context) iter.Seq2[wire.Letter, error] {
+	return func(yield func(wire.Letter, error) bool) {
+		for field, err := range l.scan(ctx, partParked) {
+			var letter wire.Letter
+			if err == nil {
+				if letter, err = wire.DecodeLetter(field.Value); err != nil {
+					err = CorruptError{err}
+				}
+			}
+			if !yield(letter, err) {
+				return
+			}
+		}
+	}
+}
+
+// A DeadLetter is one that is held, or was skipped.
+type DeadLetter struct {
+	wire.Letter
+	Lane  Lane
+	entry string // its ID in the dead-letter stream, if it was skipped
+}
+
+// Dead yields the lane's held letters, then the skipped ones, oldest first. It
+// leaves out those that die meanwhile, so a caller that retries them comes to an end.
+func (l Lane) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
+	return func(yield func(DeadLetter, error) bool) {
+		for letter, err := range l.Parked(ctx) {
+			if (letter.Held || err != nil) && !yield(DeadLetter{Letter: letter, Lane: l}, err) {
+				return
+			}
+		}
+		last, err := l.Topic.rdb.XRevRangeN(ctx, l.key(partDead), "+", "-", 1).Result()
+		for from, messages := "-", last; len(messages) > 0 && from != "("+last[0].ID; {
+			messages, err = l.Topic.rdb.XRangeN(ctx, l.key(partDead), from, last[0].ID, letterPage).Result()
+			for _, m := range messages {
+				letter, err := wire.DecodeLetter(text(m, "letter"))
+				if from = "(" + m.ID; !yield(DeadLetter{letter, l, m.ID}, err) {
+					return
+				}
+			}
+		}
+		if err != nil {
+			yield(DeadLetter{}, err)
+		}
+	}
+}
+
+// Retry has the lane's owner try the letter again.
+func (d DeadLetter) Retry(ctx context.Context) error {
+	if d.Held {
+		return d.request(ctx, Retry)
+	}
+	d.Forgive()
+	_, err := d.Lane.Topic.run(ctx, reviveScript.call(d.Lane.keys(partDead, partInbox), d.entry, d.Encode()))
+	return err
+}
+
+// Drop deletes the letter, or has its owner do so if it is held.
+func (d DeadLetter) Drop(ctx context.Context) error {
+	if d.Held {
+		return d.request(ctx, Drop)
+	}
+	return d.Lane.Topic.rdb.XDel(ctx, d.Lane.key(partDead), d.entry).Err()
+}
+
+func (d DeadLetter) request(ctx context.Context, action string) error {
+	return d.Lane.Topic.rdb.XAdd(ctx, &redis.XAddArgs{
+		Stream: d.Lane.key(partInbox), Values: []string{action, string(wire.Letter{ID: d.ID}.Encode())},
+	}).Err()
+}

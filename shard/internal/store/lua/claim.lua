@@ -1,0 +1,19 @@
+-- Takes over entries that have been idle. One that was delivered repeatedly
+-- comes alone, so that it cannot take others with it if it kills the process.
+-- KEYS   1 the stream
+-- ARGV   group   consumer   least idle time in ms   count
+-- Reply  "ok", then for each entry its ID, deliveries and a list of fields and values
+local stream, group, consumer, idle = KEYS[1], arg(), arg(), arg()
+local due, deliveries, count = redis.call('XPENDING', stream, group, 'IDLE', idle, '-', '+', arg()) or {}, {}, 0
+for i, entry in ipairs(due) do
+  if i > 1 and (entry[4] > 2 or due[1][4] > 2) then break end
+  deliveries[entry[1]], count = entry[4] + 1, i
+end
+local reply = {'ok'}
+if count == 0 then return reply end
+for _, entry in ipairs(redis.call('XAUTOCLAIM', stream, group, consumer, idle, due[1][1], 'COUNT', count)[2]) do
+  local n = #reply
+  reply[n + 1], reply[n + 2], reply[n + 3] = entry[1], int(deliveries[entry[1]] or 2), int(#entry[2])
+  for i, text in ipairs(entry[2]) do reply[n + 3 + i] = text end
+end
+return reply

@@ -1,0 +1,12 @@
+-- Gives a new group its checkpoint in a shard.
+-- KEYS   1-3 the log
+-- ARGV   topic id   group   start in µs
+-- Reply  "ok" | "lost"
+local log, group, start = open_log(1, arg()), arg(), tonumber(arg())
+if not log then return {'lost'} end
+if redis.call('HEXISTS', log.cursors, group) == 0 then
+  local bytes, count = 0, 0
+  if start > 0 or log.trimmed > 0 then bytes, count = seek(log, start) end
+  redis.call('HSET', log.cursors, group, int(bytes) .. ' ' .. int(count) .. ' ')
+end
+return {'ok'}

@@ -1,0 +1,31 @@
+-- Enters a group, or the first publisher of frames. Frames and competing
+-- groups exclude each other, since such a group would never see them.
+-- KEYS   1 meta   2 groups: name -> "<mode> <start in µs> <start on the plain stream>"
+--        3 the plain stream
+-- ARGV   topic id   group, or "" for frames   mode   start in µs, or "now"
+-- Reply  "ok" and the group's entry | "lost" | "framed" | "competing" and a group
+local id, group, mode, start = arg(), arg(), arg(), arg()
+local meta = redis.call('HMGET', KEYS[1], 'id', 'framed')
+if meta[1] ~= id then return {'lost'} end
+
+if group == '' then
+  for name, entry in pairs(to_map(redis.call('HGETALL', KEYS[2]))) do
+    if string.match(entry, '^competing ') then return {'competing', name} end
+  end
+  if not meta[2] then redis.call('HSET', KEYS[1], 'framed', 1) end
+  return {'ok'}
+end
+
+local entry = redis.call('HGET', KEYS[2], group)
+if not entry then
+  if mode == 'competing' and meta[2] then return {'framed'} end
+  local after = '0-0'
+  if start == 'now' then
+    start, after = micros(), select(3, stream_size(KEYS[3]))
+  elseif tonumber(start) >= 1000 then
+    after = int(math.floor(start / 1000) - 1) .. '-18446744073709551615'
+  end
+  entry = mode .. ' ' .. int(start) .. ' ' .. after
+  redis.call('HSET', KEYS[2], group, entry)
+end
+return {'ok', entry}

@@ -1,0 +1,44 @@
+-- Commits a competing consumer's work: acknowledges entries and writes their
+-- effects. If there are effects, the entries must still be its own, and what
+-- it read must be unchanged. A repeat finds the entries gone.
+-- KEYS   1 meta   2 the stream that was read   3 consumers' counts   4.. as for effects
+-- ARGV   topic id   group   consumer   "1" if the stream is the inbox
+--        "1" to check   list of IDs   list of key, revision
+--        list of key, seen member, oldest score that makes it a repeat
+--        number of duplicates   effects
+-- Reply  "ok" | "lost" | "full" and a group
+--        | "conflict", the number of entries that are gone, their IDs, the stale keys
+local meta, stream, counts, progress, state, _, seen = unpack(KEYS, 1, 7)
+local id, group, consumer, is_inbox, check = arg(), arg(), arg(), arg() == '1', arg() == '1'
+local ids, revisions, claims, duplicates = list(), list(), list(), arg()
+if redis.call('HGET', meta, 'id') ~= id then return {'lost'} end
+allow_when_full(progress)
+
+if check then
+  local gone = each_pending(stream, group, consumer, ids)
+  local reply = {'conflict', int(#gone)}
+  for _, entry in ipairs(gone) do reply[#reply + 1] = entry end
+  for i = revisions.first, revisions.last, 2 do
+    if string.sub(redis.call('HGET', state, ARGV[i]) or '', 1, 8) ~= ARGV[i + 1] then reply[#reply + 1] = ARGV[i] end
+  end
+  for i = claims.first, claims.last, 3 do
+    local score = redis.call('ZSCORE', seen, ARGV[i + 1])
+    if score and tonumber(score) > tonumber(ARGV[i + 2]) then reply[#reply + 1] = ARGV[i] end
+  end
+  if #reply > 2 then
+    redis.call('HINCRBY', progress, 'conflicts', #reply - 2 - #gone)
+    return reply
+  end
+end
+local effects = read_effects(4)
+local refusal = refuse_effects(effects)
+if refusal then return refusal end
+
+local acked = call_with(ids, 'XACK', stream, group)
+if is_inbox then call_with(ids, 'XDEL', stream) else redis.call('HINCRBY', progress, 'settled', acked) end
+redis.call('HINCRBY', counts, consumer, acked)
+redis.call('HINCRBY', progress, 'handled', acked)
+if duplicates ~= '0' then redis.call('HINCRBY', progress, 'duplicates', duplicates) end
+if effects.outputs[1] then redis.call('HDEL', progress, 'waiting') end
+write_effects(effects)
+return {'ok'}

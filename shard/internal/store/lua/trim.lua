@@ -1,0 +1,13 @@
+-- Drops the frames that every group has handled and that are past their age
+-- or the log's size.
+-- KEYS   1-3 the log
+-- ARGV   topic id   "1" for an output   "1" to drop them whatever their age
+-- Reply  "ok" | "lost"
+local log = open_log(1, arg())
+if not log then return {'lost'} end
+local handled = slowest(log, arg() == '1')
+if handled > log.trimmed then
+  local old = arg() == '1' and handled or seek(log, micros() - log.keep_ms * 1000)
+  trim(log, math.min(handled, math.max(old, log.bytes - log.keep_bytes)))
+end
+return {'ok'}
