@@ -1,0 +1,127 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+// A DeadLetter is a record that a group gave up on, or a plain entry that the
+// topic's router could not read.
+type DeadLetter struct {
+	ID shard.ID
+	// Shard is -1 for a plain entry, which has Fields rather than a Value.
+	Shard  int
+	Key    string
+	Value  []byte
+	Fields map[string]string
+	// Held is set if its key waits for it. If not, the key has gone on.
+	Held     bool
+	Attempts int
+	Reason   string
+	// Created is when the record reached Redis, and Failed when it last failed.
+	Created, Failed time.Time
+}
+
+// Dead calls visit with each dead letter of a group and, if that is ordered, of
+// the router. An error of visit ends it.
+func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) error) error {
+	return a.eachDead(ctx, "list the dead letters of", group, func(d store.DeadLetter) error {
+		letter := DeadLetter{
+			ID: d.ID, Shard: d.Lane.Shard, Key: string(d.Key), Value: d.Value,
+			Held: d.Held, Attempts: d.Attempts, Reason: d.Reason, Created: d.Created, Failed: d.Failed,
+		}
+		if len(d.Fields) > 0 {
+			letter.Fields = map[string]string{}
+		}
+		for i := 0; i+1 < len(d.Fields); i += 2 {
+			letter.Fields[string(d.Fields[i])] = string(d.Fields[i+1])
+		}
+		return visit(letter)
+	})
+}
+
+// RetryDead gives the letters with these IDs, or all if there are none, a fresh
+// set of attempts, and returns how many. A running member takes them up within
+// about a second. One that was skipped is then out of its key's order.
+func (a *Admin) RetryDead(ctx context.Context, group string, ids ...shard.ID) (int, error) {
+	return a.actOnDead(ctx, "retry dead letters of", group, ids, store.DeadLetter.Retry)
+}
+
+// DropDead deletes the letters with these IDs, or all if there are none, and
+// returns how many. One that is held goes once its shard's owner hears of it,
+// and its key then goes on.
+func (a *Admin) DropDead(ctx context.Context, group string, ids ...shard.ID) (int, error) {
+	return a.actOnDead(ctx, "drop dead letters of", group, ids, store.DeadLetter.Drop)
+}
+
+func (a *Admin) actOnDead(ctx context.Context, action, group string, ids []shard.ID, act func(store.DeadLetter, context.Context) error) (int, error) {
+	chosen := choose(ids)
+	err := a.eachDead(ctx, action, group, func(d store.DeadLetter) error {
+		return chosen.offer(d.ID, func() error { return act(d, ctx) })
+	})
+	return chosen.result(err, "dead letter")
+}
+
+func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(store.DeadLetter) error) error {
+	return a.withGroup(ctx, action, group, func(g *store.Group) error {
+		lanes := g.Lanes()
+		if !g.Competing {
+			lanes = append(lanes, a.topic.Router())
+		}
+		for _, lane := range lanes {
+			for letter, err := range lane.Dead(ctx) {
+				if err == nil {
+					err = visit(letter)
+				}
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// A choice is some IDs, or all, that an action is for.
+type choice struct {
+	all    bool
+	wanted map[shard.ID]bool
+	done   int
+}
+
+func choose(ids []shard.ID) *choice {
+	c := &choice{all: len(ids) == 0, wanted: map[shard.ID]bool{}}
+	for _, id := range ids {
+		c.wanted[id] = true
+	}
+	return c
+}
+
+func (c *choice) offer(id shard.ID, act func() error) error {
+	if !c.all && !c.wanted[id] {
+		return nil
+	}
+	err := act()
+	if delete(c.wanted, id); err == nil {
+		c.done++
+	}
+	return err
+}
+
+// result adds an error for the IDs that were never offered.
+func (c *choice) result(err error, what string) (int, error) {
+	if err != nil {
+		return c.done, err
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(c.wanted), shard.ID.Compare) {
+		err = errors.Join(err, fmt.Errorf("there is no %s %v", what, id))
+	}
+	return c.done, err
+}

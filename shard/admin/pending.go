@@ -1,0 +1,81 @@
+package admin
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A PendingEntry was delivered to a competing consumer and is not yet acknowledged.
+type PendingEntry struct {
+	ID       shard.ID
+	Consumer string
+	// Idle is the time since its consumer last vouched for it. To hand an entry
+	// back, that is set forward, by up to a day.
+	Idle       time.Duration
+	Deliveries int
+}
+
+// Pending calls visit with each pending entry of a competing group, oldest
+// first. An error of visit ends it.
+func (a *Admin) Pending(ctx context.Context, group string, visit func(PendingEntry) error) error {
+	return a.eachPending(ctx, "list the pending entries of", group, func(_ store.Consumer, e PendingEntry) error { return visit(e) })
+}
+
+// Claim hands the pending entries with these IDs, or all if there are none, to
+// whichever consumer asks next, and returns how many.
+func (a *Admin) Claim(ctx context.Context, group string, ids ...shard.ID) (int, error) {
+	chosen := choose(ids)
+	err := a.eachPending(ctx, "hand back pending entries of", group, func(c store.Consumer, e PendingEntry) error {
+		return chosen.offer(e.ID, func() error { return c.Touch(ctx, store.Forever, []string{e.ID.String()}) })
+	})
+	return chosen.result(err, "pending entry")
+}
+
+// Bury makes dead letters of the pending entries with these IDs, or of all if
+// there are none, and returns how many.
+func (a *Admin) Bury(ctx context.Context, group string, ids ...shard.ID) (int, error) {
+	chosen := choose(ids)
+	err := a.eachPending(ctx, "bury pending entries of", group, func(c store.Consumer, e PendingEntry) error {
+		err := chosen.offer(e.ID, func() error { return bury(ctx, c, e) })
+		if errors.As(err, new(store.ConflictError)) {
+			return nil // its consumer was quicker
+		}
+		return err
+	})
+	return chosen.result(err, "pending entry")
+}
+
+func bury(ctx context.Context, c store.Consumer, e PendingEntry) error {
+	entry, err := c.Entry(ctx, e.ID.String())
+	if err != nil {
+		return err
+	}
+	letter := entry.Letter()
+	letter.Fail(errors.New("buried by an operator"))
+	letter.Attempts = e.Deliveries
+	return c.Settle(ctx, &store.Settlement{Refs: []string{entry.Ref}, Effects: wire.Effects{Dead: []wire.Letter{letter}}})
+}
+
+func (a *Admin) eachPending(ctx context.Context, action, group string, visit func(store.Consumer, PendingEntry) error) error {
+	return a.withGroup(ctx, action, group, func(g *store.Group) error {
+		if !g.Competing {
+			return errors.New("it is ordered, and only a competing group has pending entries")
+		}
+		plain := store.Source{Lane: g.Lane(store.Plain)}
+		for p, err := range (store.Consumer{Source: plain}).Pending(ctx) {
+			if err == nil {
+				entry := PendingEntry{ID: p.ID, Consumer: p.Consumer, Idle: p.Idle, Deliveries: p.Deliveries}
+				err = visit(store.Consumer{Source: plain, Name: p.Consumer}, entry)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}

@@ -1,0 +1,158 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+// Status describes one group.
+type Status struct {
+	// Mode is "ordered" or "competing".
+	Mode string
+	// Figures are the totals of the shards and the router, or a competing group's.
+	Figures
+	// Members are an ordered group's live members, or the consumers that a
+	// competing group has had in the last day, by name.
+	Members []Member
+	// Shards and Router are an ordered group's.
+	Shards []Shard
+	Router Shard
+}
+
+// Figures say how far a group, or a part of it, has come.
+type Figures struct {
+	// Lag counts the records that are unread, pending or parked.
+	Lag int64
+	// Age is how long the oldest unread or pending one has been in Redis.
+	Age time.Duration
+	// Pending entries were delivered to a competing consumer.
+	Pending int64
+	// Parked records wait behind a failing or slow one of their key, or are that one.
+	Parked int64
+	// Dead letters were skipped, or hold one of Held keys.
+	Dead, Held int64
+
+	// The rest count from the group's start.
+	Handled int64
+	// Duplicates were dropped for their idempotency key.
+	Duplicates int64
+	// Lost records were removed by another client before they were handled.
+	Lost int64
+	// Refused commits came from a former owner.
+	Refused int64
+	// Conflicts are keys that a competing consumer had to handle again.
+	Conflicts int64
+	// Evicted dead letters made room for newer ones: a shard keeps 64 MiB.
+	Evicted int64
+
+	// Halted is why reading has stopped until someone mends it, and Waiting
+	// why it has for now. In a total they are those of the first such shard.
+	Halted, Waiting string
+}
+
+// A Member is a process of a group.
+type Member struct {
+	Name string
+	Live bool
+	// Shards is how many an ordered member owns.
+	Shards int
+	// These are a competing consumer's. Oldest is the age of its oldest pending entry.
+	Handled, Pending int64
+	Oldest           time.Duration
+}
+
+// A Shard is a group's place in one shard, or the router's in the plain stream.
+type Shard struct {
+	Shard int
+	// Owner is a member's name, or "".
+	Owner string
+	Epoch int64
+	Figures
+}
+
+// Status describes a group.
+func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
+	var s Status
+	err := a.withGroup(ctx, "describe", group, func(g *store.Group) error {
+		if s.Mode = store.Mode(g.Competing); g.Competing {
+			return s.describeCompeting(ctx, g)
+		}
+		return s.describeOrdered(ctx, g)
+	})
+	return s, err
+}
+
+func (s *Status) describeCompeting(ctx context.Context, g *store.Group) error {
+	progress, err := g.Topic.Progress(ctx, true, g.Lanes()...)
+	if err != nil {
+		return err
+	}
+	s.Figures = figures(progress[0])
+	consumers, err := g.Consumers(ctx)
+	for _, c := range consumers {
+		s.Members = append(s.Members, Member{Name: c.Name, Live: c.Live, Handled: c.Handled, Pending: c.Pending, Oldest: c.Oldest})
+	}
+	return err
+}
+
+func (s *Status) describeOrdered(ctx context.Context, g *store.Group) error {
+	t := g.Topic
+	// The router comes first, so that a record on its way is not missed.
+	if !t.IsOutput {
+		_, lease := t.RouterKeys()
+		router, err := describeLanes(ctx, t, []store.Lane{t.Router()}, []string{lease})
+		if err != nil {
+			return err
+		}
+		s.Router, s.Figures = router[0], router[0].Figures
+		s.Handled = 0 // what it moved is handled in a shard
+	}
+	var err error
+	if s.Shards, err = describeLanes(ctx, t, g.Lanes(), g.Leases()); err != nil {
+		return err
+	}
+	for _, shard := range s.Shards {
+		s.add(shard.Figures)
+	}
+	members, err := coordinator.Members(ctx, t.Client(), g.Roster())
+	for _, m := range members {
+		s.Members = append(s.Members, Member{Name: m.Name, Live: true, Shards: len(m.Shards)})
+	}
+	slices.SortFunc(s.Members, func(a, b Member) int { return cmp.Compare(a.Name, b.Name) })
+	return err
+}
+
+func describeLanes(ctx context.Context, t *store.Topic, lanes []store.Lane, leases []string) ([]Shard, error) {
+	progress, err := t.Progress(ctx, true, lanes...)
+	if err != nil {
+		return nil, err
+	}
+	holders, err := coordinator.Holders(ctx, t.Client(), leases)
+	shards := make([]Shard, len(holders))
+	for i, h := range holders {
+		shards[i] = Shard{Shard: lanes[i].Shard, Owner: h.Name, Epoch: h.Epoch, Figures: figures(progress[i])}
+	}
+	return shards, err
+}
+
+func figures(p store.Progress) Figures {
+	return Figures{
+		Lag: p.Unread + p.Parked + p.Inbox, Age: p.Age, Pending: p.Pending, Parked: p.Parked,
+		Dead: p.Dead + p.HeldKeys, Held: p.HeldKeys,
+		Handled: p.Handled, Duplicates: p.Duplicates, Lost: p.Lost, Refused: p.Refused,
+		Conflicts: p.Conflicts, Evicted: p.Evicted, Halted: p.Halted, Waiting: p.Waiting,
+	}
+}
+
+func (f *Figures) add(g Figures) {
+	f.Lag, f.Age, f.Parked = f.Lag+g.Lag, max(f.Age, g.Age), f.Parked+g.Parked
+	f.Dead, f.Held, f.Evicted = f.Dead+g.Dead, f.Held+g.Held, f.Evicted+g.Evicted
+	f.Handled, f.Duplicates = f.Handled+g.Handled, f.Duplicates+g.Duplicates
+	f.Lost, f.Refused = f.Lost+g.Lost, f.Refused+g.Refused
+	f.Halted, f.Waiting = cmp.Or(f.Halted, g.Halted), cmp.Or(f.Waiting, g.Waiting)
+}

@@ -1,0 +1,177 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+// claimEvery is how often a busy consumer looks for entries to claim.
+const claimEvery = 100 * time.Millisecond
+
+func (m *member) mayCompete(ctx context.Context, group string) error {
+	if m.topic.IsOutput {
+		return errors.New("an output has no plain stream; consume it in ordered mode")
+	}
+	strangers, err := m.topic.Strangers(ctx, group)
+	if len(strangers) > 0 && !m.adopt {
+		return fmt.Errorf("%w: %q", ErrForeignConsumers, strings.Join(strangers[:min(len(strangers), 5)], ", "))
+	}
+	return err
+}
+
+// ErrForeignConsumers is wrapped by the error of a competing member that would
+// take entries away from another program: see [Adopt].
+var ErrForeignConsumers = errors.New("the Redis group has consumers that are not ticklane's")
+
+// compete runs a consumer on each of the group's sources until ctx ends.
+func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) error {
+	if err := m.group.CreateRedisGroups(ctx); err != nil {
+		return err
+	}
+	if err := m.tend(ctx, m.lease); err != nil {
+		return err
+	}
+
+	// The end comes in steps: fetching stops at once, calls are cancelled after
+	// their grace, and the heartbeat goes on until the last commit.
+	tasks, fetching := errgroup.WithContext(ctx)
+	reads, stopReads := privately(m.topic)
+	defer stopReads()
+	defer context.AfterFunc(fetching, stopReads)()
+	calls, stopCalls := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopCalls()
+	defer afterGrace(fetching, m.callGrace(), stopCalls)()
+	commits, stopCommits := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopCommits()
+	defer afterGrace(fetching, m.callGrace()+m.grace/8, stopCommits)()
+
+	var running sync.WaitGroup
+	var holders []*holder
+	for _, source := range m.group.Lane(store.Plain).Sources() {
+		c := &consumer[S]{member: m, engines: engines, holder: holder{Consumer: store.Consumer{Source: source, Name: m.name}}}
+		holders = append(holders, &c.holder)
+		running.Add(1)
+		tasks.Go(func() error {
+			defer running.Done()
+			return c.run(fetching, calls, commits, reads)
+		})
+	}
+	beating, stopBeating := context.WithCancel(commits)
+	tasks.Go(func() error { return m.beat(beating, holders) })
+	running.Wait()
+	stopBeating()
+	err := tasks.Wait()
+
+	// What a failure here leaves pending is claimed in time all the same.
+	for _, h := range holders {
+		_ = h.handBackAll(commits)
+	}
+	_ = m.tend(commits, 0)
+	return err
+}
+
+func (m *member) tend(ctx context.Context, ttl time.Duration) error {
+	lost, err := m.group.Tend(ctx, m.name, ttl, m.claimAfter)
+	m.reportLoss(lost, "the plain stream")
+	return err
+}
+
+// beat keeps the member listed, and its entries from being claimed, until ctx ends.
+func (m *member) beat(ctx context.Context, holders []*holder) error {
+	for sleep(ctx, min(m.claimAfter, m.lease)/4) {
+		err := m.persist(ctx, func() error {
+			for _, h := range holders {
+				if err := h.keep(ctx); err != nil {
+					return errors.Join(m.tend(ctx, m.lease), err) // tend can tell why
+				}
+			}
+			return m.tend(ctx, m.lease)
+		})
+		if err != nil && ctx.Err() == nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// A holder knows which of its pending entries a consumer is working on.
+type holder struct {
+	store.Consumer
+	mu   sync.Mutex
+	refs []string
+}
+
+func (h *holder) hold(refs []string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.refs = refs
+}
+
+// keep holds h.mu, so that an entry is not touched after it was let go.
+func (h *holder) keep(ctx context.Context) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.Touch(ctx, 0, h.refs)
+}
+
+// handBackAll makes all entries that are pending under the name claimable at once.
+func (h *holder) handBackAll(ctx context.Context) error {
+	var refs []string
+	for p, err := range h.Pending(ctx) {
+		if err != nil {
+			return err
+		}
+		refs = append(refs, p.ID.String())
+	}
+	return h.Touch(ctx, store.Forever, refs)
+}
+
+// A consumer reads one source, a batch at a time.
+type consumer[S any] struct {
+	*member
+	holder
+	engines   engine.Config[S]
+	nextClaim time.Time
+}
+
+func (c *consumer[S]) run(fetching, calls, commits context.Context, reads *store.Topic) error {
+	// What an earlier process of this name left is the first to be claimed.
+	err := c.persist(fetching, func() error { return c.handBackAll(fetching) })
+	for err == nil && fetching.Err() == nil {
+		var entries []store.PlainEntry
+		err = c.persist(fetching, func() (err error) {
+			entries, err = c.next(fetching, reads)
+			return err
+		})
+		if len(entries) > 0 {
+			if err := c.work(calls, commits, entries); err != nil && calls.Err() == nil {
+				return err
+			}
+		}
+	}
+	if fetching.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+func (c *consumer[S]) next(ctx context.Context, reads *store.Topic) ([]store.PlainEntry, error) {
+	if now := time.Now(); now.After(c.nextClaim) {
+		if entries, err := c.Claim(ctx, c.claimAfter, c.count); len(entries) > 0 || err != nil {
+			return entries, err
+		}
+		c.nextClaim = now.Add(claimEvery)
+	}
+	reader := c.Consumer
+	reader.Topic = reads
+	return reader.Fetch(ctx, c.count, c.block)
+}

@@ -1,0 +1,228 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+const (
+	// After so many takeovers without progress, a record is suspected of killing its owners.
+	suspicious = 3
+	// inboxEvery is how often an owner looks for an operator's requests.
+	inboxEvery = time.Second
+	// feedSize is about how many records have their states loaded at once.
+	feedSize = 2048
+)
+
+// ownShards serves the shards that come to the member, until ctx ends.
+func ownShards[S any](ctx context.Context, m *member, engines engine.Config[S]) error {
+	cfg := coordinator.Config{Roster: m.group.Roster(), Leases: m.group.Leases(), Name: m.name, TTL: m.lease, Logger: m.log}
+	return coordinator.Run(ctx, m.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
+		o := &owner[S]{member: m, lease: lease, lane: m.group.Lane(lease.Shard)}
+		err := o.serve(ctx, engines)
+		if halts(err) {
+			return o.standStill(ctx, err)
+		}
+		return m.afterLease(ctx, err)
+	})
+}
+
+// afterLease decides whether the error that ended a lease ends the member too.
+// If not, all that was in memory is dropped, and the next lease reloads it.
+func (m *member) afterLease(ctx context.Context, err error) error {
+	if store.Fatal(err) {
+		return err
+	}
+	if err != nil && ctx.Err() == nil {
+		m.trouble.report(m.log, "starting again from the last commit", err)
+		sleep(ctx, backoff(3))
+	}
+	return nil
+}
+
+// An owner serves one shard under one lease. One goroutine reads, the engine's
+// workers handle, and the caller of serve commits.
+type owner[S any] struct {
+	*member
+	lease  coordinator.Lease
+	lane   store.Lane
+	tenure *store.Tenure
+	engine *engine.Engine[S]
+	// answered are the inbox's entries that the next commit removes.
+	answered []string
+}
+
+func (o *owner[S]) serve(ctx context.Context, engines engine.Config[S]) (err error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	if o.tenure, err = o.lane.Open(ctx, o.lease.Token, o.Window); err != nil {
+		return err
+	}
+	o.engine = engine.New(ctx, engines, o.lane, o.tenure.Checkpoint)
+	defer o.engine.Close()
+	if err := o.restore(ctx); err != nil {
+		return err
+	}
+
+	unreadable := make(chan error, 1)
+	o.background.Go(func() { unreadable <- o.read(ctx) })
+	o.background.Go(func() { o.handOver(ctx, cancel) })
+	if o.lease.Shard == 0 {
+		o.background.Go(func() { cancel(o.trim(ctx)) })
+	}
+	return o.commitAll(ctx, unreadable)
+}
+
+func (o *owner[S]) restore(ctx context.Context) error {
+	var letters []wire.Letter
+	for l, err := range o.lane.Parked(ctx) {
+		if err != nil {
+			return err
+		}
+		letters = append(letters, l)
+	}
+	return o.engine.Restore(ctx, letters, o.tenure.Opens >= suspicious)
+}
+
+// read feeds the engine until that stops, when it returns context.Canceled.
+func (o *owner[S]) read(ctx context.Context) error {
+	reader := o.lane.Reader(o.tenure.Checkpoint)
+	for ctx.Err() == nil {
+		var entries []store.Entry
+		readErr := o.persist(ctx, func() (err error) {
+			entries, err = reader.Read(ctx)
+			return err
+		})
+		var batches []engine.Batch
+		size := 0
+		for i, e := range entries {
+			batches = append(batches, engine.Batch{
+				Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended,
+				Ignore: o.group.After, End: e.End, Lost: e.Lost,
+			})
+			if size += e.Count; size >= feedSize || i == len(entries)-1 {
+				if err := o.engine.Feed(ctx, batches...); err != nil {
+					return err
+				}
+				batches, size = batches[:0], 0
+			}
+		}
+		if readErr != nil {
+			return readErr
+		}
+	}
+	return context.Canceled
+}
+
+// handOver winds the work down when the shard is to move: first no new calls,
+// then none at all, and in the end not even a commit.
+func (o *owner[S]) handOver(ctx context.Context, giveUp context.CancelCauseFunc) {
+	select {
+	case <-ctx.Done():
+		return
+	case <-o.lease.Handover:
+	}
+	o.engine.Stop()
+	if sleep(ctx, o.callGrace()) {
+		o.engine.Close()
+	}
+	if sleep(ctx, o.grace/8) {
+		giveUp(errors.New("the last commit did not succeed within the grace period"))
+	}
+}
+
+// commitAll commits until the engine has stopped, or has run dry behind
+// something unreadable.
+func (o *owner[S]) commitAll(ctx context.Context, unreadable <-chan error) error {
+	inbox := time.NewTimer(0)
+	defer inbox.Stop()
+	var halt error
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case err := <-unreadable:
+			if halts(err) {
+				halt = err
+			} else if !errors.Is(err, context.Canceled) {
+				return err
+			}
+		case <-inbox.C:
+			if err := o.takeRequests(ctx); err != nil {
+				return err
+			}
+			if inbox.Reset(inboxEvery); len(o.answered) > 0 {
+				inbox.Reset(0)
+			}
+		case <-o.engine.Ripe():
+		}
+		idle, stopped := o.engine.Idle()
+		if err := o.commit(ctx); err != nil {
+			return err
+		}
+		if idle && (stopped || halt != nil) {
+			return halt
+		}
+	}
+}
+
+func (o *owner[S]) takeRequests(ctx context.Context) error {
+	var requests []store.Request
+	err := o.persist(ctx, func() (err error) {
+		requests, err = o.lane.Requests(ctx)
+		return err
+	})
+	for _, r := range requests {
+		if r.Action != store.Revive {
+			o.engine.Release(r.Letter.ID, r.Action == store.Drop)
+		} else if err := o.engine.Revive(ctx, r.Letter); err != nil {
+			return err
+		}
+		o.answered = append(o.answered, r.Entry)
+	}
+	return err
+}
+
+func (o *owner[S]) commit(ctx context.Context) error {
+	changes, ok, err := o.engine.Cut()
+	if !ok {
+		return err
+	}
+	if err := o.persist(ctx, func() error { return o.tenure.Commit(ctx, &changes, o.answered) }); err != nil {
+		return fmt.Errorf("commit shard %d at epoch %d: %w", o.lease.Shard, o.lease.Epoch, err)
+	}
+	o.engine.Committed()
+	o.answered = nil
+	if changes.Lost > 0 {
+		o.reportLoss(int64(changes.Lost), fmt.Sprint("shard ", o.lease.Shard))
+	}
+	o.mourn(changes.Held)
+	o.mourn(changes.Dead)
+	return nil
+}
+
+// standStill keeps a halted shard until it is to move, so that the others go on
+// and nothing spins. A member that is to drain the group cannot, and ends.
+func (o *owner[S]) standStill(ctx context.Context, cause error) error {
+	o.log.Error("shard is halted", zap.Int("shard", o.lease.Shard), zap.Error(cause))
+	if err := o.lane.Halt(ctx, cause.Error()); err != nil {
+		return o.afterLease(ctx, err)
+	}
+	if o.drain {
+		return fmt.Errorf("shard %d is halted: %w", o.lease.Shard, cause)
+	}
+	select {
+	case <-ctx.Done():
+	case <-o.lease.Handover:
+	}
+	return nil
+}

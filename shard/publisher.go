@@ -1,0 +1,247 @@
+package shard
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+const (
+	// bufferSize is how many bytes of records may wait in a publisher.
+	bufferSize = 8 << 20
+	// liveMarks is how long Redis remembers a publisher that has no source.
+	liveMarks = 24 * time.Hour
+	// maxEntryFields keeps one XADD within what Lua can unpack.
+	maxEntryFields = 4000
+)
+
+var errClosed = errors.New("the publisher is closed")
+
+// A Publisher appends records to a topic, each exactly once, and those of one
+// key in the order of the calls. It is safe for concurrent use.
+//
+// It sends at once when idle, and packs more records into a frame as load
+// grows. While Redis is away or full it keeps trying, for two minutes; at the
+// topic's size limit it waits without end. Once it has given up, or has found
+// that Redis lost its records, every call returns that error.
+type Publisher struct {
+	topic    *Topic
+	encode   Encoder // nil for frames
+	source   *source // nil unless it can be resumed
+	producer string
+	keep     time.Duration
+	patience time.Duration
+
+	mu      sync.Mutex
+	lanes   []lane  // nil until the first record
+	at      wire.ID // the position of the last record
+	counts  Counts
+	failure error
+	sender
+}
+
+// Counts say what became of a publisher's records.
+type Counts struct {
+	Stored int64
+	// Skipped records were stored by an earlier publisher of the same source.
+	Skipped int64
+}
+
+// A PublisherOption changes a publisher.
+type PublisherOption func(*Publisher)
+
+// AsEntries makes a publisher write one entry of the plain stream for each
+// record, which is slower than frames, but is what competing groups and other
+// clients read. With a nil Encoder the fields are key and value.
+func AsEntries(encode Encoder) PublisherOption {
+	if encode == nil {
+		encode = encodeKeyValue
+	}
+	return func(p *Publisher) { p.encode = encode }
+}
+
+// GiveUpAfter sets how long a publisher tries while Redis is away or full.
+func GiveUpAfter(d time.Duration) PublisherOption { return func(p *Publisher) { p.patience = d } }
+
+// NewPublisher returns a publisher. It starts nothing until it has a record.
+func (t *Topic) NewPublisher(opts ...PublisherOption) *Publisher {
+	p := &Publisher{topic: t, producer: rand.Text(), keep: liveMarks, patience: 2 * time.Minute}
+	for _, opt := range opts {
+		opt(p)
+	}
+	return p
+}
+
+// Publish returns once the record is stored. If ctx ends first, it may still be.
+// A key has at most 1 KiB and a value 1 MiB, of any bytes.
+func (p *Publisher) Publish(ctx context.Context, key string, value []byte, opts ...RecordOption) error {
+	return p.publish(ctx, key, value, extOf(opts), true)
+}
+
+// Enqueue copies a record into the publisher's buffer of 8 MiB, and waits only
+// while that is full. Flush and Close tell whether the record was stored.
+func (p *Publisher) Enqueue(ctx context.Context, key string, value []byte, opts ...RecordOption) error {
+	return p.publish(ctx, key, value, extOf(opts), false)
+}
+
+func (p *Publisher) publish(ctx context.Context, key string, value []byte, ext wire.Ext, wait bool) error {
+	if err := wire.Check(key, value, ext); err != nil {
+		return p.wrap(err)
+	}
+	var fields []string
+	if p.encode != nil {
+		var err error
+		if fields, err = p.entry(key, value, ext); err != nil {
+			return p.wrap(err)
+		}
+	}
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.ready(ctx); err != nil {
+		return p.wrap(err)
+	}
+	p.at.Major++
+	if p.source != nil {
+		if p.failure = p.source.advance(&p.at, key, value); p.failure != nil {
+			return p.wrap(p.failure)
+		}
+	}
+	l, at := p.put(record{key, value, ext}, fields), p.at
+	if !wait {
+		return nil
+	}
+	return p.wrap(p.await(ctx, func() bool { return l.stored.Compare(at) >= 0 }))
+}
+
+func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, error) {
+	fields, err := p.encode(make([]string, 0, 8), key, value)
+	if err != nil {
+		return nil, err
+	}
+	if fields = store.AppendExtFields(fields, ext); len(fields) == 0 || len(fields)%2 != 0 || len(fields) > maxEntryFields {
+		return nil, fmt.Errorf("an entry needs 1 to %d names, each with a value, but has %d texts", maxEntryFields/2, len(fields))
+	}
+	return fields, nil
+}
+
+// ready returns when the publisher can take a record.
+func (p *Publisher) ready(ctx context.Context) error {
+	if p.lanes != nil && p.buffered < bufferSize || p.failure != nil {
+		return p.failure
+	}
+	if p.lanes == nil {
+		return p.start(ctx)
+	}
+	if p.source.unverified() && p.buffered < 2*bufferSize {
+		return nil // nothing is sent yet, and what an earlier buffer held must fit
+	}
+	if err := p.await(ctx, func() bool { return p.buffered < bufferSize }); err != nil {
+		return err
+	}
+	return p.failure
+}
+
+func (p *Publisher) start(ctx context.Context) error {
+	t := p.topic.store
+	if t.IsOutput {
+		return errors.New("only its group can add to an output")
+	}
+	err := t.Preflight(ctx)
+	var marks map[int]wire.ID
+	if err == nil && p.source != nil {
+		marks, err = p.source.resume(ctx, t, p.producer, p.encode != nil)
+	}
+	if err == nil && p.encode == nil {
+		err = t.AllowFrames(ctx)
+	}
+	if err == nil {
+		p.openLanes(marks)
+	}
+	return err
+}
+
+// await waits, with p.mu released, until done holds or cannot come to.
+func (p *Publisher) await(ctx context.Context, done func() bool) error {
+	for !done() {
+		if p.source.unverified() && p.failure == nil {
+			p.failure = ErrSourceChanged
+		}
+		if p.failure != nil {
+			return p.failure
+		}
+		if p.changed == nil {
+			p.changed = make(chan struct{})
+		}
+		changed := p.changed
+		p.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+		p.mu.Lock()
+		if ctx.Err() != nil && !done() {
+			return p.explain(ctx.Err())
+		}
+	}
+	return nil
+}
+
+// Flush returns once all records enqueued so far are stored.
+func (p *Publisher) Flush(ctx context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.wrap(p.flush(ctx))
+}
+
+func (p *Publisher) flush(ctx context.Context) error {
+	if p.failure != nil {
+		return p.failure
+	}
+	for i, at := 0, p.at; i < len(p.lanes); i++ {
+		l := &p.lanes[i]
+		if err := p.await(ctx, func() bool { return len(l.queue) == 0 || l.queue[0].first.Compare(at) > 0 }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close flushes the publisher, checks that Redis still has what it stored, and
+// ends it. If ctx ends first, the records that were not yet sent are dropped.
+func (p *Publisher) Close(ctx context.Context) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if errors.Is(p.failure, errClosed) {
+		return nil
+	}
+	err := p.flush(ctx)
+	if err == nil && p.source.unverified() {
+		err = fmt.Errorf("%w: it ends after %d records, and more were published", ErrSourceChanged, p.at.Major)
+	}
+	if err == nil && p.counts.Stored > 0 {
+		err = p.checkMarks(ctx)
+	}
+	p.fail(errClosed)
+	return p.wrap(err)
+}
+
+// Counts returns the totals so far.
+func (p *Publisher) Counts() Counts {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.counts
+}
+
+func (p *Publisher) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("publish to topic %q: %w", p.topic.Name(), err)
+}

@@ -1,0 +1,203 @@
+package shard
+
+import (
+	"context"
+	"errors"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// decoderSetting is set on a topic once an ordered member has brought a Decoder.
+const decoderSetting = "ticklane.decoder"
+
+const (
+	// One read of the router has about routeBytes, in at most routeCount entries.
+	routeCount = 1000
+	routeBytes = 4 << 20
+	// Behind a backlog, the cursor is committed after routeStep entries.
+	routeStep = 16 * routeCount
+)
+
+var errNotOurs = errors.New("the plain stream is for a member with a decoder")
+
+// route bids for the topic's one router lease, until ctx ends.
+func (m *member) route(ctx context.Context) error {
+	if m.topic.IsOutput {
+		return nil
+	}
+	roster, lease := m.topic.RouterKeys()
+	log := m.log.WithOptions(zap.IncreaseLevel(zap.FatalLevel)) // the group's own leases tell of outages
+	cfg := coordinator.Config{Roster: roster, Leases: []string{lease}, Name: m.name, TTL: m.lease, Logger: log}
+	err := coordinator.Run(ctx, m.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
+		// A router can stop anywhere: its successor skips what is in the shards.
+		routing, cancel := context.WithCancel(ctx)
+		defer cancel()
+		sources := m.topic.Router().Sources()
+		ended := make(chan error, len(sources))
+		for _, s := range sources {
+			m.background.Go(func() { ended <- (&router{member: m, source: s, token: lease.Token}).run(routing) })
+		}
+		select {
+		case <-lease.Handover:
+			return nil
+		case <-ctx.Done():
+			return nil
+		case err := <-ended:
+			cancel()
+			return m.afterRouting(ctx, err)
+		}
+	})
+	if errors.Is(err, errNotOurs) {
+		return nil
+	}
+	return err
+}
+
+func (m *member) afterRouting(ctx context.Context, err error) error {
+	moved := errors.As(err, new(store.MovedError))
+	switch {
+	case errors.Is(err, errNotOurs) || halts(err):
+		return err
+	case moved && errors.Is(err, ErrLost):
+		// On one server the cursor went back too, and all is routed again. On a Cluster it may not have.
+		m.log.Error("records that were routed to a shard are gone from it", zap.Error(err))
+		return nil
+	case moved:
+		return nil // a former router's last frame has landed
+	}
+	return m.afterLease(ctx, err)
+}
+
+// A router moves one source into the shards. Its mark in each shard is the ID
+// of the last entry that went there, so no entry goes twice, however a
+// successor divides them into frames.
+type router struct {
+	*member
+	source store.Source
+	token  string
+	pub    *Publisher
+	step   store.Routed
+	ext    wire.Ext
+}
+
+func (r *router) run(ctx context.Context) error {
+	if err := r.start(ctx); err != nil {
+		return err
+	}
+	defer r.pub.abort()
+	for count := 16; ctx.Err() == nil; {
+		var entries []store.PlainEntry
+		err := r.persist(ctx, func() (err error) {
+			entries, err = r.source.Read(ctx, r.step.To, count)
+			return err
+		})
+		if err == nil {
+			err = r.forward(ctx, entries)
+		}
+		if err == nil && (len(entries) < count || r.step.Count >= routeStep || len(r.step.Dead) > 0) {
+			err = r.commit(ctx)
+		}
+		if err != nil {
+			return err
+		}
+		if len(entries) > 0 {
+			count = max(1, min(2*count, routeCount, routeBytes/(1+entries[len(entries)-1].Size())))
+		}
+	}
+	return ctx.Err()
+}
+
+func (r *router) start(ctx context.Context) error {
+	cursor, lost, err := r.source.Route(ctx, r.token, store.Routed{})
+	if err != nil {
+		return err
+	}
+	r.reportLoss(lost, "the plain stream")
+	r.step = store.Routed{From: cursor, To: cursor}
+
+	r.pub = (&Topic{store: r.topic, log: r.log}).NewPublisher()
+	if r.pub.producer, r.pub.keep = "router", 0; r.source.Inbox {
+		r.pub.producer = "router:inbox"
+	}
+	marks, err := r.topic.Marks(ctx, r.pub.producer)
+	r.pub.openLanes(marks)
+	return err
+}
+
+func (r *router) forward(ctx context.Context, entries []store.PlainEntry) error {
+	for i := range entries {
+		e := &entries[i]
+		rec, err := r.decoder().decode(e, r.ext[:0])
+		switch {
+		case err == nil:
+			r.ext = rec.ext
+			if err := r.pub.enqueueAt(ctx, e.At, rec); err != nil {
+				return err
+			}
+		case !errors.Is(err, ErrFiltered):
+			if err := r.mayBury(ctx); err != nil {
+				return err
+			}
+			r.step.Dead = append(r.step.Dead, deadLetter(e, "", err))
+		}
+		r.step.To, r.step.Count = e.Ref, r.step.Count+1
+	}
+	return nil
+}
+
+// mayBury stops a member without a decoder from burying entries that another can read.
+func (r *router) mayBury(ctx context.Context) error {
+	if r.decode != nil || len(r.step.Dead) > 0 {
+		return nil
+	}
+	_, custom, err := r.topic.Settings("").Get(ctx, decoderSetting)
+	if custom {
+		return errNotOurs
+	}
+	return err
+}
+
+func (r *router) commit(ctx context.Context) error {
+	if err := r.pub.Flush(ctx); err != nil {
+		return err
+	}
+	return r.persist(ctx, func() error {
+		cursor, lost, err := r.source.Route(ctx, r.token, r.step)
+		if err == nil {
+			r.reportLoss(lost, "the plain stream")
+			r.mourn(r.step.Dead)
+			r.step = store.Routed{From: cursor, To: cursor}
+		}
+		return err
+	})
+}
+
+func (m *member) decoder() Decoder {
+	if m.decode == nil {
+		return decodeKeyValue
+	}
+	return m.decode
+}
+
+// enqueueAt is Enqueue for a record whose position the caller knows.
+func (p *Publisher) enqueueAt(ctx context.Context, at wire.ID, r record) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	err := p.ready(ctx)
+	if err == nil {
+		p.at = at
+		p.put(r, nil)
+	}
+	return err
+}
+
+// abort drops what is not yet sent.
+func (p *Publisher) abort() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fail(errClosed)
+}

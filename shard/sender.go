@@ -1,0 +1,265 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+const (
+	// maxEntries bounds how long one append to the plain stream holds Redis up.
+	maxEntries = 1000
+	// maxSpare is how many sent packets are kept for their memory.
+	maxSpare = 64
+)
+
+// sender is the half of a Publisher that talks to Redis. One goroutine runs
+// while there is something to send, with at most one packet a lane in flight.
+type sender struct {
+	buffered int
+	spare    []*packet
+	sending  bool
+	changed  chan struct{} // closed after each round, if anyone waits
+	trouble  trouble
+}
+
+// A lane is the publisher's queue for one shard, or for the plain stream.
+type lane struct {
+	shard int
+	queue []*packet
+	// stored is the publisher's mark, as Redis acknowledged it at storedAt.
+	stored   wire.ID
+	storedAt time.Time
+
+	// While appends fail, the lane rests between them.
+	resting  bool
+	failures int
+	failing  time.Time
+	err      error
+}
+
+// A packet is the records of one append. Once sent it never changes.
+type packet struct {
+	frame       wire.Builder
+	entries     [][]string
+	first, last wire.ID
+	count, size int
+	sent        bool
+}
+
+func (p *Publisher) openLanes(marks map[int]wire.ID) {
+	if p.encode != nil {
+		p.lanes = []lane{{shard: store.Plain, stored: marks[store.Plain]}}
+		return
+	}
+	p.lanes = make([]lane, p.topic.Shards())
+	for i := range p.lanes {
+		p.lanes[i] = lane{shard: i, stored: marks[i]}
+	}
+}
+
+// put queues a record, or its fields, at the position p.at, unless its lane is past that.
+func (p *Publisher) put(r record, fields []string) *lane {
+	l := &p.lanes[0]
+	if len(p.lanes) > 1 {
+		l = &p.lanes[p.topic.store.ShardOf(r.key)]
+	}
+	if p.at.Compare(l.stored) <= 0 {
+		p.counts.Skipped++
+	} else {
+		k, size := p.openPacket(l), 0
+		if fields == nil {
+			size = k.frame.Add(r.key, r.value, r.ext)
+		} else {
+			k.entries = append(k.entries, fields)
+			for _, text := range fields {
+				size += len(text) + 16
+			}
+		}
+		k.last, k.count, k.size = p.at, k.count+1, k.size+size
+		p.buffered += size
+	}
+	p.wake()
+	return l
+}
+
+func (p *Publisher) openPacket(l *lane) *packet {
+	if n := len(l.queue); n > 0 {
+		if k := l.queue[n-1]; !k.sent && k.size < wire.FrameSize && len(k.entries) < maxEntries {
+			return k
+		}
+	}
+	var k *packet
+	if n := len(p.spare); n > 0 {
+		k, p.spare = p.spare[n-1], p.spare[:n-1]
+	} else {
+		k = new(packet)
+	}
+	k.first, l.queue = p.at, append(l.queue, k)
+	return k
+}
+
+func (p *Publisher) wake() {
+	if !p.sending && p.buffered > 0 && !p.source.unverified() {
+		p.sending = true
+		go p.send()
+	}
+}
+
+func (p *Publisher) send() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var appends []store.Append
+	for p.failure == nil {
+		if appends = p.collect(appends[:0]); len(appends) == 0 {
+			break
+		}
+		p.mu.Unlock()
+		p.transmit(appends)
+		p.mu.Lock()
+		now := time.Now()
+		for _, a := range appends {
+			p.settle(&p.lanes[max(a.Shard, 0)], a.Err, now)
+		}
+		p.announce()
+	}
+	p.sending = false
+}
+
+func (p *Publisher) collect(appends []store.Append) []store.Append {
+	for i := range p.lanes {
+		l := &p.lanes[i]
+		if len(l.queue) == 0 || l.resting {
+			continue
+		}
+		k := l.queue[0]
+		a := store.Append{Shard: l.shard, Entries: k.entries, Move: store.Move{Producer: p.producer, From: l.stored, To: k.last, Keep: p.keep}}
+		if k.sent = true; k.entries == nil {
+			a.Frame = k.frame.Seal()
+		}
+		appends = append(appends, a)
+	}
+	return appends
+}
+
+func (p *Publisher) transmit(appends []store.Append) {
+	ctx, cancel := context.WithTimeout(context.Background(), max(p.patience, time.Second))
+	defer cancel()
+	p.topic.store.Append(ctx, appends)
+	for _, a := range appends {
+		if store.OutOfMemory(a.Err) {
+			// What is kept only for replay must give way, or the server stays full.
+			_ = p.topic.store.Trim(ctx, true) // the append is retried, and reports
+			return
+		}
+	}
+}
+
+// settle enters the outcome of sending a lane's first packet.
+func (p *Publisher) settle(l *lane, err error, now time.Time) {
+	if err == nil {
+		p.stored(l, now)
+		return
+	}
+	if l.failures++; l.failures == 1 || errors.As(l.err, new(store.FullError)) {
+		l.failing = now
+	}
+	l.err = err
+	if moved, ok := errors.AsType[store.MovedError](err); ok {
+		if err := p.checkMark(l, moved.Position(), now); err != nil {
+			p.fail(err)
+		}
+		return
+	}
+	switch {
+	case store.Fatal(err):
+		p.fail(err)
+	case now.Sub(l.failing) >= p.patience && !errors.As(err, new(store.FullError)):
+		p.fail(fmt.Errorf("gave up after %v: %w", p.patience, err))
+	default:
+		p.trouble.report(p.topic.log, "publishing has to wait", err, zap.String("topic", p.topic.Name()))
+		l.resting = true
+		time.AfterFunc(backoff(l.failures), func() {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			l.resting = false
+			p.wake()
+		})
+	}
+}
+
+func (p *Publisher) stored(l *lane, now time.Time) {
+	k := l.queue[0]
+	l.queue = append(l.queue[:0], l.queue[1:]...)
+	l.stored, l.storedAt, l.failures, l.err = k.last, now, 0, nil
+	p.buffered -= k.size
+	p.counts.Stored += int64(k.count)
+	if len(p.spare) < maxSpare && k.size < 2*wire.FrameSize {
+		k.frame.Reset()
+		*k = packet{frame: k.frame}
+		p.spare = append(p.spare, k)
+	}
+}
+
+// checkMark explains a mark that Redis has at another position than l does.
+func (p *Publisher) checkMark(l *lane, mark wire.ID, now time.Time) error {
+	switch {
+	case mark.Compare(l.stored) > 0:
+		return fmt.Errorf("another process is publishing the same source: %w", store.MovedError{Mark: mark.String()})
+	case mark == wire.ID{} && p.keep > 0 && now.Sub(l.storedAt) > p.keep-time.Hour:
+		l.stored = mark // it expired while the lane was idle
+		return nil
+	}
+	where := fmt.Sprintf("shard %d", l.shard)
+	if l.shard == store.Plain {
+		where = "the plain stream"
+	}
+	return fmt.Errorf("%w: Redis no longer has records that it acknowledged for %s, as after a failover or a restart: %w",
+		ErrLost, where, store.MovedError{Mark: mark.String()})
+}
+
+// checkMarks finds a loss that no later append has met.
+func (p *Publisher) checkMarks(ctx context.Context) error {
+	marks, err := p.topic.store.Marks(ctx, p.producer)
+	if err != nil {
+		return fmt.Errorf("all was stored, but checking that it still is failed: %w", err)
+	}
+	for i := range p.lanes {
+		if l := &p.lanes[i]; marks[l.shard].Compare(l.stored) < 0 {
+			if err := p.checkMark(l, marks[l.shard], time.Now()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *Publisher) fail(err error) {
+	if p.failure == nil || errors.Is(err, errClosed) {
+		p.failure = err
+	}
+	p.announce()
+}
+
+func (p *Publisher) announce() {
+	if p.changed != nil {
+		close(p.changed)
+		p.changed = nil
+	}
+}
+
+// explain adds to the end of a wait what the publisher was waiting for.
+func (p *Publisher) explain(err error) error {
+	for _, l := range p.lanes {
+		if l.err != nil {
+			return fmt.Errorf("%w while waiting: %w", err, l.err)
+		}
+	}
+	return err
+}

@@ -1,0 +1,142 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+var (
+	// ErrNotFound is wrapped by the error for a topic or a group that does not exist.
+	ErrNotFound = store.ErrNotFound
+	// ErrLost is wrapped by the error that ends a publisher or a member when
+	// Redis no longer has what it had acknowledged.
+	ErrLost = store.ErrLost
+)
+
+// A Topic is a named set of shards, and the plain stream: the Redis key of the
+// same name, to which any client may XADD. It is safe for concurrent use, and
+// needs no closing.
+type Topic struct {
+	store *store.Topic
+	log   *zap.Logger
+}
+
+// A TopicOption changes how a topic is opened.
+type TopicOption func(*topicConfig)
+
+type topicConfig struct {
+	shards, replicas int
+	mustExist        bool
+	log              *zap.Logger
+}
+
+// WithShards sets the number of shards of a new topic, 1 to 1,024, and refuses
+// an existing one that has another. With 0 a new topic has 16, and any is accepted.
+func WithShards(n int) TopicOption { return func(c *topicConfig) { c.shards = n } }
+
+// MustExist makes Open fail with [ErrNotFound] rather than create the topic.
+func MustExist() TopicOption { return func(c *topicConfig) { c.mustExist = true } }
+
+// WaitReplicas makes what is published or committed through this Topic count
+// as stored only once n replicas have it.
+func WaitReplicas(n int) TopicOption { return func(c *topicConfig) { c.replicas = n } }
+
+// WithLogger sets the logger of the topic's publishers and members. The default is zap.L().
+func WithLogger(log *zap.Logger) TopicOption { return func(c *topicConfig) { c.log = log } }
+
+// Open returns the topic of this name, and creates it if need be. The client
+// stays the caller's, and must outlive the topic's use.
+func Open(ctx context.Context, rdb redis.UniversalClient, name string, opts ...TopicOption) (*Topic, error) {
+	var c topicConfig
+	for _, opt := range opts {
+		opt(&c)
+	}
+	t, err := c.open(ctx, rdb, name)
+	if err != nil {
+		return nil, fmt.Errorf("open topic %q: %w", name, err)
+	}
+	return &Topic{store: t, log: cmp.Or(c.log, zap.L())}, nil
+}
+
+func (c topicConfig) open(ctx context.Context, rdb redis.UniversalClient, name string) (*store.Topic, error) {
+	if err := engine.CheckName("topic", name); err != nil {
+		return nil, err
+	}
+	if c.shards < 0 || c.shards > store.MaxShards {
+		return nil, fmt.Errorf("%d shards were asked for; a topic has 1 to %d", c.shards, store.MaxShards)
+	}
+	if c.replicas < 0 {
+		return nil, fmt.Errorf("cannot wait for %d replicas", c.replicas)
+	}
+	create := cmp.Or(c.shards, store.DefaultShards)
+	if c.mustExist {
+		create = 0
+	}
+	t, err := store.Open(ctx, rdb, name, create)
+	if err != nil {
+		return nil, err
+	}
+	if c.shards != 0 && c.shards != t.Shards() {
+		return nil, fmt.Errorf("it has %d shards, not the %d that were asked for", t.Shards(), c.shards)
+	}
+	t.Replicas = c.replicas
+	return t, nil
+}
+
+// Name returns the topic's name.
+func (t *Topic) Name() string { return t.store.Name }
+
+// Shards returns the number of shards.
+func (t *Topic) Shards() int { return t.store.Shards() }
+
+// Output returns what a group emits under a name, as a topic that other groups
+// can consume in ordered mode. An ordered group need not exist yet; a competing
+// one must. An output that no group consumes ages out.
+func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) {
+	o, err := t.output(ctx, group, name)
+	if err != nil {
+		return nil, fmt.Errorf("open output %q of group %q: %w", name, group, err)
+	}
+	return &Topic{store: o, log: t.log}, nil
+}
+
+func (t *Topic) output(ctx context.Context, group, name string) (*store.Topic, error) {
+	if err := errors.Join(engine.CheckName("group", group), engine.CheckName("output", name)); err != nil {
+		return nil, err
+	}
+	g, err := t.store.Group(ctx, group)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
+	return t.store.Output(ctx, group, name, g != nil && g.Competing)
+}
+
+// Settings are short texts, stored with a topic or a group, on which all of its
+// processes must agree. Names that start with "ticklane." are taken.
+type Settings struct{ store store.Settings }
+
+// Settings returns those of a group, or the topic's own if group is "".
+func (t *Topic) Settings(group string) Settings { return Settings{t.store.Settings(group)} }
+
+// Get returns a setting, and whether it is set.
+func (s Settings) Get(ctx context.Context, name string) (string, bool, error) {
+	return s.store.Get(ctx, name)
+}
+
+// Init sets a setting unless it is set, and returns what it then is.
+func (s Settings) Init(ctx context.Context, name, value string) (stored string, err error) {
+	return s.store.Init(ctx, name, value)
+}
+
+// Set replaces a setting.
+func (s Settings) Set(ctx context.Context, name, value string) error {
+	return s.store.Set(ctx, name, value)
+}
