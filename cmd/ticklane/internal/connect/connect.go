@@ -15,14 +15,8 @@ import (
 	"github.com/redis/go-redis/v9/maintnotifications"
 )
 
-const (
-	// pingTimeout is how long Open waits for a first answer.
-	pingTimeout = 5 * time.Second
-	// poolSize bounds the connections to one server, unless the URL has
-	// pool_size. A member holds one for each read that waits, so it covers a
-	// topic's most shards twice. Connections are opened only when needed.
-	poolSize = 2048
-)
+// pingTimeout is how long Open waits for a first answer.
+const pingTimeout = 5 * time.Second
 
 // Config is what a user can say about a deployment.
 type Config struct {
@@ -94,7 +88,7 @@ func (t target) standaloneClient(secure *tls.Config) (func() redis.UniversalClie
 		return nil, err
 	}
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, secure
-	o.PoolSize, o.ContextTimeoutEnabled, o.MaintNotificationsConfig = cmp.Or(o.PoolSize, poolSize), true, noNotices()
+	o.ContextTimeoutEnabled, o.MaintNotificationsConfig = true, noNotices()
 	return func() redis.UniversalClient { return redis.NewClient(o) }, nil
 }
 
@@ -105,7 +99,7 @@ func (t target) clusterClient(secure *tls.Config) (func() redis.UniversalClient,
 	}
 	o.Addrs = append(o.Addrs, t.addrs[1:]...)
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, secure
-	o.PoolSize, o.ContextTimeoutEnabled, o.MaintNotificationsConfig = cmp.Or(o.PoolSize, poolSize), true, noNotices()
+	o.ContextTimeoutEnabled, o.MaintNotificationsConfig = true, noNotices()
 	return func() redis.UniversalClient { return redis.NewClusterClient(o) }, nil
 }
 
@@ -121,6 +115,6 @@ func (t target) sentinelClient(secure *tls.Config, sentinelPassword string) (fun
 	o.SentinelAddrs = append(o.SentinelAddrs, t.addrs[1:]...)
 	o.MasterName, o.SentinelUsername, o.SentinelPassword = t.master, user, password
 	o.Username, o.Password, o.TLSConfig = t.user, t.password, secure
-	o.PoolSize, o.ContextTimeoutEnabled = cmp.Or(o.PoolSize, poolSize), true
+	o.ContextTimeoutEnabled = true
 	return func() redis.UniversalClient { return redis.NewFailoverClient(o) }, nil
 }

@@ -18,55 +18,49 @@ const (
 	farthest = float64(100 * 365 * 24 * time.Hour)
 )
 
-// A Schedule says how many nanoseconds after the first tick each one is due.
-// It is called once for every tick, in order.
-type Schedule func(t *ticker.Tick) float64
+// A Schedule places a tick, which has n before it, on a line of nanoseconds. A
+// tick that it cannot place is due at once.
+type Schedule func(n int64, t *ticker.Tick) (at float64, ok bool)
 
 // Rate spaces ticks evenly, so many a second.
 func Rate(perSecond float64) Schedule {
-	gap, n := float64(time.Second)/perSecond, -1.0
-	return func(*ticker.Tick) float64 {
-		n++
-		return n * gap
-	}
+	gap := min(float64(time.Second)/perSecond, farthest)
+	return func(n int64, _ *ticker.Tick) (float64, bool) { return float64(n) * gap, true }
 }
 
-// Speed follows the ticks' own times, so many times as fast. A tick without a
-// time, or with one before an earlier tick's, is due at once.
+// Speed follows the ticks' own times, so many times as fast.
 func Speed(factor float64) Schedule {
-	var first float64
-	var started bool
-	return func(t *ticker.Tick) float64 {
-		if !t.HasTime {
-			return 0
-		}
-		if !started {
-			first, started = float64(t.Time), true
-		}
-		return (float64(t.Time) - first) / factor
-	}
+	return func(_ int64, t *ticker.Tick) (float64, bool) { return float64(t.Time) / factor, t.HasTime }
 }
 
 // A Pacer follows one Schedule. A nil Pacer never waits.
 type Pacer struct {
 	schedule Schedule
-	start    time.Time
-	passed   float64 // since start, when the clock was last read
+	ticks    int64
+	// The first tick lies at origin, and was let go at start.
+	origin float64
+	start  time.Time
+	passed float64 // since start, when the clock was last read
 }
 
-// New returns a Pacer whose time starts at its first Wait.
+// New returns a Pacer whose first tick is due at once.
 func New(s Schedule) *Pacer { return &Pacer{schedule: s} }
+
+// Restart makes the next tick the first.
+func (p *Pacer) Restart() { *p = Pacer{schedule: p.schedule} }
 
 // Wait returns once t is due, or with the error of ctx.
 func (p *Pacer) Wait(ctx context.Context, t *ticker.Tick) error {
 	if p == nil {
 		return nil
 	}
-	if p.start.IsZero() {
-		p.start = time.Now()
+	at, ok := p.schedule(p.ticks, t)
+	p.ticks++
+	if ok && p.start.IsZero() {
+		p.origin, p.start = at, time.Now()
 	}
-	due := p.schedule(t)
-	if due <= p.passed {
+	due := at - p.origin
+	if !ok || due <= p.passed {
 		return nil
 	}
 	if early := time.Duration(min(due, farthest)) - time.Since(p.start); early > 0 {

@@ -101,3 +101,12 @@ func WriteGrid(w io.Writer, lines [][]string) error {
 	}
 	return out.Flush()
 }
+
+// Rows returns the row that shows each item.
+func Rows[Item, R any](items []Item, row func(Item) R) []R {
+	rows := make([]R, len(items))
+	for i, item := range items {
+		rows[i] = row(item)
+	}
+	return rows
+}

@@ -1,0 +1,15 @@
+package main
+
+import (
+	"cmp"
+	"strconv"
+	"time"
+)
+
+// cell spells a figure as JSON does, but never with an exponent.
+func cell[N int | int64 | float64](n N) string { return strconv.FormatFloat(float64(n), 'f', -1, 64) }
+
+// seconds returns d to the millisecond.
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }
+
+func orDash(text string) string { return cmp.Or(text, "-") }

@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+func (a *app) deadCommand() *cobra.Command {
+	const noun = "dead letter"
+	return parent(
+		&cobra.Command{
+			Use:   "dead",
+			Short: "List, retry or drop dead letters",
+			Long: `A dead letter is a record that the group gave up on, or a plain entry that could
+not be read. These commands work on any topic, whatever its records hold.`,
+		},
+		listCommand(a, &cobra.Command{
+			Use:     "list",
+			Short:   "Show each dead letter with its reason",
+			Long:    "Show each dead letter with its reason. One that is held keeps its key's later records waiting.",
+			Example: "  ticklane dead list\n  ticklane dead list --format json | jq -r .reason | sort | uniq -c",
+		}, (*admin.Admin).Dead, deadColumns, newDeadRow),
+		a.remedyCommand(&cobra.Command{
+			Use:   "retry ID... | --all",
+			Short: "Give dead letters a fresh set of attempts",
+			Long: `Give dead letters a fresh set of attempts, which a running member takes up. A plain
+entry is read with the topic's present --fields and --where. Unless the letter was
+held, its key has gone on, so it is handled out of order.`,
+			Example: "  ticklane dead retry 1740103200000-0\n  ticklane dead retry --all",
+		}, remedy{apply: (*admin.Admin).RetryDead, noun: noun, done: "Queued %s for the group's members."}),
+		a.remedyCommand(&cobra.Command{
+			Use:     "drop ID... | --all",
+			Short:   "Delete dead letters, and let any key that they hold go on",
+			Example: "  ticklane dead drop 1740103200000-0\n  ticklane dead drop --all --yes",
+		}, remedy{apply: (*admin.Admin).DropDead, noun: noun, done: "Dropped %s.", warning: "Delete every dead letter of the group, for good?"}),
+	)
+}
+
+type deadRow struct {
+	ID       shard.ID          `json:"id"`
+	Shard    int               `json:"shard"`
+	Key      string            `json:"key"`
+	Held     bool              `json:"held"`
+	Attempts int               `json:"attempts"`
+	Created  time.Time         `json:"created"`
+	Failed   time.Time         `json:"failed"`
+	Reason   string            `json:"reason"`
+	Value    []byte            `json:"value,omitempty"`
+	Fields   map[string]string `json:"fields,omitempty"`
+}
+
+var deadColumns = []string{"id", "key", "held", "attempts", "created", "reason", "content"}
+
+func newDeadRow(d admin.DeadLetter) deadRow {
+	return deadRow{d.ID, d.Shard, d.Key, d.Held, d.Attempts, d.Created.UTC(), d.Failed.UTC(), d.Reason, d.Value, d.Fields}
+}
+
+// contentShown bounds a letter's content in a table or CSV, in characters. JSON has all of it.
+const contentShown = 200
+
+func (d deadRow) Row() []string {
+	content := string(d.Value)
+	if len(d.Fields) > 0 {
+		pairs := report.Rows(slices.Sorted(maps.Keys(d.Fields)), func(name string) string { return name + "=" + d.Fields[name] })
+		content = strings.Join(pairs, " ")
+	}
+	if start := fmt.Sprintf("%.*s", contentShown, content); start != content {
+		content = start + "..."
+	}
+	return []string{d.ID.String(), d.Key, fmt.Sprint(d.Held), cell(d.Attempts), d.Created.Format(time.RFC3339), d.Reason, content}
+}

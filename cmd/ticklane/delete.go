@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+)
+
+type deleteCommand struct {
+	*app
+	yes, plain bool
+}
+
+func (a *app) deleteCommand() *cobra.Command {
+	c := &deleteCommand{app: a}
+	group := &cobra.Command{
+		Use:     "group",
+		Short:   "Delete --group, with its quotes, dead letters and outputs",
+		Example: "  ticklane delete group --group workers",
+		Args:    takes(0, 0),
+		RunE:    a.onTopic(c.deleteGroup),
+	}
+	topic := &cobra.Command{
+		Use:     "topic",
+		Short:   "Delete --topic, with its records and all of its groups",
+		Example: "  ticklane delete topic --topic trial --plain --yes",
+		Args:    takes(0, 0),
+		RunE:    a.onTopic(c.deleteTopic),
+	}
+	topic.Flags().BoolVar(&c.plain, "plain", false, "delete the plain stream too, which other programs may read")
+	cmd := parent(&cobra.Command{Use: "delete", Short: "Delete a group or a topic"}, group, topic)
+	yesFlag(cmd.PersistentFlags(), &c.yes)
+	return cmd
+}
+
+func (c *deleteCommand) deleteGroup(ctx context.Context, topic existing, _ []string) error {
+	what := fmt.Sprintf("group %q of topic %q", c.group, c.topic)
+	return c.destroy(ctx, what, func() error { return topic.admin.DeleteGroup(ctx, c.group) })
+}
+
+func (c *deleteCommand) deleteTopic(ctx context.Context, topic existing, _ []string) error {
+	what := fmt.Sprintf("topic %q and its groups, but not its plain stream", c.topic)
+	if c.plain {
+		what = fmt.Sprintf("topic %q, its groups and its plain stream", c.topic)
+	}
+	return c.destroy(ctx, what, func() error { return topic.admin.DeleteTopic(ctx, c.plain) })
+}
+
+func (c *deleteCommand) destroy(ctx context.Context, what string, remove func() error) error {
+	if err := c.confirm(ctx, c.yes, "Delete "+what+"?"); err != nil {
+		return err
+	}
+	if err := remove(); err != nil {
+		return err
+	}
+	c.say("Deleted %s.", what)
+	return nil
+}

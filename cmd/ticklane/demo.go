@@ -1,0 +1,149 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/connect"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/demo"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/integration/localredis"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/sim"
+)
+
+// The demo holds its ticks in memory, and has a few seconds for them.
+const (
+	demoSymbols   = 50
+	demoSimulated = 30_000
+	demoMostTicks = 100_000
+)
+
+type demoCommand struct {
+	*app
+	files fileFlags
+	seed  uint64
+	delay time.Duration
+}
+
+func (a *app) demoCommand() *cobra.Command {
+	c := &demoCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "demo [FILE]",
+		Short: "Run a small fleet, kill a member, and see why order matters",
+		Long: `Run a fleet of evaluate processes on simulated ticks or on FILE, kill one, and check
+the quotes. Then put the same ticks through a competing group and an ordered one,
+and compare the two.
+
+It uses --redis if that is given, else a private redis-server or valkey-server from
+PATH, else miniredis inside this process. It works in topics of its own, whatever
+--topic and --group say, and leaves nothing behind.`,
+		Example: `  ticklane demo
+  ticklane demo trades.csv`,
+		Args: takes(0, 1),
+		RunE: a.runs(c.run),
+	}
+	fs := cmd.Flags()
+	c.files.add(fs)
+	fs.Uint64Var(&c.seed, "seed", 1, "the `NUMBER` that chooses the simulated trades")
+	fs.Var(parsed(&c.delay, "1ms", atLeast(0)), "delay", "`TIME` that the handler takes for a tick in the comparison, in both modes")
+	return cmd
+}
+
+func (c *demoCommand) run(ctx context.Context, paths []string) error {
+	ticks, origin, err := c.load(ctx, paths)
+	if err != nil {
+		return err
+	}
+	program, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	stop, err := c.chooseRedis(ctx)
+	if err != nil {
+		return err
+	}
+	c.say("Ticks: %s.", origin)
+
+	cleanup, cancel := outlast(ctx, c.finishTime())
+	defer cancel()
+	err = c.withRedis(ctx, func(rdb redis.UniversalClient) error {
+		d := &demo.Demo{Redis: rdb, Program: program, Env: c.memberEnv(), Ticks: ticks, Delay: c.delay, Out: c.stdout}
+		return errors.Join(d.Run(ctx), d.Clean(cleanup))
+	})
+	return errors.Join(err, stop())
+}
+
+// chooseRedis starts a private server unless --redis is given, and says which is used.
+func (c *demoCommand) chooseRedis(ctx context.Context) (stop func() error, err error) {
+	if c.redisGiven {
+		endpoint, err := connect.Parse(c.redis)
+		if err != nil {
+			return nil, usageError{err}
+		}
+		c.say("Redis: yours, at %s. The demo deletes the topics that it creates.", endpoint)
+		return func() error { return nil }, nil
+	}
+	server, err := localredis.Start(ctx)
+	if err != nil {
+		return nil, err
+	}
+	c.redis = connect.Config{URL: "redis://" + server.Addr}
+	if server.Kind == localredis.Miniredis {
+		c.say("Redis: miniredis, an imitation inside this process, since there is no redis-server or valkey-server on PATH.")
+	} else {
+		c.say("Redis: a private %s at %s.", server.Kind, server.Addr)
+	}
+	return server.Close, nil
+}
+
+// memberEnv passes on the connection, and no other setting that was meant for
+// a real fleet.
+func (c *demoCommand) memberEnv() []string {
+	env := slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, variable("")) })
+	for name, value := range map[string]string{
+		"redis": c.redis.URL, "redis-password": c.redis.Password, "sentinel-password": c.redis.SentinelPassword,
+		"redis-ca": c.redis.CAFile, "redis-cert": c.redis.CertFile, "redis-key": c.redis.KeyFile,
+	} {
+		env = append(env, variable(name)+"="+value)
+	}
+	return env
+}
+
+// load returns the ticks, and words for where they came from.
+func (c *demoCommand) load(ctx context.Context, paths []string) (ticks []ticker.Tick, origin string, err error) {
+	if len(paths) == 0 {
+		market, err := sim.New(sim.Config{Symbols: demoSymbols, Seed: c.seed})
+		if err != nil {
+			return nil, "", err
+		}
+		ticks = make([]ticker.Tick, demoSimulated)
+		for i := range ticks {
+			market.Next(&ticks[i])
+		}
+		return ticks, report.Count(len(ticks)) + " from a simulated Indonesian market", nil
+	}
+
+	file, err := c.files.open(ctx, paths, c.stdin)
+	if err != nil {
+		return nil, "", err
+	}
+	defer file.Close()
+	for t := new(ticker.Tick); len(ticks) < demoMostTicks; ticks = append(ticks, *t) {
+		if err := file.Next(t); errors.Is(err, io.EOF) {
+			c.noteSkipped(file.Counts())
+			return ticks, report.Count(len(ticks)) + " from " + paths[0], nil
+		} else if err != nil {
+			return nil, "", err
+		}
+	}
+	return ticks, "the first " + report.Count(len(ticks)) + " from " + paths[0], nil
+}

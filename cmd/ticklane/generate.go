@@ -1,0 +1,131 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/sim"
+	"github.com/ticklane/ticklane/ticker/tickfile"
+)
+
+// defaultTicks keeps a generate without flags from filling a disk or a Redis.
+const defaultTicks = 100_000
+
+type generateCommand struct {
+	*app
+	feedFlags
+	market sim.Config
+	ticks  *int64
+	out    string
+}
+
+func (a *app) generateCommand() *cobra.Command {
+	c := &generateCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "generate",
+		Short: "Publish a simulated market, or write it to a file",
+		Long: `Publish the trades of a simulated Indonesia Stock Exchange: BBCA, BBRI, TLKM and
+others, with real price steps and lots, skewed volume and bursts. The same --seed
+and --symbols give the same ticks, published or written to a file.`,
+		Example: `  ticklane generate --rate 1000            # until Ctrl-C
+  ticklane generate --ticks 5000000        # as fast as Redis takes them
+  ticklane generate --ticks 200 --plain    # as ordinary stream entries
+  ticklane generate --out ticks.csv        # needs no Redis`,
+		Args: takes(0, 0),
+		RunE: a.runs(c.run),
+	}
+	fs := cmd.Flags()
+	c.add(fs)
+	fs.Var(parsed(&c.ticks, "", optional(between[int64](0, math.MaxInt64))), "ticks", "stop after `N` ticks; 0 never stops (default 100000, or 0 with --rate)")
+	fs.Var(parsed(&c.market.Symbols, "1000", between(1, 1_000_000)), "symbols", "`K` symbols in the market")
+	fs.Uint64Var(&c.market.Seed, "seed", 1, "the `NUMBER` that chooses the trades")
+	fs.StringVar(&c.out, "out", "", "write CSV to `FILE`, or - for stdout, and publish nothing")
+	cmd.MarkFlagsMutuallyExclusive("out", "plain")
+	return cmd
+}
+
+// limit returns how many ticks to make, or 0 for no end.
+func (c *generateCommand) limit() int64 {
+	switch {
+	case c.ticks != nil:
+		return *c.ticks
+	case c.rate > 0:
+		return 0
+	}
+	return defaultTicks
+}
+
+func (c *generateCommand) run(ctx context.Context, _ []string) error {
+	market, err := sim.New(c.market)
+	if err != nil {
+		return usageError{err}
+	}
+	limit := c.limit()
+	left := cmp.Or(limit, math.MaxInt64)
+	f := feed{
+		next: func(t *ticker.Tick) error {
+			if left--; left < 0 {
+				return io.EOF
+			}
+			market.Next(t)
+			return nil
+		},
+		pacer:  c.pacer(),
+		extent: func(ticks int64) (int64, int64) { return ticks, limit },
+	}
+
+	if c.out != "" {
+		err = c.toFile(ctx, f)
+	} else {
+		err = c.toTopic(ctx, f)
+	}
+	if limit == 0 && errors.Is(err, context.Canceled) {
+		return nil // a signal is the one way for it to end
+	}
+	return err
+}
+
+func (c *generateCommand) toTopic(ctx context.Context, f feed) error {
+	return c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
+		pub := c.publisher(topic)
+		err := c.publish(ctx, f, pub)
+		c.say("Published %s to %s.", report.Of(pub.Counts().Stored, "tick"), c.topic)
+		return err
+	})
+}
+
+func (c *generateCommand) toFile(ctx context.Context, f feed) error {
+	if c.out == stdPath {
+		_, err := c.write(ctx, f, c.stdout)
+		return err
+	}
+	file, err := os.Create(c.out)
+	if err != nil {
+		return err
+	}
+	ticks, err := c.write(ctx, f, file)
+	if err = cmp.Or(file.Close(), err); err == nil || errors.Is(err, context.Canceled) {
+		c.say("Wrote %s to %s.", report.Of(ticks, "tick"), c.out)
+	}
+	return err
+}
+
+func (c *generateCommand) write(ctx context.Context, f feed, w io.Writer) (ticks int64, err error) {
+	rows := tickfile.NewWriter(w)
+	ticks, err = c.pump(ctx, f, func(_ context.Context, t *ticker.Tick) error {
+		if err := rows.Write(t); err != nil || c.rate == 0 {
+			return err
+		}
+		return rows.Flush() // a paced tick must not wait in the buffer
+	})
+	return ticks, cmp.Or(rows.Flush(), err)
+}

@@ -1,0 +1,172 @@
+package demo
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+const (
+	contrastTicks = 1000
+	contrastCount = "10" // entries that a competing pod reads at once
+	tracedShown   = 7
+)
+
+// An outcome is what one mode made of the ticks.
+type outcome struct {
+	status admin.Status
+	quotes []ticker.Quote
+	wrong  []live.Mismatch
+	trace  []live.Traced
+}
+
+// contrast has a competing and an ordered group read the same plain entries.
+func (d *Demo) contrast(ctx context.Context) error {
+	defer d.killPods()
+	ticks := d.Ticks[:min(len(d.Ticks), contrastTicks)]
+	pass := passOver(ticks)
+	symbol := busiest(pass.Quotes(), 1)[0].Symbol
+	d.say("\n2. Why order matters\n")
+	d.say("%s go to one stream by XADD. Two groups read them, each with two processes\nand the same handler, which takes %v a tick.\n",
+		report.Of(len(ticks), "tick"), d.Delay)
+
+	competing, ordered, err := d.startBothModes(ctx, symbol)
+	if err != nil {
+		return err
+	}
+	if err := publish(ctx, ordered.topic, ticks, nil, live.Plain()); err != nil {
+		return err
+	}
+	left, err := competing.outcome(ctx, pass)
+	if err != nil {
+		return err
+	}
+	right, err := ordered.outcome(ctx, pass)
+	if err != nil {
+		return err
+	}
+
+	if err := report.WriteGrid(d.Out, sideBySide(left, right)); err != nil {
+		return err
+	}
+	d.say("\nSome ticks of %s, as number and price:\n", symbol)
+	if err := report.WriteGrid(d.Out, traces(left.trace, right.trace)); err != nil {
+		return err
+	}
+	if len(right.wrong) > 0 {
+		return fmt.Errorf("the ordered group got %s wrong, such as %v", report.Of(len(right.wrong), "symbol"), right.wrong[0])
+	}
+	if len(left.wrong) == 0 {
+		d.say("\nThis time the competing group kept the order too, by luck. Only the ordered one promises it.")
+	} else {
+		d.say("\nThe competing group's pods overtook each other. In the ordered group a symbol has one owner.")
+	}
+	return nil
+}
+
+// startBothModes returns two groups on one topic, once their pods are ready.
+func (d *Demo) startBothModes(ctx context.Context, traced string) (competing, ordered group, err error) {
+	if ordered, err = d.newGroup(ctx, "ordered"); err != nil {
+		return
+	}
+	competing = group{ordered.topic, ordered.admin, "competing"}
+	handler := []string{"--delay", d.Delay.String(), "--trace", traced}
+	owners, err := d.startPods(ordered, 2, handler...)
+	if err != nil {
+		return
+	}
+	if _, err = d.startPods(competing, 2, append(handler, "--mode", "competing", "--count", contrastCount)...); err != nil {
+		return
+	}
+	if _, err = ordered.await(ctx, "two pods share the shards", sharedBy(owners...)); err != nil {
+		return
+	}
+	_, err = competing.await(ctx, "two pods compete", func(s admin.Status) bool { return len(s.Members) == 2 })
+	return
+}
+
+func (g group) outcome(ctx context.Context, pass *live.Pass) (o outcome, err error) {
+	if o.status, o.quotes, err = g.settle(ctx); err != nil {
+		return o, err
+	}
+	o.wrong = pass.Compare(o.quotes)
+	o.trace, err = live.ReadTrace(ctx, g.topic, g.name)
+	return o, err
+}
+
+func sideBySide(left, right outcome) [][]string {
+	row := func(label string, figure func(outcome) int64) []string {
+		return []string{label, report.Count(figure(left)), report.Count(figure(right))}
+	}
+	return [][]string{
+		{"", "COMPETING", "ORDERED"},
+		row("Handled by pod-1", func(o outcome) int64 { return o.handledBy("pod-1") }),
+		row("Handled by pod-2", func(o outcome) int64 { return o.handledBy("pod-2") }),
+		row("Pending at the end", func(o outcome) int64 { return o.status.Pending }),
+		row("Ticks out of order", outcome.outOfOrder),
+		row("Symbols", func(o outcome) int64 { return int64(len(o.quotes)) }),
+		row("  with a wrong last price", func(o outcome) int64 { return o.wrongIn("last") }),
+		row("  with wrong upticks", func(o outcome) int64 { return o.wrongIn("upticks") }),
+	}
+}
+
+func (o outcome) handledBy(pod string) (n int64) {
+	for _, m := range o.status.Members {
+		if m.Name == pod {
+			n += m.Handled
+		}
+	}
+	// No shard moves in this part, so a shard's count is its owner's.
+	for _, s := range o.status.Shards {
+		if s.Owner == pod {
+			n += s.Handled
+		}
+	}
+	return n
+}
+
+func (o outcome) outOfOrder() (n int64) {
+	for _, q := range o.quotes {
+		n += int64(q.OutOfOrder)
+	}
+	return n
+}
+
+func (o outcome) wrongIn(field string) (n int64) {
+	for _, m := range o.wrong {
+		if m.Has(field) {
+			n++
+		}
+	}
+	return n
+}
+
+// traces shows a few ticks as sent and as each group handled them, from just
+// before the first that the competing group took out of turn.
+func traces(competing, ordered []live.Traced) [][]string {
+	sent := slices.SortedFunc(slices.Values(competing), byID)
+	first := 0
+	for first < len(sent) && sent[first].ID == competing[first].ID {
+		first++
+	}
+	from := max(0, min(first-2, len(sent)-tracedShown))
+
+	row := func(label string, trace []live.Traced) []string {
+		cells := make([]string, min(tracedShown, len(sent)))
+		inTurn := slices.SortedFunc(slices.Values(trace), byID)
+		for i := 0; i < len(cells) && from+i < len(trace); i++ {
+			number, _ := slices.BinarySearchFunc(inTurn, trace[from+i], byID)
+			cells[i] = fmt.Sprintf("#%d %v", number+1, trace[from+i].Price)
+		}
+		return append([]string{strings.ToUpper(label)}, cells...)
+	}
+	return [][]string{row("sent", sent), row("competing", competing), row("ordered", ordered)}
+}
+
+func byID(a, b live.Traced) int { return a.ID.Compare(b.ID) }

@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/pace"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+type replayCommand struct {
+	*app
+	feedFlags
+	files fileFlags
+	speed float64
+	again bool
+}
+
+func (a *app) replayCommand() *cobra.Command {
+	c := &replayCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "replay FILE...",
+		Short: "Publish tick files",
+		Long: `Publish the ticks of CSV or JSON-lines files: plain, gzipped or zipped, or - for
+stdin. Columns are found by their usual names. Several files are merged by time.
+
+Replaying a file of the same name again publishes only what is missing, whether the
+last replay finished, was interrupted or met a bad row, or the file has grown.
+Stdin and pipes cannot be resumed.`,
+		Example: `  ticklane replay trades.csv.gz
+  ticklane replay --speed 10 --where Type=Trade reuters.csv
+  ticklane replay --symbol BTCUSD --fields time=1,price=2,size=3 no-header.csv`,
+		Args: takes(1, many),
+		RunE: a.runs(c.run),
+	}
+	fs := cmd.Flags()
+	c.add(fs)
+	c.files.add(fs)
+	fs.Var(parsed(&c.speed, "", amount), "speed", "follow the ticks' own times, `X` times as fast")
+	fs.BoolVar(&c.again, "again", false, "publish every tick, whatever was published from this file before")
+	cmd.MarkFlagsMutuallyExclusive("rate", "speed")
+	return cmd
+}
+
+func (c *replayCommand) run(ctx context.Context, paths []string) error {
+	ticks, err := c.files.open(ctx, paths, c.stdin)
+	if err != nil {
+		return err
+	}
+	defer ticks.Close()
+	pacer := c.pacer()
+	if c.speed > 0 {
+		pacer = pace.New(pace.Speed(c.speed))
+	}
+	source := sourceName(paths)
+
+	return c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
+		pub, err := c.resume(ctx, topic, source)
+		if err != nil {
+			return err
+		}
+		err = c.publish(ctx, fileFeed(ticks, pacer), pub)
+		if errors.Is(err, shard.ErrSourceChanged) {
+			return fmt.Errorf("%w\nthe ticks published from a file named %s are not its first ones now: "+
+				"give the same flags as then, or add --again to publish all of it regardless", err, filepath.Base(paths[0]))
+		}
+		c.noteSkipped(ticks.Counts())
+		c.summarize(pub.Counts(), err == nil, source != "")
+		return err
+	})
+}
+
+func (c *replayCommand) resume(ctx context.Context, topic *shard.Topic, source string) (*live.Publisher, error) {
+	if source == "" {
+		return c.publisher(topic), nil
+	}
+	if c.again {
+		if err := topic.ForgetSource(ctx, source); err != nil {
+			return nil, err
+		}
+	}
+	return c.publisher(topic, shard.FromSource(source)), nil
+}
+
+func (c *replayCommand) summarize(counts shard.Counts, finished, resumable bool) {
+	published := fmt.Sprintf("Published %s to %s", report.Of(counts.Stored, "tick"), c.topic)
+	if !finished {
+		published += " before stopping"
+	}
+	switch {
+	case counts.Skipped == 0:
+		c.say("%s.", published)
+	case counts.Stored == 0 && finished:
+		c.say("Nothing to publish: %s has the %s already. --again publishes them once more.", c.topic, report.Of(counts.Skipped, "tick"))
+	default:
+		c.say("%s; it had the first %s already.", published, report.Count(counts.Skipped))
+	}
+	switch {
+	case finished:
+	case resumable:
+		c.note("Replaying again, without --again, publishes only what is missing.")
+	default:
+		c.note("Stdin and pipes cannot be resumed: replaying again publishes these ticks twice.")
+	}
+}
+
+// sourceName identifies files by their names, wherever they lie and in any
+// order. It is "" if one is a pipe, whose name says nothing of its content.
+func sourceName(paths []string) string {
+	var names []string
+	for _, path := range paths {
+		// A link such as /dev/stdin can lead to a regular file.
+		info, err := os.Stat(path)
+		if path == stdPath || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdin" || err != nil || !info.Mode().IsRegular() {
+			return ""
+		}
+		names = append(names, filepath.Base(path))
+	}
+	slices.Sort(names)
+	return fmt.Sprintf("replay:%x", sha256.Sum256([]byte(strings.Join(names, "/"))))
+}

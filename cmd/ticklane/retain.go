@@ -1,0 +1,69 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+)
+
+type retainCommand struct {
+	*app
+	age       *time.Duration
+	bytes     int64
+	trimPlain bool
+	format    report.Format
+}
+
+func (a *app) retainCommand() *cobra.Command {
+	c := &retainCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "retain",
+		Short: "Show or set how much of a topic is kept",
+		Long: `Records that every group has handled are kept up to an age and a size, for groups
+that start later. Unhandled ones are never trimmed: when they fill the size,
+publishers wait. The plain stream is trimmed only by --trim-plain.`,
+		Example: `  ticklane retain
+  ticklane retain --age 24h --size 4GiB
+  ticklane retain --trim-plain`,
+		Args: takes(0, 0),
+		RunE: a.onTopic(c.run),
+	}
+	fs := cmd.Flags()
+	fs.Var(parsed(&c.age, "", optional(atLeast(0))), "age", "keep handled records for this `TIME` (1h on a new topic)")
+	fs.Var(parsed(&c.bytes, "", byteSize), "size", "keep at most this `SIZE`, such as 500MB (1GiB on a new topic)")
+	fs.BoolVar(&c.trimPlain, "trim-plain", false, "remove the plain entries that every group, other programs' too, is done with")
+	formatFlag(fs, &c.format)
+	return cmd
+}
+
+func (c *retainCommand) run(ctx context.Context, topic existing, _ []string) error {
+	r := topic.admin.Retention()
+	if c.age != nil || c.bytes != 0 {
+		r.Age, r.Bytes = *cmp.Or(c.age, &r.Age), cmp.Or(c.bytes, r.Bytes)
+		if err := topic.admin.Retain(ctx, r); err != nil {
+			return err
+		}
+	}
+	if c.trimPlain {
+		n, err := topic.admin.TrimPlain(ctx)
+		if err != nil {
+			return err
+		}
+		c.note("Removed %s from the plain stream.", report.Of(n, "entry"))
+	}
+	if c.format == report.Table {
+		return report.WriteGrid(c.stdout, [][]string{{"AGE", "SIZE"}, {r.Age.String(), spellBytes(r.Bytes)}})
+	}
+	return report.Write(c.stdout, c.format, []string{"age_seconds", "bytes"}, []retentionRow{{seconds(r.Age), r.Bytes}})
+}
+
+type retentionRow struct {
+	AgeSeconds float64 `json:"age_seconds"`
+	Bytes      int64   `json:"bytes"`
+}
+
+func (r retentionRow) Row() []string { return []string{cell(r.AgeSeconds), cell(r.Bytes)} }

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/connect"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+const (
+	maxShards   = 1024
+	maxReplicas = 64
+)
+
+// withRedis runs work with a client of --redis.
+func (a *app) withRedis(ctx context.Context, work func(redis.UniversalClient) error) error {
+	endpoint, err := connect.Parse(a.redis)
+	if err != nil {
+		return usageError{err}
+	}
+	rdb, err := endpoint.Open(ctx)
+	if err != nil {
+		return err
+	}
+	defer rdb.Close()
+	return work(rdb)
+}
+
+// topicFlags are those of a command that writes to a topic, and creates it if need be.
+type topicFlags struct{ shards, replicas int }
+
+func (f *topicFlags) add(fs *pflag.FlagSet) {
+	fs.Var(parsed(&f.shards, "", between(1, maxShards)), "shards", "`N` shards for a new topic (default 16); an existing one must have as many")
+	fs.Var(parsed(&f.replicas, "", between(0, maxReplicas)), "wait-replicas", "count a write as stored only once `N` replicas have it")
+}
+
+// withTopic runs work on --topic, which it creates if there is none.
+func (a *app) withTopic(ctx context.Context, f topicFlags, work func(*shard.Topic) error) error {
+	return a.withRedis(ctx, func(rdb redis.UniversalClient) error {
+		topic, err := shard.Open(ctx, rdb, a.topic, shard.WithShards(f.shards), shard.WaitReplicas(f.replicas), shard.WithLogger(a.log))
+		if err != nil {
+			return err
+		}
+		return work(topic)
+	})
+}
+
+// An existing topic is --topic for a command that must not create it.
+type existing struct {
+	*shard.Topic
+	admin *admin.Admin
+}
+
+// withExisting runs work on --topic, which must exist.
+func (a *app) withExisting(ctx context.Context, work func(existing) error) error {
+	return a.withRedis(ctx, func(rdb redis.UniversalClient) error {
+		topic, err := shard.Open(ctx, rdb, a.topic, shard.MustExist(), shard.WithLogger(a.log))
+		if errors.Is(err, shard.ErrNotFound) {
+			return fmt.Errorf("there is no topic %q: check --topic and --redis, or run generate, replay or evaluate to create it", a.topic)
+		} else if err != nil {
+			return err
+		}
+		ops, err := admin.Open(ctx, rdb, a.topic)
+		if err == nil {
+			err = work(existing{topic, ops})
+		}
+		return err
+	})
+}
+
+// onTopic is runs for an action on an existing topic.
+func (a *app) onTopic(act func(ctx context.Context, topic existing, args []string) error) func(*cobra.Command, []string) error {
+	return a.runs(func(ctx context.Context, args []string) error {
+		return a.withExisting(ctx, func(topic existing) error { return act(ctx, topic, args) })
+	})
+}

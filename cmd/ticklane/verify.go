@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/tickfile"
+)
+
+type verifyCommand struct {
+	*app
+	files  fileFlags
+	format report.Format
+}
+
+func (a *app) verifyCommand() *cobra.Command {
+	c := &verifyCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "verify FILE...",
+		Short: "Compare the group's quotes with one sequential pass over tick files",
+		Long: `Work out every quote from the files, one tick after another, and compare them with
+the group's. Wrong symbols are listed, and the exit status is then 1.
+
+Give the files and flags that replay was given, once the group has caught up.`,
+		Example: `  ticklane replay trades.csv && ticklane evaluate --drain && ticklane verify trades.csv
+  ticklane generate --seed 7 --out - | ticklane verify -`,
+		Args: takes(1, many),
+		RunE: a.runs(c.run),
+	}
+	c.files.add(cmd.Flags())
+	formatFlag(cmd.Flags(), &c.format)
+	return cmd
+}
+
+func (c *verifyCommand) run(ctx context.Context, paths []string) error {
+	ticks, err := c.files.open(ctx, paths, c.stdin)
+	if err != nil {
+		return err
+	}
+	defer ticks.Close()
+	return c.withExisting(ctx, func(topic existing) error {
+		pass, err := c.passOver(ctx, topic, ticks)
+		if err != nil {
+			return err
+		}
+		quotes, err := live.Quotes(ctx, topic.Topic, c.group)
+		if err != nil {
+			return err
+		}
+		if wrong := pass.Compare(quotes); len(wrong) > 0 {
+			return c.reportWrong(ctx, topic, wrong)
+		}
+		say := c.say
+		if c.format != report.Table {
+			say = c.note
+		}
+		say("Verified: the quotes of %s equal one sequential pass over %s.", report.Of(pass.Symbols(), "symbol"), report.Of(pass.Ticks(), "tick"))
+		return nil
+	})
+}
+
+func (c *verifyCommand) passOver(ctx context.Context, topic existing, ticks *tickfile.Reader) (*live.Pass, error) {
+	zone, err := live.Zone(ctx, topic.Topic, c.group)
+	if err != nil {
+		return nil, err
+	}
+	pass := live.NewPass(zone)
+	_, err = c.pump(ctx, fileFeed(ticks, nil), func(_ context.Context, t *ticker.Tick) error {
+		pass.Add(*t)
+		return nil
+	})
+	c.noteSkipped(ticks.Counts())
+	return pass, err
+}
+
+func (c *verifyCommand) reportWrong(ctx context.Context, topic existing, wrong []live.Mismatch) error {
+	rows := report.Rows(wrong, func(m live.Mismatch) mismatchRow { return mismatchRow(m) })
+	if err := report.Write(c.stdout, c.format, []string{"symbol", "differences"}, rows); err != nil {
+		return err
+	}
+	behind := ""
+	if status, err := topic.admin.Status(ctx, c.group); err == nil && status.Lag > 0 {
+		behind = fmt.Sprintf("; it is %s behind, so let it catch up first", report.Of(status.Lag, "record"))
+	}
+	return fmt.Errorf("group %q differs from the sequential pass in %s%s", c.group, report.Of(len(wrong), "symbol"), behind)
+}
+
+type mismatchRow live.Mismatch
+
+func (m mismatchRow) Row() []string {
+	parts := report.Rows(m.Differences, func(d live.Difference) string {
+		return fmt.Sprintf("%s %s, expected %s", d.Field, orDash(d.Actual), orDash(d.Expected))
+	})
+	return []string{m.Symbol, strings.Join(parts, "; ")}
+}

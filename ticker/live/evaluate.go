@@ -1,0 +1,83 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// Config says how a member evaluates. The zero value inherits everything.
+type Config struct {
+	// Zone is that of the trading day. A group keeps the one that it began
+	// with, UTC if none, and refuses any other.
+	Zone    *time.Location
+	Mapping Mapping
+	// Delay makes each tick take this much longer, in place of real work.
+	Delay time.Duration
+	// Trace names a symbol whose ticks are also emitted, with their effect, so
+	// that [ReadTrace] can show the order in which they were committed.
+	Trace  string
+	Logger *zap.Logger
+}
+
+// Evaluate is one member of a group that keeps quotes. It runs as
+// [shard.Consume] does, with the same options.
+func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, opts ...shard.Option) error {
+	zone, err := agreeOnZone(ctx, topic, group, c.Zone)
+	if err != nil {
+		return err
+	}
+	if err := c.Mapping.agree(ctx, topic); err != nil {
+		return err
+	}
+	entries := &entryReader{topic: topic}
+	if err := entries.refresh(ctx); err != nil {
+		return err
+	}
+
+	following, stop := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	defer stop()
+	follower.Go(func() {
+		entries.follow(following, func(err error) {
+			cmp.Or(c.Logger, zap.NewNop()).Warn("cannot look for a new mapping; the last one stays in use", zap.Error(err))
+		})
+	})
+
+	e := &evaluator{zone: zone, delay: c.Delay, trace: c.Trace}
+	return shard.Consume(ctx, topic, group, e.handle, slices.Concat(opts, []shard.Option{shard.WithDecoder(entries.decode)})...)
+}
+
+type evaluator struct {
+	zone  *time.Location
+	delay time.Duration
+	trace string
+}
+
+func (e *evaluator) handle(ctx context.Context, r *shard.Record, book *ticker.Book) error {
+	var t ticker.Tick
+	if err := t.DecodeValue(r.Value()); err != nil {
+		return shard.Permanent(err)
+	}
+	if !t.HasTime {
+		t.Time = r.Time().UnixNano()
+	}
+	if e.delay > 0 {
+		if err := sleep(ctx, e.delay); err != nil {
+			return err
+		}
+	}
+	book.Apply(&t, ticker.Seq(r.ID()), e.zone)
+	if e.trace != "" && r.Key() == e.trace {
+		emitTrace(r)
+	}
+	return nil
+}

@@ -1,0 +1,118 @@
+package live
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// A Pass applies ticks one after another, in memory. Its quotes are those that
+// a group must arrive at, however many members it had.
+type Pass struct {
+	zone  *time.Location
+	now   int64 // stands in for the time of a tick that has none
+	books map[string]*passBook
+	ticks uint64
+}
+
+type passBook struct {
+	ticker.Book
+	untimed bool
+}
+
+// NewPass returns a Pass whose trading days are those of zone.
+func NewPass(zone *time.Location) *Pass {
+	return &Pass{zone: zone, now: time.Now().UnixNano(), books: map[string]*passBook{}}
+}
+
+// Add applies the next tick.
+func (p *Pass) Add(t ticker.Tick) {
+	book := p.books[t.Symbol]
+	if book == nil {
+		book = new(passBook)
+		p.books[strings.Clone(t.Symbol)] = book
+	}
+	if !t.HasTime {
+		t.Time, book.untimed = p.now, true
+	}
+	p.ticks++
+	book.Apply(&t, ticker.Seq{Major: p.ticks}, p.zone)
+}
+
+// Ticks returns how many ticks were added.
+func (p *Pass) Ticks() uint64 { return p.ticks }
+
+// Symbols returns how many symbols they had.
+func (p *Pass) Symbols() int { return len(p.books) }
+
+// Quotes returns the quotes so far, by symbol.
+func (p *Pass) Quotes() []ticker.Quote {
+	var quotes []ticker.Quote
+	for _, symbol := range slices.Sorted(maps.Keys(p.books)) {
+		quotes = append(quotes, p.books[symbol].Quote(symbol))
+	}
+	return quotes
+}
+
+// A Mismatch is a symbol whose quote is not that of the Pass.
+type Mismatch struct {
+	Symbol      string       `json:"symbol"`
+	Differences []Difference `json:"differences"`
+}
+
+// A Difference is one field of a quote, as [ticker.Quote.Row] spells it.
+type Difference struct {
+	Field    string `json:"field"`
+	Expected string `json:"expected"`
+	Actual   string `json:"actual"`
+}
+
+// Has reports whether the named field differs.
+func (m Mismatch) Has(field string) bool {
+	return slices.ContainsFunc(m.Differences, func(d Difference) bool { return d.Field == field })
+}
+
+// Compare returns the symbols, in order, for which quotes and the Pass
+// disagree. One that only one side has differs in its ticks.
+//
+// A tick without a time takes that of its publishing, which a Pass cannot
+// know. So for a symbol with such a tick, time and late are not compared.
+func (p *Pass) Compare(quotes []ticker.Quote) []Mismatch {
+	var wrong []Mismatch
+	unseen := maps.Clone(p.books)
+	for _, q := range quotes {
+		delete(unseen, q.Symbol)
+		if book := p.books[q.Symbol]; book == nil {
+			wrong = append(wrong, oneSided(q.Symbol, 0, q.Ticks))
+		} else if d := book.differences(q); len(d) > 0 {
+			wrong = append(wrong, Mismatch{q.Symbol, d})
+		}
+	}
+	for symbol, book := range unseen {
+		wrong = append(wrong, oneSided(symbol, book.Quote(symbol).Ticks, 0))
+	}
+	slices.SortFunc(wrong, func(a, b Mismatch) int { return strings.Compare(a.Symbol, b.Symbol) })
+	return wrong
+}
+
+func oneSided(symbol string, expected, actual uint64) Mismatch {
+	return Mismatch{symbol, []Difference{{"ticks", strconv.FormatUint(expected, 10), strconv.FormatUint(actual, 10)}}}
+}
+
+func (b *passBook) differences(q ticker.Quote) (d []Difference) {
+	want := b.Quote(q.Symbol)
+	if b.untimed {
+		want.Time, want.Late = q.Time, q.Late
+	}
+	expected, actual := want.Row(), q.Row()
+	for i, field := range ticker.QuoteColumns() {
+		if expected[i] != actual[i] {
+			d = append(d, Difference{field, expected[i], actual[i]})
+		}
+	}
+	return d
+}
