@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -26,8 +25,7 @@ const (
 
 // An app is one run of the program: its streams, and the flags of every command.
 type app struct {
-	stdin          io.Reader
-	stdout, stderr io.Writer
+	stdin, stdout, stderr *os.File
 
 	redis        connect.Config
 	redisGiven   bool
@@ -55,10 +53,8 @@ func (a *app) run(ctx context.Context, args []string) int {
 		return exitDone
 	}
 
-	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
-		err = errors.New("interrupted")
-	}
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+	text := strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted")
+	for line := range strings.SplitSeq(strings.TrimSpace(text), "\n") {
 		fmt.Fprintln(a.stderr, "ticklane:", report.Text(connect.Redact(line)))
 	}
 	if _, ok := errors.AsType[usageError](err); !ok {
@@ -112,7 +108,4 @@ func (a *app) note(format string, args ...any) {
 	fmt.Fprintln(a.stderr, report.Text(fmt.Sprintf(format, args...)))
 }
 
-func isTerminal[Stream any](s Stream) bool {
-	f, ok := any(s).(*os.File)
-	return ok && term.IsTerminal(int(f.Fd()))
-}
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -59,6 +61,11 @@ PATH, else miniredis inside this process. It works in topics of its own, whateve
 }
 
 func (c *demoCommand) run(ctx context.Context, paths []string) error {
+	// Neither a closed terminal nor a closed pipe may end the process before it has cleaned up.
+	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer release()
+	signal.Ignore(syscall.SIGPIPE)
+
 	ticks, origin, err := c.load(ctx, paths)
 	if err != nil {
 		return err

@@ -98,7 +98,9 @@ func (c *generateCommand) toTopic(ctx context.Context, f feed) error {
 	return c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
 		pub := c.publisher(topic)
 		err := c.publish(ctx, f, pub)
-		c.say("Published %s to %s.", report.Of(pub.Counts().Stored, "tick"), c.topic)
+		if stored := pub.Counts().Stored; stored > 0 || err == nil {
+			c.say("Published %s to %s.", report.Of(stored, "tick"), c.topic)
+		}
 		return err
 	})
 }

@@ -75,7 +75,9 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 				"give the same flags as then, or add --again to publish all of it regardless", err, filepath.Base(paths[0]))
 		}
 		c.noteSkipped(ticks.Counts())
-		c.summarize(pub.Counts(), err == nil, source != "")
+		if counts := pub.Counts(); counts != (shard.Counts{}) {
+			c.summarize(counts, err == nil, source != "")
+		}
 		return err
 	})
 }

@@ -55,7 +55,7 @@ func (c *statusCommand) run(ctx context.Context, topic existing, _ []string) err
 
 func (c *statusCommand) summarize(s admin.Status) {
 	c.say("Group %s of topic %s, %s.", c.group, c.topic, s.Mode)
-	c.say("Lag:      %s, the oldest from %v ago", report.Of(s.Lag, "record"), s.Age.Round(time.Millisecond))
+	c.say("Lag:      %s, %v", report.Of(s.Lag, "record"), s.Age.Round(time.Millisecond))
 	counts := []string{report.Count(s.Handled) + " handled"}
 	add := func(n int64, what string) {
 		if n > 0 {
@@ -74,7 +74,7 @@ func (c *statusCommand) summarize(s admin.Status) {
 	if s.Mode == ordered {
 		members := report.Rows(s.Members, func(m admin.Member) string { return fmt.Sprintf("%s (%s)", m.Name, report.Of(m.Shards, "shard")) })
 		c.say("Members:  %s", cmp.Or(strings.Join(members, ", "), "none"))
-		c.say("Router:   %s, with %s to move", orDash(s.Router.Owner), report.Of(s.Router.Lag, "plain entry"))
+		c.say("Router:   %s, with %s to move", cmp.Or(s.Router.Owner, "none"), report.Of(s.Router.Lag, "plain entry"))
 	}
 	if why := cmp.Or(s.Halted, s.Waiting); why != "" {
 		c.say("Stopped:  %s", why)

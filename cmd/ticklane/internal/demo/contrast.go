@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
@@ -14,7 +13,6 @@ import (
 
 const (
 	contrastTicks = 1000
-	contrastCount = "10" // entries that a competing pod reads at once
 	tracedShown   = 7
 )
 
@@ -81,7 +79,7 @@ func (d *Demo) startBothModes(ctx context.Context, traced string) (competing, or
 	if err != nil {
 		return
 	}
-	if _, err = d.startPods(competing, 2, append(handler, "--mode", "competing", "--count", contrastCount)...); err != nil {
+	if _, err = d.startPods(competing, 2, append(handler, "--mode", "competing")...); err != nil {
 		return
 	}
 	if _, err = ordered.await(ctx, "two pods share the shards", sharedBy(owners...)); err != nil {
@@ -164,9 +162,9 @@ func traces(competing, ordered []live.Traced) [][]string {
 			number, _ := slices.BinarySearchFunc(inTurn, trace[from+i], byID)
 			cells[i] = fmt.Sprintf("#%d %v", number+1, trace[from+i].Price)
 		}
-		return append([]string{strings.ToUpper(label)}, cells...)
+		return append([]string{label}, cells...)
 	}
-	return [][]string{row("sent", sent), row("competing", competing), row("ordered", ordered)}
+	return [][]string{row("Sent", sent), row("Competing", competing), row("Ordered", ordered)}
 }
 
 func byID(a, b live.Traced) int { return a.ID.Compare(b.ID) }

@@ -41,7 +41,7 @@ func (d *Demo) failover(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.say("Three processes share %d shards:  %s", shards, ownership(before))
+	d.say("Three processes share %d shards:    %s", shards, ownership(before))
 
 	work, working := errgroup.WithContext(ctx)
 	work.Go(func() error {
@@ -79,7 +79,7 @@ func (d *Demo) killMidway(ctx context.Context, g group, fleet []*pod) error {
 	if err != nil {
 		return err
 	}
-	d.say("%-32s %s", fmt.Sprintf("%.1f s later its shards have moved:", time.Since(killed).Seconds()), ownership(after))
+	d.say("%.1f s later its shards have moved: %s", time.Since(killed).Seconds(), ownership(after))
 	return nil
 }
 

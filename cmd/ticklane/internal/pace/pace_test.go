@@ -55,6 +55,18 @@ func TestSpeedFollowsTheTicksTimes(t *testing.T) {
 	}
 }
 
+func TestRestartForgetsTheScheduleSoFar(t *testing.T) {
+	p := New(Rate(1))
+	got := releases(t, p, make([]ticker.Tick, 5), func(i int) {
+		if i < 2 {
+			p.Restart()
+		}
+	})
+	if want := []time.Duration{0, 0, 0, time.Second, 2 * time.Second}; !slices.Equal(got, want) {
+		t.Errorf("released at %v, want %v", got, want)
+	}
+}
+
 func TestWaitEndsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	p := New(Rate(1e-30))

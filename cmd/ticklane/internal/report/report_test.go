@@ -55,7 +55,7 @@ func TestNoFormatSteersATerminal(t *testing.T) {
 
 func TestCSVDisarmsFormulas(t *testing.T) {
 	for cell, want := range map[string]string{
-		"=1+1": "'=1+1", "+A1": "'+A1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1",
+		"=1+1": "'=1+1", "+A1": "'+A1", "-1+1": "'-1+1", "@SUM(A1)": "'@SUM(A1)", "\u00a0=1": "'\u00a0=1",
 		"\t=1": `\t=1`, "-12.5": "-12.5", "A=B": "A=B", "": "",
 	} {
 		if got := csvText(cell); got != want {

@@ -1,0 +1,151 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/sim"
+)
+
+const group = "evaluators"
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newTopic(t testing.TB, addr string, opts ...shard.TopicOption) *shard.Topic {
+	t.Helper()
+	topic, err := shard.Open(t.Context(), redistest.Client(t, addr), "ticks", opts...)
+	must(t, err)
+	return topic
+}
+
+// simulate publishes n ticks, and hands each to seen.
+func simulate(t testing.TB, pub *Publisher, symbols, n int, seen func(ticker.Tick)) {
+	t.Helper()
+	market, err := sim.New(sim.Config{Symbols: symbols})
+	must(t, err)
+	ctx, tick := t.Context(), new(ticker.Tick)
+	for range n {
+		market.Next(tick)
+		seen(*tick)
+		if err := pub.EnqueueTick(ctx, tick); err != nil {
+			t.Fatal(err)
+		}
+	}
+	must(t, pub.Close(ctx))
+}
+
+func TestAnOrderedGroupEqualsThePass(t *testing.T) {
+	for name, opts := range map[string][]shard.PublisherOption{"frames": nil, "plain": {Plain()}} {
+		t.Run(name, func(t *testing.T) {
+			topic, pass := newTopic(t, redistest.Addr(t), shard.WithShards(3)), NewPass(time.UTC)
+			var sent []ticker.Tick
+			simulate(t, NewPublisher(topic, opts...), 10, 500, func(tick ticker.Tick) {
+				if pass.Add(tick); tick.Symbol == "BBCA" {
+					sent = append(sent, tick)
+				}
+			})
+			must(t, Evaluate(t.Context(), topic, group, Config{Trace: "BBCA"}, shard.Drain()))
+
+			quotes, err := Quotes(t.Context(), topic, group)
+			if wrong := pass.Compare(quotes); err != nil || len(wrong) > 0 {
+				t.Errorf("wrong: %v, %v", wrong, err)
+			}
+			trace, err := ReadTrace(t.Context(), topic, group)
+			if err != nil || len(trace) != len(sent) {
+				t.Fatalf("traced %d ticks of %d: %v", len(trace), len(sent), err)
+			}
+			for i := range sent {
+				if trace[i].Tick != sent[i] {
+					t.Fatalf("tick %d is %+v, want %+v", i, trace[i].Tick, sent[i])
+				}
+			}
+		})
+	}
+}
+
+func TestAMalformedTickIsSkippedAtOnce(t *testing.T) {
+	ctx, topic := t.Context(), newTopic(t, redistest.Addr(t), shard.WithShards(1))
+	pub := NewPublisher(topic)
+	must(t, pub.Enqueue(ctx, "BBCA", []byte("\xffjunk")))
+	must(t, pub.EnqueueTick(ctx, &ticker.Tick{Symbol: "BBCA", Price: ticker.Int(9875)}))
+	if err := pub.EnqueueTick(ctx, &ticker.Tick{Symbol: "BBCA", Size: ticker.Int(-1)}); err == nil {
+		t.Error("a negative size was published")
+	}
+	must(t, pub.Close(ctx))
+
+	var dead []shard.DeadLetter
+	must(t, Evaluate(ctx, topic, group, Config{}, shard.Drain(), shard.OnDead(func(d shard.DeadLetter) { dead = append(dead, d) })))
+	if len(dead) != 1 || dead[0].Held || dead[0].Attempts != 1 {
+		t.Errorf("dead letters: %+v", dead)
+	}
+	quotes, err := Quotes(ctx, topic, group, "BBCA", "BBCA", "NONE")
+	if err != nil || len(quotes) != 1 || quotes[0].Ticks != 1 || quotes[0].Time.Year() < 2025 {
+		t.Errorf("want one tick with the time of its publishing, got %+v, %v", quotes, err)
+	}
+}
+
+func TestMembersAgreeOnTheMapping(t *testing.T) {
+	ctx, topic := t.Context(), newTopic(t, redistest.Addr(t), shard.WithShards(1))
+	reader := &entryReader{topic: topic}
+	if err := reader.refresh(ctx); !errors.Is(err, shard.ErrLost) {
+		t.Errorf("without a mapping: %v", err)
+	}
+	for i, step := range []struct {
+		ask           Mapping
+		refused       bool
+		fields, where string
+	}{
+		{Mapping{Fields: new("price=p,symbol=s")}, false, "symbol=s,price=p", ""},
+		{Mapping{}, false, "symbol=s,price=p", ""},
+		{Mapping{Fields: new("symbol=s, price=p, size=size")}, false, "symbol=s,price=p", ""},
+		{Mapping{Fields: new("")}, true, "symbol=s,price=p", ""},
+		{Mapping{Where: new("type=E")}, true, "symbol=s,price=p", ""},
+		{Mapping{Where: new("type=E"), Replace: true}, false, "symbol=s,price=p", "type=E"},
+		{Mapping{Fields: new(""), Replace: true}, false, "", "type=E"},
+	} {
+		err := step.ask.agree(ctx, topic)
+		if (err != nil) != step.refused || err != nil && !strings.Contains(err.Error(), "--remap") {
+			t.Fatalf("step %d: %v", i, err)
+		}
+		must(t, reader.refresh(ctx))
+		if spec := reader.spec.Load(); spec.Fields() != step.fields || spec.Where() != step.where {
+			t.Fatalf("step %d left %q and %q", i, spec.Fields(), spec.Where())
+		}
+	}
+}
+
+// BenchmarkPublishBesideEvaluate times simulated ticks of 1,000 symbols from
+// the first one's making to the last one's commit.
+func BenchmarkPublishBesideEvaluate(b *testing.B) {
+	topic := newTopic(b, redistest.RealAddr(b))
+	ctx, stop := context.WithCancel(b.Context())
+	ended := make(chan error)
+	go func() { ended <- Evaluate(ctx, topic, group, Config{}) }()
+	handled := func() (ticks int) {
+		quotes, _ := Quotes(ctx, topic, group) // an error until the group exists
+		for _, q := range quotes {
+			ticks += int(q.Ticks)
+		}
+		return ticks
+	}
+
+	b.ReportAllocs()
+	b.ResetTimer()
+	simulate(b, NewPublisher(topic), 1000, b.N, func(ticker.Tick) {})
+	redistest.Eventually(b, "every tick is committed", func() bool { return handled() == b.N })
+	b.StopTimer()
+	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "ticks/s")
+	stop()
+	must(b, <-ended)
+}
