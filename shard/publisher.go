@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -29,7 +30,8 @@ var errClosed = errors.New("the publisher is closed")
 // It sends at once when idle, and packs more records into a frame as load
 // grows. While Redis is away or full it keeps trying, for two minutes; at the
 // topic's size limit it waits without end. Once it has given up, or has found
-// that Redis lost its records, every call returns that error.
+// that Redis lost its records, every call returns that error. Only its first
+// record fails at once if Redis is away, and may then be given again.
 type Publisher struct {
 	topic    *Topic
 	encode   Encoder // nil for frames
@@ -42,6 +44,7 @@ type Publisher struct {
 	lanes   []lane  // nil until the first record
 	at      wire.ID // the position of the last record
 	counts  Counts
+	closed  bool // to new records
 	failure error
 	sender
 }
@@ -133,17 +136,20 @@ func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, err
 
 // ready returns when the publisher can take a record.
 func (p *Publisher) ready(ctx context.Context) error {
-	if p.lanes != nil && p.buffered < bufferSize || p.failure != nil {
-		return p.failure
+	room := bufferSize
+	if p.source.unverified() {
+		room *= 2 // nothing is sent yet, and what an earlier buffer held must fit
 	}
-	if p.lanes == nil {
+	if p.buffered >= room {
+		if err := p.await(ctx, func() bool { return p.buffered < room || p.closed }); err != nil {
+			return err
+		}
+	}
+	switch {
+	case p.closed:
+		return errClosed
+	case p.lanes == nil:
 		return p.start(ctx)
-	}
-	if p.source.unverified() && p.buffered < 2*bufferSize {
-		return nil // nothing is sent yet, and what an earlier buffer held must fit
-	}
-	if err := p.await(ctx, func() bool { return p.buffered < bufferSize }); err != nil {
-		return err
 	}
 	return p.failure
 }
@@ -170,11 +176,8 @@ func (p *Publisher) start(ctx context.Context) error {
 // await waits, with p.mu released, until done holds or cannot come to.
 func (p *Publisher) await(ctx context.Context, done func() bool) error {
 	for !done() {
-		if p.source.unverified() && p.failure == nil {
-			p.failure = ErrSourceChanged
-		}
-		if p.failure != nil {
-			return p.failure
+		if err := cmp.Or(p.failure, p.source.shortfall(p.at)); err != nil {
+			return err
 		}
 		if p.changed == nil {
 			p.changed = make(chan struct{})
@@ -218,13 +221,15 @@ func (p *Publisher) flush(ctx context.Context) error {
 func (p *Publisher) Close(ctx context.Context) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if errors.Is(p.failure, errClosed) {
+	if p.closed {
 		return nil
 	}
+	p.closed = true
 	err := p.flush(ctx)
-	if err == nil && p.source.unverified() {
-		err = fmt.Errorf("%w: it ends after %d records, and more were published", ErrSourceChanged, p.at.Major)
+	if err == nil && p.source != nil && p.lanes == nil { // it was empty
+		_, err = p.source.resume(ctx, p.topic.store, p.producer, p.encode != nil)
 	}
+	err = cmp.Or(err, p.source.shortfall(p.at))
 	if err == nil && p.counts.Stored > 0 {
 		err = p.checkMarks(ctx)
 	}

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -241,9 +242,7 @@ func (p *Publisher) checkMarks(ctx context.Context) error {
 }
 
 func (p *Publisher) fail(err error) {
-	if p.failure == nil || errors.Is(err, errClosed) {
-		p.failure = err
-	}
+	p.failure = cmp.Or(p.failure, err)
 	p.announce()
 }
 

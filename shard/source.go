@@ -21,7 +21,8 @@ var ErrSourceChanged = errors.New("the source does not begin with what was publi
 // FromSource names where a publisher's records come from, such as a file, so
 // that another publisher can resume it. Give that one all records from the
 // start, through Enqueue: it skips those that are stored, and sends nothing
-// until it has seen that they are the same.
+// until it has seen that they are the same. Until then, a call that would have
+// to wait for a record to be stored fails with [ErrSourceChanged].
 //
 // A source's place is kept, in some 60 bytes a shard, until [Topic.ForgetSource].
 func FromSource(name string) PublisherOption {
@@ -72,3 +73,12 @@ func (s *source) advance(at *wire.ID, key string, value []byte) error {
 }
 
 func (s *source) unverified() bool { return s != nil && len(s.ahead) > 0 }
+
+// shortfall is the error for a source that is taken to end at this position,
+// before all that was published from it has been seen again.
+func (s *source) shortfall(at wire.ID) error {
+	if !s.unverified() {
+		return nil
+	}
+	return fmt.Errorf("%w: it has given %d records, and %d were read from it before", ErrSourceChanged, at.Major, s.ahead[len(s.ahead)-1].Major)
+}
