@@ -66,7 +66,14 @@ func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) er
 		})
 	}
 	beating, stopBeating := context.WithCancel(commits)
-	tasks.Go(func() error { return m.beat(beating, holders) })
+	tasks.Go(func() error {
+		err := m.beat(beating, holders)
+		if err != nil { // no commit can succeed either
+			stopCalls()
+			stopCommits()
+		}
+		return err
+	})
 	running.Wait()
 	stopBeating()
 	err := tasks.Wait()
@@ -166,7 +173,7 @@ func (c *consumer[S]) run(fetching, calls, commits context.Context, reads *store
 
 func (c *consumer[S]) next(ctx context.Context, reads *store.Topic) ([]store.PlainEntry, error) {
 	if now := time.Now(); now.After(c.nextClaim) {
-		if entries, err := c.Claim(ctx, c.claimAfter, c.count); len(entries) > 0 || err != nil {
+		if entries, err := c.Claim(ctx, c.claimAfter, c.count, c.suspectAfter()); len(entries) > 0 || err != nil {
 			return entries, err
 		}
 		c.nextClaim = now.Add(claimEvery)
@@ -175,3 +182,7 @@ func (c *consumer[S]) next(ctx context.Context, reads *store.Topic) ([]store.Pla
 	reader.Topic = reads
 	return reader.Fetch(ctx, c.count, c.block)
 }
+
+// suspectAfter returns after how many deliveries an entry comes alone. Its last
+// one always does, so that a record which kills the process takes no other with it.
+func (c *consumer[S]) suspectAfter() int { return max(1, min(c.Attempts-1, suspicious)) }

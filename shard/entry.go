@@ -44,7 +44,8 @@ type record struct {
 	ext   wire.Ext
 }
 
-// decode reads an entry, and appends its extensions to ext. No entry can make it panic.
+// decode reads an entry. Ext is empty, and lends its memory to the record's
+// extensions. No entry can make it panic.
 func (d Decoder) decode(e *store.PlainEntry, ext wire.Ext) (r record, err error) {
 	defer func() {
 		if p := recover(); p != nil {
@@ -54,8 +55,9 @@ func (d Decoder) decode(e *store.PlainEntry, ext wire.Ext) (r record, err error)
 	if r.key, r.value, err = d(Entry{e}); err != nil {
 		return r, err
 	}
-	r.ext = e.AppendExt(ext.WithOrigin(e.Origin))
-	return r, wire.Check(r.key, r.value, r.ext)
+	ext = e.AppendExt(ext)
+	r.ext = ext.WithOrigin(e.Origin) // which is ours, and not held to the limit
+	return r, wire.Check(r.key, r.value, ext)
 }
 
 // deadLetter returns the letter of an entry that is given up on.

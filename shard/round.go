@@ -26,17 +26,17 @@ type outcome int
 
 const (
 	unfinished outcome = iota
-	finished           // handled, filtered or dead: to be acknowledged
+	finished           // handled, a repeat or dead: to be acknowledged
 	failed             // to be delivered again
 	gone               // no longer ours
 )
 
 // work sees a batch through, in as many rounds as conflicts make it take.
 func (c *consumer[S]) work(calls, commits context.Context, entries []store.PlainEntry) error {
-	jobs, refused, dead := c.sort(entries)
+	jobs, refusals := c.sort(entries)
 	c.hold(refsOf(jobs, unfinished))
 	defer c.hold(nil)
-	if err := c.settle(commits, refused, &store.Settlement{Effects: wire.Effects{Dead: dead}}); err != nil {
+	if err := c.refuse(commits, refusals); err != nil {
 		return err
 	}
 
@@ -62,27 +62,51 @@ func (c *consumer[S]) work(calls, commits context.Context, entries []store.Plain
 	return nil
 }
 
-// sort parts the entries for the handler from those that are filtered or dead.
-func (c *consumer[S]) sort(entries []store.PlainEntry) (jobs, refused []job, dead []wire.Letter) {
+// A refusal is an entry that the handler is not given: it is filtered, or dead.
+type refusal struct {
+	*store.PlainEntry
+	key   string
+	cause error
+}
+
+// sort parts the entries for the handler from the others.
+func (c *consumer[S]) sort(entries []store.PlainEntry) (jobs []job, refusals []refusal) {
 	jobs = make([]job, 0, len(entries))
 	exts := make(wire.Ext, 0, 12*len(entries))
 	for i := range entries {
 		e := &entries[i]
 		r, err := c.decoder().decode(e, exts)
-		if exts = r.ext[len(r.ext):]; err == nil && e.Deliveries > c.Attempts {
-			e.Deliveries--
-			err = fmt.Errorf("delivered %d times, and never acknowledged", e.Deliveries)
+		exts = r.ext[len(r.ext):]
+		if earlier := e.Deliveries - 1; err == nil && earlier >= c.Attempts && earlier > c.suspectAfter() {
+			e.Deliveries, err = earlier, fmt.Errorf("delivered %d times, and never acknowledged", earlier)
 		}
 		if err == nil {
 			jobs = append(jobs, job{PlainEntry: e, record: r})
-			continue
-		}
-		refused = append(refused, job{PlainEntry: e, record: r, outcome: finished})
-		if !errors.Is(err, ErrFiltered) {
-			dead = append(dead, deadLetter(e, r.key, err))
+		} else {
+			refusals = append(refusals, refusal{e, r.key, err})
 		}
 	}
-	return jobs, refused, dead
+	return jobs, refusals
+}
+
+// refuse acknowledges those of the entries that are still ours, and buries the dead.
+func (c *consumer[S]) refuse(ctx context.Context, refusals []refusal) error {
+	for len(refusals) > 0 {
+		var s store.Settlement
+		for _, r := range refusals {
+			if s.Refs = append(s.Refs, r.Ref); !errors.Is(r.cause, ErrFiltered) {
+				s.Dead = append(s.Dead, deadLetter(r.PlainEntry, r.key, r.cause))
+			}
+		}
+		err := c.commit(ctx, &s)
+		conflict, ok := errors.AsType[store.ConflictError](err)
+		if !ok {
+			return err
+		}
+		taken := setOf(conflict.Gone)
+		refusals = slices.DeleteFunc(refusals, func(r refusal) bool { return taken[r.Ref] })
+	}
+	return nil
 }
 
 // handle calls the handler on freshly loaded states, and sets the jobs' outcomes.
@@ -146,12 +170,10 @@ func (c *consumer[S]) settle(ctx context.Context, jobs []job, s *store.Settlemen
 		if s.Refs = refsOf(jobs, finished); len(s.Refs) == 0 {
 			return nil
 		}
-		err := c.persist(ctx, func() error { return c.Settle(ctx, s) })
+		s.Handled = len(s.Refs) - len(s.Dead) - len(s.Repeats)
+		err := c.commit(ctx, s)
 		conflict, ok := errors.AsType[store.ConflictError](err)
 		if !ok {
-			if err == nil {
-				c.mourn(s.Dead)
-			}
 			return err
 		}
 		stale, taken := setOf(conflict.Stale), setOf(conflict.Gone)
@@ -167,6 +189,14 @@ func (c *consumer[S]) settle(ctx context.Context, jobs []job, s *store.Settlemen
 		}
 		s.Discard(stale)
 	}
+}
+
+func (c *consumer[S]) commit(ctx context.Context, s *store.Settlement) error {
+	err := c.persist(ctx, func() error { return c.Settle(ctx, s) })
+	if err == nil {
+		c.mourn(s.Dead)
+	}
+	return err
 }
 
 // handBack lets any consumer claim the failed jobs once their back-off is over.

@@ -24,15 +24,52 @@ const (
 
 var errNotOurs = errors.New("the plain stream is for a member with a decoder")
 
-// route bids for the topic's one router lease, until ctx ends.
+// route takes part in routing until ctx ends. A member without a decoder stands
+// back while any group has one, since it would read the entries differently.
 func (m *member) route(ctx context.Context) error {
 	if m.topic.IsOutput {
 		return nil
 	}
+	if m.decode != nil {
+		if err := m.persist(ctx, func() error { return m.group.AnnounceDecoder(ctx) }); err != nil {
+			return err
+		}
+	}
+	for {
+		err := m.mayRoute(ctx)
+		if err == nil {
+			err = m.bid(ctx)
+		}
+		if !errors.Is(err, errNotOurs) {
+			return err
+		}
+		if !sleep(ctx, m.lease) {
+			return nil
+		}
+	}
+}
+
+func (m *member) mayRoute(ctx context.Context) error {
+	if m.decode != nil {
+		return nil
+	}
+	var theirs bool
+	err := m.persist(ctx, func() (err error) {
+		theirs, err = m.topic.HasDecoder(ctx)
+		return err
+	})
+	if theirs {
+		return errNotOurs
+	}
+	return err
+}
+
+// bid bids for the topic's one router lease, and routes while it holds that.
+func (m *member) bid(ctx context.Context) error {
 	roster, lease := m.topic.RouterKeys()
 	log := m.log.WithOptions(zap.IncreaseLevel(zap.FatalLevel)) // the group's own leases tell of outages
 	cfg := coordinator.Config{Roster: roster, Leases: []string{lease}, Name: m.name, TTL: m.lease, Logger: log}
-	err := coordinator.Run(ctx, m.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
+	return coordinator.Run(ctx, m.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
 		// A router can stop anywhere: its successor skips what is in the shards.
 		routing, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -51,10 +88,6 @@ func (m *member) route(ctx context.Context) error {
 			return m.afterRouting(ctx, err)
 		}
 	})
-	if errors.Is(err, errNotOurs) {
-		return nil
-	}
-	return err
 }
 
 func (m *member) afterRouting(ctx context.Context, err error) error {
@@ -95,7 +128,7 @@ func (r *router) run(ctx context.Context) error {
 			entries, err = r.source.Read(ctx, r.step.To, count)
 			return err
 		})
-		if err == nil {
+		if err == nil && len(entries) > 0 {
 			err = r.forward(ctx, entries)
 		}
 		if err == nil && (len(entries) < count || r.step.Count >= routeStep || len(r.step.Dead) > 0) {
@@ -129,6 +162,9 @@ func (r *router) start(ctx context.Context) error {
 }
 
 func (r *router) forward(ctx context.Context, entries []store.PlainEntry) error {
+	if err := r.mayRoute(ctx); err != nil {
+		return err
+	}
 	for i := range entries {
 		e := &entries[i]
 		rec, err := r.decoder().decode(e, r.ext[:0])
@@ -139,26 +175,11 @@ func (r *router) forward(ctx context.Context, entries []store.PlainEntry) error 
 				return err
 			}
 		case !errors.Is(err, ErrFiltered):
-			if err := r.mayBury(ctx); err != nil {
-				return err
-			}
 			r.step.Dead = append(r.step.Dead, deadLetter(e, "", err))
 		}
 		r.step.To, r.step.Count = e.Ref, r.step.Count+1
 	}
 	return nil
-}
-
-// mayBury stops a member without a decoder from burying entries that another can read.
-func (r *router) mayBury(ctx context.Context) error {
-	if r.decode != nil || len(r.step.Dead) > 0 {
-		return nil
-	}
-	_, custom, err := r.topic.Settings("").Get(ctx, decoderSetting)
-	if custom {
-		return errNotOurs
-	}
-	return err
 }
 
 func (r *router) commit(ctx context.Context) error {

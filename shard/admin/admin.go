@@ -8,6 +8,7 @@ package admin
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -16,7 +17,10 @@ import (
 )
 
 // An Admin works on one topic. It is safe for concurrent use.
-type Admin struct{ topic *store.Topic }
+type Admin struct {
+	topic     *store.Topic
+	retention atomic.Pointer[Retention] // once it was set here
+}
 
 // Open returns the Admin of a topic. If there is none of that name, the error
 // wraps shard.ErrNotFound, as it does for a missing group in every method.
@@ -25,7 +29,7 @@ func Open(ctx context.Context, rdb redis.UniversalClient, topic string) (*Admin,
 	if err != nil {
 		return nil, fmt.Errorf("open topic %q: %w", topic, err)
 	}
-	return &Admin{t}, nil
+	return &Admin{topic: t}, nil
 }
 
 // Output returns the Admin of what a group emits under a name.
@@ -34,7 +38,7 @@ func (a *Admin) Output(ctx context.Context, group, name string) (*Admin, error) 
 	if err != nil {
 		return nil, fmt.Errorf("open output %q of group %q: %w", name, group, err)
 	}
-	return &Admin{o}, nil
+	return &Admin{topic: o}, nil
 }
 
 // Groups returns the names of the topic's groups, sorted.
@@ -72,8 +76,13 @@ type Retention struct {
 	Bytes int64
 }
 
-// Retention returns the retention as it was when the Admin was opened.
-func (a *Admin) Retention() Retention { return Retention(a.topic.Retention) }
+// Retention returns the retention as it was when the Admin was opened, or as it set it since.
+func (a *Admin) Retention() Retention {
+	if r := a.retention.Load(); r != nil {
+		return *r
+	}
+	return Retention(a.topic.Retention)
+}
 
 // Retain sets the retention of the topic and of each of its outputs, and applies it.
 func (a *Admin) Retain(ctx context.Context, r Retention) error {
@@ -85,6 +94,7 @@ func (a *Admin) Retain(ctx context.Context, r Retention) error {
 		err = family[i].Retain(ctx, store.Retention(r))
 	}
 	if err == nil {
+		a.retention.Store(&r)
 		err = a.topic.Trim(ctx, false)
 	}
 	if err != nil {
@@ -105,13 +115,14 @@ func (a *Admin) TrimPlain(ctx context.Context) (int64, error) {
 }
 
 // DeleteGroup removes a group with its states, rows, letters, settings and
-// outputs. Its running members end with an error.
+// outputs, and a competing one's Redis group, even if that was adopted. Its
+// running members end with an error.
 func (a *Admin) DeleteGroup(ctx context.Context, group string) error {
 	return a.withGroup(ctx, "delete", group, func(g *store.Group) error { return g.Delete(ctx) })
 }
 
 // DeleteTopic removes the topic and its groups. The plain stream, which other
-// programs may read, goes too only if plain is set.
+// programs may read, goes too only if plain is set, and never if it is no stream.
 func (a *Admin) DeleteTopic(ctx context.Context, plain bool) error {
 	err := a.topic.Delete(ctx)
 	if err == nil && plain && !a.topic.IsOutput {

@@ -70,6 +70,9 @@ func (t *Topic) Append(ctx context.Context, appends []Append) {
 	_ = t.runDurably(ctx, calls...) // each call has its own outcome
 	for i, c := range calls {
 		appends[i].Err = c.err
+		if appends[i].Shard == Plain {
+			appends[i].Err = t.explainType(c.err)
+		}
 	}
 }
 

@@ -2,10 +2,10 @@ package store
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -23,8 +23,7 @@ var (
 
 // Strangers returns the consumers that are not ticklane's in the Redis group of this name.
 func (t *Topic) Strangers(ctx context.Context, group string) ([]string, error) {
-	infos, err := t.redisGroups(ctx)
-	if err != nil || !slices.ContainsFunc(infos, func(g redis.XInfoGroup) bool { return g.Name == group }) {
+	if found, err := t.hasRedisGroup(ctx, group); !found {
 		return nil, err
 	}
 	// Ours are listed before they read, so they must be asked for last.
@@ -91,7 +90,7 @@ func (g *Group) countBeforeStart(ctx context.Context) (int64, error) {
 // the group. It returns how many entries have newly turned out to be lost.
 func (g *Group) Tend(ctx context.Context, consumer string, ttl, claimAfter time.Duration) (int64, error) {
 	t := g.Topic
-	keys := append([]string{t.home.key(partMeta), t.Name}, g.Lane(Plain).keys(partInbox, partProgress, partConsumers, partCounts)...)
+	keys := append([]string{t.home.key(partMeta), t.Name}, g.Lane(Plain).keys(partInbox, partProgress, partConsumers, partCounts, partReceipts)...)
 	reply, err := t.run(ctx, tendScript.call(keys, t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds()))
 	if err != nil {
 		return 0, err
@@ -118,9 +117,10 @@ func (c Consumer) Fetch(ctx context.Context, count int, wait time.Duration) ([]P
 	return c.entries(messages, 1)
 }
 
-// Claim takes over up to count entries that have been idle so long.
-func (c Consumer) Claim(ctx context.Context, idle time.Duration, count int) ([]PlainEntry, error) {
-	reply, err := c.Topic.run(ctx, claimScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds(), count))
+// Claim takes over up to count entries that have been idle so long. One that
+// has had so many deliveries as to be suspect comes alone.
+func (c Consumer) Claim(ctx context.Context, idle time.Duration, count, suspect int) ([]PlainEntry, error) {
+	reply, err := c.Topic.run(ctx, claimScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds(), count, suspect))
 	if err != nil {
 		return nil, err
 	}
@@ -201,18 +201,25 @@ func (s Source) Entry(ctx context.Context, ref string) (PlainEntry, error) {
 type Settlement struct {
 	// Refs are the entries to acknowledge, in order.
 	Refs []string
+	// Handled is how many of them are neither dead, filtered nor repeats.
+	Handled int
 	wire.Effects
 	// Read has the stored states that the effects rest on.
 	Read map[string]string
 	// Window is that of idempotency keys.
 	Window time.Duration
+
+	receipt string // by which Redis knows a repeat
 }
 
 // Settle commits s, or refuses all of it with a ConflictError.
 func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 	t := c.Topic
-	call := settleScript.call([]string{t.home.key(partMeta), c.stream(), c.key(partCounts)},
-		t.id, c.group.Name, c.Name, c.Inbox, !s.Empty() || len(s.Repeats) > 0)
+	if s.receipt == "" {
+		s.receipt = rand.Text()
+	}
+	call := settleScript.call(append([]string{t.home.key(partMeta), c.stream()}, c.keys(partCounts, partReceipts)...),
+		t.id, c.group.Name, c.Name, s.receipt, c.Inbox, !s.Empty() || len(s.Repeats) > 0)
 	a := &call.args
 	addAll(a, s.Refs)
 	a.addList(func() {
@@ -226,7 +233,7 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 			a.add(seen.Key, seen.Member, seen.At.Add(-s.Window).UnixMilli())
 		}
 	})
-	a.add(len(s.Repeats))
+	a.add(s.Handled, len(s.Repeats))
 	if err := c.addEffects(ctx, call, &s.Effects, s.Window); err != nil {
 		return err
 	}

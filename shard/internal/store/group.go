@@ -67,6 +67,9 @@ func (t *Topic) AllowFrames(ctx context.Context) error {
 
 // Register returns a group, which it creates if it is new. It refuses one of the other mode.
 func (t *Topic) Register(ctx context.Context, name string, competing bool, start Start) (*Group, error) {
+	if err := t.CheckPlain(ctx); err != nil {
+		return nil, err
+	}
 	from := "now"
 	if !start.Now {
 		from = fmt.Sprint(max(0, start.Time.UnixMicro()))

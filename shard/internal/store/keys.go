@@ -30,9 +30,12 @@ const (
 	partSettings = "settings"
 	partMembers  = "members"
 	partRouter   = "router"
-	// These two are a competing group's.
+	// This is the router's.
+	partDecoders = "decoders"
+	// These are a competing group's, each by consumer.
 	partConsumers = "consumers"
 	partCounts    = "counts"
+	partReceipts  = "receipts"
 )
 
 // The parts of a shard, under "<generation>.<shard>". Home has marks too.

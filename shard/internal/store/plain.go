@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -13,6 +14,38 @@ import (
 )
 
 var routeScript = newScript("route", "dead", "plain")
+
+// CheckPlain refuses a key of the topic's name that is no stream.
+func (t *Topic) CheckPlain(ctx context.Context) error {
+	if t.IsOutput {
+		return nil
+	}
+	return t.explainType(t.rdb.XLen(ctx, t.Name).Err())
+}
+
+// explainType names the key that Redis's error for a wrong type does not.
+func (t *Topic) explainType(err error) error {
+	if !wrongType(err) {
+		return err
+	}
+	return fmt.Errorf("the Redis key %q must be a stream or absent; rename it, or use another topic: %w", t.Name, err)
+}
+
+func wrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
+
+// redisGroups returns Redis's own consumer groups on the plain stream.
+func (t *Topic) redisGroups(ctx context.Context) ([]redis.XInfoGroup, error) {
+	if n, err := t.rdb.Exists(ctx, t.Name).Result(); err != nil || n == 0 {
+		return nil, err
+	}
+	groups, err := t.rdb.XInfoGroups(ctx, t.Name).Result()
+	return groups, t.explainType(err)
+}
+
+func (t *Topic) hasRedisGroup(ctx context.Context, name string) (bool, error) {
+	groups, err := t.redisGroups(ctx)
+	return slices.ContainsFunc(groups, func(g redis.XInfoGroup) bool { return g.Name == name }), err
+}
 
 // A Source is a stream of plain entries that a lane reads: the plain stream
 // itself, or the lane's inbox, whose entries are dead letters to be tried again.
@@ -53,18 +86,21 @@ const (
 	headerPrefix     = "header."
 )
 
-// AppendExt adds the entry's idempotency key and headers to ext.
+// AppendExt adds the entry's idempotency key to ext, and its headers by name.
 func (e *PlainEntry) AppendExt(ext wire.Ext) wire.Ext {
+	var headers []string
 	for field := range e.values {
-		if name, ok := strings.CutPrefix(field, headerPrefix); ok {
-			value, _ := e.Field(field)
-			ext = ext.WithHeader(name, value)
-		} else if field == idempotencyField {
-			key, _ := e.Field(field)
-			ext = ext.WithIdempotencyKey(key)
+		if strings.HasPrefix(field, headerPrefix) {
+			headers = append(headers, field)
 		}
 	}
-	return ext
+	slices.Sort(headers)
+	for _, field := range headers {
+		value, _ := e.Field(field)
+		ext = ext.WithHeader(field[len(headerPrefix):], value)
+	}
+	key, _ := e.Field(idempotencyField)
+	return ext.WithIdempotencyKey(key)
 }
 
 // AppendExtFields adds the names and values from which AppendExt reads ext.
@@ -128,7 +164,7 @@ func (s Source) entries(messages []redis.XMessage, deliveries int) ([]PlainEntry
 func (s Source) Read(ctx context.Context, after string, count int) ([]PlainEntry, error) {
 	messages, err := readStream(ctx, s.Topic.rdb, s.stream(), after, count, block)
 	if err != nil {
-		return nil, err
+		return nil, s.Topic.explainType(err)
 	}
 	return s.entries(messages, 0)
 }
@@ -149,7 +185,7 @@ func (s Source) Route(ctx context.Context, token string, r Routed) (cursor strin
 	addLetters(&c.args, r.Dead)
 	reply, err := t.run(ctx, c)
 	if err != nil {
-		return "", 0, err
+		return "", 0, t.explainType(err)
 	}
 	return reply[0], number(reply[1]), nil
 }
@@ -157,4 +193,15 @@ func (s Source) Route(ctx context.Context, token string, r Routed) (cursor strin
 // RouterKeys returns the keys of the routers' roster and of their one lease.
 func (t *Topic) RouterKeys() (roster, lease string) {
 	return t.Router().key(partMembers), t.Router().key(partLease)
+}
+
+// AnnounceDecoder notes, until g is deleted, that its members bring a decoder.
+func (g *Group) AnnounceDecoder(ctx context.Context) error {
+	return g.Topic.rdb.HSet(ctx, g.Topic.Router().key(partDecoders), g.Name, "").Err()
+}
+
+// HasDecoder reports whether any group has announced a decoder.
+func (t *Topic) HasDecoder(ctx context.Context) (bool, error) {
+	n, err := t.rdb.Exists(ctx, t.Router().key(partDecoders)).Result()
+	return n > 0, err
 }

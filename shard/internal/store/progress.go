@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 var (
@@ -52,7 +54,7 @@ func (t *Topic) Progress(ctx context.Context, ages bool, lanes ...Lane) ([]Progr
 		}
 	}
 	if err := t.runAll(ctx, calls); err != nil {
-		return nil, err
+		return nil, t.explainType(err)
 	}
 	all := make([]Progress, len(lanes))
 	for i, c := range calls {
@@ -83,6 +85,9 @@ func (g *Group) Consumers(ctx context.Context) ([]ConsumerInfo, error) {
 	rdb, lane := g.Topic.rdb, g.Lane(Plain)
 	deadlines, counts := rdb.HGetAll(ctx, lane.key(partConsumers)), rdb.HGetAll(ctx, lane.key(partCounts))
 	pending, now := rdb.XPending(ctx, g.Topic.Name, g.Name), rdb.Time(ctx)
+	if redis.HasErrorPrefix(pending.Err(), "NOGROUP") { // it is about to be created, or went with the stream
+		pending = redis.NewXPendingResult(&redis.XPending{}, nil)
+	}
 	if err := cmp.Or(deadlines.Err(), counts.Err(), pending.Err(), now.Err()); err != nil {
 		return nil, err
 	}
@@ -94,14 +99,21 @@ func (g *Group) Consumers(ctx context.Context) ([]ConsumerInfo, error) {
 			Name: name, Live: number(deadlines.Val()[name]) > now.Val().UnixMilli(),
 			Handled: number(counts.Val()[name]), Pending: pending.Val().Consumers[name],
 		}
-		for oldest, err := range (Consumer{Source{Lane: lane}, name}).Pending(ctx) {
-			if err != nil {
+		if info.Pending > 0 {
+			var err error
+			if info.Oldest, err = (Consumer{Source{Lane: lane}, name}).oldest(ctx, now.Val()); err != nil {
 				return nil, err
 			}
-			info.Oldest = max(0, now.Val().Sub(time.UnixMilli(int64(oldest.ID.Major))))
-			break
 		}
 		infos = append(infos, info)
 	}
 	return infos, nil
+}
+
+// oldest returns the age of c's first pending entry, or 0.
+func (c Consumer) oldest(ctx context.Context, now time.Time) (time.Duration, error) {
+	for first, err := range c.Pending(ctx) {
+		return max(0, now.Sub(time.UnixMilli(int64(first.ID.Major)))), err
+	}
+	return 0, nil
 }

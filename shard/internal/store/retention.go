@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -67,7 +68,10 @@ func (t *Topic) Trim(ctx context.Context, all bool) error {
 			calls = append(calls, trimScript.call(f.logKeys(i), f.id, f.IsOutput, all))
 		}
 	}
-	return t.runAll(ctx, calls)
+	_ = t.runAll(ctx, calls) // each call has its own outcome
+	// An output may just have been deleted with its group, which is no loss.
+	ofOutputs := slices.DeleteFunc(calls[t.Shards():], func(c *call) bool { return errors.Is(c.err, ErrLost) })
+	return cmp.Or(firstError(calls[:t.Shards()]), firstError(ofOutputs))
 }
 
 // TrimPlain drops the entries of the plain stream that the router and every
@@ -115,12 +119,4 @@ func (t *Topic) plainCursors(ctx context.Context) ([]wire.ID, error) {
 		}
 	}
 	return cursors, err
-}
-
-// redisGroups returns Redis's own consumer groups on the plain stream.
-func (t *Topic) redisGroups(ctx context.Context) ([]redis.XInfoGroup, error) {
-	if n, err := t.rdb.Exists(ctx, t.Name).Result(); err != nil || n == 0 {
-		return nil, err
-	}
-	return t.rdb.XInfoGroups(ctx, t.Name).Result()
 }

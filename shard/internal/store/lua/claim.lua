@@ -2,11 +2,12 @@
 -- comes alone, so that it cannot take others with it if it kills the process.
 -- KEYS   1 the stream
 -- ARGV   group   consumer   least idle time in ms   count
+--        deliveries after which an entry comes alone
 -- Reply  "ok", then for each entry its ID, deliveries and a list of fields and values
-local stream, group, consumer, idle = KEYS[1], arg(), arg(), arg()
-local due, deliveries, count = redis.call('XPENDING', stream, group, 'IDLE', idle, '-', '+', arg()) or {}, {}, 0
+local stream, group, consumer, idle, most, suspect = KEYS[1], arg(), arg(), arg(), arg(), tonumber(arg())
+local due, deliveries, count = redis.call('XPENDING', stream, group, 'IDLE', idle, '-', '+', most) or {}, {}, 0
 for i, entry in ipairs(due) do
-  if i > 1 and (entry[4] > 2 or due[1][4] > 2) then break end
+  if i > 1 and (entry[4] >= suspect or due[1][4] >= suspect) then break end
   deliveries[entry[1]], count = entry[4] + 1, i
 end
 local reply = {'ok'}

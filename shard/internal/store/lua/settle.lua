@@ -1,18 +1,25 @@
 -- Commits a competing consumer's work: acknowledges entries and writes their
 -- effects. If there are effects, the entries must still be its own, and what
--- it read must be unchanged. A repeat finds the entries gone.
--- KEYS   1 meta   2 the stream that was read   3 consumers' counts   4.. as for effects
--- ARGV   topic id   group   consumer   "1" if the stream is the inbox
+-- it read must be unchanged. A repeat is known by its receipt; if a namesake
+-- has replaced that, it finds the entries gone.
+-- KEYS   1 meta   2 the stream that was read   3 consumers' counts
+--        4 consumers' last receipts   5.. as for effects
+-- ARGV   topic id   group   consumer   receipt   "1" if the stream is the inbox
 --        "1" to check   list of IDs   list of key, revision
 --        list of key, seen member, oldest score that makes it a repeat
---        number of duplicates   effects
--- Reply  "ok" | "lost" | "full" and a group
+--        number handled   number of duplicates   effects
+-- Reply  "ok" | "lost" | "deleted" | "full" and a group
 --        | "conflict", the number of entries that are gone, their IDs, the stale keys
-local meta, stream, counts, progress, state, _, seen = unpack(KEYS, 1, 7)
-local id, group, consumer, is_inbox, check = arg(), arg(), arg(), arg() == '1', arg() == '1'
-local ids, revisions, claims, duplicates = list(), list(), list(), arg()
+local meta, stream, counts, receipts, progress, state, _, seen = unpack(KEYS, 1, 8)
+local id, group, consumer, receipt, is_inbox, check = arg(), arg(), arg(), arg(), arg() == '1', arg() == '1'
+local ids, revisions, claims, handled, duplicates = list(), list(), list(), tonumber(arg()), arg()
 if redis.call('HGET', meta, 'id') ~= id then return {'lost'} end
+if redis.call('EXISTS', progress) == 0 then return {'deleted'} end
 allow_when_full(progress)
+if redis.call('HGET', receipts, consumer) == receipt then
+  redis.call('HSET', receipts, consumer, receipt) -- so that a WAIT covers the first
+  return {'ok'}
+end
 
 if check then
   local gone = each_pending(stream, group, consumer, ids)
@@ -30,14 +37,16 @@ if check then
     return reply
   end
 end
-local effects = read_effects(4)
+local effects = read_effects(5)
 local refusal = refuse_effects(effects)
 if refusal then return refusal end
 
 local acked = call_with(ids, 'XACK', stream, group)
 if is_inbox then call_with(ids, 'XDEL', stream) else redis.call('HINCRBY', progress, 'settled', acked) end
-redis.call('HINCRBY', counts, consumer, acked)
-redis.call('HINCRBY', progress, 'handled', acked)
+handled = math.min(handled, acked)
+redis.call('HSET', receipts, consumer, receipt)
+redis.call('HINCRBY', counts, consumer, handled)
+redis.call('HINCRBY', progress, 'handled', handled)
 if duplicates ~= '0' then redis.call('HINCRBY', progress, 'duplicates', duplicates) end
 if effects.outputs[1] then redis.call('HDEL', progress, 'waiting') end
 write_effects(effects)

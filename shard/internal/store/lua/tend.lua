@@ -1,11 +1,11 @@
 -- A competing consumer's heartbeat. It also removes consumers that have left
 -- and hold nothing, forgets them after a day, and looks for lost entries.
 -- KEYS   1 meta   2 the plain stream   3 inbox   4 progress
---        5 consumers: name -> deadline in ms   6 consumers' counts
+--        5 consumers: name -> deadline in ms   6 their counts   7 their receipts
 -- ARGV   topic id   group   consumer   ms to count as live, or 0 to leave
 --        idle ms after which someone else's consumer has left
 -- Reply  "ok" and the number of entries found lost | "lost" | "deleted"
-local meta, plain, inbox, progress, consumers, counts = unpack(KEYS)
+local meta, plain, inbox, progress, consumers, counts, receipts = unpack(KEYS)
 local id, group, consumer, ttl, patience = arg(), arg(), arg(), arg(), tonumber(arg())
 if redis.call('HGET', meta, 'id') ~= id then return {'lost'} end
 local own
@@ -32,8 +32,7 @@ for _, stream in ipairs({plain, inbox}) do
 end
 for name, deadline in pairs(deadlines) do
   if not present[name] and deadline + 86400000 < now then
-    redis.call('HDEL', consumers, name)
-    redis.call('HDEL', counts, name)
+    for _, hash in ipairs({consumers, counts, receipts}) do redis.call('HDEL', hash, name) end
   end
 end
-return {'ok', int(audit(plain, progress, own['last-delivered-id'], own.pending))}
+return {'ok', int(audit(plain, progress, own['last-delivered-id'], own.pending, true))}

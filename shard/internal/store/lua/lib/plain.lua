@@ -8,15 +8,19 @@ end
 
 -- Trimming a plain stream leaves no gap to see, so entries are counted: each
 -- is settled, pending, after the cursor, or lost. Returns how many more are
--- found lost. While a reader is behind, that is a lower bound.
-local function audit(stream, progress, cursor, pending)
-  local added, length = stream_size(stream)
+-- found lost. While a reader is behind, that is a lower bound. Where the cursor
+-- is shared, another program may have acknowledged what is missing.
+local function audit(stream, progress, cursor, pending, shared)
+  local added, length, last = stream_size(stream)
   local behind = redis.call('XRANGE', stream, '(' .. cursor, '+', 'COUNT', 1)[1]
   local due = added - pending - (behind and length or 0)
   local lost = due - (redis.call('HGET', progress, 'settled') or 0)
+  if lost == 0 or lost < 0 and behind then return 0 end
+  redis.call('HSET', progress, 'settled', int(due))
   -- Fewer than were settled means that the stream was deleted and begun anew.
-  if lost > 0 or lost < 0 and not behind then redis.call('HSET', progress, 'settled', int(due)) end
-  if lost <= 0 then return 0 end
+  -- If its IDs have not reached the cursor, its entries will never be read.
+  if lost < 0 then lost = last == cursor and 0 or due end
+  if shared then lost = math.min(lost, added - length) end
   redis.call('HINCRBY', progress, 'lost', int(lost))
   return lost
 end
