@@ -175,8 +175,9 @@ func (f *fixture) await(what string, holds func(admin.Status) bool) admin.Status
 	f.Helper()
 	var s admin.Status
 	var err error
+	reached := false
 	defer func() {
-		if f.Failed() {
+		if !reached {
 			f.Logf("the last status was %+v, %v", s, err)
 		}
 	}()
@@ -185,6 +186,7 @@ func (f *fixture) await(what string, holds func(admin.Status) bool) admin.Status
 		s, err = a.Status(f.Context(), groupName)
 		return err == nil && holds(s)
 	})
+	reached = true
 	return s
 }
 

@@ -8,6 +8,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"sync"
@@ -77,7 +78,7 @@ type Engine[S any] struct {
 	store  Store
 	ctx    context.Context // of the handlers
 	cancel context.CancelCauseFunc
-	unhook func() bool
+	shut   func() // is Close
 	ripe   chan struct{}
 
 	// feeding guards the cache and the sightings, and is taken before mu.
@@ -111,7 +112,9 @@ func New[S any](ctx context.Context, cfg Config[S], store Store, at wire.Positio
 	// The engine closes before its handlers hear of it, so that a call which
 	// gives up for that reason is not taken for a failure.
 	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	e.unhook = context.AfterFunc(ctx, func() { e.close(context.Cause(ctx)) })
+	closeNow := func() { e.close(cmp.Or(context.Cause(ctx), context.Canceled)) }
+	unhook := context.AfterFunc(ctx, closeNow)
+	e.shut = func() { unhook(); closeNow() }
 	return e
 }
 
@@ -144,10 +147,7 @@ func (e *Engine[S]) Idle() (idle, stopped bool) {
 
 // Close cancels the running calls and does not wait for them. Their records
 // are parked in a later Cut.
-func (e *Engine[S]) Close() {
-	e.unhook()
-	e.close(context.Canceled)
-}
+func (e *Engine[S]) Close() { e.shut() }
 
 func (e *Engine[S]) close(cause error) {
 	e.mu.Lock()

@@ -1,0 +1,274 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+var errDown = errors.New("downstream is away")
+
+func bubble(t *testing.T, name string, test func(*testing.T)) {
+	t.Run(name, func(t *testing.T) { synctest.Test(t, test) })
+}
+
+// failing returns a handler that first applies a record and then asks whether it fails.
+func failing(verdict func(context.Context, *Call) error) func(context.Context, *Call, *history) error {
+	return func(ctx context.Context, c *Call, h *history) error {
+		apply(c, h)
+		return verdict(ctx, c)
+	}
+}
+
+func TestFailureLeavesNoTrace(t *testing.T) {
+	for name, fail := range map[string]func(context.Context, *Call) error{
+		"error":    func(context.Context, *Call) error { return errDown },
+		"panic":    func(context.Context, *Call) error { panic("boom") },
+		"time-out": func(ctx context.Context, _ *Call) error { <-ctx.Done(); return nil },
+		"misuse":   func(_ context.Context, c *Call) error { c.Emit("out", make([]byte, wire.MaxValue+1), nil); return nil },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r := newRig(t, failing(func(ctx context.Context, c *Call) error {
+				if numberOf(c) == 1 && c.Attempt() <= 2 {
+					return fail(ctx, c)
+				}
+				return nil
+			}))
+			r.add("a", "a", "b", "a", "a", "a")
+			r.takeOver(false)
+			r.pass(2 * time.Minute)
+			r.want("a", 1, 2, 4, 5, 6)
+			r.want("b", 3)
+			if len(r.parked)+len(r.dead)+len(r.held) != 0 {
+				t.Errorf("left over: %v, %v, %v", r.parked, r.dead, r.held)
+			}
+		})
+	}
+}
+
+func TestPolicies(t *testing.T) {
+	var down atomic.Bool
+	start := func(t *testing.T, skip bool, failure error) *rig {
+		down.Store(true)
+		r := newRig(t, failing(func(_ context.Context, c *Call) error {
+			if numberOf(c) == 1 && down.Load() {
+				return failure
+			}
+			return nil
+		}))
+		r.cfg.Skip = skip
+		r.add("a", "a", "b")
+		r.takeOver(false)
+		return r
+	}
+	bubble(t, "hold outlasts a ten-minute outage", func(t *testing.T) {
+		r := start(t, false, errDown)
+		r.pass(10 * time.Minute)
+		r.want("a")
+		r.want("b", 3)
+		if len(r.held) != 1 || r.held[0].Attempts != 5 || r.last.HeldKeys != 1 || r.last.HeldRecords != 2 {
+			t.Fatalf("held %+v, and the last commit was %+v", r.held, r.last)
+		}
+		down.Store(false)
+		r.pass(r.cfg.MaxBackoff)
+		r.want("a", 1, 2)
+	})
+	bubble(t, "a held record is dropped", func(t *testing.T) {
+		r := start(t, false, errDown)
+		r.pass(time.Minute)
+		r.engine.Release(r.held[0].ID, true)
+		r.pass(time.Minute)
+		r.want("a", 2)
+	})
+	bubble(t, "a held record is retried at once", func(t *testing.T) {
+		r := start(t, false, errDown)
+		r.pass(time.Minute)
+		down.Store(false)
+		r.engine.Release(r.held[0].ID, false)
+		r.pass(0)
+		r.want("a", 1, 2)
+	})
+	bubble(t, "skip, and revive out of order", func(t *testing.T) {
+		r := start(t, true, errDown)
+		r.pass(time.Minute)
+		r.want("a", 2)
+		if len(r.dead) != 1 || r.dead[0].Attempts != 5 || r.dead[0].Reason != errDown.Error() {
+			t.Fatalf("dead: %+v", r.dead)
+		}
+		down.Store(false)
+		if err := r.engine.Revive(t.Context(), r.dead[0]); err != nil {
+			t.Fatal(err)
+		}
+		r.pass(0)
+		r.want("a", 2, 1)
+	})
+	bubble(t, "permanent skips at once", func(t *testing.T) {
+		r := start(t, false, PermanentError{errDown})
+		r.want("a", 2)
+		if len(r.dead) != 1 || r.dead[0].Attempts != 1 {
+			t.Fatalf("dead: %+v", r.dead)
+		}
+	})
+}
+
+func TestNextOwnerKeepsOrderAndAttempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var attempts []int
+		r := newRig(t, failing(func(_ context.Context, c *Call) error {
+			if numberOf(c) != 1 {
+				return nil
+			}
+			if attempts = append(attempts, c.Attempt()); c.Attempt() <= 2 {
+				return errDown
+			}
+			return nil
+		}))
+		r.add("a", "a")
+		r.takeOver(false)
+		r.pass(r.cfg.MinBackoff)
+		r.takeOver(false)
+		r.want("a", 1, 2)
+		if !slices.Equal(attempts, []int{1, 2, 3}) {
+			t.Errorf("attempts %v", attempts)
+		}
+	})
+}
+
+func TestShardWaitsAtItsParkedBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var up atomic.Bool
+		r := newRig(t, failing(func(_ context.Context, c *Call) error {
+			if c.Key() == "a" && !up.Load() {
+				return errDown
+			}
+			return nil
+		}))
+		r.cfg.ParkedBytes = 700
+		r.add("a", "b", "a", "a", "b", "a")
+		r.takeOver(false)
+		r.pass(time.Minute)
+		if r.want("b", 2); !r.last.Blocked || len(r.parked) != 3 {
+			t.Fatalf("%d parked, blocked: %v", len(r.parked), r.last.Blocked)
+		}
+		up.Store(true)
+		r.pass(time.Minute)
+		r.want("a", 1, 3, 4, 6)
+		if r.want("b", 2, 5); r.last.Blocked {
+			t.Error("still blocked")
+		}
+	})
+}
+
+func TestHangingKey(t *testing.T) {
+	start := func(t *testing.T) (r *rig, calls *atomic.Int32, release chan struct{}) {
+		calls, release = new(atomic.Int32), make(chan struct{})
+		r = newRig(t, failing(func(_ context.Context, c *Call) error {
+			if c.Key() == "a" && calls.Add(1) == 1 {
+				<-release // deaf to its context
+			}
+			return nil
+		}))
+		r.add("a", "b", "a", "b")
+		r.takeOver(false)
+		return r, calls, release
+	}
+	for name, meanwhile := range map[string]func(*rig){
+		"past its time-out": func(r *rig) { r.pass(5 * time.Minute) },
+		"past its lease":    func(r *rig) { r.takeOver(false); r.pass(10 * time.Second) },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r, calls, release := start(t)
+			r.pass(patience + 3*pulse)
+			r.want("b", 2, 4)
+			if meanwhile(r); calls.Load() != 1 {
+				t.Errorf("the key ran %d times at once", calls.Load())
+			}
+			close(release)
+			r.pass(time.Minute)
+			r.want("a", 1, 3)
+		})
+	}
+}
+
+func TestSlowCallsRunAtOnceAndCommitInsideAFrame(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, failing(func(context.Context, *Call) error { time.Sleep(10 * time.Millisecond); return nil }))
+		r.cfg.Concurrency = 8
+		keys := make([]string, 8000)
+		for i := range keys {
+			keys[i] = strconv.Itoa(i % 100)
+		}
+		r.add(keys...)
+		r.takeOver(false)
+		r.pass(time.Second + time.Millisecond)
+		if done := int(r.checkpoint.Count) - len(r.parked); done < 750 || done > 800 {
+			t.Errorf("%d records are committed after a second; 8 at a time make 800", done)
+		}
+	})
+}
+
+func TestCacheIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, failing(func(context.Context, *Call) error { return nil }))
+		r.cfg.CacheBytes = 0
+		const keys, frame = 30_000, 500
+		for n := 0; n < 2*keys; n += frame {
+			var some []string
+			for i := range frame {
+				some = append(some, strconv.Itoa((n+i)%keys))
+			}
+			r.add(some...)
+		}
+		r.takeOver(false)
+		r.pass(time.Second)
+		r.want("7", 8, keys+8)
+		if cells := len(r.engine.cells); cells > maxQueued+2*maxDirty+2*frame || r.loads <= keys {
+			t.Errorf("%d keys are in memory after %d loads", cells, r.loads)
+		}
+	})
+}
+
+func TestRecordThatKillsItsOwnersIsSingledOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var deaths atomic.Int32
+		r := newRig(t, failing(func(ctx context.Context, c *Call) error {
+			if numberOf(c) == 2 {
+				deaths.Add(1)
+				<-ctx.Done() // until the rig takes the owner for dead
+			}
+			return nil
+		}))
+		r.add("a", "b", "c", "b")
+		for range maxTrials + 1 {
+			r.takeOver(true)
+		}
+		r.pass(time.Hour)
+		r.takeOver(false)
+		r.want("a", 1)
+		r.want("b")
+		r.want("c", 3)
+		if deaths.Load() != maxTrials || len(r.held) != 1 || r.held[0].ID.Minor != 2 || !strings.Contains(r.held[0].Reason, "died") {
+			t.Errorf("after %d deaths these are held: %+v", deaths.Load(), r.held)
+		}
+	})
+}
+
+func TestUndecodableStateIsNotOverwritten(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, failing(func(context.Context, *Call) error { return nil }))
+		r.states["a"] = "revision\x00{"
+		r.add("a")
+		changes, err := Once(t.Context(), r.cfg, r, r.batchesAfter(0)[0], time.Hour)
+		if bad, ok := errors.AsType[StateError](err); !ok || bad.Key != "a" || len(changes.States) > 0 {
+			t.Errorf("got %+v, %v", changes, err)
+		}
+	})
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// history is a state that lists the records applied to it.
+type history struct{ Applied []int }
+
+func (h history) Clone() history { return history{slices.Clone(h.Applied)} }
+
+func numberOf(c *Call) int {
+	n, _ := strconv.Atoi(string(c.Value()))
+	return n
+}
+
+func apply(c *Call, h *history) {
+	h.Applied = append(h.Applied, numberOf(c))
+	c.Emit("out", c.Value(), nil)
+	c.SetRow(string(c.Value()), c.Value())
+}
+
+// input is a record whose value is its number in the log, from 1.
+type input struct{ key, idempotencyKey string }
+
+// A rig is one lane's log and what is committed on it, with an owner that can crash.
+type rig struct {
+	t   *testing.T
+	cfg Config[history]
+
+	log    [][]input // by frame
+	engine *Engine[history]
+	crash  func()
+
+	mu         sync.Mutex
+	checkpoint wire.Position
+	states     map[string]string
+	seen       map[string]time.Time
+	parked     map[wire.ID]wire.Letter
+	rows       map[string]int
+	outputs    map[string][]int
+	dead, held []wire.Letter
+	last       wire.Changes
+	loads      int
+}
+
+func newRig(t *testing.T, handler func(context.Context, *Call, *history) error) *rig {
+	codec, err := NewCodec[history]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	r := &rig{
+		t: t, cfg: Config[history]{Handler: handler, Codec: codec, Policy: DefaultPolicy, Shared: new(Shared)},
+		states: map[string]string{}, seen: map[string]time.Time{}, parked: map[wire.ID]wire.Letter{},
+		rows: map[string]int{}, outputs: map[string][]int{}, crash: func() {},
+	}
+	t.Cleanup(func() {
+		r.crash()
+		r.pass(time.Second) // for abandoned calls to return
+	})
+	return r
+}
+
+// add appends a frame with a record for each key.
+func (r *rig) add(keys ...string) {
+	var frame []input
+	for _, key := range keys {
+		frame = append(frame, input{key: key})
+	}
+	r.log = append(r.log, frame)
+}
+
+// takeOver ends the present owner without a last commit, and starts another.
+func (r *rig) takeOver(careful bool) {
+	r.crash()
+	ctx, cancel := context.WithCancel(context.Background())
+	e := New(ctx, r.cfg, r, r.checkpoint)
+	var tasks sync.WaitGroup
+	r.engine, r.crash = e, func() { cancel(); e.Close(); tasks.Wait() }
+	if err := e.Restore(ctx, slices.Collect(maps.Values(r.parked)), careful); err != nil {
+		r.t.Fatal(err)
+	}
+	batches := r.batchesAfter(r.checkpoint.Count)
+	tasks.Go(func() {
+		for i := 0; i < len(batches) && e.Feed(ctx, batches[i]) == nil; i++ {
+			continue
+		}
+	})
+	tasks.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-e.Ripe():
+			}
+			changes, ok, err := e.Cut()
+			if err != nil {
+				r.t.Error(err)
+			}
+			if ok && ctx.Err() == nil {
+				r.commit(changes)
+				e.Committed()
+			}
+		}
+	})
+	synctest.Wait()
+}
+
+func (r *rig) batchesAfter(done uint64) (batches []Batch) {
+	var n uint64
+	for _, frame := range r.log {
+		b := Batch{First: wire.ID{Major: 1, Minor: max(n, done) + 1}, Appended: time.UnixMilli(1)}
+		for _, in := range frame {
+			if n++; n > done {
+				b.Records = b.Records.Append(in.key, strconv.AppendUint(nil, n, 10), wire.Ext{}.WithIdempotencyKey(in.idempotencyKey))
+				b.Count++
+			}
+		}
+		if b.End = (wire.Position{Bytes: n, Count: n}); b.Count > 0 {
+			batches = append(batches, b)
+		}
+	}
+	return batches
+}
+
+func (r *rig) commit(c wire.Changes) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.checkpoint, r.last = c.Checkpoint, c
+	for _, s := range c.States {
+		r.states[s.Key] = string(s.Value)
+	}
+	for _, s := range c.Seen {
+		r.seen[s.Member] = s.At
+	}
+	for _, row := range c.Rows {
+		r.rows[row.Key]++
+	}
+	for _, id := range c.Unpark {
+		delete(r.parked, id)
+	}
+	for _, l := range c.Park {
+		r.parked[l.ID], _ = wire.DecodeLetter(string(l.Encode()))
+	}
+	out := c.Outputs["out"]
+	for rec := (wire.Record{}); out.Next(&rec); {
+		n, _ := strconv.Atoi(string(rec.Value))
+		r.outputs[string(rec.Key)] = append(r.outputs[string(rec.Key)], n)
+	}
+	r.dead, r.held = append(r.dead, c.Dead...), append(r.held, c.Held...)
+}
+
+func (r *rig) States(_ context.Context, keys []string) ([]string, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.loads += len(keys)
+	states := make([]string, len(keys))
+	for i, key := range keys {
+		states[i] = r.states[key]
+	}
+	return states, nil
+}
+
+func (r *rig) Seen(_ context.Context, members []string) ([]time.Time, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	times := make([]time.Time, len(members))
+	for i, member := range members {
+		times[i] = r.seen[member]
+	}
+	return times, nil
+}
+
+// pass lets so much of the bubble's time go by.
+func (r *rig) pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+// want checks a key's committed state, rows and outputs.
+func (r *rig) want(key string, applied ...int) {
+	r.t.Helper()
+	var h history
+	if stored := r.states[key]; stored != "" {
+		if err := r.cfg.Codec.Decode(stored, &h); err != nil {
+			r.t.Fatal(err)
+		}
+	}
+	if !slices.Equal(h.Applied, applied) || !slices.Equal(r.outputs[key], applied) || r.rows[key] != len(applied) {
+		r.t.Fatalf("key %s has the state %v, the outputs %v and %d rows; want %v", key, h.Applied, r.outputs[key], r.rows[key], applied)
+	}
+}

@@ -1,0 +1,119 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+func sampleFrame() Frame {
+	var b Builder
+	b.Add("BBCA", []byte("9875"), nil)
+	b.Add("", nil, append(Ext{200, 1, 'x'}, Ext{}.WithOrigin(ID{7, 1}).WithIdempotencyKey("e1").WithHeader("a", "b")...))
+	return b.Seal()
+}
+
+func TestFrameKeepsRecordsAndSkipsUnknownExtensions(t *testing.T) {
+	f := sampleFrame()
+	if err := f.Verify(); err != nil || f.Count() != 2 {
+		t.Fatalf("%d records, %v", f.Count(), err)
+	}
+	var r Record
+	records := f.Records()
+	if !records.Next(&r) || string(r.Key) != "BBCA" || string(r.Value) != "9875" || r.Ext != nil {
+		t.Errorf("the first record is %q", r)
+	}
+	records.Next(&r)
+	origin, _ := r.Ext.Origin()
+	if origin != (ID{7, 1}) || r.Ext.IdempotencyKey() != "e1" || !maps.Equal(maps.Collect(r.Ext.Headers()), map[string]string{"a": "b"}) {
+		t.Errorf("the second record is %q", r)
+	}
+}
+
+func TestEveryDamageIsNoticed(t *testing.T) {
+	for i := range sampleFrame() {
+		f := sampleFrame()
+		if f[:i].Verify() == nil {
+			t.Errorf("a frame cut to %d bytes passed", i)
+		}
+		if f[i] ^= 2; f.Verify() == nil {
+			t.Errorf("a change of byte %d passed", i)
+		}
+	}
+	if err := (Frame{9}).Verify(); err == nil || !strings.Contains(err.Error(), "version 9") {
+		t.Errorf("a newer frame gave %v", err)
+	}
+}
+
+func TestPackKeepsFramesNearTheirSize(t *testing.T) {
+	var records, joined Records
+	for range 100 {
+		records = records.Append("k", make([]byte, 5000), nil)
+	}
+	for _, f := range Pack(records) {
+		if joined = append(joined, f.Records()...); f.Verify() != nil || len(f) > FrameSize+5100 {
+			t.Errorf("a frame of %d bytes: %v", len(f), f.Verify())
+		}
+	}
+	if !bytes.Equal(joined, records) {
+		t.Error("the frames hold other records")
+	}
+}
+
+func TestRowsSortByNameWithinTheirKey(t *testing.T) {
+	from, to := RowRange("k")
+	var members []string
+	for _, name := range []string{"", "\x00", "\x00\x00", "\x00\x01", "a", "a\x00", "ab", strings.Repeat("\xff", MaxKey)} {
+		row := Row{Key: "k", Name: name, Value: []byte("\xff\x00\x00v")}
+		member := row.Member()
+		low, high := row.Range()
+		inRange := func(m string) bool { return low <= m && m < high }
+		if !reflect.DeepEqual(DecodeRow(member), row) || member < from || member >= to || !inRange(member) || slices.ContainsFunc(members, inRange) {
+			t.Errorf("row %q is stored as %q", name, member)
+		}
+		members = append(members, member)
+	}
+	if other := (Row{Key: "kk"}).Member(); !slices.IsSorted(members) || from <= other && other < to {
+		t.Errorf("out of order: %q", members)
+	}
+}
+
+func TestLetterKeepsAnyBytes(t *testing.T) {
+	l := Letter{ID: ID{1<<64 - 1, 2}, Key: []byte("\xff\x00"), Value: []byte("\xfe"), Fields: [][]byte{[]byte("\xfd"), {}}}
+	l.Fail(errors.New(strings.Repeat("é", maxReason)))
+	got, err := DecodeLetter(string(l.Encode()))
+	if l.Cause = nil; err != nil || !reflect.DeepEqual(got, l) || len(got.Reason) > maxReason {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}
+
+// FuzzFrame mends the checksum, so as to get past it.
+func FuzzFrame(f *testing.F) {
+	f.Add([]byte(sampleFrame()))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		frame := Frame(slices.Clone(data))
+		if len(frame) >= recordsAt {
+			binary.LittleEndian.PutUint64(frame[sumAt:], xxhash.Sum64(frame[countAt:]))
+		}
+		if frame.Verify() != nil {
+			return
+		}
+		records, count := frame.Records(), 0
+		for r := (Record{}); records.Next(&r); count++ {
+			r.Ext.Origin()
+			if size := len(r.Ext.IdempotencyKey()) + len(maps.Collect(r.Ext.Headers())); size > len(r.Ext) {
+				t.Errorf("%d bytes of extensions gave %d", len(r.Ext), size)
+			}
+		}
+		if count != frame.Count() {
+			t.Errorf("%d records in a frame of %d", count, frame.Count())
+		}
+	})
+}
