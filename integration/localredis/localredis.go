@@ -40,8 +40,12 @@ type Server struct {
 	exited chan struct{}
 }
 
-// Program returns the path of redis-server or else valkey-server on PATH, or "".
+// Program returns the server that TICKLANE_TEST_SERVER names, or else the path
+// of redis-server or valkey-server on PATH, or "".
 func Program() string {
+	if chosen := os.Getenv("TICKLANE_TEST_SERVER"); chosen != "" {
+		return chosen
+	}
 	for _, name := range []string{"redis-server", "valkey-server"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path

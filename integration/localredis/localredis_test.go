@@ -11,6 +11,7 @@ import (
 
 func TestWithoutAProgramStartsMiniredis(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
+	t.Setenv("TICKLANE_TEST_SERVER", "")
 	server, err := localredis.Start(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -21,6 +22,13 @@ func TestWithoutAProgramStartsMiniredis(t *testing.T) {
 	}
 	if err := redistest.Client(t, server.Addr).Ping(t.Context()).Err(); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestAChosenServerThatIsMissingIsAnError(t *testing.T) {
+	t.Setenv("TICKLANE_TEST_SERVER", "no-such-server")
+	if _, err := localredis.Start(t.Context()); err == nil || !strings.Contains(err.Error(), "no-such-server") {
+		t.Errorf("error = %v, want one that names the server", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package redistest
 
 import (
+	"fmt"
 	"net"
 	"slices"
 	"strings"
@@ -40,8 +41,8 @@ func NewReplicatedCluster(t testing.TB, args ...string) *Cluster {
 		must(t, err)
 		must(t, Client(t, replica.Addr).ClusterReplicate(t.Context(), id).Err())
 	}
-	for _, replica := range c.Replicas {
-		awaitSync(t, replica)
+	for i, replica := range c.Replicas {
+		Pair{c.Masters[i], replica}.AwaitSync(t)
 	}
 	for _, node := range nodes {
 		rdb := Client(t, node.Addr)
@@ -60,6 +61,56 @@ func (c *Cluster) Client(t testing.TB) *redis.ClusterClient {
 	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs()})
 	t.Cleanup(func() { _ = rdb.Close() })
 	return rdb
+}
+
+// MoveSlot migrates the slot of key to the next of Masters. It moves a few keys
+// at a time, so clients meet the slot while it is divided.
+func (c *Cluster) MoveSlot(t testing.TB, key string) {
+	t.Helper()
+	ctx := t.Context()
+	at := c.MasterOf(t, key)
+	next := c.Masters[(at+1)%len(c.Masters)]
+	from, to := Client(t, c.Masters[at].Addr), Client(t, next.Addr)
+	slot, fromID, toID := int(from.ClusterKeySlot(ctx, key).Val()), from.ClusterMyID(ctx).Val(), to.ClusterMyID(ctx).Val()
+	must(t, to.Do(ctx, "CLUSTER", "SETSLOT", slot, "IMPORTING", fromID).Err())
+	must(t, from.Do(ctx, "CLUSTER", "SETSLOT", slot, "MIGRATING", toID).Err())
+	host, port := hostPort(t, next)
+	for from.ClusterCountKeysInSlot(ctx, slot).Val() > 0 {
+		for _, key := range from.ClusterGetKeysInSlot(ctx, slot, 4).Val() {
+			must(t, from.Migrate(ctx, host, port, key, 0, patience).Err())
+		}
+	}
+	for _, rdb := range []*redis.Client{to, from} {
+		must(t, rdb.Do(ctx, "CLUSTER", "SETSLOT", slot, "NODE", toID).Err())
+	}
+	c.AwaitAgreement(t)
+}
+
+// MasterOf returns the index in Masters of the one that serves key.
+func (c *Cluster) MasterOf(t testing.TB, key string) int {
+	t.Helper()
+	master, err := c.Client(t).MasterForKey(t.Context(), key)
+	must(t, err)
+	return slices.Index(addrs(c.Masters), master.Options().Addr)
+}
+
+// AwaitAgreement returns once all nodes are up and see the same servers for each slot.
+func (c *Cluster) AwaitAgreement(t testing.TB) {
+	t.Helper()
+	var nodes []*redis.Client
+	for _, addr := range c.Addrs() {
+		nodes = append(nodes, Client(t, addr))
+	}
+	Eventually(t, "the nodes agree on the slots", func() bool {
+		views := map[string]bool{}
+		for _, rdb := range nodes {
+			if !strings.Contains(rdb.ClusterInfo(t.Context()).Val(), "cluster_state:ok") {
+				return false
+			}
+			views[fmt.Sprint(rdb.ClusterSlots(t.Context()).Val())] = true
+		}
+		return len(views) == 1
+	})
 }
 
 // formCluster starts nodes that know each other, and gives the first three the slots.

@@ -1,8 +1,6 @@
 package redistest
 
 import (
-	"slices"
-	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -13,26 +11,19 @@ import (
 // MasterName is the name under which a Failover's Sentinels know the master.
 const MasterName = "ticklane"
 
-// promptSync spares a replica the 5 s that its master would wait for others.
-var promptSync = []string{"--repl-diskless-sync-delay", "0"}
-
 // A Failover is a master, its replica and three Sentinels, which promote the
 // replica a few seconds after the master is killed.
 type Failover struct {
-	// Master and Replica are named for the roles that they start with.
-	Master, Replica *localredis.Server
-	Sentinels       []*localredis.Server
+	Pair
+	Sentinels []*localredis.Server
 }
 
 // NewFailover starts a Failover. The master and the replica get args.
 func NewFailover(t testing.TB, args ...string) *Failover {
 	t.Helper()
 	ctx := t.Context()
-	args = slices.Concat(promptSync, args)
-	f := &Failover{Master: Process(t, args...), Replica: Process(t, args...)}
+	f := &Failover{Pair: NewPair(t, args...)}
 	host, port := hostPort(t, f.Master)
-	must(t, Client(t, f.Replica.Addr).Do(ctx, "REPLICAOF", host, port).Err())
-	awaitSync(t, f.Replica)
 
 	var clients []*redis.SentinelClient
 	for range 3 {
@@ -61,12 +52,4 @@ func (f *Failover) Client(t testing.TB) *redis.Client {
 	rdb := redis.NewFailoverClient(&redis.FailoverOptions{MasterName: MasterName, SentinelAddrs: f.Addrs()})
 	t.Cleanup(func() { _ = rdb.Close() })
 	return rdb
-}
-
-func awaitSync(t testing.TB, replica *localredis.Server) {
-	t.Helper()
-	rdb := Client(t, replica.Addr)
-	Eventually(t, "the replica has caught up", func() bool {
-		return strings.Contains(rdb.Info(t.Context(), "replication").Val(), "master_link_status:up")
-	})
 }

@@ -1,0 +1,76 @@
+package redistest
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/integration/localredis"
+)
+
+// promptSync spares a replica the 5 s that its master would wait for others.
+var promptSync = []string{"--repl-diskless-sync-delay", "0"}
+
+// A Pair is a master and its replica. A test that changes their roles swaps the fields.
+type Pair struct{ Master, Replica *localredis.Server }
+
+// NewPair starts a Pair. Both servers get args.
+func NewPair(t testing.TB, args ...string) Pair {
+	t.Helper()
+	args = slices.Concat(promptSync, args)
+	p := Pair{Master: Process(t, args...), Replica: Process(t, args...)}
+	p.Follow(t)
+	return p
+}
+
+// Follow makes Replica copy Master, outside a Cluster.
+func (p Pair) Follow(t testing.TB) {
+	t.Helper()
+	host, port := hostPort(t, p.Master)
+	must(t, Client(t, p.Replica.Addr).Do(t.Context(), "REPLICAOF", host, port).Err())
+	p.AwaitSync(t)
+}
+
+// AwaitSync returns once the replica has all that the master has now.
+func (p Pair) AwaitSync(t testing.TB) {
+	t.Helper()
+	master, replica := Client(t, p.Master.Addr), Client(t, p.Replica.Addr)
+	want := Figure(t, master, "Replication", "master_repl_offset")
+	Eventually(t, "the replica has caught up", func() bool {
+		return Info(t, replica, "Replication", "master_link_status") == "up" &&
+			Figure(t, replica, "Replication", "master_repl_offset") >= want
+	})
+}
+
+// Sever keeps the master's further writes from the replica, until Mend or until
+// the master restarts.
+func (p Pair) Sever(t testing.TB) {
+	t.Helper()
+	p.AwaitSync(t)
+	master := Client(t, p.Master.Addr)
+	must(t, master.ACLSetUser(t.Context(), "default", "-psync", "-sync").Err())
+	must(t, master.ClientKillByFilter(t.Context(), "TYPE", "replica").Err())
+}
+
+// Mend undoes Sever.
+func (p Pair) Mend(t testing.TB) {
+	t.Helper()
+	must(t, Client(t, p.Master.Addr).ACLSetUser(t.Context(), "default", "+@all").Err())
+}
+
+// Info returns one field of a section of INFO, or "".
+func Info(t testing.TB, rdb *redis.Client, section, field string) string {
+	return rdb.InfoMap(t.Context(), section).Item(section, field)
+}
+
+// Figure is Info for a number.
+func Figure(t testing.TB, rdb *redis.Client, section, field string) float64 {
+	t.Helper()
+	info := rdb.InfoMap(t.Context(), section)
+	must(t, info.Err())
+	figure, err := strconv.ParseFloat(info.Item(section, field), 64)
+	must(t, err)
+	return figure
+}
