@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -34,26 +35,41 @@ func TestScripts(t *testing.T) {
 	for _, script := range scripts {
 		t.Run(filepath.Base(script), func(t *testing.T) {
 			t.Parallel()
-			runScript(t, script)
+			addr := serverFor(t, script)
+			runScript(t, script, "redis://"+addr, addr)
 		})
 	}
 }
 
-func runScript(t *testing.T, script string) {
-	start, data := redistest.Addr, os.Getenv("TICKLANE_TEST_DATA")
+func TestOnACluster(t *testing.T) {
+	t.Parallel()
+	nodes := redistest.NewCluster(t).Addrs()
+	runScript(t, "testdata/any/replay.txtar", "redis+cluster://"+strings.Join(nodes, ","), nodes[0])
+}
+
+func TestThroughSentinels(t *testing.T) {
+	t.Parallel()
+	f := redistest.NewFailover(t)
+	runScript(t, "testdata/any/replay.txtar", "redis+sentinel://"+strings.Join(f.Addrs(), ",")+"/"+redistest.MasterName, f.Master.Addr)
+}
+
+func serverFor(t *testing.T, script string) (addr string) {
 	switch kind := filepath.Base(filepath.Dir(script)); {
 	case kind == "real":
-		start = redistest.RealAddr
-	case kind == "data" && data == "":
+		return redistest.RealAddr(t)
+	case kind == "data" && os.Getenv("TICKLANE_TEST_DATA") == "":
 		redistest.Skip(t, "TICKLANE_TEST_DATA")
 	}
-	addr := start(t)
+	return redistest.Addr(t)
+}
+
+func runScript(t *testing.T, script, url, addr string) {
 	s := &scene{t: t, rdb: redistest.Client(t, addr)}
 	testscript.Run(t, testscript.Params{
 		Files:               []string{script},
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "TICKLANE_REDIS=redis://"+addr, "ADDR="+addr, "DATA="+data)
+			env.Vars = append(env.Vars, "TICKLANE_REDIS="+url, "ADDR="+addr, "DATA="+os.Getenv("TICKLANE_TEST_DATA"))
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

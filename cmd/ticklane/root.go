@@ -49,8 +49,8 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 	a.logFlags.add(fs)
 
 	section(root, "Start here:", a.demoCommand())
-	section(root, "The market:", a.generateCommand(), a.replayCommand(), a.evaluateCommand(), a.quotesCommand(), a.verifyCommand())
-	section(root, "Operations:", a.statusCommand(), a.pendingCommand(), a.deadCommand(), a.retainCommand(), a.deleteCommand())
+	section(root, "The market:", a.marketCommands()...)
+	section(root, "Operations:", a.operationCommands()...)
 	return root
 }
 

@@ -161,3 +161,7 @@ func newFiguresView(f admin.Figures) figuresView {
 		Conflicts: f.Conflicts, Refused: f.Refused, Halted: f.Halted, Waiting: f.Waiting,
 	}
 }
+
+func (a *app) operationCommands() []*cobra.Command {
+	return []*cobra.Command{a.statusCommand(), a.pendingCommand(), a.deadCommand(), a.retainCommand(), a.deleteCommand()}
+}

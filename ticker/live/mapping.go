@@ -17,6 +17,8 @@ const (
 	mappingSetting = "ticker.mapping"
 	// followEvery is how often a member looks for a new mapping.
 	followEvery = 250 * time.Millisecond
+	// followTimeout bounds one look, which cancelling alone would not end.
+	followTimeout = time.Second
 )
 
 // A Mapping asks for a way to read a topic's plain entries.
@@ -127,7 +129,9 @@ func (r *entryReader) refresh(ctx context.Context) error {
 func (r *entryReader) follow(ctx context.Context, failed func(error)) {
 	var last error
 	for sleep(ctx, followEvery) == nil {
-		err := r.refresh(ctx)
+		look, cancel := context.WithTimeout(ctx, followTimeout)
+		err := r.refresh(look)
+		cancel()
 		if err != nil && last == nil && ctx.Err() == nil {
 			failed(err)
 		}

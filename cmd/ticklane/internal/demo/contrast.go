@@ -13,6 +13,7 @@ import (
 
 const (
 	contrastTicks = 1000
+	contrastCount = "10" // entries that a competing pod reads at once
 	tracedShown   = 7
 )
 
@@ -31,8 +32,8 @@ func (d *Demo) contrast(ctx context.Context) error {
 	pass := passOver(ticks)
 	symbol := busiest(pass.Quotes(), 1)[0].Symbol
 	d.say("\n2. Why order matters\n")
-	d.say("%s go to one stream by XADD. Two groups read them, each with two processes\nand the same handler, which takes %v a tick.\n",
-		report.Of(len(ticks), "tick"), d.Delay)
+	d.say("%s go to one stream by XADD. Two groups read them, each with two processes\nand the same handler, which takes %v a tick. A competing pod reads %s at a time.\n",
+		report.Of(len(ticks), "tick"), d.Delay, contrastCount)
 
 	competing, ordered, err := d.startBothModes(ctx, symbol)
 	if err != nil {
@@ -79,7 +80,7 @@ func (d *Demo) startBothModes(ctx context.Context, traced string) (competing, or
 	if err != nil {
 		return
 	}
-	if _, err = d.startPods(competing, 2, append(handler, "--mode", "competing")...); err != nil {
+	if _, err = d.startPods(competing, 2, append(handler, "--mode", "competing", "--count", contrastCount)...); err != nil {
 		return
 	}
 	if _, err = ordered.await(ctx, "two pods share the shards", sharedBy(owners...)); err != nil {
