@@ -52,6 +52,9 @@ func (d Decoder) decode(e *store.PlainEntry, ext wire.Ext) (r record, err error)
 			err = fmt.Errorf("the decoder panicked: %v", p)
 		}
 	}()
+	if e.Addressee != "" {
+		d = decodeKeyValue
+	}
 	if r.key, r.value, err = d(Entry{e}); err != nil {
 		return r, err
 	}

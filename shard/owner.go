@@ -107,7 +107,7 @@ func (o *owner[S]) read(ctx context.Context) error {
 		for i, e := range entries {
 			batches = append(batches, engine.Batch{
 				Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended,
-				Ignore: o.group.After, End: e.End, Lost: e.Lost,
+				Ignore: o.group.After, Group: o.group.Name, End: e.End, Lost: e.Lost,
 			})
 			if size += e.Count; size >= feedSize || i == len(entries)-1 {
 				if err := o.engine.Feed(ctx, batches...); err != nil {

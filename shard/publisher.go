@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -34,14 +35,18 @@ var errClosed = errors.New("the publisher is closed")
 // record fails at once if Redis is away, and may then be given again.
 type Publisher struct {
 	topic    *Topic
-	encode   Encoder // nil for frames
+	encode   Encoder // nil unless it writes entries
+	group    string  // the addressee, if any
 	source   *source // nil unless it can be resumed
 	producer string
 	keep     time.Duration
 	patience time.Duration
 
-	mu      sync.Mutex
-	lanes   []lane  // nil until the first record
+	mu sync.Mutex
+	// A record is written as a frame, as an entry, or as both.
+	frames, entries bool
+
+	lanes   []lane  // by shard, then the one for entries; nil until the first record
 	at      wire.ID // the position of the last record
 	counts  Counts
 	closed  bool // to new records
@@ -66,7 +71,17 @@ func AsEntries(encode Encoder) PublisherOption {
 	if encode == nil {
 		encode = encodeKeyValue
 	}
-	return func(p *Publisher) { p.encode = encode }
+	return func(p *Publisher) { p.frames, p.entries, p.encode, p.group = false, true, encode, "" }
+}
+
+// ToGroup addresses a publisher's records to one group, of either mode: think
+// of settings for a key. They travel with their key's other records, and never
+// appear in the plain stream. They do not wait for its entries either; to tell
+// which those were, compare [Record.Entry] with [Topic.LastEntry].
+//
+// An ordered group that is created later gets them if it starts early enough.
+func ToGroup(group string) PublisherOption {
+	return func(p *Publisher) { p.frames, p.entries, p.encode, p.group = true, true, encodeKeyValue, group }
 }
 
 // GiveUpAfter sets how long a publisher tries while Redis is away or full.
@@ -74,7 +89,7 @@ func GiveUpAfter(d time.Duration) PublisherOption { return func(p *Publisher) { 
 
 // NewPublisher returns a publisher. It starts nothing until it has a record.
 func (t *Topic) NewPublisher(opts ...PublisherOption) *Publisher {
-	p := &Publisher{topic: t, producer: rand.Text(), keep: liveMarks, patience: 2 * time.Minute}
+	p := &Publisher{topic: t, frames: true, producer: rand.Text(), keep: liveMarks, patience: 2 * time.Minute}
 	for _, opt := range opts {
 		opt(p)
 	}
@@ -110,17 +125,23 @@ func (p *Publisher) publish(ctx context.Context, key string, value []byte, ext w
 	if err := p.ready(ctx); err != nil {
 		return p.wrap(err)
 	}
+	if p.group != "" {
+		ext = ext.WithAddressee(p.group)
+	}
 	p.at.Major++
 	if p.source != nil {
 		if p.failure = p.source.advance(&p.at, key, value); p.failure != nil {
 			return p.wrap(p.failure)
 		}
 	}
-	l, at := p.put(record{key, value, ext}, fields), p.at
+	p.put(record{key, value, ext}, fields)
 	if !wait {
 		return nil
 	}
-	return p.wrap(p.await(ctx, func() bool { return l.stored.Compare(at) >= 0 }))
+	at := p.at
+	return p.wrap(p.await(ctx, func() bool {
+		return !p.lanes[p.topic.store.ShardOf(key)].holds(at) && !p.entryLane().holds(at)
+	}))
 }
 
 func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, error) {
@@ -160,15 +181,37 @@ func (p *Publisher) start(ctx context.Context) error {
 		return errors.New("only its group can add to an output")
 	}
 	err := t.Preflight(ctx)
+	if err == nil && p.group != "" {
+		err = p.findGroup(ctx)
+	}
 	var marks map[int]wire.ID
 	if err == nil && p.source != nil {
-		marks, err = p.source.resume(ctx, t, p.producer, p.encode != nil)
+		marks, err = p.resume(ctx)
 	}
-	if err == nil && p.encode == nil {
+	if err == nil && p.frames && p.group == "" {
 		err = t.AllowFrames(ctx)
 	}
 	if err == nil {
 		p.openLanes(marks)
+	}
+	return err
+}
+
+// findGroup keeps only the form that the addressee reads. One that does not
+// exist yet is sent both, and will read one.
+func (p *Publisher) findGroup(ctx context.Context) error {
+	if err := engine.CheckName("group", p.group); err != nil {
+		return err
+	}
+	g, err := p.topic.store.Group(ctx, p.group)
+	switch {
+	case errors.Is(err, ErrNotFound):
+		return nil
+	case err != nil:
+	case g.Competing:
+		p.frames = false
+	default:
+		p.entries = false
 	}
 	return err
 }
@@ -208,8 +251,7 @@ func (p *Publisher) flush(ctx context.Context) error {
 		return p.failure
 	}
 	for i, at := 0, p.at; i < len(p.lanes); i++ {
-		l := &p.lanes[i]
-		if err := p.await(ctx, func() bool { return len(l.queue) == 0 || l.queue[0].first.Compare(at) > 0 }); err != nil {
+		if err := p.await(ctx, func() bool { return !p.lanes[i].holds(at) }); err != nil {
 			return err
 		}
 	}
@@ -227,7 +269,7 @@ func (p *Publisher) Close(ctx context.Context) error {
 	p.closed = true
 	err := p.flush(ctx)
 	if err == nil && p.source != nil && p.lanes == nil { // it was empty
-		_, err = p.source.resume(ctx, p.topic.store, p.producer, p.encode != nil)
+		_, err = p.resume(ctx)
 	}
 	err = cmp.Or(err, p.source.shortfall(p.at))
 	if err == nil && p.counts.Stored > 0 {

@@ -57,6 +57,15 @@ func (r *Record) Value() []byte { return r.call().Value() }
 // Time returns when the record reached Redis.
 func (r *Record) Time() time.Time { return r.call().Time() }
 
+// Addressed reports whether the record is for this group alone: see [ToGroup].
+func (r *Record) Addressed() bool { return r.call().Ext().Addressee() != "" }
+
+// Entry returns the ID of the plain entry that the record was, if it was one.
+func (r *Record) Entry() (ID, bool) {
+	id, ok := r.call().Ext().Origin()
+	return id, ok && !r.Addressed()
+}
+
 // Attempt returns 1, plus the number of times that the record has failed.
 func (r *Record) Attempt() int { return r.call().Attempt() }
 
@@ -83,16 +92,35 @@ func (r *Record) Emit(output string, value []byte, opts ...RecordOption) {
 }
 
 // PutRow stores a named value under r's key. Rows suit what is too large to
-// rewrite with the state at every commit. [Rows] reads them.
-func (r *Record) PutRow(name string, value []byte) {
-	if value == nil {
-		value = []byte{}
-	}
-	r.call().SetRow(name, value)
-}
+// rewrite with the state at every commit. A name has at most 1 KiB and a value
+// 1 MiB, and one call's rows and outputs 128 MiB in all.
+func (r *Record) PutRow(name string, value []byte) { r.call().PutRow(name, value) }
 
 // DeleteRow removes a row of r's key.
-func (r *Record) DeleteRow(name string) { r.call().SetRow(name, nil) }
+func (r *Record) DeleteRow(name string) { r.call().DeleteRows(wire.OneRow(r.Key(), name)) }
+
+// DeleteRows removes the rows that [Record.Rows] would yield, without reading them.
+func (r *Record) DeleteRows(from, to string) {
+	r.call().DeleteRows(wire.Span{Key: r.Key(), From: from, To: to})
+}
+
+// Rows yields the rows of r's key with from <= name < to, in the order of their
+// names' bytes. A to of "" is no bound. It sees all that was written before it
+// starts, committed or not, and costs a round trip to Redis. If that fails, it
+// yields nothing more and the call fails, whatever the handler returns.
+//
+// In competing mode only a handler with a state is safe from a concurrent write.
+func (r *Record) Rows(from, to string) iter.Seq2[string, []byte] {
+	return r.call().Rows(wire.Span{Key: r.Key(), From: from, To: to})
+}
+
+// Row is [Record.Rows] for one name.
+func (r *Record) Row(name string) (value []byte, ok bool) {
+	for _, value := range r.call().Rows(wire.OneRow(r.Key(), name)) {
+		return value, true
+	}
+	return nil, false
+}
 
 // DeleteState removes the key's state, but not its rows. The key's next record
 // starts from the zero state.

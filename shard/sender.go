@@ -54,43 +54,58 @@ type packet struct {
 	sent        bool
 }
 
+// holds reports whether a record up to this position is yet to be stored.
+func (l *lane) holds(at wire.ID) bool { return len(l.queue) > 0 && l.queue[0].first.Compare(at) <= 0 }
+
 func (p *Publisher) openLanes(marks map[int]wire.ID) {
-	if p.encode != nil {
-		p.lanes = []lane{{shard: store.Plain, stored: marks[store.Plain]}}
-		return
-	}
-	p.lanes = make([]lane, p.topic.Shards())
+	p.lanes = make([]lane, p.topic.Shards()+1)
 	for i := range p.lanes {
 		p.lanes[i] = lane{shard: i, stored: marks[i]}
 	}
+	*p.entryLane() = lane{shard: store.Plain, stored: marks[store.Plain]}
 }
 
-// put queues a record, or its fields, at the position p.at, unless its lane is past that.
-func (p *Publisher) put(r record, fields []string) *lane {
-	l := &p.lanes[0]
-	if len(p.lanes) > 1 {
-		l = &p.lanes[p.topic.store.ShardOf(r.key)]
+func (p *Publisher) entryLane() *lane { return &p.lanes[len(p.lanes)-1] }
+
+// put queues a record at the position p.at, unless its lane is past that.
+func (p *Publisher) put(r record, fields []string) {
+	if p.frames {
+		if k := p.openPacket(&p.lanes[p.topic.store.ShardOf(r.key)]); k != nil {
+			p.grow(k, k.frame.Add(r.key, r.value, r.ext))
+		}
 	}
-	if p.at.Compare(l.stored) <= 0 {
-		p.counts.Skipped++
-	} else {
-		k, size := p.openPacket(l), 0
-		if fields == nil {
-			size = k.frame.Add(r.key, r.value, r.ext)
-		} else {
+	if p.entries {
+		if k := p.openPacket(p.entryLane()); k != nil {
 			k.entries = append(k.entries, fields)
+			size := 0
 			for _, text := range fields {
 				size += len(text) + 16
 			}
+			p.grow(k, size)
 		}
-		k.last, k.count, k.size = p.at, k.count+1, k.size+size
-		p.buffered += size
 	}
 	p.wake()
-	return l
 }
 
+func (p *Publisher) grow(k *packet, size int) {
+	k.last, k.count, k.size = p.at, k.count+1, k.size+size
+	p.buffered += size
+}
+
+// tally returns n records of a lane as Counts has them, so one in both forms once.
+func (p *Publisher) tally(l *lane, n int) int64 {
+	if p.frames && l.shard == store.Plain {
+		return 0
+	}
+	return int64(n)
+}
+
+// openPacket returns the packet for the record at p.at, or nil if l has stored it.
 func (p *Publisher) openPacket(l *lane) *packet {
+	if p.at.Compare(l.stored) <= 0 {
+		p.counts.Skipped += p.tally(l, 1)
+		return nil
+	}
 	if n := len(l.queue); n > 0 {
 		if k := l.queue[n-1]; !k.sent && k.size < wire.FrameSize && len(k.entries) < maxEntries {
 			return k
@@ -126,7 +141,11 @@ func (p *Publisher) send() {
 		p.mu.Lock()
 		now := time.Now()
 		for _, a := range appends {
-			p.settle(&p.lanes[max(a.Shard, 0)], a.Err, now)
+			l := p.entryLane()
+			if a.Shard != store.Plain {
+				l = &p.lanes[a.Shard]
+			}
+			p.settle(l, a.Err, now)
 		}
 		p.announce()
 	}
@@ -140,7 +159,10 @@ func (p *Publisher) collect(appends []store.Append) []store.Append {
 			continue
 		}
 		k := l.queue[0]
-		a := store.Append{Shard: l.shard, Entries: k.entries, Move: store.Move{Producer: p.producer, From: l.stored, To: k.last, Keep: p.keep}}
+		a := store.Append{
+			Shard: l.shard, Entries: k.entries, Addressee: p.group,
+			Move: store.Move{Producer: p.producer, From: l.stored, To: k.last, Keep: p.keep},
+		}
 		if k.sent = true; k.entries == nil {
 			a.Frame = k.frame.Seal()
 		}
@@ -200,7 +222,7 @@ func (p *Publisher) stored(l *lane, now time.Time) {
 	l.queue = append(l.queue[:0], l.queue[1:]...)
 	l.stored, l.storedAt, l.failures, l.err = k.last, now, 0, nil
 	p.buffered -= k.size
-	p.counts.Stored += int64(k.count)
+	p.counts.Stored += p.tally(l, k.count)
 	if len(p.spare) < maxSpare && k.size < 2*wire.FrameSize {
 		k.frame.Reset()
 		*k = packet{frame: k.frame}

@@ -46,15 +46,17 @@ type source struct {
 	ahead []wire.ID
 }
 
-func (s *source) resume(ctx context.Context, t *store.Topic, producer string, plain bool) (map[int]wire.ID, error) {
+// resume returns the marks of the publisher's source, and has that check them.
+func (p *Publisher) resume(ctx context.Context) (map[int]wire.ID, error) {
+	s := p.source
 	if s.name == "" || len(s.name) > 16*engine.MaxName {
 		return nil, fmt.Errorf("the source's name has %d bytes; it needs 1 to %d", len(s.name), 16*engine.MaxName)
 	}
-	marks, err := t.Marks(ctx, producer)
-	if _, wasPlain := marks[store.Plain]; len(marks) > 0 && wasPlain != plain {
+	marks, err := p.topic.store.Marks(ctx, p.producer)
+	if _, wasPlain := marks[store.Plain]; len(marks) > 0 && wasPlain != p.entries && p.group == "" {
 		return nil, fmt.Errorf("%w: one time it is frames, and the other plain entries", ErrSourceChanged)
 	}
-	s.ahead = slices.SortedFunc(maps.Values(marks), wire.ID.Compare)
+	s.ahead = slices.Compact(slices.SortedFunc(maps.Values(marks), wire.ID.Compare))
 	return marks, err
 }
 

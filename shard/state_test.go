@@ -56,7 +56,7 @@ func TestRowsAreWrittenOneByOne(t *testing.T) {
 		return nil
 	})
 	var rows []string
-	f.must(shard.Rows(t.Context(), f.topic, groupName, key(1), func(name string, value []byte) error {
+	f.must(shard.Rows(t.Context(), f.topic, groupName, key(1), "", "", func(name string, value []byte) error {
 		rows = append(rows, name+"="+string(value))
 		return nil
 	}))

@@ -6,6 +6,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // States calls visit with each state that a group has committed, in no order,
@@ -59,10 +60,10 @@ func allStates(ctx context.Context, g *store.Group, visit func(key, stored strin
 }
 
 // Rows calls visit with each row that a group has committed for a key, in the
-// order of their names' bytes. An error of visit ends it.
-func Rows(ctx context.Context, topic *Topic, group, key string, visit func(name string, value []byte) error) error {
+// range and the order of [Record.Rows]. An error of visit ends it.
+func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit func(name string, value []byte) error) error {
 	return topic.read(ctx, group, func(g *store.Group) error {
-		for row, err := range g.Lane(g.Topic.ShardOf(key)).Rows(ctx, key) {
+		for row, err := range g.Lane(g.Topic.ShardOf(key)).Rows(ctx, wire.Span{Key: key, From: from, To: to}) {
 			if err == nil {
 				err = visit(row.Name, row.Value)
 			}

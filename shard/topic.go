@@ -97,6 +97,18 @@ func (t *Topic) Name() string { return t.store.Name }
 // Shards returns the number of shards.
 func (t *Topic) Shards() int { return t.store.Shards() }
 
+// ShardOf returns the shard of a key.
+func (t *Topic) ShardOf(key string) int { return t.store.ShardOf(key) }
+
+// LastEntry returns the ID of the plain stream's last entry, or the zero ID.
+func (t *Topic) LastEntry(ctx context.Context) (ID, error) {
+	id, err := t.store.LastEntry(ctx)
+	if err != nil {
+		return id, fmt.Errorf("read the plain stream %q: %w", t.Name(), err)
+	}
+	return id, nil
+}
+
 // Output returns what a group emits under a name, as a topic that other groups
 // can consume in ordered mode. An ordered group need not exist yet; a competing
 // one must. An output that no group consumes ages out.

@@ -75,7 +75,7 @@ func TestCommitOfFiftyThousandRowsLandsWhole(t *testing.T) {
 
 		found := 0
 		redistest.Eventually(t, "there is a row", func() bool {
-			r.must(shard.Rows(t.Context(), r.topic, tally.Group, "k0", func(string, []byte) error {
+			r.must(shard.Rows(t.Context(), r.topic, tally.Group, "k0", "", "", func(string, []byte) error {
 				found++
 				return nil
 			}))

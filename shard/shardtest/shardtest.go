@@ -9,8 +9,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/shard"
@@ -25,7 +27,11 @@ type Record struct {
 	IdempotencyKey string
 	Headers        map[string]string
 	// Time is what Record.Time gives the handler. Zero stands for the time of Run.
+	// An Entry has its own.
 	Time time.Time
+	// Addressed and Entry are what the methods of those names give the handler.
+	Addressed bool
+	Entry     shard.ID
 }
 
 // A Result is what a group would have committed.
@@ -53,7 +59,7 @@ func Run[S any](ctx context.Context, handler shard.Handler[S], records ...Record
 		States: map[string]S{}, Rows: map[string]map[string][]byte{}, Outputs: map[string][]Record{},
 		Errors: make([]error, len(records)),
 	}
-	stored, now := &memory{states: map[string]string{}, seen: map[string]time.Time{}}, time.Now()
+	stored, now := &memory{states: map[string]string{}, seen: map[string]time.Time{}, rows: result.Rows}, time.Now()
 	for i, r := range records {
 		batch, err := r.batch(uint64(i+1), now)
 		if err != nil {
@@ -81,6 +87,12 @@ func (r Record) batch(n uint64, now time.Time) (engine.Batch, error) {
 	for name, value := range r.Headers {
 		ext = ext.WithHeader(name, value)
 	}
+	if r.Addressed {
+		ext = ext.WithAddressee("group")
+	}
+	if r.Entry != (shard.ID{}) {
+		ext = ext.WithOrigin(r.Entry)
+	}
 	return engine.Batch{
 		Records: wire.Records{}.Append(r.Key, r.Value, ext), Count: 1,
 		First: wire.ID{Major: 1, Minor: n}, Appended: cmp.Or(r.Time, now), End: wire.Position{Count: n},
@@ -90,14 +102,6 @@ func (r Record) batch(n uint64, now time.Time) (engine.Batch, error) {
 func (res *Result[S]) add(index int, e wire.Effects) {
 	for _, l := range e.Dead {
 		res.Errors[index] = l.Cause
-	}
-	for _, row := range e.Rows {
-		if res.Rows[row.Key] == nil {
-			res.Rows[row.Key] = map[string][]byte{}
-		}
-		if res.Rows[row.Key][row.Name] = row.Value; row.Value == nil {
-			delete(res.Rows[row.Key], row.Name)
-		}
 	}
 	for name, records := range e.Outputs {
 		for r := (wire.Record{}); records.Next(&r); {
@@ -114,6 +118,7 @@ func (res *Result[S]) add(index int, e wire.Effects) {
 type memory struct {
 	states map[string]string
 	seen   map[string]time.Time
+	rows   map[string]map[string][]byte
 }
 
 func (m *memory) States(_ context.Context, keys []string) ([]string, error) {
@@ -122,6 +127,17 @@ func (m *memory) States(_ context.Context, keys []string) ([]string, error) {
 
 func (m *memory) Seen(_ context.Context, members []string) ([]time.Time, error) {
 	return lookUp(m.seen, members), nil
+}
+
+func (m *memory) Rows(_ context.Context, span wire.Span) iter.Seq2[wire.Row, error] {
+	return func(yield func(wire.Row, error) bool) {
+		rows := m.rows[span.Key]
+		for _, name := range slices.Sorted(maps.Keys(rows)) {
+			if span.Has(name) && !yield(wire.Row{Key: span.Key, Name: name, Value: rows[name]}, nil) {
+				return
+			}
+		}
+	}
 }
 
 func lookUp[V any](m map[string]V, keys []string) []V {
@@ -136,6 +152,15 @@ func (m *memory) apply(e wire.Effects) {
 	for _, s := range e.States {
 		if m.states[s.Key] = string(s.Value); s.Value == nil {
 			delete(m.states, s.Key)
+		}
+	}
+	for _, c := range e.Rows {
+		if m.rows[c.Key] == nil {
+			m.rows[c.Key] = map[string][]byte{}
+		}
+		maps.DeleteFunc(m.rows[c.Key], func(name string, _ []byte) bool { return c.Has(name) })
+		if c.Value != nil {
+			m.rows[c.Key][c.From] = c.Value
 		}
 	}
 	for _, s := range e.Seen {

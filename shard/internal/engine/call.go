@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -10,7 +11,7 @@ import (
 
 const (
 	// maxEffects bounds the bytes that one call emits and puts in rows.
-	maxEffects = 32 << 20
+	maxEffects = 128 << 20
 	// MaxName bounds the name of a topic, a group or an output.
 	MaxName = 256
 )
@@ -25,12 +26,16 @@ type Call struct {
 	appended time.Time
 	attempts int
 
+	// ctx and lane are for reading rows. A view has neither.
+	ctx  context.Context
+	lane rowReader
+
 	effects
 }
 
 type effects struct {
 	emitted []emitted
-	rows    []wire.Row
+	rows    []wire.RowChange
 	buf     wire.Records
 	size    int
 	deleted bool
@@ -45,6 +50,11 @@ type emitted struct {
 
 func (e *effects) reset() {
 	*e = effects{emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
+}
+
+// View returns a record that is only to be looked at.
+func View(id wire.ID, r wire.Record, appended time.Time) *Call {
+	return &Call{id: id, key: string(r.Key), value: r.Value, ext: r.Ext, appended: appended}
 }
 
 // ID returns the record's ID.
@@ -71,13 +81,6 @@ func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
 	if c.allow(len(c.key)+len(value)+len(ext), err) {
 		c.buf = c.buf.Append(c.key, value, ext)
 		c.emitted = append(c.emitted, emitted{output, len(c.buf)})
-	}
-}
-
-// SetRow writes a row of the call's key, or deletes it if value is nil.
-func (c *Call) SetRow(name string, value []byte) {
-	if c.allow(len(c.key)+len(name)+len(value), wire.Check(name, value, nil)) {
-		c.rows = append(c.rows, wire.Row{Key: c.key, Name: name, Value: append(value[:0:0], value...)})
 	}
 }
 

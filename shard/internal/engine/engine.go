@@ -10,6 +10,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"iter"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -69,6 +70,8 @@ type Store interface {
 	States(ctx context.Context, keys []string) ([]string, error)
 	// Seen returns when each member was first seen, or the zero time.
 	Seen(ctx context.Context, members []string) ([]time.Time, error)
+	// Rows yields a span's rows in the order of their names.
+	Rows(ctx context.Context, span wire.Span) iter.Seq2[wire.Row, error]
 }
 
 // An Engine serves one lane until it is closed. Its methods are safe for

@@ -22,8 +22,10 @@ type Batch struct {
 	// Tries, if not nil, gives each record an ID and a past of its own.
 	Tries    []Try
 	Appended time.Time
-	// Records that were routed from plain entries up to Ignore are passed over.
+	// Records that were routed from plain entries up to Ignore are passed over,
+	// and so are those that are addressed to another than Group, if that is set.
 	Ignore wire.ID
+	Group  string
 
 	// End is the position after the batch. Lost records went missing before it.
 	End  wire.Position
@@ -41,6 +43,14 @@ func (b *Batch) try(i int) Try {
 		return b.Tries[i]
 	}
 	return Try{ID: wire.ID{Major: b.First.Major, Minor: b.First.Minor + uint64(i)}}
+}
+
+func (b *Batch) passesOver(ext wire.Ext) bool {
+	if to := ext.Addressee(); to != "" {
+		return b.Group != "" && to != b.Group
+	}
+	origin, ok := ext.Origin()
+	return ok && origin.Compare(b.Ignore) <= 0
 }
 
 // batch is a Batch whose keys are in memory. Its Records shrink as they are taken.
@@ -101,7 +111,7 @@ func (e *Engine[S]) resolve(from Batch, end uint64, missing *[]*cell[S]) *batch[
 	b := &batch[S]{Batch: from, cells: make([]*cell[S], from.Count)}
 	var r wire.Record
 	for i := 0; from.Records.Next(&r); i++ {
-		if origin, ok := r.Ext.Origin(); ok && origin.Compare(b.Ignore) <= 0 {
+		if len(r.Ext) > 0 && b.passesOver(r.Ext) {
 			continue
 		}
 		c := e.cell(r.Key, missing)

@@ -25,6 +25,8 @@ type ledger[S any] struct {
 	touched []*parked[S]
 	steps   int
 	bytes   int
+	// cutRows are those of the last Cut, until it is committed.
+	cutRows []wire.RowChange
 	// whole lifts the limits, for an engine that is cut only once.
 	whole bool
 
@@ -100,7 +102,7 @@ func (e *Engine[S]) Cut() (wire.Changes, bool, error) {
 	if e.taken == e.cutThrough && changes.Lost == 0 {
 		changes.Last = wire.Position{} // checked before, and free to be trimmed
 	}
-	e.steps, e.bytes, e.cutThrough = 0, 0, e.taken
+	e.steps, e.bytes, e.cutThrough, e.cutRows = 0, 0, e.taken, changes.Rows
 	e.hire()
 	return changes, true, nil
 }
@@ -154,6 +156,6 @@ func (e *Engine[S]) cutParked(changes *wire.Changes) {
 func (e *Engine[S]) Committed() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.commits, e.committed = e.cuts, e.cutThrough
+	e.commits, e.committed, e.cutRows = e.cuts, e.cutThrough, nil
 	e.changed.Broadcast()
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -26,7 +27,7 @@ func numberOf(c *Call) int {
 func apply(c *Call, h *history) {
 	h.Applied = append(h.Applied, numberOf(c))
 	c.Emit("out", c.Value(), nil)
-	c.SetRow(string(c.Value()), c.Value())
+	c.PutRow(string(c.Value()), c.Value())
 }
 
 // input is a record whose value is its number in the log, from 1.
@@ -68,6 +69,11 @@ func newRig(t *testing.T, handler func(context.Context, *Call, *history) error) 
 		r.pass(time.Second) // for abandoned calls to return
 	})
 	return r
+}
+
+// Rows is empty, since the rig only counts them.
+func (*rig) Rows(context.Context, wire.Span) iter.Seq2[wire.Row, error] {
+	return func(func(wire.Row, error) bool) {}
 }
 
 // add appends a frame with a record for each key.

@@ -50,6 +50,7 @@ func (e *Engine[S]) hire() {
 	}
 	w := &worker[S]{}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
+	w.call.ctx, w.call.lane = w.ctx, e
 	e.workers[w] = struct{}{}
 	e.busy++
 	e.startWatch()

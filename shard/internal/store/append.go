@@ -47,6 +47,8 @@ type Append struct {
 	Move
 	Frame   wire.Frame
 	Entries [][]string // names and values
+	// Addressee is the group whose inbox takes the entries, in place of the plain stream.
+	Addressee string
 
 	// Err is the outcome.
 	Err error
@@ -65,7 +67,11 @@ func (t *Topic) Append(ctx context.Context, appends []Append) {
 		for _, entry := range a.Entries {
 			addAll(&move, entry)
 		}
-		calls[i] = appendPlainScript.call([]string{t.home.key(partMeta), t.Name, t.marksKey(Plain)}, move...)
+		stream := t.Name
+		if a.Addressee != "" {
+			stream = t.home.group(a.Addressee).key(partInbox)
+		}
+		calls[i] = appendPlainScript.call([]string{t.home.key(partMeta), stream, t.marksKey(Plain)}, move...)
 	}
 	_ = t.runDurably(ctx, calls...) // each call has its own outcome
 	for i, c := range calls {

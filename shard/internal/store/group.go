@@ -88,6 +88,10 @@ func (t *Topic) Register(ctx context.Context, name string, competing bool, start
 	if competing {
 		return g, nil
 	}
+	// What was addressed to the group before its mode was known is in the shards too.
+	if err := t.rdb.Unlink(ctx, t.home.group(name).key(partInbox)).Err(); err != nil {
+		return nil, err
+	}
 	calls := make([]*call, t.Shards())
 	for i := range calls {
 		calls[i] = joinScript.call(t.logKeys(i), t.id, name, g.start)

@@ -27,6 +27,14 @@ type Lane struct {
 // Router returns the router's lane.
 func (t *Topic) Router() Lane { return Lane{Topic: t, Shard: Plain, space: t.home.sub(partRouter)} }
 
+// groupName is "" for a lane that is no group's.
+func (l Lane) groupName() string {
+	if l.group == nil {
+		return ""
+	}
+	return l.group.Name
+}
+
 // States returns each key's stored state, or "".
 func (l Lane) States(ctx context.Context, keys []string) ([]string, error) {
 	pipe := l.Topic.rdb.Pipeline()
@@ -85,24 +93,25 @@ func (l Lane) scan(ctx context.Context, part string) iter.Seq2[Field, error] {
 	}
 }
 
-// Rows yields a key's rows in the order of their names.
-func (l Lane) Rows(ctx context.Context, key string) iter.Seq2[wire.Row, error] {
+// Rows yields a span's rows in the order of their names. Its pages start small,
+// since a handler mostly wants the first few.
+func (l Lane) Rows(ctx context.Context, span wire.Span) iter.Seq2[wire.Row, error] {
 	return func(yield func(wire.Row, error) bool) {
-		from, to := wire.RowRange(key)
-		for {
+		for count, rest := 16, span; ; count = min(4*count, page) {
+			from, to := rest.Bounds()
 			members, err := l.Topic.rdb.ZRangeArgs(ctx, redis.ZRangeArgs{
-				Key: l.key(partRows), ByLex: true, Start: "[" + from, Stop: "(" + to, Count: page,
+				Key: l.key(partRows), ByLex: true, Start: from, Stop: to, Count: int64(count),
 			}).Result()
 			if err != nil {
 				yield(wire.Row{}, err)
 			}
 			for _, member := range members {
 				row := wire.DecodeRow(member)
-				if _, from = row.Range(); !yield(row, nil) {
+				if rest = span.After(row.Name); !yield(row, nil) {
 					return
 				}
 			}
-			if len(members) < page {
+			if len(members) < count {
 				return
 			}
 		}
@@ -132,10 +141,10 @@ func (l Lane) addEffects(ctx context.Context, c *call, e *wire.Effects, window t
 		for _, row := range e.Rows {
 			member := ""
 			if row.Value != nil {
-				member = row.Member()
+				member = row.Row().Member()
 			}
-			from, to := row.Range()
-			a.add("["+from, "("+to, member)
+			from, to := row.Bounds()
+			a.add(from, to, member)
 		}
 	})
 	// An entry's time is up to its producer, so one far ahead must not expire the rest.

@@ -23,6 +23,15 @@ func (t *Topic) CheckPlain(ctx context.Context) error {
 	return t.explainType(t.rdb.XLen(ctx, t.Name).Err())
 }
 
+// LastEntry returns the ID of the plain stream's last entry, or zero.
+func (t *Topic) LastEntry(ctx context.Context) (wire.ID, error) {
+	last, err := t.rdb.XRevRangeN(ctx, t.Name, "+", "-", 1).Result()
+	if err != nil || len(last) == 0 {
+		return wire.ID{}, t.explainType(err)
+	}
+	return wire.ParseID(last[0].ID)
+}
+
 // explainType names the key that Redis's error for a wrong type does not.
 func (t *Topic) explainType(err error) error {
 	if !wrongType(err) {
@@ -48,7 +57,8 @@ func (t *Topic) hasRedisGroup(ctx context.Context, name string) (bool, error) {
 }
 
 // A Source is a stream of plain entries that a lane reads: the plain stream
-// itself, or the lane's inbox, whose entries are dead letters to be tried again.
+// itself, or the lane's inbox, whose entries are dead letters to be tried again
+// and records that are addressed to its group.
 type Source struct {
 	Lane
 	Inbox bool
@@ -71,7 +81,9 @@ type PlainEntry struct {
 	At, Origin wire.ID
 	// Deliveries counts this one too. It is 0 outside a competing group.
 	Deliveries int
-	values     map[string]any // as go-redis gives them
+	// Addressee is the one group that it is for, if it was never in the plain stream.
+	Addressee string
+	values    map[string]any // as go-redis gives them
 }
 
 // Field returns one of the entry's fields.
@@ -98,6 +110,9 @@ func (e *PlainEntry) AppendExt(ext wire.Ext) wire.Ext {
 	for _, field := range headers {
 		value, _ := e.Field(field)
 		ext = ext.WithHeader(field[len(headerPrefix):], value)
+	}
+	if e.Addressee != "" {
+		ext = ext.WithAddressee(e.Addressee)
 	}
 	key, _ := e.Field(idempotencyField)
 	return ext.WithIdempotencyKey(key)
@@ -126,6 +141,9 @@ func (e *PlainEntry) Size() (bytes int) {
 // Letter returns the entry as a letter that has yet to fail.
 func (e *PlainEntry) Letter() wire.Letter {
 	l := wire.Letter{ID: e.Origin, Created: time.UnixMilli(int64(e.Origin.Major))}
+	if e.Addressee != "" {
+		l.Ext = l.Ext.WithAddressee(e.Addressee)
+	}
 	for _, name := range slices.Sorted(maps.Keys(e.values)) {
 		value, _ := e.Field(name)
 		l.Fields = append(l.Fields, []byte(name), []byte(value))
@@ -150,14 +168,28 @@ func (s Source) entries(messages []redis.XMessage, deliveries int) ([]PlainEntry
 		}
 		entries[i] = PlainEntry{Ref: m.ID, At: at, Origin: at, Deliveries: deliveries, values: m.Values}
 		if s.Inbox && len(m.Values) > 0 {
-			letter, err := wire.DecodeLetter(text(m, Revive))
-			if err != nil {
+			if err := s.unwrap(&entries[i]); err != nil {
 				return nil, CorruptError{err}
 			}
-			entries[i].Origin, entries[i].values = letter.ID, valuesOf(letter.Fields)
 		}
 	}
 	return entries, nil
+}
+
+// addressedIDs sets the IDs of addressed records apart from the plain stream's.
+const addressedIDs = 1_000_000_000
+
+// unwrap makes an entry of the inbox what it stands for.
+func (s Source) unwrap(e *PlainEntry) error {
+	text, revived := e.Field(Revive)
+	if !revived && s.group != nil {
+		e.Addressee = s.group.Name
+		e.Origin.Minor += addressedIDs
+		return nil
+	}
+	letter, err := wire.DecodeLetter(text)
+	e.Origin, e.Addressee, e.values = letter.ID, letter.Ext.Addressee(), valuesOf(letter.Fields)
+	return err
 }
 
 // Read returns up to count entries after a cursor, or none after a while.

@@ -41,10 +41,7 @@ func (p Progress) Idle() bool { return p.Unread == 0 && p.Inbox == 0 && p.Parked
 func (t *Topic) Progress(ctx context.Context, ages bool, lanes ...Lane) ([]Progress, error) {
 	calls := make([]*call, len(lanes))
 	for i, l := range lanes {
-		group := ""
-		if l.group != nil {
-			group = l.group.Name
-		}
+		group := l.groupName()
 		if l.Shard == Plain {
 			keys := append([]string{t.home.key(partMeta), t.Name}, l.keys(partProgress, partDead, partInbox)...)
 			calls[i] = progressPlainScript.call(keys, t.id, group)

@@ -11,7 +11,10 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-var probeScript = newScript("probe", "log")
+var (
+	probeScript = newScript("probe", "log")
+	seekScript  = newScript("seek", "log")
+)
 
 const (
 	// A member reads ahead by readAhead bytes if it owns every shard, but by
@@ -52,6 +55,21 @@ func (l Lane) Reader(at wire.Position) *Reader {
 	frames := min(max(readAhead/wire.FrameSize/l.Topic.Shards(), 2), 8)
 	return &Reader{lane: l, stream: l.Topic.shard(l.Shard).key(partLog), at: at, frames: frames, behind: true, probed: time.Now()}
 }
+
+// Browse returns a Reader of a shard that belongs to no group, from a time on,
+// and where the log ends now.
+func (t *Topic) Browse(ctx context.Context, shard int, from time.Time) (r *Reader, end wire.Position, err error) {
+	reply, err := t.run(ctx, seekScript.call(t.logKeys(shard), t.id, max(0, from.UnixMicro())))
+	if err != nil {
+		return nil, end, err
+	}
+	at, errAt := parsePosition(reply[0])
+	end, errEnd := parsePosition(reply[1])
+	return Lane{Topic: t, Shard: shard}.Reader(at), end, errors.Join(errAt, errEnd)
+}
+
+// Reached reports whether r has read up to a position.
+func (r *Reader) Reached(p wire.Position) bool { return r.at.Bytes >= p.Bytes }
 
 // Read returns the next entries, or none after a while. Those before one that
 // is corrupt come with the error.
@@ -156,7 +174,7 @@ func (l Lane) recordID(n uint64) wire.ID {
 // has gone back, or whose last entries were removed.
 func (r *Reader) probe(ctx context.Context) ([]Entry, error) {
 	l, t := r.lane, r.lane.Topic
-	reply, err := t.run(ctx, probeScript.call(t.logKeys(l.Shard), t.id, l.group.Name, r.at.Bytes))
+	reply, err := t.run(ctx, probeScript.call(t.logKeys(l.Shard), t.id, l.groupName(), r.at.Bytes))
 	if err != nil {
 		return nil, err
 	}

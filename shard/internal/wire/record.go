@@ -94,11 +94,14 @@ func cutField(b []byte) (field, rest []byte, ok bool) {
 type Ext []byte
 
 const (
-	_              = iota + 1 // 1 is kept for the kind of a record that is not plain data
+	tagAddressee   = iota + 1 // the name of the one group that the record is for
 	tagOrigin                 // two uvarints: the ID of the plain entry that the record was
 	tagIdempotency            // the idempotency key
 	tagHeader                 // a field with the name, then the value
 )
+
+// WithAddressee adds the one group that the record is for.
+func (e Ext) WithAddressee(group string) Ext { return appendField(append(e, tagAddressee), group) }
 
 // WithOrigin adds the ID of the plain entry that the record came from.
 func (e Ext) WithOrigin(id ID) Ext {
@@ -118,6 +121,9 @@ func (e Ext) WithIdempotencyKey(key string) Ext {
 func (e Ext) WithHeader(name, value string) Ext {
 	return appendField(append(e, tagHeader), append(appendField(nil, name), value...))
 }
+
+// Addressee returns what WithAddressee added, or "".
+func (e Ext) Addressee() string { return e.text(tagAddressee) }
 
 // Origin returns what WithOrigin added.
 func (e Ext) Origin() (ID, bool) {
@@ -139,8 +145,10 @@ func (e Ext) Time(appended time.Time) time.Time {
 }
 
 // IdempotencyKey returns what WithIdempotencyKey added, or "".
-func (e Ext) IdempotencyKey() string {
-	for b := range e.all(tagIdempotency) {
+func (e Ext) IdempotencyKey() string { return e.text(tagIdempotency) }
+
+func (e Ext) text(tag byte) string {
+	for b := range e.all(tag) {
 		return string(b)
 	}
 	return ""

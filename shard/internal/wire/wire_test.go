@@ -68,13 +68,14 @@ func TestPackKeepsFramesNearTheirSize(t *testing.T) {
 }
 
 func TestRowsSortByNameWithinTheirKey(t *testing.T) {
-	from, to := RowRange("k")
+	from, to := Span{Key: "k"}.Bounds()
+	from, to = from[1:], to[1:]
 	var members []string
 	for _, name := range []string{"", "\x00", "\x00\x00", "\x00\x01", "a", "a\x00", "ab", strings.Repeat("\xff", MaxKey)} {
 		row := Row{Key: "k", Name: name, Value: []byte("\xff\x00\x00v")}
 		member := row.Member()
-		low, high := row.Range()
-		inRange := func(m string) bool { return low <= m && m < high }
+		low, high := OneRow("k", name).Bounds()
+		inRange := func(m string) bool { return low[1:] <= m && m < high[1:] }
 		if !reflect.DeepEqual(DecodeRow(member), row) || member < from || member >= to || !inRange(member) || slices.ContainsFunc(members, inRange) {
 			t.Errorf("row %q is stored as %q", name, member)
 		}

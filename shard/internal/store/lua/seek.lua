@@ -1,0 +1,8 @@
+-- Finds a time in a log.
+-- KEYS   1-3 the log
+-- ARGV   topic id   time in µs
+-- Reply  "ok", the position before the first entry since then, and the log's end | "lost"
+local log = open_log(1, arg())
+if not log then return {'lost'} end
+local bytes, count = seek(log, tonumber(arg()))
+return {'ok', int(bytes) .. ' ' .. int(count) .. ' ', int(log.bytes) .. ' ' .. int(log.count) .. ' '}
