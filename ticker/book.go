@@ -20,10 +20,9 @@ type Book struct {
 	// The present trading day.
 	day             tradingDay
 	open, high, low Decimal
-	volume          sum // of sizes
-	turnover        sum // of price × size
-	prevClose       Decimal
-	hasPrevClose    bool
+	flow
+	prevClose    Decimal
+	hasPrevClose bool
 
 	// Since the first tick.
 	minute                    int32 // the latest seen, counted from 1970
@@ -43,7 +42,7 @@ type Book struct {
 // book's own.
 func (b *Book) Apply(t *Tick, seq Seq, zone *time.Location) {
 	second := floorDiv(t.Time, 1e9)
-	minute := int32(floorDiv(t.Time, 60e9))
+	minute := minuteOf(t.Time)
 
 	if b.ticks == 0 {
 		b.minute, b.last = minute, t.Price
@@ -83,15 +82,19 @@ func (b *Book) Apply(t *Tick, seq Seq, zone *time.Location) {
 		}
 	}
 	b.time, b.last = t.Time, t.Price
-
-	if t.Size.coef > 0 {
-		b.volume.add(t.Size)
-		b.turnover.addProduct(t.Price, t.Size)
-	}
+	b.add(t)
 }
 
 func (b *Book) openDay(day tradingDay, price Decimal) {
 	b.day = day
 	b.open, b.high, b.low = price, price, price
-	b.volume, b.turnover = sum{}, sum{}
+	b.flow = flow{}
+}
+
+// base returns the price against which the day's change is measured.
+func (b *Book) base() Decimal {
+	if b.hasPrevClose {
+		return b.prevClose
+	}
+	return b.open
 }

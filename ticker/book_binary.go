@@ -31,8 +31,9 @@ const (
 //	volume      sum        in units of 10^-12
 //	turnover    sum        of price × size, in units of 10^-24
 //
-// A sum is a byte with its sign in bit 7 and a count of 0 to 4 in the rest,
-// then its magnitude in that many 8-byte words. All is little-endian.
+// A sum is a uvarint and then a magnitude. The uvarint has the sign in bit 0,
+// in bits 1-2 how often the magnitude was divided by 10^12, and in the rest its
+// length in bytes. All is little-endian.
 func (b *Book) AppendBinary(dst []byte) ([]byte, error) {
 	flags := b.flags()
 	dst = append(dst, flags)
@@ -49,7 +50,7 @@ func (b *Book) AppendBinary(dst []byte) ([]byte, error) {
 	if b.hasPrevClose {
 		dst = appendDecimal(dst, b.prevClose, flags&bookPlaces != 0)
 	}
-	return appendSum(appendSum(dst, b.volume), b.turnover), nil
+	return appendFlow(dst, &b.flow), nil
 }
 
 // MarshalBinary returns what [Book.AppendBinary] appends. It never fails.
@@ -70,12 +71,19 @@ func (b *Book) flags() (flags byte) {
 // other. On an error b is unchanged.
 func (b *Book) UnmarshalBinary(data []byte) error {
 	r := reader{buf: data}
+	in := r.book()
+	if err := r.finish(); err != nil {
+		return fmt.Errorf("decode book: %w", err)
+	}
+	*b = in
+	return nil
+}
+
+func (r *reader) book() (in Book) {
 	flags := r.byte()
 	if flags&^bookKnown != 0 {
-		return fmt.Errorf("decode book: unknown flags %#02x", flags)
+		r.fail(fmt.Errorf("unknown flags %#02x", flags))
 	}
-
-	var in Book
 	for _, n := range [...]*uint64{&in.ticks, &in.upticks, &in.downticks, &in.outOfOrder, &in.late, &in.seq.Major, &in.seq.Minor} {
 		*n = r.uvarint()
 	}
@@ -88,20 +96,14 @@ func (b *Book) UnmarshalBinary(data []byte) error {
 	if flags&bookPrevClose != 0 {
 		in.prevClose, in.hasPrevClose = r.decimal(r.varint(), flags&bookPlaces != 0), true
 	}
-	in.volume, in.turnover = r.sum(), r.sum()
+	in.flow = r.flow()
 	if flags != in.flags() {
 		r.fail(errors.New("whole prices are stored with places"))
 	}
-
-	err := r.finish()
-	if err == nil {
-		err = in.check()
+	if r.err == nil {
+		r.fail(in.check())
 	}
-	if err != nil {
-		return fmt.Errorf("decode book: %w", err)
-	}
-	*b = in
-	return nil
+	return in
 }
 
 // check tells which of the rules that Apply keeps is broken in b.

@@ -8,7 +8,7 @@ import (
 
 // storedBook pins the stored format of sampleBook, a field to a word.
 const storedBook = "03 02 00 01 00 00 01 00 00b08ef01b000000 04 00 00 1d01 0400 0400 1d01 0600" +
-	" 01 0030ef7dba020000 82 000000a1edccce1b c2d3000000000000"
+	" 0a 03 0d 01"
 
 func sampleBook() Book {
 	return bookOf(
@@ -54,9 +54,10 @@ func TestUnmarshalBinaryRefuses(t *testing.T) {
 		{" 04 ", " 8080808010 ", "malformed varint"},
 		{"1d01", "1401", "decimal with 1 places ends in a zero"},
 		{"1d01", "1d00", "whole prices are stored with places"},
-		{" 82 ", " 85 ", "malformed sum"},
-		{"01 0030ef7dba020000", "80", "malformed sum"},
-		{"01 0030ef7dba020000", "01 0000000000000000", "malformed sum"},
+		{"0a 03", "8802", "malformed sum"},
+		{"0a 03", "01", "malformed sum"},
+		{"0a 03", "12 0300", "malformed sum"},
+		{"0a 03", "30 0030ef7dba02", "malformed sum"},
 	} {
 		refuses(unhex(strings.ReplaceAll(storedBook, tc.from, tc.to)), tc.want)
 	}

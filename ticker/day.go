@@ -44,6 +44,9 @@ func offsetAt(second int64, zone *time.Location) int64 {
 	return int64(offset)
 }
 
+// minuteOf counts the minutes from 1970 to a time in Unix nanoseconds.
+func minuteOf(nanos int64) int32 { return int32(floorDiv(nanos, 60e9)) }
+
 // floorDiv divides by a positive b, rounding down for times before 1970 too.
 func floorDiv(a, b int64) int64 {
 	if a < 0 {

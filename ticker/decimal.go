@@ -54,6 +54,20 @@ func (d Decimal) Cmp(e Decimal) int {
 	return d.Sign() * cmp.Compare(dLo, eLo)
 }
 
+func higher(d, e Decimal) Decimal {
+	if d.Cmp(e) < 0 {
+		return e
+	}
+	return d
+}
+
+func lower(d, e Decimal) Decimal {
+	if d.Cmp(e) > 0 {
+		return e
+	}
+	return d
+}
+
 // units returns the magnitude of d in units of 10^-12, which is below 2^100.
 func (d Decimal) units() (hi, lo uint64) {
 	return bits.Mul64(d.magnitude(), pow10[maxPlaces-d.places])

@@ -57,10 +57,10 @@ func (b *Book) Quote(symbol string) Quote {
 		q.Time = time.Unix(0, b.time).UTC()
 	}
 
-	base := b.open.rat()
 	if b.hasPrevClose {
-		q.PrevClose, base = new(b.prevClose), b.prevClose.rat()
+		q.PrevClose = new(b.prevClose)
 	}
+	base := b.base().rat()
 	change := new(big.Rat).Sub(b.last.rat(), base)
 	q.Change = formatRat(change, maxPlaces)
 	if base.Sign() != 0 {
@@ -68,12 +68,7 @@ func (b *Book) Quote(symbol string) Quote {
 		q.ChangePct = new(formatRat(pct.Mul(pct, big.NewRat(100, 1)), pctPlaces))
 	}
 
-	volume, one := b.volume.bigInt(), new(big.Int).SetUint64(pow10[maxPlaces])
-	q.Volume = formatRat(new(big.Rat).SetFrac(volume, one), maxPlaces)
-	if volume.Sign() != 0 {
-		vwap := new(big.Rat).SetFrac(b.turnover.bigInt(), new(big.Int).Mul(volume, one))
-		q.VWAP = new(formatRat(vwap, maxPlaces))
-	}
+	q.Volume, q.VWAP = b.figures()
 	return q
 }
 

@@ -1,6 +1,7 @@
 package ticker
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math/big"
@@ -68,45 +69,79 @@ func (s sum) bigInt() *big.Int {
 	return n
 }
 
-// sumNegative marks a negative sum in its stored header.
-const sumNegative = 0x80
+// divided returns s / 10^12, and whether that is exact. s must not be negative.
+func (s sum) divided() (q sum, exact bool) {
+	var rest uint64
+	for i := len(s) - 1; i >= 0; i-- {
+		if rest != 0 || s[i] != 0 {
+			q[i], rest = bits.Div64(rest, s[i], pow10[maxPlaces])
+		}
+	}
+	return q, rest == 0
+}
 
-// appendSum appends a header byte, holding the sign and a count of words, and
-// then that many words of the magnitude: all but the high ones that are zero.
+// multiplied returns s × 10^12.
+func (s sum) multiplied() (p sum) {
+	var over uint64
+	for i := range s {
+		hi, lo := bits.Mul64(s[i], pow10[maxPlaces])
+		word, carry := bits.Add64(lo, over, 0)
+		p[i], over = word, hi+carry
+	}
+	return p
+}
+
+const (
+	sumBytes    = 32
+	maxSumScale = 2
+)
+
+// appendSum appends a uvarint and then the significant bytes of a magnitude,
+// lowest first. The uvarint has the sign in bit 0, in bits 1-2 how often the
+// magnitude was divided by 10^12, and in the rest the number of bytes.
 func appendSum(dst []byte, s sum) []byte {
-	var sign byte
+	var sign, scale uint64
 	if s.negative() {
-		sign, s = sumNegative, s.negated()
+		sign, s = 1, s.negated()
 	}
-	words := s[:]
-	for len(words) > 0 && words[len(words)-1] == 0 {
-		words = words[:len(words)-1]
+	for ; scale < maxSumScale && s != (sum{}); scale++ {
+		q, exact := s.divided()
+		if !exact {
+			break
+		}
+		s = q
 	}
-	dst = append(dst, sign|byte(len(words)))
-	for _, w := range words {
-		dst = binary.LittleEndian.AppendUint64(dst, w)
+	var magnitude [sumBytes]byte
+	size := 0
+	for i, word := range s {
+		if word != 0 {
+			binary.LittleEndian.PutUint64(magnitude[8*i:], word)
+			size = 8*i + (bits.Len64(word)+7)/8
+		}
 	}
-	return dst
+	return append(binary.AppendUvarint(dst, uint64(size)<<3|scale<<1|sign), magnitude[:size]...)
 }
 
 var errSum = errors.New("malformed sum")
 
-// sum reads what appendSum wrote.
+// sum reads what appendSum wrote, and no other spelling of it.
 func (r *reader) sum() (s sum) {
-	header := r.byte()
-	negative, words := header&sumNegative != 0, int(header&^sumNegative)
-	if words > len(s) {
+	start := r.pos
+	header := r.uvarint()
+	if header>>3 > sumBytes {
 		r.fail(errSum)
 		return s
 	}
-	for i := range words {
-		s[i] = r.word()
+	for i, b := range r.bytes(header >> 3) {
+		s[i/8] |= uint64(b) << (i % 8 * 8)
 	}
-	padded := words > 0 && s[words-1] == 0
-	if negative {
+	for range header >> 1 & 3 {
+		s = s.multiplied()
+	}
+	if header&1 != 0 {
 		s = s.negated()
 	}
-	if padded || s.negative() != negative {
+	if !bytes.Equal(r.buf[start:r.pos], appendSum(make([]byte, 0, 2+sumBytes), s)) {
 		r.fail(errSum)
 	}
 	return s

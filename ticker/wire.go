@@ -21,6 +21,11 @@ func appendDecimal(dst []byte, d Decimal, withPlaces bool) []byte {
 	return dst
 }
 
+// appendField appends a uvarint length and that many bytes.
+func appendField[T ~string | ~[]byte](dst []byte, value T) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(value))), value...)
+}
+
 // reader takes the stored formats apart. It remembers its first error, so a
 // decoder reads every field and then asks once, with finish.
 type reader struct {
@@ -51,6 +56,19 @@ func (r *reader) byte() byte {
 	r.pos++
 	return r.buf[r.pos-1]
 }
+
+// bytes returns the next n bytes, which it does not copy.
+func (r *reader) bytes(n uint64) []byte {
+	if uint64(len(r.buf)-r.pos) < n {
+		r.fail(errTruncated)
+		return nil
+	}
+	r.pos += int(n)
+	return r.buf[r.pos-int(n) : r.pos]
+}
+
+// field reads what appendField wrote.
+func (r *reader) field() []byte { return r.bytes(r.uvarint()) }
 
 // word reads eight little-endian bytes.
 func (r *reader) word() uint64 {
@@ -96,6 +114,15 @@ func (r *reader) varint32() int32 {
 		r.fail(errVarint)
 	}
 	return int32(v)
+}
+
+// uvarint32 reads an unsigned varint that must fit in 32 bits.
+func (r *reader) uvarint32() uint32 {
+	v := r.uvarint()
+	if v != uint64(uint32(v)) {
+		r.fail(errVarint)
+	}
+	return uint32(v)
 }
 
 // decimal completes the Decimal whose coefficient was just read.

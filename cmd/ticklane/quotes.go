@@ -64,7 +64,3 @@ func (c *quotesCommand) print(ctx context.Context, topic existing, quotes []tick
 	}
 	return board.Write(c.stdout, quotes, zone)
 }
-
-func (a *app) marketCommands() []*cobra.Command {
-	return []*cobra.Command{a.generateCommand(), a.replayCommand(), a.evaluateCommand(), a.quotesCommand(), a.verifyCommand()}
-}

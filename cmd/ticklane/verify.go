@@ -23,9 +23,9 @@ func (a *app) verifyCommand() *cobra.Command {
 	c := &verifyCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "verify FILE...",
-		Short: "Compare the group's quotes with one sequential pass over tick files",
-		Long: `Work out every quote from the files, one tick after another, and compare them with
-the group's. Wrong symbols are listed, and the exit status is then 1.
+		Short: "Compare the group's quotes and candles with one sequential pass over tick files",
+		Long: `Work out every quote and candle from the files, one tick after another, and compare
+them with the group's. Wrong symbols are listed, and the exit status is then 1.
 
 Give the files and flags that replay was given, once the group has caught up.`,
 		Example: `  ticklane replay trades.csv && ticklane evaluate --drain && ticklane verify trades.csv
@@ -49,18 +49,18 @@ func (c *verifyCommand) run(ctx context.Context, paths []string) error {
 		if err != nil {
 			return err
 		}
-		quotes, err := live.Quotes(ctx, topic.Topic, c.group)
+		wrong, err := pass.Verify(ctx, topic.Topic, c.group)
 		if err != nil {
 			return err
 		}
-		if wrong := pass.Compare(quotes); len(wrong) > 0 {
+		if len(wrong) > 0 {
 			return c.reportWrong(ctx, topic, wrong)
 		}
 		say := c.say
 		if c.format != report.Table {
 			say = c.note
 		}
-		say("Verified: the quotes of %s equal one sequential pass over %s.", report.Of(pass.Symbols(), "symbol"), report.Of(pass.Ticks(), "tick"))
+		say("Verified: the quotes and candles of %s equal one sequential pass over %s.", report.Of(pass.Symbols(), "symbol"), report.Of(pass.Ticks(), "tick"))
 		return nil
 	})
 }

@@ -62,7 +62,7 @@ type evaluator struct {
 	trace string
 }
 
-func (e *evaluator) handle(ctx context.Context, r *shard.Record, book *ticker.Book) error {
+func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) error {
 	var t ticker.Tick
 	if err := t.DecodeValue(r.Value()); err != nil {
 		return shard.Permanent(err)
@@ -75,7 +75,7 @@ func (e *evaluator) handle(ctx context.Context, r *shard.Record, book *ticker.Bo
 			return err
 		}
 	}
-	book.Apply(&t, ticker.Seq(r.ID()), e.zone)
+	state.Apply(&t, ticker.Seq(r.ID()), e.zone, r)
 	if e.trace != "" && r.Key() == e.trace {
 		emitTrace(r)
 	}

@@ -57,8 +57,7 @@ func TestAnOrderedGroupEqualsThePass(t *testing.T) {
 			})
 			must(t, Evaluate(t.Context(), topic, group, Config{Trace: "BBCA"}, shard.Drain()))
 
-			quotes, err := Quotes(t.Context(), topic, group)
-			if wrong := pass.Compare(quotes); err != nil || len(wrong) > 0 {
+			if wrong, err := pass.Verify(t.Context(), topic, group); err != nil || len(wrong) > 0 {
 				t.Errorf("wrong: %v, %v", wrong, err)
 			}
 			trace, err := ReadTrace(t.Context(), topic, group)

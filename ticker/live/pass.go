@@ -10,8 +10,8 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// A Pass applies ticks one after another, in memory. Its quotes are those that
-// a group must arrive at, however many members it had.
+// A Pass applies ticks one after another, in memory. Its quotes and candles are
+// those that a group must arrive at, however many members it had.
 type Pass struct {
 	zone  *time.Location
 	now   int64 // stands in for the time of a tick that has none
@@ -20,7 +20,8 @@ type Pass struct {
 }
 
 type passBook struct {
-	ticker.Book
+	ticker.State
+	rows    ticker.MemoryRows
 	untimed bool
 }
 
@@ -40,7 +41,7 @@ func (p *Pass) Add(t ticker.Tick) {
 		t.Time, book.untimed = p.now, true
 	}
 	p.ticks++
-	book.Apply(&t, ticker.Seq{Major: p.ticks}, p.zone)
+	book.Apply(&t, ticker.Seq{Major: p.ticks}, p.zone, &book.rows)
 }
 
 // Ticks returns how many ticks were added.
@@ -93,7 +94,7 @@ func (p *Pass) Compare(quotes []ticker.Quote) []Mismatch {
 		}
 	}
 	for symbol, book := range unseen {
-		wrong = append(wrong, oneSided(symbol, book.Quote(symbol).Ticks, 0))
+		wrong = append(wrong, oneSided(symbol, book.Ticks(), 0))
 	}
 	slices.SortFunc(wrong, func(a, b Mismatch) int { return strings.Compare(a.Symbol, b.Symbol) })
 	return wrong

@@ -13,8 +13,10 @@ import (
 // them, or those of the given symbols that have one.
 func Quotes(ctx context.Context, topic *shard.Topic, group string, symbols ...string) ([]ticker.Quote, error) {
 	var quotes []ticker.Quote
-	err := shard.States(ctx, topic, group, func(symbol string, book *ticker.Book) error {
-		quotes = append(quotes, book.Quote(symbol))
+	err := shard.States(ctx, topic, group, func(symbol string, state *ticker.State) error {
+		if state.Ticks() > 0 {
+			quotes = append(quotes, state.Quote(symbol))
+		}
 		return nil
 	}, symbols...)
 	if err != nil {

@@ -1,0 +1,35 @@
+package ticker
+
+import "math/big"
+
+// flow is what was traded in some time.
+type flow struct {
+	volume   sum // of sizes
+	turnover sum // of price × size
+}
+
+// add counts a negative size as none.
+func (f *flow) add(t *Tick) {
+	if t.Size.coef > 0 {
+		f.volume.add(t.Size)
+		f.turnover.addProduct(t.Price, t.Size)
+	}
+}
+
+func (f *flow) merge(g *flow) {
+	f.volume.addWords(g.volume[0], g.volume[1], g.volume[2], g.volume[3])
+	f.turnover.addWords(g.turnover[0], g.turnover[1], g.turnover[2], g.turnover[3])
+}
+
+// figures returns the exact volume, and the VWAP unless the volume is 0.
+func (f *flow) figures() (volume string, vwap *string) {
+	units, one := f.volume.bigInt(), new(big.Int).SetUint64(pow10[maxPlaces])
+	if units.Sign() != 0 {
+		vwap = new(formatRat(new(big.Rat).SetFrac(f.turnover.bigInt(), new(big.Int).Mul(units, one)), maxPlaces))
+	}
+	return formatRat(new(big.Rat).SetFrac(units, one), maxPlaces), vwap
+}
+
+func appendFlow(dst []byte, f *flow) []byte { return appendSum(appendSum(dst, f.volume), f.turnover) }
+
+func (r *reader) flow() flow { return flow{r.sum(), r.sum()} }
