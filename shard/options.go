@@ -22,7 +22,10 @@ type config struct {
 	lease  time.Duration
 	grace  time.Duration
 	decode Decoder
-	onDead func(DeadLetter)
+
+	onDead   func(DeadLetter)
+	onCommit []func(Commit)
+	onLease  func(shard int, held bool)
 
 	competing  bool
 	adopt      bool
@@ -125,7 +128,8 @@ func newConfig(opts []Option) (config, error) {
 		Policy: engine.DefaultPolicy,
 		name:   fmt.Sprintf("%s-%d", host, os.Getpid()),
 		lease:  coordinator.DefaultTTL, grace: 10 * time.Second,
-		count: 100, block: 250 * time.Millisecond, claimAfter: 30 * time.Second,
+		onLease: func(int, bool) {},
+		count:   100, block: 250 * time.Millisecond, claimAfter: 30 * time.Second,
 	}
 	for _, opt := range opts {
 		opt(&c)

@@ -27,6 +27,8 @@ const (
 func ownShards[S any](ctx context.Context, m *member, engines engine.Config[S]) error {
 	cfg := coordinator.Config{Roster: m.group.Roster(), Leases: m.group.Leases(), Name: m.name, TTL: m.lease, Logger: m.log}
 	return coordinator.Run(ctx, m.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
+		m.onLease(lease.Shard, true)
+		defer m.onLease(lease.Shard, false)
 		o := &owner[S]{member: m, lease: lease, lane: m.group.Lane(lease.Shard)}
 		err := o.serve(ctx, engines)
 		if halts(err) {
@@ -207,6 +209,10 @@ func (o *owner[S]) commit(ctx context.Context) error {
 	}
 	o.mourn(changes.Held)
 	o.mourn(changes.Dead)
+	o.observe(Commit{
+		Shard: o.lease.Shard, Last: o.lane.RecordID(changes.Checkpoint.Count), Handled: changes.Handled,
+		Duplicates: len(changes.Repeats), Lost: int(changes.Lost), Dead: len(changes.Held) + len(changes.Dead),
+	}, changes.Activity, o.tenure.Committed)
 	return nil
 }
 

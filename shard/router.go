@@ -3,8 +3,10 @@ package shard
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/store"
@@ -16,10 +18,10 @@ const decoderSetting = "ticklane.decoder"
 
 const (
 	// One read of the router has about routeBytes, in at most routeCount entries.
-	routeCount = 1000
+	routeCount = 4000
 	routeBytes = 4 << 20
-	// Behind a backlog, the cursor is committed after routeStep entries.
-	routeStep = 16 * routeCount
+	// Behind a backlog, the cursor is committed after routeStep reads.
+	routeStep = 16
 )
 
 var errNotOurs = errors.New("the plain stream is for a member with a decoder")
@@ -76,7 +78,7 @@ func (m *member) bid(ctx context.Context) error {
 		sources := m.topic.Router().Sources()
 		ended := make(chan error, len(sources))
 		for _, s := range sources {
-			m.background.Go(func() { ended <- (&router{member: m, source: s, token: lease.Token}).run(routing) })
+			m.background.Go(func() { ended <- (&router{member: m, source: s, token: lease.Token, count: 16}).run(routing) })
 		}
 		select {
 		case <-lease.Handover:
@@ -114,7 +116,10 @@ type router struct {
 	token  string
 	pub    *Publisher
 	step   store.Routed
-	ext    wire.Ext
+	count  int // of the next read
+	// These are reused from read to read.
+	records []placed
+	exts    wire.Ext
 }
 
 func (r *router) run(ctx context.Context) error {
@@ -122,26 +127,61 @@ func (r *router) run(ctx context.Context) error {
 		return err
 	}
 	defer r.pub.abort()
-	for count := 16; ctx.Err() == nil; {
-		var entries []store.PlainEntry
-		err := r.persist(ctx, func() (err error) {
-			entries, err = r.source.Read(ctx, r.step.To, count)
-			return err
-		})
-		if err == nil && len(entries) > 0 {
-			err = r.forward(ctx, entries)
-		}
-		if err == nil && (len(entries) < count || r.step.Count >= routeStep || len(r.step.Dead) > 0) {
-			err = r.commit(ctx)
-		}
-		if err != nil {
+	for ctx.Err() == nil {
+		if err := r.advance(ctx); err != nil {
 			return err
 		}
-		if len(entries) > 0 {
-			count = max(1, min(2*count, routeCount, routeBytes/(1+entries[len(entries)-1].Size())))
+		if err := r.commit(ctx); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()
+}
+
+// advance forwards a step's entries, and reads the next ones meanwhile. It reads
+// none past the step, which the commit might otherwise count as lost.
+func (r *router) advance(ctx context.Context) error {
+	reads, after := make(chan []store.PlainEntry), r.step.To
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error {
+		defer close(reads)
+		for range routeStep {
+			entries, more, err := r.read(ctx, after)
+			if len(entries) == 0 {
+				return err
+			}
+			select {
+			case reads <- entries:
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+			if after = entries[len(entries)-1].Ref; !more {
+				break
+			}
+		}
+		return nil
+	})
+	both.Go(func() error {
+		for entries := range reads {
+			if err := r.forward(ctx, entries); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return both.Wait()
+}
+
+// read returns the next entries, or none after a while, and whether more may be waiting.
+func (r *router) read(ctx context.Context, after string) (entries []store.PlainEntry, more bool, err error) {
+	err = r.persist(ctx, func() (err error) {
+		entries, err = r.source.Read(ctx, after, r.count)
+		return err
+	})
+	if n := len(entries); n > 0 {
+		more, r.count = n == r.count, max(1, min(2*r.count, routeCount, routeBytes/(1+entries[n-1].Size())))
+	}
+	return entries, more, err
 }
 
 func (r *router) start(ctx context.Context) error {
@@ -165,21 +205,20 @@ func (r *router) forward(ctx context.Context, entries []store.PlainEntry) error 
 	if err := r.mayRoute(ctx); err != nil {
 		return err
 	}
+	r.records, r.exts = r.records[:0], slices.Grow(r.exts, 12*len(entries))
+	exts := r.exts
 	for i := range entries {
 		e := &entries[i]
-		rec, err := r.decoder().decode(e, r.ext[:0])
+		rec, err := r.decoder().decode(e, exts)
 		switch {
 		case err == nil:
-			r.ext = rec.ext
-			if err := r.pub.enqueueAt(ctx, e.At, rec); err != nil {
-				return err
-			}
+			r.records, exts = append(r.records, placed{e.At, rec}), rec.ext[len(rec.ext):]
 		case !errors.Is(err, ErrFiltered):
 			r.step.Dead = append(r.step.Dead, deadLetter(e, "", err))
 		}
 		r.step.To, r.step.Count = e.Ref, r.step.Count+1
 	}
-	return nil
+	return r.pub.enqueueAll(ctx, r.records)
 }
 
 func (r *router) commit(ctx context.Context) error {
@@ -204,16 +243,25 @@ func (m *member) decoder() Decoder {
 	return m.decode
 }
 
-// enqueueAt is Enqueue for a record whose position the caller knows.
-func (p *Publisher) enqueueAt(ctx context.Context, at wire.ID, r record) error {
+// placed is a record with its position in its source.
+type placed struct {
+	at wire.ID
+	record
+}
+
+// enqueueAll is Enqueue for records whose positions the caller knows. They are
+// sent together, in as few frames as will hold them.
+func (p *Publisher) enqueueAll(ctx context.Context, records []placed) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := p.ready(ctx)
-	if err == nil {
-		p.at = at
-		p.put(r, nil)
+	if err := p.ready(ctx); err != nil {
+		return err
 	}
-	return err
+	for _, r := range records {
+		p.at = r.at
+		p.put(r.record, nil)
+	}
+	return nil
 }
 
 // abort drops what is not yet sent.

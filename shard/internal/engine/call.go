@@ -49,7 +49,9 @@ type emitted struct {
 }
 
 func (e *effects) reset() {
-	*e = effects{emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
+	if e.size > 0 || e.deleted || e.misuse != nil {
+		*e = effects{emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
+	}
 }
 
 // View returns a record that is only to be looked at.

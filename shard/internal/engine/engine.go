@@ -40,6 +40,8 @@ type Policy struct {
 	ParkedBytes int
 	// CacheBytes is divided among the engines that have one Shared.
 	CacheBytes int
+	// Timed makes the engine fill in the Calls and Arrivals of its changes.
+	Timed bool
 }
 
 // DefaultPolicy is what package shard documents.

@@ -115,7 +115,9 @@ func (e *Engine[S]) resolve(from Batch, end uint64, missing *[]*cell[S]) *batch[
 			continue
 		}
 		c := e.cell(r.Key, missing)
-		c.wanted, b.cells[i] = end, c
+		if c.wanted, b.cells[i] = end, c; len(r.Ext) == 0 {
+			continue
+		}
 		if id := r.Ext.IdempotencyKey(); id != "" {
 			seen := wire.Seen{ID: b.try(i).ID, Key: c.key, Member: wire.SeenMember(c.key, id), At: r.Ext.Time(b.Appended)}
 			b.claims = append(b.claims, claim{Seen: seen, index: i, end: end})
@@ -164,7 +166,9 @@ func (e *Engine[S]) advance(b *batch[S], call *Call) (c *cell[S]) {
 	e.steps++
 	e.next.Checkpoint.Count = b.End.Count - uint64(b.Count-b.next)
 	if len(b.Records) == 0 {
-		e.next.Checkpoint = b.End
+		if e.next.Checkpoint = b.End; e.Timed && b.Count > 0 {
+			e.next.Arrivals = append(e.next.Arrivals, wire.Arrival{At: r.Ext.Time(b.Appended), Records: b.Count})
+		}
 		e.feed[0], e.feed = nil, e.feed[1:]
 		e.changed.Broadcast()
 	}

@@ -93,6 +93,7 @@ func (e *Engine[S]) fail(w *worker[S], err error) {
 	p := e.parkRunning(w)
 	e.release(w)
 	p.Fail(err)
+	e.next.Failed++
 	switch {
 	case p.dropped:
 		e.unpark(p.cell)
@@ -172,6 +173,7 @@ func (e *Engine[S]) Restore(ctx context.Context, letters []wire.Letter, careful 
 			}
 			e.resume(p.cell)
 		}
+		e.steps += min(len(cells), 1) // what is held is to be counted anew
 		e.ripen()
 	})
 }

@@ -19,6 +19,7 @@ type crew[S any] struct {
 	watching    bool
 	// careful is what is left of the time in which every call is a trial.
 	careful time.Duration
+	sampler sampler
 }
 
 // A worker is a goroutine that calls the handler. It is all that a call needs,
@@ -89,7 +90,15 @@ func (e *Engine[S]) take(w *worker[S]) bool {
 
 // run calls the handler, with e.mu released, and enters the result.
 func (e *Engine[S]) run(w *worker[S]) {
-	err := e.invoke(w)
+	if w.call.attempts > 0 {
+		e.next.Retried++
+	}
+	var err error
+	if e.Timed && e.sampler.due(&w.call) {
+		err = e.timed(w)
+	} else {
+		err = e.invoke(w)
+	}
 	switch {
 	case w.abandoned:
 	case err != nil:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"time"
+	"unsafe"
 
 	"github.com/redis/go-redis/v9"
 
@@ -132,7 +133,8 @@ func text(m redis.XMessage, field string) string {
 
 func (r *Reader) decode(m redis.XMessage) (Entry, error) {
 	id, err := wire.ParseID(m.ID)
-	frame := wire.Frame(text(m, "f"))
+	stored := text(m, "f")
+	frame := wire.Frame(unsafe.Slice(unsafe.StringData(stored), len(stored))) // the reply is ours alone
 	if err == nil {
 		err = frame.Verify()
 	}
@@ -160,13 +162,13 @@ func (r *Reader) decode(m redis.XMessage) (Entry, error) {
 		e.Records.Next(&skipped)
 		e.Count--
 	}
-	e.First, r.at = r.lane.recordID(before+1), e.End
+	e.First, r.at = r.lane.RecordID(before+1), e.End
 	return e, nil
 }
 
-// recordID numbers a shard's records from 1. A later generation has higher
+// RecordID numbers a shard's records from 1. A later generation has higher
 // IDs, so that they can go on rising for a key that changes its shard.
-func (l Lane) recordID(n uint64) wire.ID {
+func (l Lane) RecordID(n uint64) wire.ID {
 	return wire.ID{Major: uint64(l.Topic.generation*10000 + l.Shard), Minor: n}
 }
 

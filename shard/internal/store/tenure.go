@@ -21,6 +21,8 @@ type Tenure struct {
 	Checkpoint wire.Position
 	// Opens counts the tenures, with this one, since one made progress.
 	Opens int
+	// Committed is the time of its last commit, on Redis's clock.
+	Committed time.Time
 
 	token   string
 	window  time.Duration
@@ -96,6 +98,7 @@ func (n *Tenure) Commit(ctx context.Context, ch *wire.Changes, answered []string
 		return err
 	}
 	n.commits++
+	n.Committed = time.UnixMicro(number(c.reply[0]))
 	return nil
 }
 

@@ -48,6 +48,7 @@ type Changes struct {
 	Checkpoint, Last Position
 	Handled          int
 	Lost             uint64
+	Activity
 
 	Park   []Letter
 	Unpark []ID
@@ -59,6 +60,27 @@ type Changes struct {
 	Blocked bool
 	// Progress is set once the owner's first call has ended.
 	Progress bool
+}
+
+// Activity is what a commit tells its observer, and does not store.
+type Activity struct {
+	// Failed calls, and those that were Retried after a failure.
+	Failed, Retried int
+	Calls           []Sample
+	Arrivals        []Arrival
+}
+
+// A Sample is how long one call took. It stands for so many.
+type Sample struct {
+	Took      time.Duration
+	Calls     int
+	Addressed bool
+}
+
+// An Arrival is when some records reached Redis.
+type Arrival struct {
+	At      time.Time
+	Records int
 }
 
 // Empty reports whether there is nothing to write but counts.

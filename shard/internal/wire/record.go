@@ -29,15 +29,21 @@ type Record struct {
 
 // Check refuses a record that is past a limit.
 func Check(key string, value []byte, ext Ext) error {
+	if len(key) <= MaxKey && len(value) <= MaxValue && len(ext) <= MaxExt {
+		return nil
+	}
+	return tooLarge(key, value, ext)
+}
+
+// tooLarge is apart from Check so that the compiler inlines that.
+func tooLarge(key string, value []byte, ext Ext) error {
 	switch {
 	case len(key) > MaxKey:
 		return fmt.Errorf("the key has %d bytes; the limit is %d", len(key), MaxKey)
 	case len(value) > MaxValue:
 		return fmt.Errorf("the value has %d bytes; the limit is %d", len(value), MaxValue)
-	case len(ext) > MaxExt:
-		return fmt.Errorf("the headers and idempotency key have %d bytes; the limit is %d", len(ext), MaxExt)
 	}
-	return nil
+	return fmt.Errorf("the headers and idempotency key have %d bytes; the limit is %d", len(ext), MaxExt)
 }
 
 // Records is a run of encoded records.
@@ -60,6 +66,15 @@ func (rs Records) Append(key string, value []byte, ext Ext) Records {
 // is, if there is none or it is cut short.
 func (rs *Records) Next(r *Record) bool {
 	b := *rs
+	// Most records have a short key, a short value and nothing else.
+	if len(b) > 0 && b[0]&0x81 == 0 {
+		if key := 1 + int(b[0]>>1); key < len(b) && b[key] < 0x80 {
+			if end := key + 1 + int(b[key]); end <= len(b) {
+				r.Key, r.Value, r.Ext, *rs = b[1:key:key], b[key+1:end:end], nil, b[end:]
+				return true
+			}
+		}
+	}
 	head, n := binary.Uvarint(b)
 	if n <= 0 || head>>1 > uint64(len(b)-n) {
 		return false

@@ -4,7 +4,7 @@
 --        checkpoint   ID and hash of the last entry handled, or "" and ""
 --        list of counter, increment   list of field, value for progress
 --        list of IDs to unpark   list of ID, letter   list of inbox IDs   effects
--- Reply  "ok" | "lost" | "fenced" | "rewound" | "full" and a group
+-- Reply  "ok" and the time in µs | "lost" | "fenced" | "rewound" | "full" and a group
 local lease, parked, inbox, progress = unpack(KEYS, 4, 7)
 local log, token, number = open_log(1, arg()), arg(), tonumber(arg())
 local group, checkpoint, last_id, last_hash = arg(), arg(), arg(), arg()
@@ -15,7 +15,7 @@ allow_when_full(progress)
 local commit, before = token .. ':' .. int(number), redis.call('HGET', progress, 'commit')
 if before == commit then
   redis.call('HSET', progress, 'commit', commit) -- so that a WAIT covers the first
-  return {'ok'}
+  return {'ok', int(micros())}
 end
 if redis.call('HGET', lease, 'token') ~= token then
   if before then redis.call('HINCRBY', progress, 'refused', 1) end
@@ -37,4 +37,4 @@ call_with(unpark, 'HDEL', parked)
 call_with(park, 'HSET', parked)
 call_with(answered, 'XDEL', inbox)
 write_effects(effects)
-return {'ok'}
+return {'ok', int(micros())}
