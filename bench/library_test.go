@@ -47,7 +47,7 @@ func publishTicks(b *testing.B, topic *shard.Topic, ticks int, opts ...shard.Pub
 func wantTicks(b *testing.B, topic *shard.Topic, group string, want int) {
 	b.Helper()
 	got := 0
-	must(b, shard.States(b.Context(), topic, group, func(symbol string, book *ticker.Book) error {
+	must(b, shard.States(b.Context(), topic, group, func(symbol string, book *ticker.State) error {
 		got += int(book.Quote(symbol).Ticks)
 		return nil
 	}))
