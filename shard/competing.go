@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,13 +35,6 @@ var ErrForeignConsumers = errors.New("the Redis group has consumers that are not
 
 // compete runs a consumer on each of the group's sources until ctx ends.
 func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) error {
-	if err := m.group.CreateRedisGroups(ctx); err != nil {
-		return err
-	}
-	if err := m.tend(ctx, m.lease); err != nil {
-		return err
-	}
-
 	// The end comes in steps: fetching stops at once, calls are cancelled after
 	// their grace, and the heartbeat goes on until the last commit.
 	tasks, fetching := errgroup.WithContext(ctx)
@@ -53,6 +47,15 @@ func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) er
 	commits, stopCommits := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopCommits()
 	defer afterGrace(fetching, m.callGrace()+m.grace/8, stopCommits)()
+
+	// A member that is stopped at once, as one that drains an empty topic is,
+	// must still leave a whole group behind.
+	if err := m.group.CreateRedisGroups(commits); err != nil {
+		return err
+	}
+	if err := m.tend(commits, m.lease); err != nil {
+		return err
+	}
 
 	var running sync.WaitGroup
 	var holders []*holder
@@ -98,7 +101,7 @@ func (m *member) beat(ctx context.Context, holders []*holder) error {
 		err := m.persist(ctx, func() error {
 			for _, h := range holders {
 				if err := h.keep(ctx); err != nil {
-					return errors.Join(m.tend(ctx, m.lease), err) // tend can tell why
+					return cmp.Or(m.tend(ctx, m.lease), err) // tend can tell why
 				}
 			}
 			return m.tend(ctx, m.lease)

@@ -192,3 +192,34 @@ func TestBadOptionsAreNamed(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMembersWithOneNameBothWork(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 4)
+	var worked [2]atomic.Bool
+	for i := range worked {
+		f.start(func(ctx context.Context, r *shard.Record, s *tally) error {
+			worked[i].Store(true)
+			return count(ctx, r, s)
+		}, shard.WithName("pod"), shard.WithLease(time.Minute))
+	}
+	f.awaitShares(2, 2)
+	f.publish(50, 1, 10)
+	f.awaitHandled(500)
+	f.wantClean(50, 10)
+	if !worked[0].Load() || !worked[1].Load() {
+		t.Error("one of them handled nothing")
+	}
+}
+
+// A member that waited for its read, or for its grace, would take an hour.
+func TestIdleMemberStopsDuringABlockingRead(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode shard.Option) {
+		f := realFixture(t, 1)
+		member := f.start(count, mode, shard.WithBlock(time.Hour), shard.WithGrace(time.Hour))
+		redistest.Eventually(t, "the member is blocked", func() bool {
+			return strings.Count(f.rdb.ClientList(t.Context()).Val(), "flags=b") >= 2
+		})
+		f.must(member.stop())
+	})
+}

@@ -21,6 +21,12 @@ var (
 	tendScript   = newScript("tend", "plain")
 )
 
+// runPlain is run for a script that works on the plain stream.
+func (t *Topic) runPlain(ctx context.Context, c *call) ([]string, error) {
+	reply, err := t.run(ctx, c)
+	return reply, t.explainType(err)
+}
+
 // Strangers returns the consumers that are not ticklane's in the Redis group of this name.
 func (t *Topic) Strangers(ctx context.Context, group string) ([]string, error) {
 	if found, err := t.hasRedisGroup(ctx, group); !found {
@@ -51,7 +57,7 @@ func (g *Group) CreateRedisGroups(ctx context.Context) error {
 		}
 		err := t.rdb.XGroupCreateMkStream(ctx, s.stream(), g.Name, start.String()).Err()
 		if err != nil && !redis.HasErrorPrefix(err, "BUSYGROUP") {
-			return err
+			return t.explainType(err)
 		}
 	}
 	if counted, err := t.rdb.HExists(ctx, lane.key(partProgress), "settled").Result(); counted || err != nil {
@@ -68,7 +74,7 @@ func (g *Group) CreateRedisGroups(ctx context.Context) error {
 // group will never be given. Redis does not know that for a start in the middle.
 func (g *Group) countBeforeStart(ctx context.Context) (int64, error) {
 	t := g.Topic
-	reply, err := t.run(ctx, countScript.call([]string{t.Name}, g.Name))
+	reply, err := t.runPlain(ctx, countScript.call([]string{t.Name}, g.Name))
 	if err != nil {
 		return 0, err
 	}
@@ -91,7 +97,7 @@ func (g *Group) countBeforeStart(ctx context.Context) (int64, error) {
 func (g *Group) Tend(ctx context.Context, consumer string, ttl, claimAfter time.Duration) (int64, error) {
 	t := g.Topic
 	keys := append([]string{t.home.key(partMeta), t.Name}, g.Lane(Plain).keys(partInbox, partProgress, partConsumers, partCounts, partReceipts)...)
-	reply, err := t.run(ctx, tendScript.call(keys, t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds()))
+	reply, err := t.runPlain(ctx, tendScript.call(keys, t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds()))
 	if err != nil {
 		return 0, err
 	}
@@ -112,7 +118,7 @@ func (c Consumer) Fetch(ctx context.Context, count int, wait time.Duration) ([]P
 		Group: c.group.Name, Consumer: c.Name, Streams: []string{c.stream(), ">"}, Count: int64(count), Block: wait,
 	}))
 	if err != nil {
-		return nil, err
+		return nil, c.Topic.explainType(err)
 	}
 	return c.entries(messages, 1)
 }
@@ -120,7 +126,7 @@ func (c Consumer) Fetch(ctx context.Context, count int, wait time.Duration) ([]P
 // Claim takes over up to count entries that have been idle so long. One that
 // has had so many deliveries as to be suspect comes alone.
 func (c Consumer) Claim(ctx context.Context, idle time.Duration, count, suspect int) ([]PlainEntry, error) {
-	reply, err := c.Topic.run(ctx, claimScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds(), count, suspect))
+	reply, err := c.Topic.runPlain(ctx, claimScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds(), count, suspect))
 	if err != nil {
 		return nil, err
 	}
@@ -148,7 +154,7 @@ func (c Consumer) Touch(ctx context.Context, idle time.Duration, refs []string) 
 	}
 	call := touchScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds())
 	addAll(&call.args, refs)
-	_, err := c.Topic.run(ctx, call)
+	_, err := c.Topic.runPlain(ctx, call)
 	return err
 }
 
@@ -168,7 +174,7 @@ func (c Consumer) Pending(ctx context.Context) iter.Seq2[PendingEntry, error] {
 				Stream: c.stream(), Group: c.group.Name, Consumer: c.Name, Start: from, End: "+", Count: page,
 			}).Result()
 			if err != nil && !errors.Is(err, redis.Nil) {
-				yield(PendingEntry{}, err)
+				yield(PendingEntry{}, c.Topic.explainType(err))
 			}
 			for _, line := range lines {
 				id, err := wire.ParseID(line.ID)
@@ -238,7 +244,7 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 		return err
 	}
 	if err := t.runDurably(ctx, call); err != nil {
-		return fmt.Errorf("commit %d entries: %w", len(s.Refs), err)
+		return fmt.Errorf("commit %d entries: %w", len(s.Refs), t.explainType(err))
 	}
 	return nil
 }

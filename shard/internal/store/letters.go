@@ -31,8 +31,10 @@ type Request struct {
 }
 
 // Requests returns the first requests of the inbox.
-func (l Lane) Requests(ctx context.Context) ([]Request, error) {
-	messages, err := l.Topic.rdb.XRangeN(ctx, l.key(partInbox), "-", "+", letterPage).Result()
+func (l Lane) Requests(ctx context.Context) ([]Request, error) { return l.requestsFrom(ctx, "-") }
+
+func (l Lane) requestsFrom(ctx context.Context, from string) ([]Request, error) {
+	messages, err := l.Topic.rdb.XRangeN(ctx, l.key(partInbox), from, "+", letterPage).Result()
 	requests := make([]Request, len(messages))
 	for i, m := range messages {
 		r := &requests[i]
@@ -44,6 +46,24 @@ func (l Lane) Requests(ctx context.Context) ([]Request, error) {
 		}
 	}
 	return requests, err
+}
+
+// Dropped returns the IDs of the held letters that the owner has yet to drop.
+func (l Lane) Dropped(ctx context.Context) (map[wire.ID]bool, error) {
+	dropped := map[wire.ID]bool{}
+	for from, more := "-", l.Shard != Plain; more; {
+		requests, err := l.requestsFrom(ctx, from)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range requests {
+			if from = "(" + r.Entry; r.Action == Drop {
+				dropped[r.Letter.ID] = true
+			}
+		}
+		more = len(requests) == letterPage
+	}
+	return dropped, nil
 }
 
 // Parked yields the lane's parked letters, in no order.
@@ -74,8 +94,13 @@ type DeadLetter struct {
 // leaves out those that die meanwhile, so a caller that retries them comes to an end.
 func (l Lane) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
 	return func(yield func(DeadLetter, error) bool) {
+		dropped, err := l.Dropped(ctx)
+		if err != nil {
+			yield(DeadLetter{}, err)
+			return
+		}
 		for letter, err := range l.Parked(ctx) {
-			if (letter.Held || err != nil) && !yield(DeadLetter{Letter: letter, Lane: l}, err) {
+			if (letter.Held && !dropped[letter.ID] || err != nil) && !yield(DeadLetter{Letter: letter, Lane: l}, err) {
 				return
 			}
 		}

@@ -12,7 +12,10 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-var trimScript = newScript("trim", "log")
+var (
+	retainScript = newScript("retain")
+	trimScript   = newScript("trim", "log")
+)
 
 // Retention says how much of what every group has handled is kept.
 type Retention struct {
@@ -45,14 +48,11 @@ func (t *Topic) Family(ctx context.Context) ([]*Topic, error) {
 
 // Retain changes t's retention.
 func (t *Topic) Retain(ctx context.Context, r Retention) error {
-	_, err := t.rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		pipe.HSet(ctx, t.home.key(partMeta), "keep_bytes", r.Bytes, "keep_ms", r.Age.Milliseconds())
-		for i := range t.Shards() {
-			pipe.HSet(ctx, t.shard(i).key(partHead), "keep_bytes", r.perShard(t.Shards()), "keep_ms", r.Age.Milliseconds())
-		}
-		return nil
-	})
-	return err
+	calls := []*call{retainScript.call(t.home.keys(partMeta), t.id, r.Bytes, r.Age.Milliseconds())}
+	for i := range t.Shards() {
+		calls = append(calls, retainScript.call(t.shard(i).keys(partHead), t.id, r.perShard(t.Shards()), r.Age.Milliseconds()))
+	}
+	return t.runAll(ctx, calls)
 }
 
 // Trim applies the retention to t and its outputs. To free a full server, all
@@ -77,6 +77,9 @@ func (t *Topic) Trim(ctx context.Context, all bool) error {
 // TrimPlain drops the entries of the plain stream that the router and every
 // Redis group on it, ours or not, are done with. It returns how many.
 func (t *Topic) TrimPlain(ctx context.Context) (int64, error) {
+	if t.IsOutput {
+		return 0, errors.New("an output has none")
+	}
 	cursors, err := t.plainCursors(ctx)
 	if err != nil || len(cursors) == 0 {
 		return 0, err
@@ -108,6 +111,12 @@ func (t *Topic) plainCursors(ctx context.Context) ([]wire.ID, error) {
 		}
 	}
 	infos, err := t.redisGroups(ctx)
+	for _, g := range groups {
+		// Its first member has yet to create its Redis group, or died before it could.
+		if g.Competing && !slices.ContainsFunc(infos, func(info redis.XInfoGroup) bool { return info.Name == g.Name }) {
+			cursors = append(cursors, g.After)
+		}
+	}
 	for _, info := range infos {
 		// The cursor was read first: what is delivered meanwhile lies after it.
 		pending, err := t.rdb.XPending(ctx, t.Name, info.Name).Result()

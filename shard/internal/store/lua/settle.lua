@@ -23,14 +23,17 @@ end
 
 if check then
   local gone = each_pending(stream, group, consumer, ids)
-  local reply = {'conflict', int(#gone)}
+  local reply, stale = {'conflict', int(#gone)}, {}
+  local function refuse(key)
+    if not stale[key] then stale[key], reply[#reply + 1] = true, key end
+  end
   for _, entry in ipairs(gone) do reply[#reply + 1] = entry end
   for i = revisions.first, revisions.last, 2 do
-    if string.sub(redis.call('HGET', state, ARGV[i]) or '', 1, 8) ~= ARGV[i + 1] then reply[#reply + 1] = ARGV[i] end
+    if string.sub(redis.call('HGET', state, ARGV[i]) or '', 1, 8) ~= ARGV[i + 1] then refuse(ARGV[i]) end
   end
   for i = claims.first, claims.last, 3 do
     local score = redis.call('ZSCORE', seen, ARGV[i + 1])
-    if score and tonumber(score) > tonumber(ARGV[i + 2]) then reply[#reply + 1] = ARGV[i] end
+    if score and tonumber(score) > tonumber(ARGV[i + 2]) then refuse(ARGV[i]) end
   end
   if #reply > 2 then
     redis.call('HINCRBY', progress, 'conflicts', #reply - 2 - #gone)
