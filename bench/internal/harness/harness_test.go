@@ -1,0 +1,167 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/sim"
+)
+
+const testTicks = 1000
+
+func newRig(t *testing.T) Rig {
+	tape, err := NewTape(sim.Config{Symbols: 5, Seed: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Rig{Setting: Setting{Members: 1}, Redis: redistest.Client(t, redistest.Addr(t)), Tape: tape}
+}
+
+// books are a Market in memory.
+type books map[string]*ticker.Book
+
+func (b books) apply(tape *Tape, tick Packed) {
+	var t ticker.Tick
+	if tape.Unpack(&t, tick); b[t.Symbol] == nil {
+		b[t.Symbol] = new(ticker.Book)
+	}
+	b[t.Symbol].Apply(&t, ticker.Seq{Major: uint64(t.Time)}, time.UTC)
+}
+
+func (b books) Quotes(context.Context) (quotes []ticker.Quote, _ error) {
+	for symbol, book := range b {
+		quotes = append(quotes, book.Quote(symbol))
+	}
+	return quotes, nil
+}
+
+func (b books) Verify(ctx context.Context, pass *live.Pass) ([]live.Mismatch, error) {
+	quotes, err := b.Quotes(ctx)
+	return pass.Compare(quotes), err
+}
+
+// shortcut is a row without a server. It handles what tamper makes of the
+// ticks, and then claims to have committed them all.
+func shortcut(ordered, evaluates bool, tamper func([]Packed) []Packed) Row {
+	return Row{Name: "shortcut", Ordered: ordered, Open: func(_ context.Context, r *Run) (Pipe, error) {
+		books := books{}
+		p := Pipe{
+			Publish: func(context.Context) error { return nil },
+			Delete:  func(context.Context) error { return nil },
+			Consume: func(context.Context, int) error {
+				for _, tick := range tamper(slices.Collect(slices.Clone(r.Ticks).Each())) {
+					if evaluates {
+						books.apply(r.Tape, tick)
+					} else if err := r.Handle(tick); err != nil {
+						return err
+					}
+				}
+				r.Committed(r.Ticks.Len(), r.Ticks.Places())
+				return nil
+			},
+		}
+		if evaluates {
+			p.Market = books
+		}
+		return p, nil
+	}}
+}
+
+func reversed(ticks []Packed) []Packed {
+	slices.Reverse(ticks)
+	return ticks
+}
+
+func TestAFastWrongRunCannotPass(t *testing.T) {
+	rig := newRig(t)
+	for name, tamper := range map[string]func([]Packed) []Packed{
+		"nothing handled": func([]Packed) []Packed { return nil },
+		"one lost":        func(ticks []Packed) []Packed { return slices.Delete(ticks, 500, 501) },
+		"one repeated":    func(ticks []Packed) []Packed { return slices.Insert(ticks, 500, ticks[500]) },
+		"reversed":        reversed,
+		"one size changed": func(ticks []Packed) []Packed {
+			ticks[500][16]++
+			return ticks
+		},
+		"two of a symbol swapped": func(ticks []Packed) []Packed {
+			next := 1 + slices.IndexFunc(ticks[1:], func(p Packed) bool { return p.symbol() == ticks[0].symbol() })
+			ticks[0], ticks[next] = ticks[next], ticks[0]
+			return ticks
+		},
+	} {
+		for _, evaluates := range []bool{false, true} {
+			s, err := rig.Run(t.Context(), shortcut(true, evaluates, tamper), Load{Ticks: testTicks, Backlog: true})
+			if !errors.Is(err, ErrWrong) || s != (Sample{}) {
+				t.Errorf("%s, evaluator %t: got %+v and error %v, want no figures and ErrWrong", name, evaluates, s, err)
+			}
+		}
+	}
+}
+
+func TestDisorderIsCountedWhereOrderIsNotPromised(t *testing.T) {
+	rig := newRig(t)
+	for _, evaluates := range []bool{false, true} {
+		run := func(tamper func([]Packed) []Packed) (Verdict, error) {
+			s, err := rig.Run(t.Context(), shortcut(false, evaluates, tamper), Load{Ticks: testTicks, Backlog: true})
+			return s.Verdict, err
+		}
+		if v, err := run(slices.Clone); err != nil || v != (Verdict{Symbols: 5}) {
+			t.Errorf("in order, evaluator %t: got %+v, %v", evaluates, v, err)
+		}
+		if v, err := run(reversed); err != nil || v.OutOfOrder != testTicks-5 || v.Wrong == 0 {
+			t.Errorf("reversed, evaluator %t: got %+v, %v", evaluates, v, err)
+		}
+		if _, err := run(func(ticks []Packed) []Packed { return ticks[1:] }); !errors.Is(err, ErrWrong) {
+			t.Errorf("one lost, evaluator %t: got %v, want ErrWrong", evaluates, err)
+		}
+	}
+}
+
+// Ticks are due every millisecond and take one, but nothing commits from 500 ms to 600 ms.
+func TestAStallCountsForEveryTickThatWasDueInIt(t *testing.T) {
+	w := newStopwatch(1000, testTicks)
+	for i := testTicks - 1; i >= 0; i-- {
+		after := i + 1
+		if 500 <= i && i < 600 {
+			after = 600
+		}
+		w.stops = append(w.stops, stop{ticker.Seq{Minor: uint64(i)}, time.Duration(after) * time.Millisecond})
+	}
+	want := Latency{P50: time.Millisecond, P99: 92 * time.Millisecond, P999: 100 * time.Millisecond}
+	if got, err := w.latency(testTicks); got != want || err != nil {
+		t.Errorf("got %+v, %v, want %+v", got, err, want)
+	}
+
+	w.stops[1].place = w.stops[0].place
+	if _, err := w.latency(testTicks); !errors.Is(err, ErrWrong) {
+		t.Errorf("with one tick committed twice and one never: got %v, want ErrWrong", err)
+	}
+}
+
+func TestAnInterruptedRunCleansUp(t *testing.T) {
+	rig := newRig(t)
+	ctx, interrupt := context.WithCancel(t.Context())
+	row := Row{Name: "stuck", Open: func(_ context.Context, r *Run) (Pipe, error) {
+		return Pipe{
+			Publish: func(ctx context.Context) error {
+				defer interrupt()
+				return r.Redis.Set(ctx, r.Name, 1, 0).Err()
+			},
+			Consume: func(context.Context, int) error { return nil },
+			Delete:  r.DeleteStream,
+		}, nil
+	}}
+	if _, err := rig.Run(ctx, row, Load{Ticks: 1}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want the interruption", err)
+	}
+	if keys, err := rig.Redis.Keys(t.Context(), "*").Result(); len(keys) > 0 || err != nil {
+		t.Errorf("left %s behind (%v)", strings.Join(keys, ", "), err)
+	}
+}

@@ -1,0 +1,127 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// A Run is what a row is given: its ticks, and where to report on them.
+type Run struct {
+	Setting
+	// Name is private to the run, for its topic or stream.
+	Name  string
+	Redis redis.UniversalClient
+	Tape  *Tape
+	// Ticks are all that the run publishes.
+	Ticks Packed
+
+	tallies   []tally
+	watch     *stopwatch // nil unless the run is paced
+	committed atomic.Int64
+	finished  chan time.Time
+}
+
+// Paced reports whether ticks come on a schedule, to be timed one by one.
+func (r *Run) Paced() bool { return r.watch != nil }
+
+// Send calls publish with the ticks that are due, at most so many at a time,
+// until it has had all. Unless the run is paced, all are due at once.
+func (r *Run) Send(ctx context.Context, most int, publish func(Packed) error) error {
+	for sent := 0; sent < r.Ticks.Len() && ctx.Err() == nil; {
+		upTo := min(sent+most, r.Ticks.Len())
+		if r.Paced() {
+			upTo = min(upTo, r.watch.awaitDue(sent))
+		}
+		if err := publish(r.Ticks.slice(sent, upTo)); err != nil {
+			return err
+		}
+		sent = upTo
+	}
+	return ctx.Err()
+}
+
+// SendEach is Send for a publisher that waits for each tick to be stored. It
+// has several lanes wait at once, and keeps the order within each.
+func (r *Run) SendEach(ctx context.Context, lanes int, laneOf func(symbol string) int, publish func(context.Context, Packed) error) error {
+	const queued = 1000
+	tasks, ctx := errgroup.WithContext(ctx)
+	queues := make([]chan Packed, lanes)
+	for i := range queues {
+		queues[i] = make(chan Packed, queued)
+		tasks.Go(func() error {
+			for tick := range queues[i] {
+				if err := publish(ctx, tick); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	}
+	tasks.Go(func() error {
+		defer func() {
+			for _, queue := range queues {
+				close(queue)
+			}
+		}()
+		return r.Send(ctx, 1, func(tick Packed) error {
+			select {
+			case queues[laneOf(r.Tape.Symbol(tick))] <- tick:
+			case <-ctx.Done():
+			}
+			return nil
+		})
+	})
+	return tasks.Wait()
+}
+
+// Handle is the counting handler, for one tick. It is safe for concurrent use.
+func (r *Run) Handle(tick Packed) error {
+	if len(tick) != TickSize || int(tick.symbol()) >= len(r.tallies) {
+		return errStranger(tick)
+	}
+	if r.Delay > 0 {
+		time.Sleep(r.Delay)
+	}
+	t := &r.tallies[tick.symbol()]
+	t.mu.Lock()
+	t.add(tick)
+	t.mu.Unlock()
+	return nil
+}
+
+// HandleAlone is Handle for many ticks, without its lock and its delay. It is
+// for a row with only one reader.
+func (r *Run) HandleAlone(ticks Packed) error {
+	for tick := range ticks.Each() {
+		if int(tick.symbol()) >= len(r.tallies) {
+			return errStranger(tick)
+		}
+		r.tallies[tick.symbol()].add(tick)
+	}
+	return nil
+}
+
+func errStranger(tick Packed) error { return fmt.Errorf("%w: %.48x was not published", ErrWrong, tick) }
+
+// Committed reports n ticks whose commit the server has acknowledged. Only a
+// paced run looks at their places, which may be any values that sort as the
+// ticks were published. It is safe for concurrent use.
+func (r *Run) Committed(n int, places iter.Seq[ticker.Seq]) {
+	if r.Paced() {
+		r.watch.stop(places)
+	}
+	if total, all := int(r.committed.Add(int64(n))), r.Ticks.Len(); total >= all && total-n < all {
+		r.finished <- time.Now()
+	}
+}
+
+// DeleteStream is [Pipe.Delete] for a row that has only the key of the run's name.
+func (r *Run) DeleteStream(ctx context.Context) error { return r.Redis.Unlink(ctx, r.Name).Err() }

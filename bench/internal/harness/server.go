@@ -1,0 +1,96 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A Server describes a deployment. What it refuses to tell is left zero.
+type Server struct {
+	// Software is its name and version.
+	Software string
+	// Imitation is set for miniredis, whose speed says nothing about Redis's.
+	Imitation bool
+	Masters   int
+	AOF       bool
+	// Room is how many bytes the fullest master has left, or -1 without a limit.
+	Room int64
+}
+
+// Describe asks a deployment what it is.
+func Describe(ctx context.Context, rdb redis.UniversalClient) (Server, error) {
+	hello := redis.NewMapStringInterfaceCmd(ctx, "hello", 3)
+	if err := rdb.Process(ctx, hello); err != nil {
+		return Server{}, fmt.Errorf("ask Redis for its version: %w", err)
+	}
+	name, version := hello.Val()["server"], hello.Val()["version"]
+	if name == "miniredis" {
+		return Server{Software: "miniredis", Imitation: true, Masters: 1, Room: -1}, nil
+	}
+	s := Server{Software: fmt.Sprint(name, " ", version), Room: -1}
+	for _, info := range readInfo(ctx, rdb) {
+		s.Masters++
+		s.AOF = s.AOF || info["aof_enabled"] > 0
+		if room := int64(max(0, info["maxmemory"]-info["used_memory"])); info["maxmemory"] > 0 && (s.Room < 0 || room < s.Room) {
+			s.Room = room
+		}
+	}
+	return s, nil
+}
+
+// usage is the total over all masters.
+type usage struct {
+	cpu     time.Duration
+	memory  int64
+	freeing bool
+}
+
+func readUsage(ctx context.Context, rdb redis.UniversalClient) (u usage) {
+	for _, info := range readInfo(ctx, rdb) {
+		u.cpu += time.Duration((info["used_cpu_sys"] + info["used_cpu_user"]) * float64(time.Second))
+		u.memory += int64(info["used_memory"])
+		u.freeing = u.freeing || info["lazyfree_pending_objects"] > 0
+	}
+	return u
+}
+
+// settledUsage gives Redis a second or so to free what was deleted.
+func settledUsage(ctx context.Context, rdb redis.UniversalClient) usage {
+	for tries := time.Second / pollEvery; ; tries-- {
+		if u := readUsage(ctx, rdb); !u.freeing || tries == 0 {
+			return u
+		}
+		time.Sleep(pollEvery)
+	}
+}
+
+// readInfo returns the numbers in each master's INFO. A server may deny that
+// command, which only costs the report some columns.
+func readInfo(ctx context.Context, rdb redis.UniversalClient) (infos []map[string]float64) {
+	var mu sync.Mutex
+	read := func(master redis.Cmdable) {
+		info := map[string]float64{}
+		for line := range strings.Lines(master.Info(ctx).Val()) {
+			name, text, _ := strings.Cut(strings.TrimSpace(line), ":")
+			info[name], _ = strconv.ParseFloat(text, 64)
+		}
+		mu.Lock()
+		defer mu.Unlock()
+		infos = append(infos, info)
+	}
+	if cluster, ok := rdb.(*redis.ClusterClient); ok {
+		_ = cluster.ForEachMaster(ctx, func(_ context.Context, master *redis.Client) error {
+			read(master)
+			return nil
+		})
+	} else {
+		read(rdb)
+	}
+	return infos
+}

@@ -1,0 +1,71 @@
+package harness
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// Latency is the time from when a tick was due until its commit.
+type Latency struct{ P50, P99, P999 time.Duration }
+
+// A stopwatch times every tick against a schedule that is fixed at the start.
+// A row that falls behind is not given longer, so its stalls count in full.
+type stopwatch struct {
+	gap   float64 // between ticks, in nanoseconds
+	start time.Time
+
+	mu    sync.Mutex
+	stops []stop
+}
+
+type stop struct {
+	place ticker.Seq
+	after time.Duration // the start
+}
+
+func newStopwatch(rate, ticks int) *stopwatch {
+	stops := make([]stop, ticks)
+	clear(stops) // so that the pages are there before the run
+	return &stopwatch{gap: float64(time.Second) / float64(rate), stops: stops[:0]}
+}
+
+func (w *stopwatch) due(tick int) time.Duration { return time.Duration(float64(tick) * w.gap) }
+
+// awaitDue waits until a tick is due, and returns how many are by then.
+func (w *stopwatch) awaitDue(tick int) int {
+	time.Sleep(w.due(tick) - time.Since(w.start))
+	return max(tick, int(float64(time.Since(w.start))/w.gap)) + 1
+}
+
+func (w *stopwatch) stop(places iter.Seq[ticker.Seq]) {
+	after := time.Since(w.start)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for place := range places {
+		w.stops = append(w.stops, stop{place, after})
+	}
+}
+
+// latency leaves out the first fifth of the ticks, which open connections and load states.
+func (w *stopwatch) latency(ticks int) (Latency, error) {
+	slices.SortFunc(w.stops, func(a, b stop) int {
+		return cmp.Or(cmp.Compare(a.place.Major, b.place.Major), cmp.Compare(a.place.Minor, b.place.Minor))
+	})
+	stops := slices.CompactFunc(w.stops, func(a, b stop) bool { return a.place == b.place })
+	if len(stops) != ticks {
+		return Latency{}, fmt.Errorf("%w: its commits name %d ticks of %d", ErrWrong, len(stops), ticks)
+	}
+	var waits []time.Duration
+	for i := ticks / 5; i < ticks; i++ {
+		waits = append(waits, stops[i].after-w.due(i))
+	}
+	slices.Sort(waits)
+	perMille := func(n int) time.Duration { return waits[(len(waits)*n+999)/1000-1] }
+	return Latency{perMille(500), perMille(990), perMille(999)}, nil
+}

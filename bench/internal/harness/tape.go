@@ -1,0 +1,119 @@
+package harness
+
+import (
+	"encoding/binary"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/sim"
+)
+
+// TickSize is the size of a packed tick: its time in 8 bytes, its symbol's
+// number and its price in 4 each, and its size in 8.
+const TickSize = 24
+
+// Packed is any number of packed ticks. It holds no pointers, so a long tape
+// costs the garbage collector nothing.
+type Packed []byte
+
+// Len returns the number of ticks.
+func (p Packed) Len() int { return len(p) / TickSize }
+
+// Each yields the ticks one by one.
+func (p Packed) Each() iter.Seq[Packed] {
+	return func(yield func(Packed) bool) {
+		for ; len(p) >= TickSize && yield(p[:TickSize]); p = p[TickSize:] {
+		}
+	}
+}
+
+// Places yields the place of each tick in the order of publishing.
+func (p Packed) Places() iter.Seq[ticker.Seq] {
+	return func(yield func(ticker.Seq) bool) {
+		for tick := range p.Each() {
+			if !yield(ticker.Seq{Major: uint64(tick.time())}) {
+				return
+			}
+		}
+	}
+}
+
+func (p Packed) slice(from, to int) Packed { return p[from*TickSize : to*TickSize] }
+
+// These read the first tick.
+func (p Packed) time() int64    { return int64(binary.LittleEndian.Uint64(p)) }
+func (p Packed) symbol() uint32 { return binary.LittleEndian.Uint32(p[8:]) }
+func (p Packed) price() uint32  { return binary.LittleEndian.Uint32(p[12:]) }
+func (p Packed) size() int64    { return int64(binary.LittleEndian.Uint64(p[16:])) }
+
+// A Tape is a simulated market, recorded before the clock starts. Every run
+// takes its ticks from the start. No two have the same time, which is how a
+// handler can tell their order.
+type Tape struct {
+	market  *sim.Market
+	ticks   Packed
+	last    int64 // the time of the last tick
+	symbols []string
+	numbers map[string]uint32
+}
+
+// NewTape returns a tape that records as much as runs ask for.
+func NewTape(market sim.Config) (*Tape, error) {
+	m, err := sim.New(market)
+	return &Tape{market: m, numbers: map[string]uint32{}}, err
+}
+
+// first returns the first n ticks. It must not be called during a run.
+func (t *Tape) first(n int) Packed {
+	if n*TickSize > cap(t.ticks) {
+		t.ticks = append(make(Packed, 0, n*TickSize), t.ticks...)
+	}
+	for tick := new(ticker.Tick); t.ticks.Len() < n; {
+		t.market.Next(tick)
+		tick.Time = max(tick.Time, t.last+int64(time.Millisecond))
+		t.last = tick.Time
+		number, known := t.numbers[tick.Symbol]
+		if !known {
+			number = uint32(len(t.symbols))
+			t.numbers[tick.Symbol], t.symbols = number, append(t.symbols, tick.Symbol)
+		}
+		t.ticks = pack(t.ticks, number, tick)
+	}
+	return t.ticks.slice(0, n)
+}
+
+// Symbol returns the symbol of one of the tape's ticks.
+func (t *Tape) Symbol(tick Packed) string { return t.symbols[tick.symbol()] }
+
+// Unpack sets dst to one of the tape's ticks.
+func (t *Tape) Unpack(dst *ticker.Tick, tick Packed) {
+	dst.Symbol, dst.Time, dst.HasTime = t.Symbol(tick), tick.time(), true
+	dst.Price, dst.Size = ticker.Int(int64(tick.price())), ticker.Int(tick.size())
+}
+
+// Pack appends a tick that has come back in another form.
+func (t *Tape) Pack(dst Packed, tick *ticker.Tick) (Packed, error) {
+	number, known := t.numbers[tick.Symbol]
+	if !known {
+		return dst, fmt.Errorf("no tick of %q was published", tick.Symbol)
+	}
+	return pack(dst, number, tick), nil
+}
+
+func pack(dst Packed, symbol uint32, t *ticker.Tick) Packed {
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(t.Time))
+	dst = binary.LittleEndian.AppendUint32(dst, symbol)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(whole(t.Price)))
+	return binary.LittleEndian.AppendUint64(dst, whole(t.Size))
+}
+
+// whole returns a price or a size of the simulator, which has no fractions.
+// Anything else is 0, and so fails the check.
+func whole(d ticker.Decimal) uint64 {
+	text, _ := d.AppendText(make([]byte, 0, 24))
+	n, _ := strconv.ParseUint(string(text), 10, 64)
+	return n
+}
