@@ -444,7 +444,7 @@ func TestCallThatOutlastsTheGraceIsHandedBack(t *testing.T) {
 		close(reached)
 		<-ctx.Done()
 		return ctx.Err()
-	}, pod("pod-1", shard.WithGrace(3*time.Second), shard.WithAttempts(1))...)
+	}, pod("pod-1", shard.WithGrace(4*time.Second), shard.WithAttempts(1))...)
 	<-reached
 	f.must(member.stop())
 	f.wantClean(1, 2)

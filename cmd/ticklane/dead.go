@@ -38,8 +38,10 @@ held, its key has gone on, so it is handled out of order.`,
 			Example: "  ticklane dead retry 1740103200000-0\n  ticklane dead retry --all",
 		}, remedy{apply: (*admin.Admin).RetryDead, noun: noun, done: "Queued %s for the group's members."}),
 		a.remedyCommand(&cobra.Command{
-			Use:     "drop ID... | --all",
-			Short:   "Delete dead letters, and let any key that they hold go on",
+			Use:   "drop ID... | --all",
+			Short: "Delete dead letters, and let any key that they hold go on",
+			Long: `Delete dead letters. The key of a held one goes on once a member of the group has
+heard of it, which takes a running one about a second.`,
 			Example: "  ticklane dead drop 1740103200000-0\n  ticklane dead drop --all --yes",
 		}, remedy{apply: (*admin.Admin).DropDead, noun: noun, done: "Dropped %s.", warning: "Delete every dead letter of the group, for good?"}),
 	)

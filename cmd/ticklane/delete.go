@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 )
@@ -15,8 +16,10 @@ type deleteCommand struct {
 func (a *app) deleteCommand() *cobra.Command {
 	c := &deleteCommand{app: a}
 	group := &cobra.Command{
-		Use:     "group",
-		Short:   "Delete --group, with its quotes, dead letters and outputs",
+		Use:   "group",
+		Short: "Delete --group, with its quotes, dead letters and outputs",
+		Long: `Delete --group, with its quotes, dead letters and outputs. Its running members end
+with an error. A competing group's Redis group goes too, even if it was adopted.`,
 		Example: "  ticklane delete group --group workers",
 		Args:    takes(0, 0),
 		RunE:    a.onTopic(c.deleteGroup),
@@ -35,6 +38,13 @@ func (a *app) deleteCommand() *cobra.Command {
 }
 
 func (c *deleteCommand) deleteGroup(ctx context.Context, topic existing, _ []string) error {
+	groups, err := topic.admin.Groups(ctx)
+	if err != nil {
+		return err
+	}
+	if !slices.Contains(groups, c.group) {
+		return fmt.Errorf("topic %q has no group %q; its groups are %q", c.topic, c.group, groups)
+	}
 	what := fmt.Sprintf("group %q of topic %q", c.group, c.topic)
 	return c.destroy(ctx, what, func() error { return topic.admin.DeleteGroup(ctx, c.group) })
 }

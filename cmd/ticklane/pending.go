@@ -16,8 +16,11 @@ func (a *app) pendingCommand() *cobra.Command {
 			Long:  "A pending entry was delivered to a competing consumer, and is not yet acknowledged.",
 		},
 		listCommand(a, &cobra.Command{
-			Use:     "list",
-			Short:   "Show each pending entry's consumer, idle time and deliveries",
+			Use:   "list",
+			Short: "Show each pending entry's consumer, idle time and deliveries",
+			Long: `Show each pending entry's consumer, idle time and deliveries. A live consumer keeps
+resetting the idle time. Handing an entry back sets it to a day, so that the next
+consumer to ask takes it.`,
 			Example: "  ticklane pending list --group workers",
 		}, (*admin.Admin).Pending, pendingColumns, newPendingRow),
 		a.remedyCommand(&cobra.Command{

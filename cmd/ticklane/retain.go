@@ -33,7 +33,7 @@ publishers wait. The plain stream is trimmed only by --trim-plain.`,
 		RunE: a.onTopic(c.run),
 	}
 	fs := cmd.Flags()
-	fs.Var(parsed(&c.age, "", optional(atLeast(0))), "age", "keep handled records for this `TIME` (1h on a new topic)")
+	fs.Var(parsed(&c.age, "", optional(atLeast(0))), "age", "keep handled records for this `TIME`, such as 168h for a week (1h on a new topic)")
 	fs.Var(parsed(&c.bytes, "", byteSize), "size", "keep at most this `SIZE`, such as 500MB (1GiB on a new topic)")
 	fs.BoolVar(&c.trimPlain, "trim-plain", false, "remove the plain entries that every group, other programs' too, is done with")
 	formatFlag(fs, &c.format)

@@ -7,6 +7,7 @@ package admin
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -59,11 +60,22 @@ func (a *Admin) withGroup(ctx context.Context, action, group string, do func(*st
 	g, err := a.topic.Group(ctx, group)
 	if err == nil {
 		err = do(g)
+	} else if errors.Is(err, store.ErrNotFound) {
+		err = a.withOthers(ctx, err)
 	}
 	if err != nil {
 		return fmt.Errorf("%s group %q of topic %q: %w", action, group, a.topic.Name, err)
 	}
 	return nil
+}
+
+// withOthers adds to the error for a missing group the names of some that exist.
+func (a *Admin) withOthers(ctx context.Context, missing error) error {
+	names, err := a.Groups(ctx)
+	if err != nil || len(names) == 0 {
+		return missing
+	}
+	return fmt.Errorf("%w; the topic's groups include %q", missing, names[:min(len(names), 10)])
 }
 
 // Retention says how much of what every group has handled is kept, for groups

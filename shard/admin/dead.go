@@ -56,7 +56,7 @@ func (a *Admin) RetryDead(ctx context.Context, group string, ids ...shard.ID) (i
 
 // DropDead deletes the letters with these IDs, or all if there are none, and
 // returns how many. One that is held goes once its shard's owner hears of it,
-// and its key then goes on.
+// and its key then goes on. Until then, for about a second, a retry can still succeed.
 func (a *Admin) DropDead(ctx context.Context, group string, ids ...shard.ID) (int, error) {
 	return a.actOnDead(ctx, "drop dead letters of", group, ids, store.DeadLetter.Drop)
 }
