@@ -333,7 +333,7 @@ func TestDepartedConsumerStaysWhileItHasEntries(t *testing.T) {
 
 func TestEntryIsDeadAfterFiveDeliveries(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, 1)
+	f := realFixture(t, 1) // miniredis counts an XCLAIM with JUSTID as a delivery
 	f.addEntries(2, 1, 3)
 	var attempts []int
 	var told []shard.DeadLetter
@@ -383,7 +383,7 @@ func TestPermanentFailureAndUnreadableEntryAreDeadAtOnce(t *testing.T) {
 
 func TestEntryThatKillsItsConsumersIsDeadWithoutAnotherCall(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, 1)
+	f := realFixture(t, 1) // miniredis counts an XCLAIM with JUSTID as a delivery
 	ids := f.diedHolding("pod", 2)
 	for range 4 {
 		f.must(f.rdb.XClaim(t.Context(), &redis.XClaimArgs{Stream: topicName, Group: groupName, Consumer: "pod", Messages: ids[1:]}).Err())
@@ -434,7 +434,7 @@ func TestStoppedCompetitorFinishesItsBatchAndFetchesNoMore(t *testing.T) {
 
 func TestCallThatOutlastsTheGraceIsHandedBack(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, 1)
+	f := realFixture(t, 1) // miniredis counts an XCLAIM with JUSTID as a delivery
 	f.addEntries(1, 1, 5)
 	reached := make(chan struct{})
 	member := f.start(func(ctx context.Context, r *shard.Record, s *tally) error {
