@@ -1,3 +1,5 @@
+//go:build unix
+
 package library_test
 
 import (
@@ -16,7 +18,7 @@ const (
 	user, password = "ticklane", "secret"
 	// leastRights are the rules of a user that may touch nothing but ticklane's keys and one topic.
 	leastRights = "~ticklane:* ~" + tally.Topic + " &ticklane:* " +
-		"+@read +@write +@scripting +@pubsub +@connection +time +cluster|slots -@dangerous"
+		"+@read +@write +@scripting +@pubsub +@connection +time +cluster|slots +cluster|shards -@dangerous"
 )
 
 func addUser(t *testing.T, addr, rules string) {
@@ -37,7 +39,7 @@ func TestDeniedCommandIsRefusedAtTheStart(t *testing.T) {
 			r.wantError(r.join(topic, tally.Handle, shard.Drain()).wait(), command)
 			r.wantError(r.send(r.publisher(topic), 100, 200), command)
 		}
-		if got := r.status(); got.Handled != 0 || got.Lag != 100 {
+		if got := r.Status(); got.Handled != 0 || got.Lag != 100 {
 			t.Errorf("the refused user left %+v, want no trace", got.Figures)
 		}
 		r.drain()

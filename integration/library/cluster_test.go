@@ -1,3 +1,5 @@
+//go:build unix
+
 package library_test
 
 import (
@@ -35,10 +37,10 @@ func TestClusterWithADeadLetterAndMigratingSlots(t *testing.T) {
 		r.join(r.topic, picky)
 		stop := r.load(r.topic)
 		for _, key := range []string{heads[0], tally.Topic, heads[9]} {
-			r.awaitProgress()
+			r.AwaitProgress(500)
 			cluster.MoveSlot(t, key)
 		}
-		r.awaitProgress()
+		r.AwaitProgress(500)
 		r.wantClean(stop(), audit.Finding{Kind: audit.Gap, Key: "k7", Number: 3})
 
 		var dead []string

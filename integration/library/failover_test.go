@@ -1,3 +1,5 @@
+//go:build unix
+
 package library_test
 
 import (
@@ -67,7 +69,7 @@ func TestOwnerReadAnEntryThatNeverReachedTheReplica(t *testing.T) {
 				return tally.Handle(ctx, rec, s)
 			})
 			r.must(r.send(pub, 0, 50))
-			r.awaitCaughtUp()
+			r.AwaitCaughtUp()
 			r.promote(pair)
 			if c.displaced {
 				// Of the same size, so its entry has the ID of the one that the owner reads.
@@ -77,9 +79,9 @@ func TestOwnerReadAnEntryThatNeverReachedTheReplica(t *testing.T) {
 			publishersMaster.point(pair.Replica.Addr)
 			swallowed := link.SwallowReply(inAppend)
 			r.must(r.send(pub, 50, 51))
-			r.await("the old master's reply is lost", swallowed)
-			if r.await("the owner has read the entry", read); c.committed {
-				r.awaitCaughtUp()
+			redistest.Await(r, "the old master's reply is lost", swallowed)
+			if redistest.Await(r, "the owner has read the entry", read); c.committed {
+				r.AwaitCaughtUp()
 			}
 			master.point(pair.Replica.Addr)
 			pair.Master.Kill()
@@ -107,7 +109,7 @@ func TestFailoverRollsBackAcknowledgedRecords(t *testing.T) {
 		r.promote(pair)
 		r.must(r.send(busy, 100, 200))
 		r.must(r.send(finished, 200, 300))
-		r.awaitCaughtUp()
+		r.AwaitCaughtUp()
 		master.point(pair.Replica.Addr)
 		pair.Master.Kill()
 
@@ -133,8 +135,7 @@ func TestWaitReplicas(t *testing.T) {
 		t.Parallel()
 		cluster := redistest.NewReplicatedCluster(t)
 		r := newRig(t, cluster.Client(t), ordered, 1)
-		i := cluster.MasterOf(t, r.shardKeys("head")[0])
-		checkWaitReplicas(r, redistest.Pair{Master: cluster.Masters[i], Replica: cluster.Replicas[i]})
+		checkWaitReplicas(r, cluster.Pair(cluster.MasterOf(t, r.shardKeys("head")[0])))
 	})
 }
 
@@ -144,7 +145,7 @@ func checkWaitReplicas(r *rig, pair redistest.Pair) {
 	pub := r.publisher(topic)
 	r.join(topic, tally.Handle)
 	r.must(r.send(pub, 0, 100))
-	r.awaitCaughtUp()
+	r.AwaitCaughtUp()
 
 	pair.Sever(r)
 	r.must(r.series.Enqueue(r.Context(), pub, 100, 200))
@@ -167,16 +168,16 @@ func TestRestartWithAOFIsRiddenOutQuietly(t *testing.T) {
 		r := newRig(t, redistest.Client(t, server.Addr), m, shards)
 		r.join(r.topic, tally.Handle)
 		r.join(r.topic, tally.Handle)
-		r.awaitStatus("both have joined", func(s admin.Status) bool { return len(s.Members) >= 2 || m.unordered })
+		r.Await("both have joined", func(s admin.Status) bool { return len(s.Members) >= 2 || m.unordered })
 		stop := r.load(r.topic)
-		r.awaitProgress()
+		r.AwaitProgress(500)
 
 		r.logs.TakeAll()
 		server.Kill()
 		r.awaitLog("publishing has to wait")
 		r.awaitLog("warn", "member:")
 		r.must(server.Restart(t.Context()))
-		r.awaitProgress()
+		r.AwaitProgress(500)
 		r.wantClean(stop())
 		if got := r.logs.Len(); got >= shards {
 			t.Errorf("the outage took %d lines of log, want fewer than one a shard", got)

@@ -1,3 +1,5 @@
+//go:build unix
+
 package library_test
 
 import (
@@ -44,7 +46,7 @@ func TestFullServerRefusesPublishersAndRecovers(t *testing.T) {
 	// Lower still, so that the member has to join and commit on a server that stays full.
 	r.must(r.rdb.ConfigSet(t.Context(), "maxmemory", "1").Err())
 	r.join(r.topic, tally.Handle)
-	r.awaitCaughtUp()
+	r.AwaitCaughtUp()
 	r.must(r.rdb.ConfigSet(t.Context(), "maxmemory", "8mb").Err())
 
 	r.must(publishing.wait())

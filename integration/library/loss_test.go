@@ -1,3 +1,5 @@
+//go:build unix
+
 package library_test
 
 import (
@@ -30,13 +32,13 @@ func TestForeignMaxLenIsCountedAndLogged(t *testing.T) {
 					stream = r.shardKeys("log")[0]
 				}
 				r.must(r.rdb.XTrimMaxLen(t.Context(), stream, int64(kept)).Err())
-				if got := r.status().Lag; got != 10 {
+				if got := r.Status().Lag; got != 10 {
 					t.Errorf("lag = %d while the loss is not yet counted, want 10", got)
 				}
 
 				r.drain()
 				r.awaitLog("error", "data was lost")
-				if got := r.status().Lost; got != int64(len(gaps)) {
+				if got := r.Status().Lost; got != int64(len(gaps)) {
 					t.Errorf("the status counts %d lost records, want %d", got, len(gaps))
 				}
 				r.publish(15, 20)
@@ -57,7 +59,7 @@ func TestVanishedTopicEndsMembersAndPublishers(t *testing.T) {
 				topic, link := r.behindLink(addr)
 				member, pub := r.join(topic, tally.Handle), r.publisher(r.topic)
 				r.must(r.send(pub, 0, 100))
-				r.awaitCaughtUp()
+				r.AwaitCaughtUp()
 
 				if replaced {
 					link.Cut() // so that the member never sees the server empty

@@ -1,3 +1,5 @@
+//go:build unix
+
 package library_test
 
 import (
@@ -37,7 +39,7 @@ func TestLostReplyToAnAppend(t *testing.T) {
 		swallowed := link.SwallowReply(inAppend)
 		pub := r.publisher(topic)
 		r.must(r.send(pub, 50, 200))
-		r.await("the reply is lost", swallowed)
+		redistest.Await(r, "the reply is lost", swallowed)
 		if got := pub.Counts().Stored; got != 150 {
 			t.Errorf("the publisher counts %d records, want 150", got)
 		}
@@ -49,13 +51,13 @@ func TestLostReplyToAnAppend(t *testing.T) {
 func TestLostReplyToAnAcquire(t *testing.T) {
 	t.Parallel()
 	r, topic, link := newLinkedRig(t, ordered)
-	before := r.status().Shards[0].Epoch
+	before := r.Status().Shards[0].Epoch
 	r.publish(50, 200)
 	swallowed := link.SwallowReply(inAcquire)
 	r.join(topic, tally.Handle, shard.WithLease(time.Hour))
-	r.await("the reply is lost", swallowed)
+	redistest.Await(r, "the reply is lost", swallowed)
 	r.wantClean(200)
-	if got := r.status().Shards[0].Epoch; got != before+1 {
+	if got := r.Status().Shards[0].Epoch; got != before+1 {
 		t.Errorf("the epoch went from %d to %d, want one step", before, got)
 	}
 }
@@ -66,10 +68,10 @@ func TestLostReplyToACommit(t *testing.T) {
 		r.publish(50, 200)
 		swallowed := link.SwallowReply(inCommit)
 		member := r.join(topic, tally.Handle, shard.Drain())
-		r.await("the reply is lost", swallowed)
+		redistest.Await(r, "the reply is lost", swallowed)
 		r.must(member.wait())
 		r.wantClean(200)
-		if got := r.status().Handled; got != 200 {
+		if got := r.Status().Handled; got != 200 {
 			t.Errorf("the status counts %d records, want 200", got)
 		}
 	})
@@ -88,11 +90,11 @@ func TestLostReplyToACommitThatOnlyRetried(t *testing.T) {
 		<-mended
 		return tally.Handle(ctx, rec, s)
 	}, shard.Drain())
-	r.awaitStatus("the record is parked", func(s admin.Status) bool { return s.Parked == 1 })
+	r.Await("the record is parked", func(s admin.Status) bool { return s.Parked == 1 })
 
 	swallowed := link.SwallowReply(inCommit)
 	close(mended)
-	r.await("the reply is lost", swallowed)
+	redistest.Await(r, "the reply is lost", swallowed)
 	r.must(member.wait())
 	r.wantClean(51)
 }
@@ -103,6 +105,6 @@ func TestLostReplyToAnXReadGroup(t *testing.T) {
 	r.publish(50, 200)
 	swallowed := link.SwallowReply(inXReadGroup)
 	r.join(topic, tally.Handle)
-	r.await("the reply is lost", swallowed)
+	redistest.Await(r, "the reply is lost", swallowed)
 	r.wantClean(200)
 }

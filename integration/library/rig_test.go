@@ -1,30 +1,28 @@
+//go:build unix
+
 package library_test
 
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 	"go.uber.org/zap"
 	"go.uber.org/zap/zaptest/observer"
 
 	"github.com/ticklane/ticklane/integration/internal/audit"
+	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 )
 
-func TestMain(m *testing.M) {
-	logging.Disable()
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { fleet.Main(m) }
 
 // A mode is how a group consumes, and what must be published for it.
 type mode struct {
@@ -57,6 +55,7 @@ func inModes(t *testing.T, modes []mode, test func(*testing.T, mode)) {
 // A rig is one topic with its group, seen through a client that no fault touches.
 type rig struct {
 	*testing.T
+	fleet.Group
 	mode   mode
 	series tally.Series
 	rdb    redis.UniversalClient
@@ -77,6 +76,7 @@ func newRig(t *testing.T, rdb redis.UniversalClient, m mode, shards int) *rig {
 	})
 	r.topic = r.open(rdb, shard.WithShards(shards))
 	r.must(tally.Prepare(t.Context(), r.topic, m.consuming...))
+	r.Group = fleet.Watch(t, rdb, tally.Topic, tally.Group)
 	var err error
 	r.admin, err = admin.Open(t.Context(), rdb, tally.Topic)
 	r.must(err)
@@ -175,7 +175,7 @@ func (r *rig) start(run func(context.Context) error) *task {
 
 func (k *task) wait() error {
 	k.rig.Helper()
-	k.rig.await("a task has ended", k.done)
+	redistest.Await(k.rig, "a task has ended", k.done)
 	k.asked = true
 	return k.err
 }
@@ -197,48 +197,6 @@ func (r *rig) join(topic *shard.Topic, handler shard.Handler[tally.State], opts 
 func (r *rig) drain() {
 	r.Helper()
 	r.must(r.join(r.topic, tally.Handle, shard.Drain()).wait())
-}
-
-func (r *rig) await(what string, event <-chan struct{}) {
-	r.Helper()
-	redistest.Eventually(r, what, func() bool {
-		select {
-		case <-event:
-			return true
-		default:
-			return false
-		}
-	})
-}
-
-func (r *rig) status() admin.Status {
-	r.Helper()
-	return r.awaitStatus("Redis tells the status", func(admin.Status) bool { return true })
-}
-
-func (r *rig) awaitStatus(what string, holds func(admin.Status) bool) (status admin.Status) {
-	r.Helper()
-	redistest.Eventually(r, what, func() bool {
-		var err error
-		status, err = r.admin.Status(r.Context(), tally.Group)
-		return err == nil && holds(status)
-	})
-	return status
-}
-
-func (r *rig) awaitCaughtUp() {
-	r.Helper()
-	// A status is no snapshot, so a record on its way from the router can slip through one.
-	for range 2 {
-		r.awaitStatus("the group has caught up", func(s admin.Status) bool { return s.Lag == 0 })
-	}
-}
-
-// awaitProgress returns once the group has committed a good many more records.
-func (r *rig) awaitProgress() {
-	r.Helper()
-	goal := r.status().Handled + 500
-	r.awaitStatus("the group makes progress", func(s admin.Status) bool { return s.Handled >= goal })
 }
 
 func (r *rig) lines() (lines []string) {
@@ -270,7 +228,7 @@ func (r *rig) shardKeys(part string) []string {
 // n records once each, and in order if it is ordered, but for the exceptions.
 func (r *rig) wantClean(n int, exceptions ...audit.Finding) {
 	r.Helper()
-	r.awaitCaughtUp()
+	r.AwaitCaughtUp()
 	found, err := audit.Check(r.Context(), r.rdb, tally.Topic, tally.Group, r.series.Sent(n))
 	r.must(err)
 	found = slices.DeleteFunc(found, func(f audit.Finding) bool { return r.mode.unordered && f.Kind == audit.Swap })

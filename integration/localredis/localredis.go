@@ -22,7 +22,7 @@ import (
 const Miniredis = "miniredis"
 
 const (
-	startTimeout = 20 * time.Second
+	startTimeout = time.Minute
 	// startTries covers another process taking the port that was just seen free.
 	startTries = 3
 )

@@ -20,7 +20,7 @@ const (
 // A Cluster is three masters with a third of the slots each, in order.
 type Cluster struct {
 	Masters []*localredis.Server
-	// Replicas[i] follows Masters[i], until a failover.
+	// Replicas[i] follows Masters[i].
 	Replicas []*localredis.Server
 }
 
@@ -41,8 +41,8 @@ func NewReplicatedCluster(t testing.TB, args ...string) *Cluster {
 		must(t, err)
 		must(t, Client(t, replica.Addr).ClusterReplicate(t.Context(), id).Err())
 	}
-	for i, replica := range c.Replicas {
-		Pair{c.Masters[i], replica}.AwaitSync(t)
+	for i := range c.Replicas {
+		c.Pair(i).AwaitSync(t)
 	}
 	for _, node := range nodes {
 		rdb := Client(t, node.Addr)
@@ -61,6 +61,22 @@ func (c *Cluster) Client(t testing.TB) *redis.ClusterClient {
 	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: c.Addrs()})
 	t.Cleanup(func() { _ = rdb.Close() })
 	return rdb
+}
+
+// Pair returns one of Masters with its replica.
+func (c *Cluster) Pair(i int) Pair { return Pair{c.Masters[i], c.Replicas[i]} }
+
+// FailOver kills one of Masters, and brings it back as the replica once the
+// other has taken over.
+func (c *Cluster) FailOver(t testing.TB, i int) {
+	t.Helper()
+	c.Masters[i].Kill()
+	c.Masters[i], c.Replicas[i] = c.Replicas[i], c.Masters[i]
+	heir := Client(t, c.Masters[i].Addr)
+	Eventually(t, "the replica takes over", func() bool { return Info(t, heir, "Replication", "role") == "master" })
+	must(t, c.Replicas[i].Restart(t.Context()))
+	c.Pair(i).AwaitSync(t)
+	c.AwaitAgreement(t)
 }
 
 // MoveSlot migrates the slot of key to the next of Masters. It moves a few keys

@@ -31,10 +31,11 @@ type era struct {
 	end  context.CancelFunc
 }
 
-// A trap waits for a request that holds its marker.
+// A trap catches the next request that has its marker, keeps it until it is
+// released, and swallows the reply.
 type trap struct {
-	marker []byte
-	sprung chan struct{}
+	marker                      []byte
+	caught, released, swallowed chan struct{}
 }
 
 // A wire is one connection through a Link.
@@ -60,6 +61,7 @@ func NewLink(t testing.TB, addr string) *Link {
 	}
 	must(t, proxy.Start())
 	t.Cleanup(proxy.Stop)
+	t.Cleanup(l.Cut) // lets go of a request that is still held
 	l.Addr = proxy.Listen
 	return l
 }
@@ -86,9 +88,19 @@ func (l *Link) Heal() {
 // closes its connection in place of the reply. Then it closes the channel. The
 // marker should lie near the start of the request, to arrive in one piece.
 func (l *Link) SwallowReply(marker string) <-chan struct{} {
-	t := &trap{marker: []byte(marker), sprung: make(chan struct{})}
+	_, deliver := l.HoldRequest(marker)
+	return deliver()
+}
+
+// HoldRequest is SwallowReply, but the request waits in the link until deliver
+// is called.
+func (l *Link) HoldRequest(marker string) (held <-chan struct{}, deliver func() (swallowed <-chan struct{})) {
+	t := &trap{[]byte(marker), make(chan struct{}), make(chan struct{}), make(chan struct{})}
 	l.trap.Store(t)
-	return t.sprung
+	return t.caught, func() <-chan struct{} {
+		close(t.released)
+		return t.swallowed
+	}
 }
 
 // A tap is the toxic that applies a Link's faults to one direction.
@@ -134,13 +146,18 @@ func (t *tap) forward(stub *toxics.ToxicStub, w *wire) {
 func (t *tap) swallows(w *wire, data []byte) bool {
 	if t.requests {
 		if trap := t.link.trap.Load(); trap != nil && bytes.Contains(data, trap.marker) && t.link.trap.CompareAndSwap(trap, nil) {
+			close(trap.caught)
+			select {
+			case <-trap.released:
+			case <-w.era.over.Done():
+			}
 			w.trap.Store(trap)
 		}
 		return false
 	}
 	trap := w.trap.Swap(nil)
 	if trap != nil {
-		close(trap.sprung)
+		close(trap.swallowed)
 	}
 	return trap != nil
 }

@@ -65,14 +65,23 @@ func Skip(t testing.TB, want string) {
 // can only be polled.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	tick := time.NewTicker(5 * time.Millisecond)
-	defer tick.Stop()
-	for stuck := time.After(patience); !holds(); {
-		select {
-		case <-tick.C:
-		case <-stuck:
+	stuck := time.Now().Add(patience)
+	for asked := time.Now(); !holds(); asked = time.Now() {
+		if asked.After(stuck) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
+		// A costly question is asked less often, lest it starve what it waits for.
+		<-time.After(min(max(5*time.Millisecond, 5*time.Since(asked)), 100*time.Millisecond))
+	}
+}
+
+// Await waits for an event, as long as Eventually would.
+func Await(t testing.TB, what string, event <-chan struct{}) {
+	t.Helper()
+	select {
+	case <-event:
+	case <-time.After(patience):
+		t.Fatalf("gave up waiting until %s", what)
 	}
 }
 

@@ -16,6 +16,7 @@ const MasterName = "ticklane"
 type Failover struct {
 	Pair
 	Sentinels []*localredis.Server
+	clients   []*redis.SentinelClient
 }
 
 // NewFailover starts a Failover. The master and the replica get args.
@@ -25,7 +26,6 @@ func NewFailover(t testing.TB, args ...string) *Failover {
 	f := &Failover{Pair: NewPair(t, args...)}
 	host, port := hostPort(t, f.Master)
 
-	var clients []*redis.SentinelClient
 	for range 3 {
 		sentinel := Process(t, "--sentinel")
 		client := redis.NewSentinelClient(&redis.Options{Addr: sentinel.Addr})
@@ -33,15 +33,31 @@ func NewFailover(t testing.TB, args ...string) *Failover {
 		must(t, client.Monitor(ctx, MasterName, host, port, "2").Err())
 		must(t, client.Set(ctx, MasterName, "down-after-milliseconds", "2000").Err())
 		must(t, client.Set(ctx, MasterName, "failover-timeout", "5000").Err())
-		f.Sentinels, clients = append(f.Sentinels, sentinel), append(clients, client)
+		f.Sentinels, f.clients = append(f.Sentinels, sentinel), append(f.clients, client)
 	}
-	for _, client := range clients {
+	for _, client := range f.clients {
 		Eventually(t, "the Sentinels know the replica and each other", func() bool {
 			master := client.Master(ctx, MasterName).Val()
 			return master["num-slaves"] == "1" && master["num-other-sentinels"] == "2"
 		})
 	}
 	return f
+}
+
+// FailOver kills the master, and brings it back as the replica once the
+// Sentinels have promoted the other.
+func (f *Failover) FailOver(t testing.TB) {
+	t.Helper()
+	f.Master.Kill()
+	f.Master, f.Replica = f.Replica, f.Master
+	_, port := hostPort(t, f.Master)
+	for _, client := range f.clients {
+		Eventually(t, "the Sentinels name the new master", func() bool {
+			return client.Master(t.Context(), MasterName).Val()["port"] == port
+		})
+	}
+	must(t, f.Replica.Restart(t.Context()))
+	f.Follow(t)
 }
 
 // Addrs returns the Sentinels' addresses.
