@@ -1,0 +1,151 @@
+//go:build unix
+
+package chaos_test
+
+import (
+	"syscall"
+
+	"github.com/ticklane/ticklane/integration/internal/audit"
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
+)
+
+// A fault strikes a job or the servers under it, and returns what mends it.
+// Another fault may come in between, so one of the servers mends itself.
+type fault struct {
+	name string
+	// weight is how often a long run draws it.
+	weight int
+	// needs says which deployments can have it. Nil means all.
+	needs  func(deployment) bool
+	strike func(*job) (mend func())
+}
+
+var faults = []fault{
+	{"SIGKILL", 12, nil, kill},
+	{"SIGTERM", 6, nil, terminate},
+	{"join", 6, nil, join},
+	{"short SIGSTOP", 6, nil, pause},
+	{"SIGSTOP past the lease", 6, nil, freeze},
+	{"dropped connections", 6, nil, dropConnections},
+	{"cut link", 6, standalone, breakLink((*redistest.Link).Cut)},
+	{"silent link", 4, standalone, breakLink((*redistest.Link).Stall)},
+	{"lost reply to a commit", 8, standalone, loseCommitReply},
+	{"lost reply to an append", 6, standalone, loseAppendReply},
+	{"restart with AOF", 2, standalone, restart},
+	{"Sentinel failover", 1, sentinels, failOverSentinels},
+	{"Cluster failover", 1, cluster, failOverCluster},
+	{"slot migration", 4, cluster, migrateSlot},
+}
+
+func nothing() {}
+
+func kill(j *job) func() {
+	j.victim().Kill()
+	return j.join
+}
+
+func terminate(j *job) func() {
+	j.victim().Stop()
+	return j.join
+}
+
+func join(j *job) func() {
+	j.join()
+	return func() { j.victim().Stop() }
+}
+
+func pause(j *job) func() {
+	m := j.victim()
+	m.Signal(syscall.SIGSTOP)
+	return j.wake(m)
+}
+
+func freeze(j *job) func() {
+	m := j.victim()
+	m.Signal(syscall.SIGSTOP)
+	j.AwaitOusted(m.name)
+	return j.wake(m)
+}
+
+func (j *job) wake(m member) func() {
+	return func() {
+		m.Signal(syscall.SIGCONT)
+		j.healthy = append(j.healthy, m)
+	}
+}
+
+func dropConnections(j *job) func() {
+	master := redistest.Client(j, pick(j.rng, j.masters()).Addr)
+	for _, kind := range []string{"normal", "pubsub"} {
+		j.must(master.ClientKillByFilter(j.Context(), "TYPE", kind).Err())
+	}
+	return nothing
+}
+
+func breakLink(how func(*redistest.Link)) func(*job) func() {
+	return func(j *job) func() {
+		m := j.victim()
+		how(m.link)
+		j.AwaitOusted(m.name)
+		return func() {
+			m.link.Heal()
+			j.healthy = append(j.healthy, m)
+		}
+	}
+}
+
+func loseCommitReply(j *job) func() {
+	redistest.Await(j, "a reply is lost", pick(j.rng, j.healthy).link.SwallowReply(":rows"))
+	return nothing
+}
+
+func loseAppendReply(j *job) func() {
+	redistest.Await(j, "a reply is lost", j.feed.link.SwallowReply(":marks"))
+	return nothing
+}
+
+func restart(j *job) func() {
+	j.must(j.server.Restart(j.Context()))
+	return nothing
+}
+
+func failOverSentinels(j *job) func() {
+	j.losingWrites(j.sentinels.Pair, func() { j.sentinels.FailOver(j) })
+	return nothing
+}
+
+func failOverCluster(j *job) func() {
+	i := j.cluster.MasterOf(j, j.someShard())
+	j.losingWrites(j.cluster.Pair(i), func() { j.cluster.FailOver(j, i) })
+	return nothing
+}
+
+// losingWrites runs a failover to a replica that lacks acknowledged records of
+// every job. Each feed must be told so.
+func (r *run) losingWrites(pair redistest.Pair, failOver func()) {
+	pair.Sever(r)
+	reported := make([]int64, len(r.jobs))
+	for i, j := range r.jobs {
+		reported[i] = j.feed.losses.Load()
+		// The batch that is in flight may have reached the replica.
+		goal := j.feed.sent.Load() + 2*int64(r.batch)
+		redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.feed.sent.Load() >= goal })
+	}
+	failOver()
+	for i, j := range r.jobs {
+		redistest.Eventually(r, "the publisher reports the loss", func() bool { return j.feed.losses.Load() > reported[i] })
+	}
+}
+
+func migrateSlot(j *job) func() {
+	// The topic's own slot has the roster.
+	j.cluster.MoveSlot(j, pick(j.rng, []string{j.topic, j.someShard(), j.someShard()}))
+	return nothing
+}
+
+// someShard returns a key of one of the job's shards. Every job has a shard in that slot.
+func (j *job) someShard() string {
+	heads, err := audit.Keys(j.Context(), j.rdb, j.topic+":*:head")
+	j.must(err)
+	return pick(j.rng, heads)
+}

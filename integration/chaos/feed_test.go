@@ -1,0 +1,93 @@
+//go:build unix
+
+package chaos_test
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
+	"github.com/ticklane/ticklane/shard"
+)
+
+// pace is the least time between two batches.
+const pace = 50 * time.Millisecond
+
+// A source begins an endless run of records, the same one every time. Enqueue
+// gives pub those from one index up to another, which are the next.
+type source func(*shard.Topic, shard.PublisherOption) (pub *shard.Publisher, enqueue func(from, to int) error)
+
+// A feed publishes a source. Told that Redis has lost records, it does what a
+// user would do with a file: it publishes the source again, which fills the gap.
+type feed struct {
+	link         *redistest.Link
+	sent, losses atomic.Int64
+
+	stopping atomic.Bool
+	done     chan struct{}
+	err      error
+}
+
+func (r *run) startFeed(name string, src source) *feed {
+	address, link := r.path()
+	topic, err := shard.Open(r.Context(), r.connect(address), name)
+	r.must(err)
+	f := &feed{link: link, done: make(chan struct{})}
+	go func() {
+		defer close(f.done)
+		for {
+			if f.err = f.publish(r.Context(), topic, src, r.batch); !errors.Is(f.err, shard.ErrLost) || r.Context().Err() != nil {
+				return
+			}
+			f.losses.Add(1)
+		}
+	}()
+	r.Cleanup(func() {
+		if <-f.done; r.Failed() {
+			r.Logf("the feed of %s ended with: %v", name, f.err)
+		}
+	})
+	return f
+}
+
+func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, batch int) error {
+	pub, enqueue := src(topic, shard.FromSource("feed"))
+	// Only a publisher's first record does not wait for Redis.
+	for enqueue(0, 1) != nil && ctx.Err() == nil {
+		<-time.After(pace)
+		pub, enqueue = src(topic, shard.FromSource("feed"))
+	}
+	for from, due := 1, time.Tick(pace); ctx.Err() == nil; <-due {
+		to := int(f.sent.Load()) + batch
+		if err := enqueue(from, to); err != nil {
+			return err
+		}
+		if err := pub.Flush(ctx); err != nil {
+			return err
+		}
+		f.sent.Store(int64(to))
+		if from = to; f.stopping.Load() {
+			break
+		}
+	}
+	return pub.Close(ctx)
+}
+
+// failure returns the error that has ended the feed, if one has.
+func (f *feed) failure() error {
+	select {
+	case <-f.done:
+		return f.err
+	default:
+		return nil
+	}
+}
+
+// stop returns once all that was sent is stored.
+func (f *feed) stop() error {
+	f.stopping.Store(true)
+	<-f.done
+	return f.err
+}

@@ -1,0 +1,90 @@
+//go:build unix
+
+package chaos_test
+
+import (
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+
+	"github.com/ticklane/ticklane/integration/internal/audit"
+	"github.com/ticklane/ticklane/integration/internal/fleet"
+	"github.com/ticklane/ticklane/integration/internal/tally"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/sim"
+)
+
+const keys = 1000
+
+// counting has the library count numbered records, and audits every commit.
+// One key keeps failing, so that there are parked records to lose.
+func (r *run) counting() *job {
+	series := tally.Series{Prefix: "k", Keys: keys}
+	r.must(tally.Prepare(r.Context(), r.create(tally.Topic)))
+	return r.start(workload{
+		topic: tally.Topic, group: tally.Group,
+		source: func(topic *shard.Topic, resumable shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
+			pub := topic.NewPublisher(resumable)
+			return pub, func(from, to int) error { return series.Enqueue(r.Context(), pub, from, to) }
+		},
+		command: func(name string, redis fleet.Address) *exec.Cmd {
+			return fleet.Counter{Redis: redis, Name: name, Lease: lease, Flaky: series.Key(7)}.Command(r)
+		},
+		check: func(records int) {
+			found, err := audit.Check(r.Context(), r.rdb, tally.Topic, tally.Group, series.Sent(records))
+			if r.must(err); len(found) > 0 {
+				r.Errorf("the audit found %v", found)
+			}
+		},
+	})
+}
+
+// evaluating has the binary keep the quotes of a simulated market, and verify them.
+func (r *run) evaluating() *job {
+	const name, group = "market-updates", "evaluators"
+	r.create(name)
+	return r.start(workload{
+		topic: name, group: group,
+		source: func(topic *shard.Topic, resumable shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
+			pub, tick := live.NewPublisher(topic, resumable), new(ticker.Tick)
+			market, err := sim.New(sim.Config{Symbols: keys, Seed: *seed})
+			return pub.Publisher, func(from, to int) error {
+				for i := from; i < to && err == nil; i++ {
+					market.Next(tick)
+					err = pub.EnqueueTick(r.Context(), tick)
+				}
+				return err
+			}
+		},
+		command: func(name string, redis fleet.Address) *exec.Cmd {
+			return fleet.Ticklane(r, "evaluate", "--redis", redis.URL(), "--name", name, "--lease", lease.String())
+		},
+		check: r.verify,
+	})
+}
+
+func (r *run) verify(ticks int) {
+	generate := fleet.Ticklane(r, "generate", "--out", "-",
+		"--ticks", strconv.Itoa(ticks), "--symbols", strconv.Itoa(keys), "--seed", strconv.FormatUint(*seed, 10))
+	verify := fleet.Ticklane(r, "verify", "-", "--redis", r.address.URL())
+	from, to, err := os.Pipe()
+	r.must(err)
+	generate.Stdout, verify.Stdin = to, from
+	fleet.Start(r, generate)
+	r.must(to.Close())
+	// Not a fleet.Process, whose patience a long run's ticks can outlast.
+	verdict, err := verify.CombinedOutput()
+	r.must(from.Close())
+	if r.Log(strings.TrimSpace(string(verdict))); err != nil {
+		r.Errorf("verify: %v", err)
+	}
+}
+
+func (r *run) create(name string) *shard.Topic {
+	topic, err := shard.Open(r.Context(), r.rdb, name, shard.WithShards(shards))
+	r.must(err)
+	return topic
+}
