@@ -91,6 +91,9 @@ func TestHeldKeyGoesOnOnceItsLetterIsRetriedOrDropped(t *testing.T) {
 
 	f.wantCount(1)(f.admin().RetryDead(t.Context(), groupName, dead[0].ID))
 	f.wantCount(1)(f.admin().DropDead(t.Context(), groupName, dead[1].ID))
+	if left := f.dead(); len(left) != 1 {
+		t.Errorf("a dropped letter is still listed: %+v", left)
+	}
 	f.drain(count, opts...)
 	if all := f.tallies(groupName); all[key(0)] != clean(3) || all[key(1)].Sum != 2+3 || len(f.dead()) != 0 {
 		t.Errorf("the states are %+v, with dead letters %+v", all, f.dead())
@@ -219,5 +222,31 @@ func TestDeletedTopicLeavesOnlyThePlainStream(t *testing.T) {
 		}
 		f.must(a.DeleteTopic(t.Context(), true))
 		f.wantKeys("*")
+	})
+}
+
+func TestMembersOfADeletedTopicEndAndLeaveNoKey(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode shard.Option) {
+		f := newFixture(t, 2)
+		f.addEntries(4, 1, 1)
+		member := f.start(count, mode, shard.WithLease(200*time.Millisecond))
+		f.awaitHandled(4)
+		f.must(f.admin().DeleteTopic(t.Context(), true))
+		if member.wait() == nil {
+			t.Error("the member ended without an error")
+		}
+		f.wantKeys("*")
+	})
+}
+
+func TestMembersOfADeletedGroupEndAndLeaveNoKey(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode shard.Option) {
+		f := newFixture(t, 2)
+		f.addEntries(4, 1, 1)
+		member := f.start(count, mode, shard.WithLease(200*time.Millisecond))
+		f.awaitHandled(4)
+		f.must(f.admin().DeleteGroup(t.Context(), groupName))
+		f.wantRefusal(member.wait(), "the group was deleted")
+		f.wantKeys("*" + groupName + "*")
 	})
 }

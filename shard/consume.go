@@ -88,6 +88,9 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler Han
 		})
 	}
 	err := tasks.Wait()
+	if errors.Is(err, store.ErrDeleted) || errors.Is(err, ErrLost) {
+		_ = m.group.Vacate(context.WithoutCancel(ctx)) // err says all that matters
+	}
 	m.hangUp()
 	m.background.Wait()
 	return err

@@ -92,7 +92,11 @@ func (o *owner[S]) restore(ctx context.Context) error {
 		}
 		letters = append(letters, l)
 	}
-	return o.engine.Restore(ctx, letters, o.tenure.Opens >= suspicious)
+	dropped, err := o.lane.Dropped(ctx)
+	if err != nil {
+		return err
+	}
+	return o.engine.Restore(ctx, letters, dropped, o.tenure.Opens >= suspicious)
 }
 
 // read feeds the engine until that stops, when it returns context.Canceled.

@@ -102,8 +102,7 @@ func TestPublishersTrimAtTheSize(t *testing.T) {
 func TestRunningMemberAgesOutRecordsAndUnconsumedOutputs(t *testing.T) {
 	bothModes(t, func(t *testing.T, mode shard.Option) {
 		f := newFixture(t, 1)
-		f.retain(time.Millisecond, plenty)
-		f = fixtureOn(t, f.rdb, 1)
+		f.retain(time.Millisecond, plenty) // after the topic was opened, and before its output is
 		f.addEntries(2, 1, 5)
 		f.start(countAndRecord, mode)
 		f.awaitHandled(10)

@@ -144,8 +144,9 @@ func (e *Engine[S]) retryLater(c *cell[S], pause time.Duration) {
 }
 
 // Restore takes over the records that an earlier owner parked. It must come
-// before the first Feed. If careful, the first calls are trials.
-func (e *Engine[S]) Restore(ctx context.Context, letters []wire.Letter, careful bool) error {
+// before the first Feed. Held ones that an operator has dropped since are not
+// called again. If careful, the first calls are trials.
+func (e *Engine[S]) Restore(ctx context.Context, letters []wire.Letter, dropped map[wire.ID]bool, careful bool) error {
 	// A letter that was tried is the first of its key, even if a revived one is older.
 	tried := func(l wire.Letter) int { return min(l.Attempts+l.Trials, 1) }
 	slices.SortFunc(letters, func(a, b wire.Letter) int { return cmp.Or(tried(b)-tried(a), a.ID.Compare(b.ID)) })
@@ -164,11 +165,13 @@ func (e *Engine[S]) Restore(ctx context.Context, letters []wire.Letter, careful 
 		// What was running when the last owner ended goes first: see ledger.first.
 		slices.SortFunc(firsts, func(a, b *parked[S]) int { return cmp.Or(a.Attempts-b.Attempts, a.ID.Compare(b.ID)) })
 		for _, p := range firsts {
-			if p.Trials >= maxTrials {
+			switch {
+			case p.Held && dropped[p.ID]:
+				e.unpark(p.cell)
+			case p.Trials >= maxTrials:
 				e.convict(p)
 				continue
-			}
-			if p.Held {
+			case p.Held:
 				e.hold(p)
 			}
 			e.resume(p.cell)

@@ -92,7 +92,7 @@ func (r *rig) takeOver(careful bool) {
 	e := New(ctx, r.cfg, r, r.checkpoint)
 	var tasks sync.WaitGroup
 	r.engine, r.crash = e, func() { cancel(); e.Close(); tasks.Wait() }
-	if err := e.Restore(ctx, slices.Collect(maps.Values(r.parked)), careful); err != nil {
+	if err := e.Restore(ctx, slices.Collect(maps.Values(r.parked)), nil, careful); err != nil {
 		r.t.Fatal(err)
 	}
 	batches := r.batchesAfter(r.checkpoint.Count)

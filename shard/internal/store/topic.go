@@ -109,7 +109,15 @@ func (t *Topic) Output(ctx context.Context, group, name string, competing bool) 
 	if competing {
 		tags = []string{t.homeTag}
 	}
+	meta, err := t.rdb.HGetAll(ctx, t.home.key(partMeta)).Result()
+	if err != nil {
+		return nil, err
+	}
+	if meta["id"] != t.id {
+		return nil, refusal("lost", nil)
+	}
 	o := t.output(outputPath(group, name))
+	o.Retention = readRetention(meta) // it may have changed since t was opened
 	if err := t.rdb.SAdd(ctx, t.home.key(partOutputs), outputPath(group, name)).Err(); err != nil {
 		return nil, err
 	}
@@ -132,7 +140,7 @@ func outputPath(group, name string) string { return escape(group) + "/" + escape
 
 func (t *Topic) output(subpath string) *Topic {
 	path := t.path + "/" + subpath
-	return &Topic{rdb: t.rdb, Replicas: t.Replicas, Name: path, IsOutput: true, Retention: t.Retention, path: path, homeTag: t.homeTag}
+	return &Topic{rdb: t.rdb, Replicas: t.Replicas, Name: path, IsOutput: true, path: path, homeTag: t.homeTag}
 }
 
 // Outputs opens the outputs of one group, or of all if group is "".
