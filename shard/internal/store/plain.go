@@ -229,7 +229,7 @@ func (t *Topic) RouterKeys() (roster, lease string) {
 
 // AnnounceDecoder notes, until g is deleted, that its members bring a decoder.
 func (g *Group) AnnounceDecoder(ctx context.Context) error {
-	return g.Topic.rdb.HSet(ctx, g.Topic.Router().key(partDecoders), g.Name, "").Err()
+	return g.Topic.note(ctx, g.Topic.Router().key(partDecoders), "HSET", g.Name, "")
 }
 
 // HasDecoder reports whether any group has announced a decoder.

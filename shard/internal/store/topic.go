@@ -26,6 +26,7 @@ const (
 
 var (
 	createScript    = newScript("create")
+	noteScript      = newScript("note")
 	preflightScript = newScript("preflight")
 )
 
@@ -99,7 +100,13 @@ func (t *Topic) createLogs(ctx context.Context) error {
 	if err := t.runAll(ctx, calls); err != nil {
 		return err
 	}
-	return t.rdb.HSet(ctx, t.home.key(partMeta), "ready", 1).Err()
+	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
+}
+
+// note runs a small command on a key of t's home, even if the server is full.
+func (t *Topic) note(ctx context.Context, key string, command ...any) error {
+	_, err := t.run(ctx, noteScript.call([]string{t.home.key(partMeta), key}, command...))
+	return err
 }
 
 // Output opens a group's output, and creates it if need be. Its shards lie in
@@ -118,7 +125,7 @@ func (t *Topic) Output(ctx context.Context, group, name string, competing bool) 
 	}
 	o := t.output(outputPath(group, name))
 	o.Retention = readRetention(meta) // it may have changed since t was opened
-	if err := t.rdb.SAdd(ctx, t.home.key(partOutputs), outputPath(group, name)).Err(); err != nil {
+	if err := t.note(ctx, t.home.key(partOutputs), "SADD", outputPath(group, name)); err != nil {
 		return nil, err
 	}
 	if err := o.open(ctx, func() []string { return tags }); err != nil {
@@ -207,21 +214,21 @@ func (t *Topic) Preflight(ctx context.Context) error {
 
 // Settings is a hash of text that the users of a topic or a group share.
 type Settings struct {
-	rdb redis.UniversalClient
-	key string
+	topic *Topic
+	key   string
 }
 
 // Settings returns those of a group, or the topic's own if group is "".
 func (t *Topic) Settings(group string) Settings {
 	if group == "" {
-		return Settings{t.rdb, t.home.key(partSettings)}
+		return Settings{t, t.home.key(partSettings)}
 	}
-	return Settings{t.rdb, t.home.group(group).key(partSettings)}
+	return Settings{t, t.home.group(group).key(partSettings)}
 }
 
 // Get returns a setting, and whether it is set.
 func (s Settings) Get(ctx context.Context, name string) (string, bool, error) {
-	value, err := s.rdb.HGet(ctx, s.key, name).Result()
+	value, err := s.topic.rdb.HGet(ctx, s.key, name).Result()
 	if errors.Is(err, redis.Nil) {
 		return "", false, nil
 	}
@@ -233,13 +240,13 @@ func (s Settings) Init(ctx context.Context, name, value string) (string, error) 
 	if stored, ok, err := s.Get(ctx, name); ok || err != nil {
 		return stored, err
 	}
-	if err := s.rdb.HSetNX(ctx, s.key, name, value).Err(); err != nil {
+	if err := s.topic.note(ctx, s.key, "HSETNX", name, value); err != nil {
 		return "", err
 	}
-	return s.rdb.HGet(ctx, s.key, name).Result()
+	return s.topic.rdb.HGet(ctx, s.key, name).Result()
 }
 
 // Set replaces a setting.
 func (s Settings) Set(ctx context.Context, name, value string) error {
-	return s.rdb.HSet(ctx, s.key, name, value).Err()
+	return s.topic.rdb.HSet(ctx, s.key, name, value).Err()
 }

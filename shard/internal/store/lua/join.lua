@@ -7,6 +7,7 @@ if not log then return {'lost'} end
 if redis.call('HEXISTS', log.cursors, group) == 0 then
   local bytes, count = 0, 0
   if start > 0 or log.trimmed > 0 then bytes, count = seek(log, start) end
+  allow_when_full(log.head)
   redis.call('HSET', log.cursors, group, int(bytes) .. ' ' .. int(count) .. ' ')
 end
 return {'ok'}

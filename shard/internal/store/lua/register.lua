@@ -26,6 +26,7 @@ if not entry then
     after = int(math.floor(start / 1000) - 1) .. '-18446744073709551615'
   end
   entry = mode .. ' ' .. int(start) .. ' ' .. after
+  allow_when_full(KEYS[1])
   redis.call('HSET', KEYS[2], group, entry)
 end
 return {'ok', entry}

@@ -7,7 +7,12 @@
 -- Reply  "ok" and the number of entries found lost | "lost" | "deleted"
 local meta, plain, inbox, progress, consumers, counts, receipts = unpack(KEYS)
 local id, group, consumer, ttl, patience = arg(), arg(), arg(), arg(), tonumber(arg())
-if redis.call('HGET', meta, 'id') ~= id then return {'lost'} end
+if redis.call('HGET', meta, 'id') ~= id then
+  -- A read checks no id, so the consumer may hold entries of the topic that
+  -- took this one's place. That one's members must not take it for a stranger.
+  if redis.call('EXISTS', meta) == 1 then redis.call('HSETNX', consumers, consumer, int(micros() / 1000)) end
+  return {'lost'}
+end
 local own
 for _, flat in ipairs(redis.call('EXISTS', plain) == 1 and redis.call('XINFO', 'GROUPS', plain) or {}) do
   local info = to_map(flat)
