@@ -38,6 +38,16 @@ func TestAddressedRecordsReachOnlyTheirGroup(t *testing.T) {
 	})
 }
 
+func TestAddressedRecordComesBeforeLaterEntries(t *testing.T) {
+	bothModes(t, func(t *testing.T, mode shard.Option) {
+		f := newFixture(t, 2)
+		f.publish(1, 1, 250, shard.ToGroup(groupName))
+		f.addEntries(1, 251, 300)
+		f.drain(count, mode)
+		f.wantClean(1, 300)
+	})
+}
+
 func TestEntryTellsWhatWasWaitingAtLastEntry(t *testing.T) {
 	bothModes(t, func(t *testing.T, mode shard.Option) {
 		f := newFixture(t, 2)

@@ -59,8 +59,9 @@ func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) er
 
 	var running sync.WaitGroup
 	var holders []*holder
+	briefed := make(chan struct{})
 	for _, source := range m.group.Lane(store.Plain).Sources() {
-		c := &consumer[S]{member: m, engines: engines, holder: holder{Consumer: store.Consumer{Source: source, Name: m.name}}}
+		c := &consumer[S]{member: m, engines: engines, briefed: briefed, holder: holder{Consumer: store.Consumer{Source: source, Name: m.name}}}
 		holders = append(holders, &c.holder)
 		running.Add(1)
 		tasks.Go(func() error {
@@ -151,17 +152,34 @@ type consumer[S any] struct {
 	holder
 	engines   engine.Config[S]
 	nextClaim time.Time
+	// briefed is closed once the inbox was first found empty. The plain stream
+	// waits for that, so what was addressed to the group before it ran comes first.
+	briefed chan struct{}
 }
 
 func (c *consumer[S]) run(fetching, calls, commits context.Context, reads *store.Topic) error {
 	// What an earlier process of this name left is the first to be claimed.
 	err := c.persist(fetching, func() error { return c.handBackAll(fetching) })
+	block := c.block
+	if c.Inbox {
+		block = time.Millisecond
+	} else {
+		select {
+		case <-c.briefed:
+		case <-fetching.Done():
+		}
+	}
+	brief := sync.OnceFunc(func() { close(c.briefed) })
 	for err == nil && fetching.Err() == nil {
 		var entries []store.PlainEntry
 		err = c.persist(fetching, func() (err error) {
-			entries, err = c.next(fetching, reads)
+			entries, err = c.next(fetching, reads, block)
 			return err
 		})
+		if c.Inbox && len(entries) == 0 {
+			block = c.block
+			brief()
+		}
 		if len(entries) > 0 {
 			if err := c.work(calls, commits, entries); err != nil && calls.Err() == nil {
 				return err
@@ -174,7 +192,7 @@ func (c *consumer[S]) run(fetching, calls, commits context.Context, reads *store
 	return err
 }
 
-func (c *consumer[S]) next(ctx context.Context, reads *store.Topic) ([]store.PlainEntry, error) {
+func (c *consumer[S]) next(ctx context.Context, reads *store.Topic, block time.Duration) ([]store.PlainEntry, error) {
 	if now := time.Now(); now.After(c.nextClaim) {
 		if entries, err := c.Claim(ctx, c.claimAfter, c.count, c.suspectAfter()); len(entries) > 0 || err != nil {
 			return entries, err
@@ -183,7 +201,7 @@ func (c *consumer[S]) next(ctx context.Context, reads *store.Topic) ([]store.Pla
 	}
 	reader := c.Consumer
 	reader.Topic = reads
-	return reader.Fetch(ctx, c.count, c.block)
+	return reader.Fetch(ctx, c.count, block)
 }
 
 // suspectAfter returns after how many deliveries an entry comes alone. Its last

@@ -18,7 +18,10 @@ func total(timings []shard.Timing) (n int) {
 }
 
 func TestObserverIsToldOfAllThatIsCommitted(t *testing.T) {
-	t.Parallel()
+	bothModes(t, testObserver)
+}
+
+func testObserver(t *testing.T, mode shard.Option) {
 	const keys, rounds = 10, 200
 	f := newFixture(t, 2)
 	f.addEntries(keys, 1, rounds)
@@ -33,7 +36,7 @@ func TestObserverIsToldOfAllThatIsCommitted(t *testing.T) {
 			return shard.Permanent(errors.New("never"))
 		}
 		return nil
-	}, shard.WithBackoff(time.Millisecond, time.Millisecond), shard.OnCommit(func(c shard.Commit) {
+	}, mode, shard.WithBackoff(time.Millisecond, time.Millisecond), shard.OnCommit(func(c shard.Commit) {
 		mu.Lock()
 		defer mu.Unlock()
 		sum.Handled, sum.Failed, sum.Retried, sum.Dead = sum.Handled+c.Handled, sum.Failed+c.Failed, sum.Retried+c.Retried, sum.Dead+c.Dead
@@ -43,9 +46,8 @@ func TestObserverIsToldOfAllThatIsCommitted(t *testing.T) {
 	if sum.Handled != keys*(rounds-1)+1 || sum.Failed != 2*keys || sum.Retried != keys || sum.Dead != keys {
 		t.Errorf("%d handled, %d failed, %d retried and %d dead", sum.Handled, sum.Failed, sum.Retried, sum.Dead)
 	}
-	// Each shard's last calls may be left over from its last sample.
-	calls := keys * (rounds + 1)
-	if n := total(sum.Calls); n > calls || n < calls-2*256 || total(sum.AddressedCalls) != 1 || total(sum.Latencies) != keys*rounds+1 {
+	// An engine's last calls may be left over from its last sample.
+	if n := total(sum.Calls); n > keys*(rounds+1) || n == 0 || total(sum.AddressedCalls) != 1 || total(sum.Latencies) != keys*rounds+1 {
 		t.Errorf("the timings stand for %d calls, %d addressed ones and %d records", n, total(sum.AddressedCalls), total(sum.Latencies))
 	}
 }

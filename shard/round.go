@@ -131,7 +131,7 @@ func (c *consumer[S]) handle(ctx context.Context, jobs []job) (*store.Settlement
 	for _, l := range slices.Concat(changes.Park, changes.Dead) {
 		open[l.ID] = l.Cause
 	}
-	s := &store.Settlement{Effects: changes.Effects, Read: states.read, Window: c.Window}
+	s := &store.Settlement{Effects: changes.Effects, Activity: changes.Activity, Read: states.read, Window: c.Window}
 	s.Dead = nil
 	s.Seen = slices.DeleteFunc(s.Seen, func(seen wire.Seen) bool { _, ok := open[seen.ID]; return ok })
 	for i := range changes.Checkpoint.Count {
@@ -167,7 +167,8 @@ func (w *witness) States(ctx context.Context, keys []string) ([]string, error) {
 // changed meanwhile become unfinished again, and the rest is committed.
 func (c *consumer[S]) settle(ctx context.Context, jobs []job, s *store.Settlement) error {
 	for {
-		if s.Refs = refsOf(jobs, finished); len(s.Refs) == 0 {
+		if s.Refs, s.Arrivals = refsOf(jobs, finished), c.arrivals(jobs); len(s.Refs) == 0 {
+			c.observe(Commit{Shard: store.Plain}, s.Activity, time.Time{}) // the calls that failed
 			return nil
 		}
 		s.Handled = len(s.Refs) - len(s.Dead) - len(s.Repeats)
@@ -191,10 +192,25 @@ func (c *consumer[S]) settle(ctx context.Context, jobs []job, s *store.Settlemen
 	}
 }
 
+// arrivals says when the finished jobs reached Redis, if anyone is to be told.
+func (c *consumer[S]) arrivals(jobs []job) (all []wire.Arrival) {
+	for i := 0; c.Timed && i < len(jobs); i++ {
+		if jobs[i].outcome != finished {
+			continue
+		}
+		if at := time.UnixMilli(int64(jobs[i].Origin.Major)); len(all) == 0 || !all[len(all)-1].At.Equal(at) {
+			all = append(all, wire.Arrival{At: at})
+		}
+		all[len(all)-1].Records++
+	}
+	return all
+}
+
 func (c *consumer[S]) commit(ctx context.Context, s *store.Settlement) error {
 	err := c.persist(ctx, func() error { return c.Settle(ctx, s) })
 	if err == nil {
 		c.mourn(s.Dead)
+		c.observe(Commit{Shard: store.Plain, Entries: s.Refs, Handled: s.Handled, Duplicates: len(s.Repeats), Dead: len(s.Dead)}, s.Activity, s.Committed)
 	}
 	return err
 }

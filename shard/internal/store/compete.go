@@ -210,12 +210,15 @@ type Settlement struct {
 	// Handled is how many of them are neither dead, filtered nor repeats.
 	Handled int
 	wire.Effects
+	wire.Activity
 	// Read has the stored states that the effects rest on.
 	Read map[string]string
 	// Window is that of idempotency keys.
 	Window time.Duration
 
-	receipt string // by which Redis knows a repeat
+	// Committed is when it landed, on Redis's clock.
+	Committed time.Time
+	receipt   string // by which Redis knows a repeat
 }
 
 // Settle commits s, or refuses all of it with a ConflictError.
@@ -246,5 +249,6 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 	if err := t.runDurably(ctx, call); err != nil {
 		return fmt.Errorf("commit %d entries: %w", len(s.Refs), t.explainType(err))
 	}
+	s.Committed = time.UnixMicro(number(call.reply[0]))
 	return nil
 }

@@ -8,7 +8,7 @@
 --        "1" to check   list of IDs   list of key, revision
 --        list of key, seen member, oldest score that makes it a repeat
 --        number handled   number of duplicates   effects
--- Reply  "ok" | "lost" | "deleted" | "full" and a group
+-- Reply  "ok" and the time in µs | "lost" | "deleted" | "full" and a group
 --        | "conflict", the number of entries that are gone, their IDs, the stale keys
 local meta, stream, counts, receipts, progress, state, _, seen = unpack(KEYS, 1, 8)
 local id, group, consumer, receipt, is_inbox, check = arg(), arg(), arg(), arg(), arg() == '1', arg() == '1'
@@ -18,7 +18,7 @@ if redis.call('EXISTS', progress) == 0 then return {'deleted'} end
 allow_when_full(progress)
 if redis.call('HGET', receipts, consumer) == receipt then
   redis.call('HSET', receipts, consumer, receipt) -- so that a WAIT covers the first
-  return {'ok'}
+  return {'ok', int(micros())}
 end
 
 if check then
@@ -53,4 +53,4 @@ redis.call('HINCRBY', progress, 'handled', handled)
 if duplicates ~= '0' then redis.call('HINCRBY', progress, 'duplicates', duplicates) end
 if effects.outputs[1] then redis.call('HDEL', progress, 'waiting') end
 write_effects(effects)
-return {'ok'}
+return {'ok', int(micros())}
