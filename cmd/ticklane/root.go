@@ -48,7 +48,7 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 	fs.Var(parsed(&a.grace, "10s", atLeast(100*time.Millisecond)), "grace", "`TIME` to finish the work in flight after SIGTERM or Ctrl-C")
 	a.logFlags.add(fs)
 
-	section(root, "Start here:", a.demoCommand())
+	section(root, "Start here:", a.demoCommand(), a.benchCommand())
 	section(root, "The market:", a.marketCommands()...)
 	section(root, "Operations:", a.operationCommands()...)
 	return root

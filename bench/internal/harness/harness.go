@@ -78,6 +78,7 @@ type Load struct {
 
 // A Sample is the outcome of one run.
 type Sample struct {
+	Ticks int
 	Verdict
 	// Elapsed ends with the last commit.
 	Elapsed time.Duration
@@ -116,7 +117,7 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 	// An interruption must not leave half a pipe, which nothing would delete.
 	opening, cancel := regardless(ctx)
 	defer cancel()
-	t := &trial{Run: r, load: load, server: g.Redis}
+	t := &trial{Run: r, load: load, server: g.Redis, sample: Sample{Ticks: load.Ticks}}
 	if t.Pipe, err = row.Open(opening, r); err == nil {
 		err = t.run(ctx)
 		cleaning, cancel := regardless(ctx)

@@ -97,9 +97,10 @@ func (r *Run) Handle(tick Packed) error {
 	return nil
 }
 
-// HandleAlone is Handle for many ticks, without its lock and its delay. It is
-// for a row with only one reader.
+// HandleAlone is Handle for many ticks, without its lock. It is for a row with
+// only one reader.
 func (r *Run) HandleAlone(ticks Packed) error {
+	time.Sleep(time.Duration(ticks.Len()) * r.Delay)
 	for tick := range ticks.Each() {
 		if int(tick.symbol()) >= len(r.tallies) {
 			return errStranger(tick)

@@ -11,6 +11,9 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
+// shortestNap keeps a fast schedule from taking a core. It counts as latency.
+const shortestNap = 100 * time.Microsecond
+
 // Latency is the time from when a tick was due until its commit.
 type Latency struct{ P50, P99, P999 time.Duration }
 
@@ -39,7 +42,9 @@ func (w *stopwatch) due(tick int) time.Duration { return time.Duration(float64(t
 
 // awaitDue waits until a tick is due, and returns how many are by then.
 func (w *stopwatch) awaitDue(tick int) int {
-	time.Sleep(w.due(tick) - time.Since(w.start))
+	if early := w.due(tick) - time.Since(w.start); early > 0 {
+		time.Sleep(max(early, shortestNap))
+	}
 	return max(tick, int(float64(time.Since(w.start))/w.gap)) + 1
 }
 

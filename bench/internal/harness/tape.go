@@ -25,7 +25,10 @@ func (p Packed) Len() int { return len(p) / TickSize }
 // Each yields the ticks one by one.
 func (p Packed) Each() iter.Seq[Packed] {
 	return func(yield func(Packed) bool) {
-		for ; len(p) >= TickSize && yield(p[:TickSize]); p = p[TickSize:] {
+		for i := range p.Len() {
+			if !yield(p.slice(i, i+1)) {
+				return
+			}
 		}
 	}
 }

@@ -1,0 +1,55 @@
+package bench
+
+import (
+	"context"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/bench/internal/harness"
+)
+
+const (
+	ticksAnEntry = 1000
+	// entriesATrip are written, or read, in one round trip.
+	entriesATrip = 16
+)
+
+// A barePipe is as fast as ticks can pass through a stream. It has one reader,
+// and encodes, routes and stores nothing, so a tick is done once it is counted.
+type barePipe struct{ *harness.Run }
+
+func openCeiling(_ context.Context, r *harness.Run) (harness.Pipe, error) {
+	p := barePipe{r}
+	return harness.Pipe{Publish: p.publish, Consume: p.consume, Delete: r.DeleteStream}, nil
+}
+
+func (p barePipe) publish(ctx context.Context) error {
+	pipe := p.Redis.Pipeline()
+	return p.Send(ctx, entriesATrip*ticksAnEntry, func(ticks harness.Packed) error {
+		for entry := range slices.Chunk([]byte(ticks), ticksAnEntry*harness.TickSize) {
+			pipe.XAdd(ctx, &redis.XAddArgs{Stream: p.Name, Values: []any{packedField, entry}})
+		}
+		_, err := pipe.Exec(ctx)
+		return err
+	})
+}
+
+func (p barePipe) consume(ctx context.Context, member int) error {
+	var ticks harness.Packed
+	for after := "0"; member == 0; {
+		entries, err := entriesOf(p.Redis.XRead(ctx, &redis.XReadArgs{Streams: []string{p.Name, after}, Count: entriesATrip, Block: block}))
+		if err != nil {
+			return err
+		}
+		for _, e := range entries {
+			packed, _ := e.Values[packedField].(string)
+			after, ticks = e.ID, append(ticks[:0], packed...)
+			if err := p.HandleAlone(ticks); err != nil {
+				return err
+			}
+			p.Committed(ticks.Len(), ticks.Places())
+		}
+	}
+	return nil
+}
