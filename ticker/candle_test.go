@@ -2,7 +2,6 @@ package ticker
 
 import (
 	"fmt"
-	"iter"
 	"math/big"
 	"slices"
 	"testing"
@@ -10,42 +9,6 @@ import (
 
 	"pgregory.net/rapid"
 )
-
-// A symbol is a State with its rows, whose reads it counts.
-type symbol struct {
-	State
-	MemoryRows
-	zone  *time.Location
-	reads int
-}
-
-func newSymbol() *symbol { return &symbol{zone: time.UTC} }
-
-func (s *symbol) Rows(from, to string) iter.Seq2[string, []byte] {
-	s.reads++
-	return s.MemoryRows.Rows(from, to)
-}
-
-func (s *symbol) Row(name string) ([]byte, bool) {
-	s.reads++
-	return s.MemoryRows.Row(name)
-}
-
-func (s *symbol) apply(ticks ...Tick) {
-	for i := range ticks {
-		s.Apply(&ticks[i], Seq{}, s.zone, s)
-	}
-}
-
-// reload passes the state through its stored form, as a takeover does.
-func (s *symbol) reload(t rapid.TB) {
-	t.Helper()
-	stored, _ := s.MarshalBinary()
-	var loaded State
-	if err := loaded.UnmarshalBinary(stored); err != nil || loaded != s.State {
-		t.Fatalf("%+v is loaded as %+v, %v", s.State, loaded, err)
-	}
-}
 
 func (s *symbol) candleRows(t rapid.TB, q CandleQuery) (rows [][]string) {
 	t.Helper()
@@ -107,7 +70,7 @@ func TestCandlesAgreeWithModel(t *testing.T) {
 		for i := range history {
 			at += rapid.SampledFrom([]int64{0, 1, -1, 30e9, 60e9, -90e9, 7 * 60e9, 20 * 3600e9}).Draw(t, "step")
 			history[i].Time = at
-			s.apply(history[i])
+			s.apply(history[i], 0)
 			s.reload(t)
 		}
 		bound := func(name string) time.Time {
@@ -127,8 +90,8 @@ func TestOnlyTheLatestCandlesAreKept(t *testing.T) {
 	s, history := newSymbol(), make([]Tick, 2*KeptCandles)
 	for i := range history {
 		history[i] = Tick{Time: int64(i) * 3600e9, Price: Int(int64(i)), Size: Int(100)}
+		s.apply(history[i], 0)
 	}
-	s.apply(history...)
 	if s.reads != 0 {
 		t.Errorf("%d reads of rows", s.reads)
 	}
@@ -149,7 +112,7 @@ func TestCandlesAreThoseOfTheStateWhileRowsMoveOn(t *testing.T) {
 	s := newSymbol()
 	var earlier State
 	for i := range int64(200) {
-		if s.apply(Tick{Time: i * 60e9, Price: Int(i)}); i == 99 {
+		if s.apply(Tick{Time: i * 60e9, Price: Int(i)}, 0); i == 99 {
 			earlier = s.State
 		}
 	}
@@ -166,7 +129,7 @@ func TestLongCandlesFollowTheZone(t *testing.T) {
 		s.zone, date = zoneAndDate(t, tc.zone, tc.date)
 		var dates []string
 		for at := date.Add(-48 * time.Hour); at.Before(date.Add(48 * time.Hour)); at = at.Add(20 * time.Minute) {
-			s.apply(Tick{Time: at.UnixNano()})
+			s.apply(Tick{Time: at.UnixNano()}, 0)
 			dates = append(dates, at.In(s.zone).Format(time.DateOnly))
 		}
 		days, err := s.Candles("X", CandleQuery{Interval: Day}, s.zone, s.Rows)
@@ -203,7 +166,7 @@ func TestParseInterval(t *testing.T) {
 func TestDamagedCandlesAreAnError(t *testing.T) {
 	s := newSymbol()
 	for i := range int64(100) {
-		s.apply(Tick{Time: i * 60e9})
+		s.apply(Tick{Time: i * 60e9}, 0)
 	}
 	s.sorted[0].value[0]++
 	if _, err := s.Candles("X", CandleQuery{}, s.zone, s.Rows); err == nil {

@@ -85,16 +85,19 @@ func QuoteColumns() []string {
 // Row returns q's fields as JSON spells them, without quotes and with "" for
 // null.
 func (q Quote) Row() []string {
-	var prevClose string
-	if q.PrevClose != nil {
-		prevClose = q.PrevClose.String()
-	}
 	count := func(n uint64) string { return strconv.FormatUint(n, 10) }
 	return []string{
-		q.Symbol, q.Time.Format(time.RFC3339Nano), q.Last.String(), q.Change, orEmpty(q.ChangePct), prevClose,
+		q.Symbol, q.Time.Format(time.RFC3339Nano), q.Last.String(), q.Change, orEmpty(q.ChangePct), spell(q.PrevClose),
 		q.Open.String(), q.High.String(), q.Low.String(), q.Volume, orEmpty(q.VWAP),
 		count(q.Ticks), count(q.Upticks), count(q.Downticks), count(q.OutOfOrder), count(q.Late),
 	}
+}
+
+func spell(d *Decimal) string {
+	if d == nil {
+		return ""
+	}
+	return d.String()
 }
 
 func orEmpty(s *string) string {

@@ -19,5 +19,7 @@ type Scan func(from, to string) iter.Seq2[string, []byte]
 
 // The first byte of a row's name says what it holds.
 const (
-	pageRows = 'c'
+	ladderRows = '0' // and the next ones, a byte for each ladder
+	pageRows   = 'c'
+	ruleRows   = 'r' // by ID
 )

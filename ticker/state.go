@@ -12,19 +12,42 @@ import (
 type State struct {
 	book    Book
 	history history
+	watch   watch
 }
 
-// Apply takes the symbol's next tick, as [Book.Apply] does, and adds it to its
-// candle. It allocates only when it files some candles as a row.
-func (s *State) Apply(t *Tick, seq Seq, zone *time.Location, rows Rows) {
-	openMinute := s.book.minute
-	s.book.Apply(t, seq, zone)
-	if s.book.minute != openMinute && s.book.ticks > 1 {
-		s.history.closeBar(openMinute, s.book.minute, rows)
+// Apply takes the symbol's next tick as [Book.Apply] does, adds it to its candle,
+// and returns the alerts that it fires. If the tick was an entry of a plain
+// stream, entry is its ID there, and else zero: see [State.AddRule].
+//
+// It reads rows only when the price comes to a rule's level, and else allocates
+// only to file a dozen candles as a row or to begin a day of Moves rules. After
+// an error, s and what was written to rows must be discarded.
+func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) ([]Alert, error) {
+	b, w := &s.book, &s.watch
+	was, openMinute := previous{b.last, b.base(), b.day.date, w.heading}, b.minute
+	b.Apply(t, seq, zone)
+	if b.ticks == 1 {
+		was.last, openMinute = b.last, b.minute
 	}
-	if minuteOf(t.Time) == s.book.minute {
+
+	if b.minute != openMinute {
+		s.history.closeBar(openMinute, b.minute, rows)
+	}
+	if minuteOf(t.Time) == b.minute {
 		s.history.open.add(t)
 	}
+
+	if b.last != was.last {
+		w.heading = int8(b.last.Cmp(was.last))
+	}
+	if w.load.rules == 0 {
+		return nil, nil
+	}
+	if w.catchUp(&was, b, entry); w.quiet(b.last) {
+		return nil, nil
+	}
+	f := firing{watch: w, book: b, was: was, symbol: t.Symbol, entry: entry, rows: rows}
+	return f.run()
 }
 
 // Ticks returns how many ticks were applied.
@@ -38,7 +61,7 @@ func (s *State) AppendBinary(dst []byte) ([]byte, error) {
 	dst, _ = s.book.AppendBinary(dst)
 	dst = appendBar(dst, &s.history.open)
 	dst = binary.AppendUvarint(dst, uint64(s.history.filed))
-	return appendPage(dst, &s.history.page), nil
+	return appendWatch(appendPage(dst, &s.history.page), &s.watch), nil
 }
 
 // MarshalBinary returns what [State.AppendBinary] appends. It never fails.
@@ -48,7 +71,7 @@ func (s *State) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 // s is unchanged.
 func (s *State) UnmarshalBinary(data []byte) error {
 	r := reader{buf: data}
-	in := State{r.book(), history{r.bar(), r.uvarint32(), r.page()}}
+	in := State{r.book(), history{r.bar(), r.uvarint32(), r.page()}, r.watch()}
 	if err := r.finish(); err != nil {
 		return fmt.Errorf("decode state: %w", err)
 	}

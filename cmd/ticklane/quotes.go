@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -14,9 +15,12 @@ import (
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
+const watchEvery = 500 * time.Millisecond
+
 type quotesCommand struct {
 	*app
 	format report.Format
+	watch  bool
 }
 
 func (a *app) quotesCommand() *cobra.Command {
@@ -25,16 +29,24 @@ func (a *app) quotesCommand() *cobra.Command {
 		Use:   "quotes [SYMBOL...]",
 		Short: "Print the group's quotes",
 		Long: `Print the quotes that the group has committed, by symbol. No member needs to be
-running. The table has the main fields; json and csv have all of them.`,
+running. The table has the main fields; json and csv have all of them.
+
+--watch keeps a board up to date on a terminal. In a pipe, or as json or csv, it
+prints each quote again when it has changed.`,
 		Example: `  ticklane quotes BBCA TLKM
+  ticklane quotes --watch
   ticklane quotes --format json | jq -r 'select(.out_of_order > 0).symbol'`,
 		RunE: a.onTopic(c.run),
 	}
 	formatFlag(cmd.Flags(), &c.format)
+	cmd.Flags().BoolVar(&c.watch, "watch", false, "look again twice a second, until Ctrl-C")
 	return cmd
 }
 
 func (c *quotesCommand) run(ctx context.Context, topic existing, symbols []string) error {
+	if c.watch {
+		return untilStopped(ctx, c.keepWatching(ctx, topic, symbols))
+	}
 	quotes, err := live.Quotes(ctx, topic.Topic, c.group, symbols...)
 	if err != nil {
 		return err
@@ -63,4 +75,43 @@ func (c *quotesCommand) print(ctx context.Context, topic existing, quotes []tick
 		return err
 	}
 	return board.Write(c.stdout, quotes, zone)
+}
+
+func (c *quotesCommand) keepWatching(ctx context.Context, topic existing, symbols []string) error {
+	zone, err := live.Zone(ctx, topic.Topic, c.group)
+	if err != nil {
+		return err
+	}
+	show := c.changes()
+	if c.format == report.Table && isTerminal(c.stdout) {
+		b := board.NewLive(c.stdout, zone)
+		defer b.Close()
+		show = func(quotes []ticker.Quote) error { return b.Draw(c.screen(), quotes) }
+	}
+	for again := time.Tick(watchEvery); ; {
+		quotes, err := live.Quotes(ctx, topic.Topic, c.group, symbols...)
+		if err == nil {
+			err = show(quotes)
+		}
+		if err != nil {
+			return err
+		}
+		select {
+		case <-again:
+		case <-ctx.Done():
+			return nil
+		}
+	}
+}
+
+// changes returns a function that prints the quotes that are new to it.
+func (c *quotesCommand) changes() func([]ticker.Quote) error {
+	printer, printed := report.NewPrinter[ticker.Quote](c.stdout, c.format, ticker.QuoteColumns()), map[string]uint64{}
+	return func(quotes []ticker.Quote) error {
+		quotes = slices.DeleteFunc(quotes, func(q ticker.Quote) bool { return printed[q.Symbol] == q.Ticks })
+		for _, q := range quotes {
+			printed[q.Symbol] = q.Ticks
+		}
+		return printer.Print(quotes)
+	}
 }

@@ -27,8 +27,8 @@ type Config struct {
 	Logger *zap.Logger
 }
 
-// Evaluate is one member of a group that keeps quotes. It runs as
-// [shard.Consume] does, with the same options.
+// Evaluate is one member of a group that keeps quotes and candles and fires
+// alerts. It runs as [shard.Consume] does, with the same options.
 func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, opts ...shard.Option) error {
 	zone, err := agreeOnZone(ctx, topic, group, c.Zone)
 	if err != nil {
@@ -52,18 +52,22 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 		})
 	})
 
-	e := &evaluator{zone: zone, delay: c.Delay, trace: c.Trace}
+	e := &evaluator{group: group, zone: zone, delay: c.Delay, trace: c.Trace}
 	return shard.Consume(ctx, topic, group, e.handle, slices.Concat(opts, []shard.Option{shard.WithDecoder(entries.decode)})...)
 }
 
 type evaluator struct {
+	group string
 	zone  *time.Location
 	delay time.Duration
 	trace string
 }
 
 func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) error {
-	var t ticker.Tick
+	if r.Addressed() {
+		return shard.Permanent(applyChange(r, state))
+	}
+	t := ticker.Tick{Symbol: r.Key()}
 	if err := t.DecodeValue(r.Value()); err != nil {
 		return shard.Permanent(err)
 	}
@@ -75,7 +79,14 @@ func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.S
 			return err
 		}
 	}
-	state.Apply(&t, ticker.Seq(r.ID()), e.zone, r)
+	entry, _ := r.Entry()
+	alerts, err := state.Apply(&t, ticker.Seq(r.ID()), ticker.Seq(entry), e.zone, r)
+	if err != nil {
+		return err
+	}
+	if len(alerts) > 0 {
+		emitAlerts(r, e.group, alerts)
+	}
 	if e.trace != "" && r.Key() == e.trace {
 		emitTrace(r)
 	}

@@ -45,6 +45,15 @@ func simulate(t testing.TB, pub *Publisher, symbols, n int, seen func(ticker.Tic
 	must(t, pub.Close(ctx))
 }
 
+// handled returns how many ticks the group has committed.
+func handled(t testing.TB, topic *shard.Topic) (ticks int) {
+	_ = shard.States(t.Context(), topic, group, func(_ string, state *ticker.State) error { // an error until the group exists
+		ticks += int(state.Ticks())
+		return nil
+	})
+	return ticks
+}
+
 func TestAnOrderedGroupEqualsThePass(t *testing.T) {
 	for name, opts := range map[string][]shard.PublisherOption{"frames": nil, "plain": {Plain()}} {
 		t.Run(name, func(t *testing.T) {
@@ -131,18 +140,11 @@ func BenchmarkPublishBesideEvaluate(b *testing.B) {
 	ctx, stop := context.WithCancel(b.Context())
 	ended := make(chan error)
 	go func() { ended <- Evaluate(ctx, topic, group, Config{}) }()
-	handled := func() (ticks int) {
-		quotes, _ := Quotes(ctx, topic, group) // an error until the group exists
-		for _, q := range quotes {
-			ticks += int(q.Ticks)
-		}
-		return ticks
-	}
 
 	b.ReportAllocs()
 	b.ResetTimer()
 	simulate(b, NewPublisher(topic), 1000, b.N, func(ticker.Tick) {})
-	redistest.Eventually(b, "every tick is committed", func() bool { return handled() == b.N })
+	redistest.Eventually(b, "every tick is committed", func() bool { return handled(b, topic) == b.N })
 	b.StopTimer()
 	b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "ticks/s")
 	stop()

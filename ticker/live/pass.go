@@ -13,10 +13,11 @@ import (
 // A Pass applies ticks one after another, in memory. Its quotes and candles are
 // those that a group must arrive at, however many members it had.
 type Pass struct {
-	zone  *time.Location
-	now   int64 // stands in for the time of a tick that has none
-	books map[string]*passBook
-	ticks uint64
+	zone   *time.Location
+	now    int64 // stands in for the time of a tick that has none
+	books  map[string]*passBook
+	ticks  uint64
+	alerts []ticker.Alert
 }
 
 type passBook struct {
@@ -30,19 +31,34 @@ func NewPass(zone *time.Location) *Pass {
 	return &Pass{zone: zone, now: time.Now().UnixNano(), books: map[string]*passBook{}}
 }
 
-// Add applies the next tick.
-func (p *Pass) Add(t ticker.Tick) {
-	book := p.books[t.Symbol]
+func (p *Pass) book(symbol string) *passBook {
+	book := p.books[symbol]
 	if book == nil {
 		book = new(passBook)
-		p.books[strings.Clone(t.Symbol)] = book
+		p.books[strings.Clone(symbol)] = book
 	}
+	return book
+}
+
+// Add applies the next tick.
+func (p *Pass) Add(t ticker.Tick) {
+	book := p.book(t.Symbol)
 	if !t.HasTime {
 		t.Time, book.untimed = p.now, true
 	}
 	p.ticks++
-	book.Apply(&t, ticker.Seq{Major: p.ticks}, p.zone, &book.rows)
+	alerts, _ := book.Apply(&t, ticker.Seq{Major: p.ticks}, ticker.Seq{}, p.zone, &book.rows) // rows in memory are never damaged
+	p.alerts = append(p.alerts, alerts...)
 }
+
+// AddRule makes a rule with a new ID fire on the ticks that follow. Its symbol must get some.
+func (p *Pass) AddRule(rule ticker.Rule) error {
+	book := p.book(rule.Symbol)
+	return book.AddRule(rule, ticker.Seq{}, &book.rows)
+}
+
+// Alerts returns those that have fired, in order and without event IDs.
+func (p *Pass) Alerts() []ticker.Alert { return p.alerts }
 
 // Ticks returns how many ticks were added.
 func (p *Pass) Ticks() uint64 { return p.ticks }

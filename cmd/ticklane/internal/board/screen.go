@@ -16,3 +16,9 @@ func (s Screen) tint(text string, sign int) string {
 	}
 	return "\x1b[31m" + text + "\x1b[0m"
 }
+
+// clip keeps a line from wrapping.
+func (s Screen) clip(line string) string {
+	cells := []rune(line)
+	return string(cells[:min(len(cells), max(s.Width-1, 1))])
+}

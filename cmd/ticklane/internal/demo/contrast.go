@@ -2,9 +2,11 @@ package demo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/board"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
@@ -23,30 +25,39 @@ type outcome struct {
 	quotes []ticker.Quote
 	wrong  []live.Mismatch
 	trace  []live.Traced
+	alerts alertCounts
 }
 
 // contrast has a competing and an ordered group read the same plain entries.
 func (d *Demo) contrast(ctx context.Context) error {
 	defer d.killPods()
 	ticks := d.Ticks[:min(len(d.Ticks), contrastTicks)]
-	pass := passOver(ticks)
-	symbol := busiest(pass.Quotes(), 1)[0].Symbol
+	rules := rulesFor(ticks)
+	pass, err := passOver(ticks, rules...)
+	if err != nil {
+		return err
+	}
+	symbol := board.Busiest(pass.Quotes(), 1)[0].Symbol
 	d.say("\n2. Why order matters\n")
-	d.say("%s go to one stream by XADD. Two groups read them, each with two processes\nand the same handler, which takes %v a tick. A competing pod reads %s at a time.\n",
-		report.Of(len(ticks), "tick"), d.Delay, contrastCount)
+	d.say("%s go to one stream by XADD. Two groups read them, each with two processes\nand the same handler, which takes %v a tick. A competing pod reads %s at a time.\n"+
+		"Both have the same %s: for when a symbol crosses the middle of its range.\n",
+		report.Of(len(ticks), "tick"), d.Delay, contrastCount, report.Of(len(rules), "alert rule"))
 
 	competing, ordered, err := d.startBothModes(ctx, symbol)
 	if err != nil {
 		return err
 	}
+	if err := errors.Join(competing.arm(ctx, rules), ordered.arm(ctx, rules)); err != nil {
+		return err
+	}
 	if err := publish(ctx, ordered.topic, ticks, nil, live.Plain()); err != nil {
 		return err
 	}
-	left, err := competing.outcome(ctx, pass)
+	left, err := competing.outcome(ctx, pass, ticks[0].HasTime)
 	if err != nil {
 		return err
 	}
-	right, err := ordered.outcome(ctx, pass)
+	right, err := ordered.outcome(ctx, pass, ticks[0].HasTime)
 	if err != nil {
 		return err
 	}
@@ -60,6 +71,9 @@ func (d *Demo) contrast(ctx context.Context) error {
 	}
 	if len(right.wrong) > 0 {
 		return fmt.Errorf("the ordered group got %s wrong, such as %v", report.Of(len(right.wrong), "symbol"), right.wrong[0])
+	}
+	if right.alerts.missed+right.alerts.undue > 0 {
+		return fmt.Errorf("the ordered group missed %s and fired %d false ones", report.Of(right.alerts.missed, "alert"), right.alerts.undue)
 	}
 	if len(left.wrong) == 0 {
 		d.say("\nThis time the competing group kept the order too, by luck. Only the ordered one promises it.")
@@ -90,11 +104,14 @@ func (d *Demo) startBothModes(ctx context.Context, traced string) (competing, or
 	return
 }
 
-func (g group) outcome(ctx context.Context, pass *live.Pass) (o outcome, err error) {
+func (g group) outcome(ctx context.Context, pass *live.Pass, timed bool) (o outcome, err error) {
 	if o.status, o.quotes, err = g.settle(ctx); err != nil {
 		return o, err
 	}
 	o.wrong = pass.Compare(o.quotes)
+	if o.alerts, err = g.countAlerts(ctx, pass.Alerts(), timed); err != nil {
+		return o, err
+	}
 	o.trace, err = live.ReadTrace(ctx, g.topic, g.name)
 	return o, err
 }
@@ -105,13 +122,16 @@ func sideBySide(left, right outcome) [][]string {
 	}
 	return [][]string{
 		{"", "COMPETING", "ORDERED"},
-		row("Handled by pod-1", func(o outcome) int64 { return o.handledBy("pod-1") }),
-		row("Handled by pod-2", func(o outcome) int64 { return o.handledBy("pod-2") }),
+		row("Records handled by pod-1", func(o outcome) int64 { return o.handledBy("pod-1") }),
+		row("Records handled by pod-2", func(o outcome) int64 { return o.handledBy("pod-2") }),
 		row("Pending at the end", func(o outcome) int64 { return o.status.Pending }),
 		row("Ticks out of order", outcome.outOfOrder),
 		row("Symbols", func(o outcome) int64 { return int64(len(o.quotes)) }),
 		row("  with a wrong last price", func(o outcome) int64 { return o.wrongIn("last") }),
 		row("  with wrong upticks", func(o outcome) int64 { return o.wrongIn("upticks") }),
+		row("Alerts due", func(o outcome) int64 { return o.alerts.due }),
+		row("  missed", func(o outcome) int64 { return o.alerts.missed }),
+		row("False alerts", func(o outcome) int64 { return o.alerts.undue }),
 	}
 }
 

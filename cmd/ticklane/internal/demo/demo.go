@@ -141,10 +141,15 @@ func publish(ctx context.Context, topic *shard.Topic, ticks []ticker.Tick, pacer
 	return errors.Join(err, pub.Close(ctx))
 }
 
-func passOver(ticks []ticker.Tick) *live.Pass {
+func passOver(ticks []ticker.Tick, rules ...ticker.Rule) (*live.Pass, error) {
 	pass := live.NewPass(time.UTC)
+	for _, rule := range rules {
+		if err := pass.AddRule(rule); err != nil {
+			return nil, err
+		}
+	}
 	for _, t := range ticks {
 		pass.Add(t)
 	}
-	return pass
+	return pass, nil
 }

@@ -1,7 +1,6 @@
 package demo
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -16,7 +15,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/pace"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker"
 )
 
 const (
@@ -57,13 +55,21 @@ func (d *Demo) failover(ctx context.Context) error {
 		return err
 	}
 	d.say("")
-	if err := board.Write(d.Out, busiest(quotes, quotesShown), time.UTC); err != nil {
+	if err := board.Write(d.Out, board.Busiest(quotes, quotesShown), time.UTC); err != nil {
 		return err
 	}
-	if wrong := passOver(d.Ticks).Compare(quotes); len(wrong) > 0 {
+	pass, err := passOver(d.Ticks)
+	if err != nil {
+		return err
+	}
+	wrong, err := pass.Verify(ctx, g.topic, g.name)
+	if err != nil {
+		return err
+	}
+	if len(wrong) > 0 {
 		return fmt.Errorf("the fleet got %s wrong, such as %v", report.Of(len(wrong), "symbol"), wrong[0])
 	}
-	d.say("\nVerified: the quotes of %s equal one sequential pass over %s.", report.Of(len(quotes), "symbol"), report.Of(len(d.Ticks), "tick"))
+	d.say("\nVerified: the quotes and candles of %s equal one sequential pass over %s.", report.Of(len(quotes), "symbol"), report.Of(len(d.Ticks), "tick"))
 	return nil
 }
 
@@ -106,10 +112,4 @@ func ownership(s admin.Status) string {
 	return strings.Join(report.Rows(slices.Sorted(maps.Keys(owned)), func(name string) string {
 		return name + " [" + strings.Join(report.Rows(owned[name], strconv.Itoa), " ") + "]"
 	}), "  ")
-}
-
-// busiest returns up to n quotes, those with the most ticks first.
-func busiest(quotes []ticker.Quote, n int) []ticker.Quote {
-	sorted := slices.SortedStableFunc(slices.Values(quotes), func(a, b ticker.Quote) int { return cmp.Compare(b.Ticks, a.Ticks) })
-	return sorted[:min(n, len(sorted))]
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -29,21 +30,38 @@ type Row interface {
 
 // Write prints rows, which have one cell for each column.
 func Write[R Row](w io.Writer, format Format, columns []string, rows []R) error {
-	if format == JSON {
-		return WriteJSON(w, rows...)
+	return NewPrinter[R](w, format, columns).Print(rows)
+}
+
+// A Printer prints rows that come in parts, under one heading. The columns of
+// its table widen as needed.
+type Printer[R Row] struct {
+	w       io.Writer
+	format  Format
+	heading [][]string // until it is printed
+	grid    grid
+}
+
+// NewPrinter returns a Printer of rows that have one cell for each column.
+func NewPrinter[R Row](w io.Writer, format Format, columns []string) *Printer[R] {
+	heading := slices.Clone(columns)
+	if format == Table {
+		heading = Rows(columns, strings.ToUpper)
 	}
-	lines := [][]string{columns}
-	for _, r := range rows {
-		lines = append(lines, r.Row())
+	return &Printer[R]{w, format, [][]string{heading}, make(grid, len(columns))}
+}
+
+// Print prints the next rows.
+func (p *Printer[R]) Print(rows []R) error {
+	if p.format == JSON {
+		return WriteJSON(p.w, rows...)
 	}
-	if format == CSV {
-		return writeCSV(w, lines)
+	heading, lines := p.heading, Rows(rows, R.Row)
+	p.heading = nil
+	if p.format == CSV {
+		return writeCSV(p.w, append(heading, lines...))
 	}
-	lines[0] = make([]string, len(columns))
-	for i, name := range columns {
-		lines[0][i] = strings.ToUpper(name)
-	}
-	return WriteGrid(w, lines)
+	return p.grid.write(p.w, heading, lines)
 }
 
 // WriteJSON prints each value as one line.
@@ -63,7 +81,7 @@ func WriteJSON[T any](w io.Writer, values ...T) error {
 }
 
 func writeCSV(w io.Writer, lines [][]string) error {
-	for _, cells := range lines[1:] {
+	for _, cells := range lines {
 		for i, cell := range cells {
 			cells[i] = csvText(cell)
 		}
@@ -74,16 +92,22 @@ func writeCSV(w io.Writer, lines [][]string) error {
 // WriteGrid prints a heading and the lines below it in aligned columns, those
 // of numbers to the right.
 func WriteGrid(w io.Writer, lines [][]string) error {
-	type column struct {
-		width int
-		words bool
-	}
-	columns := make([]column, len(lines[0]))
+	return make(grid, len(lines[0])).write(w, lines[:1], lines[1:])
+}
+
+// A grid is the layout of a table's columns.
+type grid []struct {
+	width int
+	words bool
+}
+
+func (g grid) write(w io.Writer, heading, body [][]string) error {
+	lines := slices.Concat(heading, body)
 	for n, cells := range lines {
 		for i, cell := range cells {
-			c := &columns[i]
+			c := &g[i]
 			c.width = max(c.width, utf8.RuneCountInString(Text(cell)))
-			c.words = c.words || n > 0 && cell != "" && !number.MatchString(cell)
+			c.words = c.words || n >= len(heading) && cell != "" && !number.MatchString(cell)
 		}
 	}
 
@@ -92,8 +116,8 @@ func WriteGrid(w io.Writer, lines [][]string) error {
 		padded := make([]string, len(cells))
 		for i, cell := range cells {
 			cell = Text(cell)
-			gap := strings.Repeat(" ", columns[i].width-utf8.RuneCountInString(cell))
-			if padded[i] = gap + cell; columns[i].words {
+			gap := strings.Repeat(" ", g[i].width-utf8.RuneCountInString(cell))
+			if padded[i] = gap + cell; g[i].words {
 				padded[i] = cell + gap
 			}
 		}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+// webhookNotifier is the name of a webhook's notifier, unless --notifier gives another.
+const webhookNotifier = "webhook"
+
+type notifyCommand struct {
+	*app
+	notifier               live.Notifier
+	webhook, token, stream string
+	timeout                time.Duration
+	drain                  bool
+	options                []shard.Option
+}
+
+func (a *app) notifyCommand() *cobra.Command {
+	c := &notifyCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "notify --webhook URL | --stream NAME",
+		Short: "Deliver fired alerts to a webhook or a stream",
+		Long: `Deliver the group's alerts at least once, and in order for each symbol. A symbol whose
+alert fails waits, and the others go on. Start several to share the work.
+
+A webhook gets a POST of JSON, with event_id as its Idempotency-Key. A 4xx other than
+408 and 429 makes the alert a dead letter. After any other failure it is tried again
+without end, and no sooner than Retry-After. A stream gets one plain entry an alert.
+
+Redis remembers how far each notifier has come, and keeps the alerts that it has yet
+to deliver. So forget one that is no longer wanted.`,
+		Example: `  TICKLANE_TOKEN=secret ticklane notify --webhook https://example.com/alerts --max-age 10m
+  ticklane notify --stream price-alerts`,
+		Args: takes(0, 0),
+		RunE: a.runs(c.run),
+	}
+	fs := cmd.Flags()
+	fs.SortFlags = false
+	fs.StringVar(&c.webhook, "webhook", "", "post each alert to `URL`")
+	fs.StringVar(&c.token, "token", "", "the webhook's bearer `TOKEN`; as TICKLANE_TOKEN it stays off the command line")
+	fs.Var(parsed(&c.timeout, "10s", atLeast(time.Millisecond)), "timeout", "`TIME` after which a request to the webhook has failed")
+	fs.StringVar(&c.stream, "stream", "", "add each alert to the Redis stream `NAME`")
+	fs.Var(parsed(&c.notifier.MaxAge, "", atLeast(time.Millisecond)), "max-age", "drop an alert whose tick is older than this `TIME`")
+	fs.BoolVar(&c.drain, "drain", false, "exit once every alert is delivered, dropped or dead")
+	fs.Var(option(&c.options, startingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new notifier begins: start, now or a time (default start)")
+	fs.Var(option(&c.options, someText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
+	fs.Var(option(&c.options, between(1, 4096), shard.WithConcurrency), "concurrency", "`N` symbols of a shard at once (default 8)")
+	cmd.PersistentFlags().StringVar(&c.notifier.Name, "notifier", "", "`NAME` under which progress is kept; each name gets every alert (default webhook, or stream:NAME)")
+	cmd.AddCommand(c.operations()...)
+	return cmd
+}
+
+func (c *notifyCommand) name() string {
+	if c.stream != "" {
+		return cmp.Or(c.notifier.Name, "stream:"+c.stream)
+	}
+	return cmp.Or(c.notifier.Name, webhookNotifier)
+}
+
+func (c *notifyCommand) run(ctx context.Context, _ []string) error {
+	n := c.notifier
+	n.Name, n.Logger = c.name(), c.log
+	options := append(c.options, shard.WithGrace(c.finishTime()))
+	if c.drain {
+		options = append(options, shard.Drain())
+	}
+	switch {
+	case (c.webhook == "") == (c.stream == ""):
+		return usagef("give either --webhook URL or --stream NAME")
+	case c.stream == c.topic:
+		return usagef("--stream cannot be %s: that is the stream of the ticks", c.topic)
+	case c.webhook != "":
+		hook, err := live.NewWebhook(c.webhook, c.token, c.timeout)
+		if err != nil {
+			return usageError{err}
+		}
+		defer hook.Close()
+		n.Sink = hook.Deliver
+	}
+	return untilStopped(ctx, c.withExisting(ctx, func(topic existing) error {
+		if c.stream == "" {
+			return n.Run(ctx, topic.Topic, c.group, options...)
+		}
+		return c.withRedis(ctx, func(rdb redis.UniversalClient) error {
+			to, err := shard.Open(ctx, rdb, c.stream, shard.WithLogger(c.log))
+			if err != nil {
+				return err
+			}
+			return n.RunToStream(ctx, topic.Topic, c.group, to, options...)
+		})
+	}))
+}

@@ -1,0 +1,86 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+)
+
+const (
+	// notifyConcurrency is how many symbols of a shard are delivered at once.
+	notifyConcurrency = 8
+	// maxPause bounds a [Later].
+	maxPause = time.Hour
+)
+
+// A Sink delivers one alert. After an error it is given the alert again, before
+// any later one of that symbol, unless the error is [shard.Permanent].
+type Sink func(context.Context, ticker.Alert) error
+
+// Later is a Sink's error that asks for a pause, of an hour at most, before the
+// alert is tried again. A member that takes the symbol over does not know of it.
+type Later struct {
+	error
+	Pause time.Duration
+}
+
+// Unwrap returns why the alert was not delivered.
+func (l Later) Unwrap() error { return l.error }
+
+// A Notifier delivers a group's alerts, at least once and in order for each symbol.
+type Notifier struct {
+	// Name is that of its own group on the [AlertsOutput]. Notifiers of one name
+	// share the work, and each name gets every alert.
+	Name string
+	Sink Sink
+	// MaxAge, if set, drops an alert once its tick's time is that long ago.
+	MaxAge time.Duration
+	Logger *zap.Logger
+}
+
+// Run waits for the group to exist, and then runs as [shard.Consume] does, with
+// the same options. A symbol whose alert fails delays no other.
+func (n Notifier) Run(ctx context.Context, topic *shard.Topic, group string, opts ...shard.Option) error {
+	log := cmp.Or(n.Logger, zap.NewNop())
+	output, err := openAlerts(ctx, topic, group, false)
+	if errors.Is(err, shard.ErrNotFound) {
+		log.Info("waiting for the group's first member", zap.String("group", group))
+		output, err = openAlerts(ctx, topic, group, true)
+	}
+	if err != nil {
+		return err
+	}
+	defaults := []shard.Option{shard.WithConcurrency(notifyConcurrency), shard.WithTimeout(2 * maxPause)}
+	return shard.Consume(ctx, output, n.Name, func(call context.Context, r *shard.Record, _ *struct{}) error {
+		alert, err := decodeAlert(r)
+		if err != nil {
+			return shard.Permanent(err)
+		}
+		if n.MaxAge > 0 && time.Since(alert.Time) > n.MaxAge {
+			log.Info("dropped a stale alert", about(alert), zap.Time("time", alert.Time))
+			return nil
+		}
+		if err = n.Sink(call, alert); err != nil && call.Err() == nil {
+			log.Warn("cannot deliver an alert", about(alert), zap.Int("attempt", r.Attempt()), zap.Error(err))
+		}
+		if later, ok := errors.AsType[Later](err); ok {
+			select {
+			case <-time.After(min(later.Pause, maxPause)):
+			case <-call.Done():
+			case <-ctx.Done(): // a stop does not wait for the pause
+			}
+		}
+		return err
+	}, slices.Concat(defaults, opts)...)
+}
+
+func about(a ticker.Alert) zap.Field {
+	return zap.Inline(zap.DictObject(zap.String("symbol", a.Symbol), zap.String("event_id", a.EventID)))
+}

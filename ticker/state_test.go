@@ -1,0 +1,94 @@
+package ticker
+
+import (
+	"iter"
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+)
+
+// A symbol is a State with its rows, whose reads it counts.
+type symbol struct {
+	State
+	MemoryRows
+	zone  *time.Location
+	reads int
+}
+
+func newSymbol() *symbol { return &symbol{zone: time.UTC} }
+
+func (s *symbol) Rows(from, to string) iter.Seq2[string, []byte] {
+	s.reads++
+	return s.MemoryRows.Rows(from, to)
+}
+
+func (s *symbol) Row(name string) ([]byte, bool) {
+	s.reads++
+	return s.MemoryRows.Row(name)
+}
+
+// apply takes a tick that was the given plain entry, or none if that is 0, and
+// returns the IDs of the rules that fired.
+func (s *symbol) apply(t Tick, entry uint64) (fired []string) {
+	t.Symbol = "X"
+	alerts, err := s.Apply(&t, Seq{}, Seq{Major: entry}, s.zone, s)
+	if err != nil {
+		panic(err)
+	}
+	for _, a := range alerts {
+		fired = append(fired, a.ID)
+	}
+	return fired
+}
+
+// reload passes the state through its stored form, as a takeover does.
+func (s *symbol) reload(t rapid.TB) {
+	t.Helper()
+	stored, _ := s.MarshalBinary()
+	var loaded State
+	if err := loaded.UnmarshalBinary(stored); err != nil || loaded != s.State {
+		t.Fatalf("%+v is loaded as %+v, %v", s.State, loaded, err)
+	}
+}
+
+func TestAnOrdinaryTickNeitherAllocatesNorReads(t *testing.T) {
+	s := newSymbol()
+	for _, rule := range []string{"above 9100", "below 8900", "crosses 9050", "crosses 8950", "moves 5"} {
+		s.put(t, rule, rule, 0)
+	}
+	tick := Tick{Symbol: "X", Price: Int(9000), Size: Int(100)}
+	s.apply(tick, 0)
+	s.reads = 0
+	// The last ticks close a candle, too.
+	allocs := testing.AllocsPerRun(1, func() {
+		for i := range int64(100) {
+			tick.Time, tick.Price = tick.Time+1e9, Int(8975+i%3*25)
+			if alerts, err := s.Apply(&tick, Seq{}, Seq{}, time.UTC, s); alerts != nil || err != nil {
+				t.Fatal(alerts, err)
+			}
+		}
+	})
+	if allocs != 0 || s.reads != 0 {
+		t.Errorf("%v allocations and %d reads", allocs, s.reads)
+	}
+}
+
+func FuzzUnmarshalState(f *testing.F) {
+	s := newSymbol()
+	s.put(f, "a", "moves 5", 1)
+	for i := range int64(3) {
+		s.apply(Tick{Time: i * 60e9, Price: Int(i), Size: Int(i)}, 0)
+	}
+	stored, _ := s.MarshalBinary()
+	f.Add(stored)
+	f.Fuzz(func(t *testing.T, stored []byte) {
+		if s := newSymbol(); s.UnmarshalBinary(stored) == nil {
+			_, _ = s.Candles("X", CandleQuery{}, time.UTC, s.Rows) // it must not panic
+			again, _ := s.MarshalBinary()
+			if err := s.UnmarshalBinary(again); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
