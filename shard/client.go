@@ -14,8 +14,8 @@ import (
 // client interrupts them. A client of an unknown type has to be shared.
 func privately(t *store.Topic) (private *store.Topic, closeClient func()) {
 	// A shard needs one connection to read and one to commit, and its former
-	// owner's read may still be blocked.
-	conns := 3*t.Shards() + 16
+	// owner's read may still be blocked. A reshard can add shards.
+	const conns = 3*store.MaxShards + 16
 	disabled := &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
 
 	var rdb redis.UniversalClient

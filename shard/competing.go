@@ -34,7 +34,8 @@ func (m *member) mayCompete(ctx context.Context, group string) error {
 var ErrForeignConsumers = errors.New("the Redis group has consumers that are not ticklane's")
 
 // compete runs a consumer on each of the group's sources until ctx ends.
-func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) error {
+func compete[S any](ctx context.Context, t *term, engines engine.Config[S]) error {
+	m := t.member
 	// The end comes in steps: fetching stops at once, calls are cancelled after
 	// their grace, and the heartbeat goes on until the last commit.
 	tasks, fetching := errgroup.WithContext(ctx)
@@ -55,6 +56,11 @@ func compete[S any](ctx context.Context, m *member, engines engine.Config[S]) er
 	}
 	if err := m.tend(commits, m.lease); err != nil {
 		return err
+	}
+
+	if t.group.Paused {
+		defer func() { _ = m.tend(commits, 0) }() // or it is taken for gone a little later
+		return m.beat(ctx, nil)
 	}
 
 	var running sync.WaitGroup

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -72,16 +71,23 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler Han
 		})
 	}
 	if cfg.competing {
-		start(func(ctx context.Context) error { return compete(ctx, m, engines) })
 		start(m.trim)
 	} else {
-		start(func(ctx context.Context) error { return ownShards(ctx, m, engines) })
 		start(m.route)
 	}
+	start(func(ctx context.Context) error {
+		return m.serveTerms(ctx, func(ctx context.Context, t *term) error {
+			if cfg.competing {
+				return compete(ctx, t, engines)
+			}
+			return ownShards(ctx, t, engines)
+		})
+	})
+	drained := false
 	if cfg.drain {
 		start(func(ctx context.Context) error {
 			err := m.awaitDrained(ctx)
-			if err == nil {
+			if drained = err == nil && ctx.Err() == nil; drained {
 				stop()
 			}
 			return err
@@ -89,7 +95,9 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler Han
 	}
 	err := tasks.Wait()
 	if errors.Is(err, store.ErrDeleted) || errors.Is(err, ErrLost) {
-		_ = m.group.Vacate(context.WithoutCancel(ctx)) // err says all that matters
+		_ = m.latest.Vacate(context.WithoutCancel(ctx)) // err says all that matters
+	} else if drained {
+		_ = m.topic.Trim(context.WithoutCancel(ctx), false) // or the next member does
 	}
 	m.hangUp()
 	m.background.Wait()
@@ -100,7 +108,8 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler Han
 type member struct {
 	config
 	topic   *store.Topic
-	group   *store.Group
+	group   *store.Group // as it was when the member joined
+	latest  *store.Group // as it was in the last term
 	log     *zap.Logger
 	trouble trouble
 
@@ -139,35 +148,14 @@ func afterGrace(ctx context.Context, grace time.Duration, f func()) (stop func()
 	return stop
 }
 
-// awaitDrained looks at the router before the shards, the way records move.
-func (m *member) awaitDrained(ctx context.Context) error {
-	stages := [][]store.Lane{m.group.Lanes()}
-	if !m.competing && !m.topic.IsOutput {
-		stages = slices.Insert(stages, 0, []store.Lane{m.topic.Router()})
-	}
-	for {
-		began, busy := time.Now(), false
-		for i := 0; i < len(stages) && !busy; i++ {
-			err := m.persist(ctx, func() error {
-				progress, err := m.topic.Progress(ctx, false, stages[i]...)
-				busy = slices.ContainsFunc(progress, func(p store.Progress) bool { return !p.Idle() })
-				return err
-			})
-			if err != nil {
-				return err
-			}
-		}
-		// Asking takes at most a tenth of the time.
-		if !busy || !sleep(ctx, min(max(20*time.Millisecond, 10*time.Since(began)), time.Second)) {
-			return nil
-		}
-	}
-}
-
-// trim applies the retention until ctx ends.
+// trim applies the retention until ctx ends, and finishes a reshard that was left half done.
 func (m *member) trim(ctx context.Context) error {
 	for sleep(ctx, trimEvery) {
-		if err := m.persist(ctx, func() error { return m.topic.Trim(ctx, false) }); err != nil {
+		err := m.persist(ctx, func() error {
+			_, err := m.topic.FinishReshard(ctx)
+			return cmp.Or(m.topic.Trim(ctx, false), err)
+		})
+		if err != nil {
 			return err
 		}
 	}

@@ -24,17 +24,24 @@ const (
 )
 
 // ownShards serves the shards that come to the member, until ctx ends.
-func ownShards[S any](ctx context.Context, m *member, engines engine.Config[S]) error {
-	cfg := coordinator.Config{Roster: m.group.Roster(), Leases: m.group.Leases(), Name: m.name, TTL: m.lease, Logger: m.log}
-	return coordinator.Run(ctx, m.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
-		m.onLease(lease.Shard, true)
-		defer m.onLease(lease.Shard, false)
-		o := &owner[S]{member: m, lease: lease, lane: m.group.Lane(lease.Shard)}
+func ownShards[S any](ctx context.Context, t *term, engines engine.Config[S]) error {
+	cfg := coordinator.Config{Roster: t.group.Roster(), Leases: t.group.Leases(), Name: t.name, TTL: t.lease, Logger: t.log}
+	return coordinator.Run(ctx, t.topic.Client(), cfg, func(ctx context.Context, lease coordinator.Lease) error {
+		t.onLease(lease.Shard, true)
+		defer t.onLease(lease.Shard, false)
+		o := &owner[S]{term: t, lease: lease, lane: t.group.Lane(lease.Shard), exhausted: make(chan struct{})}
+		if t.group.Paused {
+			o.untilHandover(ctx, func(ctx context.Context) { <-ctx.Done() })
+			return nil
+		}
 		err := o.serve(ctx, engines)
+		if err == nil && o.tenure.Finished {
+			o.untilHandover(ctx, func(ctx context.Context) { err = o.cross(ctx) })
+		}
 		if halts(err) {
 			return o.standStill(ctx, err)
 		}
-		return m.afterLease(ctx, err)
+		return t.afterLease(ctx, err)
 	})
 }
 
@@ -54,19 +61,21 @@ func (m *member) afterLease(ctx context.Context, err error) error {
 // An owner serves one shard under one lease. One goroutine reads, the engine's
 // workers handle, and the caller of serve commits.
 type owner[S any] struct {
-	*member
+	*term
 	lease  coordinator.Lease
 	lane   store.Lane
 	tenure *store.Tenure
 	engine *engine.Engine[S]
 	// answered are the inbox's entries that the next commit removes.
 	answered []string
+	// exhausted is closed when the engine has taken the last record of a sealed log.
+	exhausted chan struct{}
 }
 
 func (o *owner[S]) serve(ctx context.Context, engines engine.Config[S]) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	if o.tenure, err = o.lane.Open(ctx, o.lease.Token, o.Window); err != nil {
+	if o.tenure, err = o.lane.Open(ctx, o.lease.Token, o.Window); err != nil || o.tenure.Finished {
 		return err
 	}
 	o.engine = engine.New(ctx, engines, o.lane, o.tenure.Checkpoint)
@@ -81,7 +90,15 @@ func (o *owner[S]) serve(ctx context.Context, engines engine.Config[S]) (err err
 	if o.lease.Shard == 0 {
 		o.background.Go(func() { cancel(o.trim(ctx)) })
 	}
-	return o.commitAll(ctx, unreadable)
+	if err := o.commitAll(ctx, unreadable); err != nil {
+		return err
+	}
+	select {
+	case <-o.exhausted:
+		return o.finish(ctx)
+	default:
+		return nil
+	}
 }
 
 func (o *owner[S]) restore(ctx context.Context) error {
@@ -122,6 +139,12 @@ func (o *owner[S]) read(ctx context.Context) error {
 				batches, size = batches[:0], 0
 			}
 		}
+		if errors.Is(readErr, store.ErrSealed) {
+			if o.engine.Exhaust() {
+				close(o.exhausted)
+			}
+			break
+		}
 		if readErr != nil {
 			return readErr
 		}
@@ -136,6 +159,7 @@ func (o *owner[S]) handOver(ctx context.Context, giveUp context.CancelCauseFunc)
 	case <-ctx.Done():
 		return
 	case <-o.lease.Handover:
+	case <-o.exhausted:
 	}
 	o.engine.Stop()
 	if sleep(ctx, o.callGrace()) {
@@ -230,9 +254,20 @@ func (o *owner[S]) standStill(ctx context.Context, cause error) error {
 	if o.drain {
 		return fmt.Errorf("shard %d is halted: %w", o.lease.Shard, cause)
 	}
-	select {
-	case <-ctx.Done():
-	case <-o.lease.Handover:
-	}
+	o.untilHandover(ctx, func(ctx context.Context) { <-ctx.Done() })
 	return nil
+}
+
+// untilHandover runs something that can be cut short when the shard is to move.
+func (o *owner[S]) untilHandover(ctx context.Context, run func(context.Context)) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	o.background.Go(func() {
+		select {
+		case <-o.lease.Handover:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	run(ctx)
 }

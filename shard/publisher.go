@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,7 +31,7 @@ var errClosed = errors.New("the publisher is closed")
 //
 // It sends at once when idle, and packs more records into a frame as load
 // grows. While Redis is away or full it keeps trying, for two minutes; at the
-// topic's size limit it waits without end. Once it has given up, or has found
+// topic's size limit, or while it is paused, it waits without end. Once it has given up, or has found
 // that Redis lost its records, every call returns that error. Only its first
 // record fails at once if Redis is away, and may then be given again.
 type Publisher struct {
@@ -46,8 +47,10 @@ type Publisher struct {
 	// A record is written as a frame, as an entry, or as both.
 	frames, entries bool
 
-	lanes   []lane  // by shard, then the one for entries; nil until the first record
-	at      wire.ID // the position of the last record
+	store   *store.Topic // in the generation of the lanes
+	marks   store.Marks  // as they were when the lanes were opened
+	lanes   []*lane      // by shard, then the one for entries; nil until the first record
+	at      wire.ID      // the position of the last record
 	counts  Counts
 	closed  bool // to new records
 	failure error
@@ -140,7 +143,7 @@ func (p *Publisher) publish(ctx context.Context, key string, value []byte, ext w
 	}
 	at := p.at
 	return p.wrap(p.await(ctx, func() bool {
-		return !p.lanes[p.topic.store.ShardOf(key)].holds(at) && !p.entryLane().holds(at)
+		return !p.lanes[p.store.ShardOf(key)].holds(at) && !p.entryLane().holds(at)
 	}))
 }
 
@@ -181,18 +184,21 @@ func (p *Publisher) start(ctx context.Context) error {
 		return errors.New("only its group can add to an output")
 	}
 	err := t.Preflight(ctx)
+	if err == nil {
+		t, err = t.Reload(ctx)
+	}
 	if err == nil && p.group != "" {
 		err = p.findGroup(ctx)
 	}
-	var marks map[int]wire.ID
+	var marks store.Marks
 	if err == nil && p.source != nil {
-		marks, err = p.resume(ctx)
+		marks, err = p.resume(ctx, t)
 	}
 	if err == nil && p.frames && p.group == "" {
 		err = t.AllowFrames(ctx)
 	}
 	if err == nil {
-		p.openLanes(marks)
+		p.openLanes(t, marks)
 	}
 	return err
 }
@@ -206,7 +212,7 @@ func (p *Publisher) findGroup(ctx context.Context) error {
 	g, err := p.topic.store.Group(ctx, p.group)
 	switch {
 	case errors.Is(err, ErrNotFound):
-		return nil
+		return p.topic.store.Expect(ctx, p.group)
 	case err != nil:
 	case g.Competing:
 		p.frames = false
@@ -250,12 +256,8 @@ func (p *Publisher) flush(ctx context.Context) error {
 	if p.failure != nil {
 		return p.failure
 	}
-	for i, at := 0, p.at; i < len(p.lanes); i++ {
-		if err := p.await(ctx, func() bool { return !p.lanes[i].holds(at) }); err != nil {
-			return err
-		}
-	}
-	return nil
+	at := p.at
+	return p.await(ctx, func() bool { return !slices.ContainsFunc(p.lanes, func(l *lane) bool { return l.holds(at) }) })
 }
 
 // Close flushes the publisher, checks that Redis still has what it stored, and
@@ -269,7 +271,7 @@ func (p *Publisher) Close(ctx context.Context) error {
 	p.closed = true
 	err := p.flush(ctx)
 	if err == nil && p.source != nil && p.lanes == nil { // it was empty
-		_, err = p.resume(ctx)
+		err = p.resumeEmpty(ctx)
 	}
 	err = cmp.Or(err, p.source.shortfall(p.at))
 	if err == nil && p.counts.Stored > 0 {

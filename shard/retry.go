@@ -56,7 +56,8 @@ func (m *member) persist(ctx context.Context, call func() error) error {
 	}
 }
 
-// outdated reports whether a write was refused because it rests on what is no longer so.
+// outdated reports whether a call was refused because it rests on what is no longer so.
 func outdated(err error) bool {
-	return errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrRewound) || errors.As(err, new(store.ConflictError))
+	return errors.Is(err, store.ErrFenced) || errors.Is(err, store.ErrRewound) || errors.Is(err, store.ErrSealed) ||
+		errors.As(err, new(store.ConflictError))
 }

@@ -196,8 +196,12 @@ func (r *router) start(ctx context.Context) error {
 	if r.pub.producer, r.pub.keep = "router", 0; r.source.Inbox {
 		r.pub.producer = "router:inbox"
 	}
-	marks, err := r.topic.Marks(ctx, r.pub.producer)
-	r.pub.openLanes(marks)
+	t, err := r.topic.Reload(ctx)
+	if err != nil {
+		return err
+	}
+	marks, err := t.Marks(ctx, r.pub.producer)
+	r.pub.openLanes(t, marks)
 	return err
 }
 

@@ -1,7 +1,9 @@
 package shard
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -23,12 +25,7 @@ func Scan(ctx context.Context, topic *Topic, from time.Time, follow bool, visit 
 	t, hangUp := privately(topic.store)
 	defer hangUp()
 	s := &scan{from: from, follow: follow, visit: visit}
-	shards, reading := errgroup.WithContext(ctx)
-	defer context.AfterFunc(reading, hangUp)()
-	for i := range t.Shards() {
-		shards.Go(func() error { return s.read(reading, t, i) })
-	}
-	if err := shards.Wait(); err != nil && (ctx.Err() == nil || !follow) {
+	if err := s.readAll(ctx, t, hangUp); err != nil && (ctx.Err() == nil || !follow) {
 		return fmt.Errorf("scan topic %q: %w", topic.Name(), err)
 	}
 	return nil
@@ -40,7 +37,46 @@ type scan struct {
 
 	mu    sync.Mutex
 	visit func(*Record) error
-	err   error // of visit
+	err   error // the first
+}
+
+// readAll reads one generation after another.
+func (s *scan) readAll(ctx context.Context, t *store.Topic, hangUp func()) error {
+	defer context.AfterFunc(ctx, hangUp)()
+	for done := 0; ; {
+		now, err := t.Reload(ctx)
+		if err != nil {
+			return err
+		}
+		left := now.Since(done + 1)
+		if len(left) == 0 {
+			if !s.follow || !sleep(ctx, hurryEvery) { // the next is about to open
+				return nil
+			}
+			continue
+		}
+		var shards errgroup.Group
+		for i := range left[0].Shards() {
+			shards.Go(func() error {
+				err := s.read(ctx, left[0], i)
+				if err != nil {
+					s.fail(err)
+					hangUp() // which ends the other shards' reads
+				}
+				return err
+			})
+		}
+		if shards.Wait() != nil {
+			return s.err
+		}
+		done = left[0].Generation()
+	}
+}
+
+func (s *scan) fail(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.err = cmp.Or(s.err, err)
 }
 
 func (s *scan) read(ctx context.Context, t *store.Topic, shard int) error {
@@ -51,6 +87,10 @@ func (s *scan) read(ctx context.Context, t *store.Topic, shard int) error {
 		if err := s.show(entries); err != nil {
 			return err
 		}
+	}
+	// A generation that is gone was handled by all. If the topic is, Reload tells.
+	if errors.Is(err, store.ErrSealed) || errors.Is(err, ErrLost) {
+		return nil
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -48,6 +49,7 @@ type lane struct {
 // A packet is the records of one append. Once sent it never changes.
 type packet struct {
 	frame       wire.Builder
+	places      []wire.ID // the positions of the frame's records
 	entries     [][]string
 	first, last wire.ID
 	count, size int
@@ -57,22 +59,20 @@ type packet struct {
 // holds reports whether a record up to this position is yet to be stored.
 func (l *lane) holds(at wire.ID) bool { return len(l.queue) > 0 && l.queue[0].first.Compare(at) <= 0 }
 
-func (p *Publisher) openLanes(marks map[int]wire.ID) {
-	p.lanes = make([]lane, p.topic.Shards()+1)
+func (p *Publisher) openLanes(t *store.Topic, marks store.Marks) {
+	p.store, p.marks, p.lanes = t, marks, make([]*lane, t.Shards(), t.Shards()+1)
 	for i := range p.lanes {
-		p.lanes[i] = lane{shard: i, stored: marks[i]}
+		p.lanes[i] = &lane{shard: i, stored: marks.Open[i]}
 	}
-	*p.entryLane() = lane{shard: store.Plain, stored: marks[store.Plain]}
+	p.lanes = append(p.lanes, &lane{shard: store.Plain, stored: marks.Open[store.Plain]})
 }
 
-func (p *Publisher) entryLane() *lane { return &p.lanes[len(p.lanes)-1] }
+func (p *Publisher) entryLane() *lane { return p.lanes[len(p.lanes)-1] }
 
-// put queues a record at the position p.at, unless its lane is past that.
+// put queues a record at the position p.at, unless it is stored already.
 func (p *Publisher) put(r record, fields []string) {
 	if p.frames {
-		if k := p.openPacket(&p.lanes[p.topic.store.ShardOf(r.key)]); k != nil {
-			p.grow(k, k.frame.Add(r.key, r.value, r.ext))
-		}
+		p.putInFrame(r)
 	}
 	if p.entries {
 		if k := p.openPacket(p.entryLane()); k != nil {
@@ -85,6 +85,15 @@ func (p *Publisher) put(r record, fields []string) {
 		}
 	}
 	p.wake()
+}
+
+func (p *Publisher) putInFrame(r record) {
+	if len(p.marks.Sealed) > 0 && p.marks.SealedPast(r.key, p.at) {
+		p.counts.Skipped++
+	} else if k := p.openPacket(p.lanes[p.store.ShardOf(r.key)]); k != nil {
+		k.places = append(k.places, p.at)
+		p.grow(k, k.frame.Add(r.key, r.value, r.ext))
+	}
 }
 
 func (p *Publisher) grow(k *packet, size int) {
@@ -136,16 +145,22 @@ func (p *Publisher) send() {
 		if appends = p.collect(appends[:0]); len(appends) == 0 {
 			break
 		}
+		t := p.store
 		p.mu.Unlock()
-		p.transmit(appends)
+		next := p.transmit(t, appends)
 		p.mu.Lock()
 		now := time.Now()
 		for _, a := range appends {
 			l := p.entryLane()
 			if a.Shard != store.Plain {
-				l = &p.lanes[a.Shard]
+				l = p.lanes[a.Shard]
 			}
-			p.settle(l, a.Err, now)
+			if next == nil || !outlived(a) {
+				p.settle(l, a.Err, now)
+			}
+		}
+		if next != nil {
+			p.moveTo(next, now)
 		}
 		p.announce()
 	}
@@ -153,8 +168,7 @@ func (p *Publisher) send() {
 }
 
 func (p *Publisher) collect(appends []store.Append) []store.Append {
-	for i := range p.lanes {
-		l := &p.lanes[i]
+	for _, l := range p.lanes {
 		if len(l.queue) == 0 || l.resting {
 			continue
 		}
@@ -171,17 +185,17 @@ func (p *Publisher) collect(appends []store.Append) []store.Append {
 	return appends
 }
 
-func (p *Publisher) transmit(appends []store.Append) {
+// transmit makes the appends. It returns a successor if t's shards are sealed.
+func (p *Publisher) transmit(t *store.Topic, appends []store.Append) *successor {
 	ctx, cancel := context.WithTimeout(context.Background(), max(p.patience, time.Second))
 	defer cancel()
-	p.topic.store.Append(ctx, appends)
-	for _, a := range appends {
-		if store.OutOfMemory(a.Err) {
-			// What is kept only for replay must give way, or the server stays full.
-			_ = p.topic.store.Trim(ctx, true) // the append is retried, and reports
-			return
-		}
+	t.Append(ctx, appends)
+	next := p.findSuccessor(ctx, t, appends)
+	if slices.ContainsFunc(appends, func(a store.Append) bool { return store.OutOfMemory(a.Err) }) {
+		// What is kept only for replay must give way, or the server stays full.
+		_ = t.Trim(ctx, true) // the append is retried, and reports
 	}
+	return next
 }
 
 // settle enters the outcome of sending a lane's first packet.
@@ -190,7 +204,7 @@ func (p *Publisher) settle(l *lane, err error, now time.Time) {
 		p.stored(l, now)
 		return
 	}
-	if l.failures++; l.failures == 1 || errors.As(l.err, new(store.FullError)) {
+	if l.failures++; l.failures == 1 || deliberate(l.err) {
 		l.failing = now
 	}
 	l.err = err
@@ -203,7 +217,7 @@ func (p *Publisher) settle(l *lane, err error, now time.Time) {
 	switch {
 	case store.Fatal(err):
 		p.fail(err)
-	case now.Sub(l.failing) >= p.patience && !errors.As(err, new(store.FullError)):
+	case now.Sub(l.failing) >= p.patience && !deliberate(err):
 		p.fail(fmt.Errorf("gave up after %v: %w", p.patience, err))
 	default:
 		p.trouble.report(p.topic.log, "publishing has to wait", err, zap.String("topic", p.topic.Name()))
@@ -217,6 +231,11 @@ func (p *Publisher) settle(l *lane, err error, now time.Time) {
 	}
 }
 
+// deliberate reports whether err is a wait that has no time limit.
+func deliberate(err error) bool {
+	return errors.As(err, new(store.FullError)) || errors.Is(err, store.ErrPaused)
+}
+
 func (p *Publisher) stored(l *lane, now time.Time) {
 	k := l.queue[0]
 	l.queue = append(l.queue[:0], l.queue[1:]...)
@@ -225,7 +244,7 @@ func (p *Publisher) stored(l *lane, now time.Time) {
 	p.counts.Stored += p.tally(l, k.count)
 	if len(p.spare) < maxSpare && k.size < 2*wire.FrameSize {
 		k.frame.Reset()
-		*k = packet{frame: k.frame}
+		*k = packet{frame: k.frame, places: k.places[:0]}
 		p.spare = append(p.spare, k)
 	}
 }
@@ -249,13 +268,20 @@ func (p *Publisher) checkMark(l *lane, mark wire.ID, now time.Time) error {
 
 // checkMarks finds a loss that no later append has met.
 func (p *Publisher) checkMarks(ctx context.Context) error {
-	marks, err := p.topic.store.Marks(ctx, p.producer)
+	marks, err := p.store.Marks(ctx, p.producer)
+	var now *store.Topic
+	if err == nil {
+		now, err = p.store.Reload(ctx)
+	}
+	if err == nil && now.Generation() > p.store.Generation() {
+		marks, err = now.Marks(ctx, p.producer)
+	}
 	if err != nil {
 		return fmt.Errorf("all was stored, but checking that it still is failed: %w", err)
 	}
-	for i := range p.lanes {
-		if l := &p.lanes[i]; marks[l.shard].Compare(l.stored) < 0 {
-			if err := p.checkMark(l, marks[l.shard], time.Now()); err != nil {
+	for _, l := range p.lanes {
+		if mark := marks.Of(p.store.Generation(), l.shard); mark.Compare(l.stored) < 0 {
+			if err := p.checkMark(l, mark, time.Now()); err != nil {
 				return err
 			}
 		}

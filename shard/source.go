@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -47,17 +46,32 @@ type source struct {
 }
 
 // resume returns the marks of the publisher's source, and has that check them.
-func (p *Publisher) resume(ctx context.Context) (map[int]wire.ID, error) {
+func (p *Publisher) resume(ctx context.Context, t *store.Topic) (store.Marks, error) {
 	s := p.source
 	if s.name == "" || len(s.name) > 16*engine.MaxName {
-		return nil, fmt.Errorf("the source's name has %d bytes; it needs 1 to %d", len(s.name), 16*engine.MaxName)
+		return store.Marks{}, fmt.Errorf("the source's name has %d bytes; it needs 1 to %d", len(s.name), 16*engine.MaxName)
 	}
-	marks, err := p.topic.store.Marks(ctx, p.producer)
-	if _, wasPlain := marks[store.Plain]; len(marks) > 0 && wasPlain != p.entries && p.group == "" {
-		return nil, fmt.Errorf("%w: one time it is frames, and the other plain entries", ErrSourceChanged)
+	marks, err := t.Marks(ctx, p.producer)
+	ahead := marks.InShards()
+	plain, wasPlain := marks.Open[store.Plain]
+	if p.group == "" && (len(ahead) > 0 && !p.frames || wasPlain && !p.entries) {
+		return marks, fmt.Errorf("%w: one time it is frames, and the other plain entries", ErrSourceChanged)
 	}
-	s.ahead = slices.Compact(slices.SortedFunc(maps.Values(marks), wire.ID.Compare))
+	if wasPlain {
+		ahead = append(ahead, plain)
+	}
+	slices.SortFunc(ahead, wire.ID.Compare)
+	s.ahead = slices.Compact(ahead)
 	return marks, err
+}
+
+// resumeEmpty is resume for a source that has given no record.
+func (p *Publisher) resumeEmpty(ctx context.Context) error {
+	t, err := p.topic.store.Reload(ctx)
+	if err == nil {
+		_, err = p.resume(ctx, t)
+	}
+	return err
 }
 
 // advance adds a record to the hash of a position that already counts it.

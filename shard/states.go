@@ -17,14 +17,19 @@ func States[S any](ctx context.Context, topic *Topic, group string, visit func(k
 	if err != nil {
 		return err
 	}
-	return topic.read(ctx, group, func(g *store.Group) error {
-		decode := func(key, stored string) error {
-			var state S
-			if err := codec.Decode(stored, &state); err != nil {
-				return engine.StateError{Key: key, Err: err}
-			}
-			return visit(key, &state)
+	visited := map[string]bool{} // a reshard makes it start again
+	decode := func(key, stored string) error {
+		if visited[key] {
+			return nil
 		}
+		visited[key] = true
+		var state S
+		if err := codec.Decode(stored, &state); err != nil {
+			return engine.StateError{Key: key, Err: err}
+		}
+		return visit(key, &state)
+	}
+	return topic.read(ctx, group, func(g *store.Group) error {
 		if len(keys) > 0 {
 			return someStates(ctx, g, keys, decode)
 		}
@@ -62,10 +67,11 @@ func allStates(ctx context.Context, g *store.Group, visit func(key, stored strin
 // Rows calls visit with each row that a group has committed for a key, in the
 // range and the order of [Record.Rows]. An error of visit ends it.
 func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit func(name string, value []byte) error) error {
+	rest := wire.Span{Key: key, From: from, To: to}
 	return topic.read(ctx, group, func(g *store.Group) error {
-		for row, err := range g.Lane(g.Topic.ShardOf(key)).Rows(ctx, wire.Span{Key: key, From: from, To: to}) {
+		for row, err := range g.Lane(g.Topic.ShardOf(key)).Rows(ctx, rest) {
 			if err == nil {
-				err = visit(row.Name, row.Value)
+				rest, err = rest.After(row.Name), visit(row.Name, row.Value)
 			}
 			if err != nil {
 				return err
@@ -76,11 +82,7 @@ func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit 
 }
 
 func (t *Topic) read(ctx context.Context, group string, read func(*store.Group) error) error {
-	g, err := t.store.Group(ctx, group)
-	if err == nil {
-		err = read(g)
-	}
-	if err != nil {
+	if err := t.store.WithGroup(ctx, group, read); err != nil {
 		return fmt.Errorf("read group %q of topic %q: %w", group, t.Name(), err)
 	}
 	return nil

@@ -39,7 +39,8 @@ type topicConfig struct {
 }
 
 // WithShards sets the number of shards of a new topic, 1 to 1,024, and refuses
-// an existing one that has another. With 0 a new topic has 16, and any is accepted.
+// an existing one that has another, or only warns if a reshard changed it from n.
+// With 0 a new topic has 16, and any is accepted.
 func WithShards(n int) TopicOption { return func(c *topicConfig) { c.shards = n } }
 
 // MustExist makes Open fail with [ErrNotFound] rather than create the topic.
@@ -59,11 +60,12 @@ func Open(ctx context.Context, rdb redis.UniversalClient, name string, opts ...T
 	for _, opt := range opts {
 		opt(&c)
 	}
+	c.log = cmp.Or(c.log, zap.L())
 	t, err := c.open(ctx, rdb, name)
 	if err != nil {
 		return nil, fmt.Errorf("open topic %q: %w", name, err)
 	}
-	return &Topic{store: t, log: cmp.Or(c.log, zap.L())}, nil
+	return &Topic{store: t, log: c.log}, nil
 }
 
 func (c topicConfig) open(ctx context.Context, rdb redis.UniversalClient, name string) (*store.Topic, error) {
@@ -84,7 +86,12 @@ func (c topicConfig) open(ctx context.Context, rdb redis.UniversalClient, name s
 	if err != nil {
 		return nil, err
 	}
-	if c.shards != 0 && c.shards != t.Shards() {
+	switch {
+	case c.shards == 0 || c.shards == t.Shards():
+	case t.Had(c.shards):
+		c.log.Warn("the topic was resharded, and its present number of shards applies",
+			zap.String("topic", name), zap.Int("asked", c.shards), zap.Int("shards", t.Shards()))
+	default:
 		return nil, fmt.Errorf("it has %d shards, not the %d that were asked for", t.Shards(), c.shards)
 	}
 	t.Replicas = c.replicas
@@ -94,10 +101,10 @@ func (c topicConfig) open(ctx context.Context, rdb redis.UniversalClient, name s
 // Name returns the topic's name.
 func (t *Topic) Name() string { return t.store.Name }
 
-// Shards returns the number of shards.
+// Shards returns the number of shards, as it was when the topic was opened.
 func (t *Topic) Shards() int { return t.store.Shards() }
 
-// ShardOf returns the shard of a key.
+// ShardOf returns which of those shards has a key.
 func (t *Topic) ShardOf(key string) int { return t.store.ShardOf(key) }
 
 // LastEntry returns the ID of the plain stream's last entry, or the zero ID.
@@ -124,11 +131,7 @@ func (t *Topic) output(ctx context.Context, group, name string) (*store.Topic, e
 	if err := errors.Join(engine.CheckName("group", group), engine.CheckName("output", name)); err != nil {
 		return nil, err
 	}
-	g, err := t.store.Group(ctx, group)
-	if err != nil && !errors.Is(err, ErrNotFound) {
-		return nil, err
-	}
-	return t.store.Output(ctx, group, name, g != nil && g.Competing)
+	return t.store.Output(ctx, group, name)
 }
 
 // Settings are short texts, stored with a topic or a group, on which all of its

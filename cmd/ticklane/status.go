@@ -163,5 +163,5 @@ func newFiguresView(f admin.Figures) figuresView {
 }
 
 func (a *app) operationCommands() []*cobra.Command {
-	return []*cobra.Command{a.statusCommand(), a.pendingCommand(), a.deadCommand(), a.retainCommand(), a.deleteCommand()}
+	return []*cobra.Command{a.statusCommand(), a.pendingCommand(), a.deadCommand(), a.retainCommand(), a.reshardCommand(), a.deleteCommand()}
 }

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -22,6 +23,11 @@ type Status struct {
 	// Shards and Router are an ordered group's.
 	Shards []Shard
 	Router Shard
+
+	// Paused is the group's, and PublishersPaused the topic's.
+	Paused, PublishersPaused bool
+	// Reshard is nil unless a reshard is in hand, or the group has yet to cross.
+	Reshard *Reshard
 }
 
 // Figures say how far a group, or a part of it, has come.
@@ -78,13 +84,45 @@ type Shard struct {
 // Status describes a group.
 func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
 	var s Status
-	err := a.withGroup(ctx, "describe", group, func(g *store.Group) error {
-		if s.Mode = store.Mode(g.Competing); g.Competing {
-			return s.describeCompeting(ctx, g)
+	err := a.topic.WithGroup(ctx, group, func(g *store.Group) error {
+		s = Status{Mode: store.Mode(g.Competing), Paused: g.Paused}
+		describe := s.describeOrdered
+		if g.Competing {
+			describe = s.describeCompeting
 		}
-		return s.describeOrdered(ctx, g)
+		if err := describe(ctx, g); err != nil {
+			return err
+		}
+		return s.describeTopic(ctx, g)
 	})
-	return s, err
+	if err != nil {
+		return s, fmt.Errorf("describe group %q of topic %q: %w", group, a.topic.Name, err)
+	}
+	return s, nil
+}
+
+// describeTopic adds what waits for g in later generations.
+func (s *Status) describeTopic(ctx context.Context, g *store.Group) error {
+	now, err := g.Topic.Reload(ctx)
+	if err != nil {
+		return err
+	}
+	if s.PublishersPaused = now.Paused; g.Competing {
+		return nil
+	}
+	if s.Reshard, err = describeReshard(ctx, g, now); err != nil {
+		return err
+	}
+	for _, later := range now.Since(g.Topic.Generation() + 1) {
+		progress, err := later.Progress(ctx, true, g.In(later).Lanes()...)
+		if err != nil {
+			return err
+		}
+		for _, p := range progress {
+			s.add(Figures{Lag: p.Unread, Age: p.Age})
+		}
+	}
+	return nil
 }
 
 func (s *Status) describeCompeting(ctx context.Context, g *store.Group) error {

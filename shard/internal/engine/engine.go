@@ -142,6 +142,17 @@ func (e *Engine[S]) Stop() {
 	e.ripen()
 }
 
+// Exhaust waits until every record that was fed is finished, running or parked.
+// It reports false if the engine stops first.
+func (e *Engine[S]) Exhaust() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for len(e.feed) > 0 && !e.stopped {
+		e.changed.Wait()
+	}
+	return len(e.feed) == 0
+}
+
 // Idle reports whether no call is running whose result still counts, and none
 // is about to. If the engine has also stopped, the next Cut is its last.
 func (e *Engine[S]) Idle() (idle, stopped bool) {

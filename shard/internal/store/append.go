@@ -2,11 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -82,42 +78,19 @@ func (t *Topic) Append(ctx context.Context, appends []Append) {
 	}
 }
 
-func (t *Topic) marksKey(shard int) string {
-	if shard == Plain {
-		return t.home.key(partMarks)
+// PausePublishers makes appends wait, but for the router's, or lets them go on again.
+func (t *Topic) PausePublishers(ctx context.Context, paused bool) error {
+	// A generation that is made later takes after the topic.
+	if _, err := t.run(ctx, setScript.call(t.home.keys(partMeta), t.id, "paused", paused)); err != nil {
+		return err
 	}
-	return t.shard(shard).key(partMarks)
-}
-
-// Marks returns a producer's positions, by shard or Plain, where it has any.
-func (t *Topic) Marks(ctx context.Context, producer string) (map[int]wire.ID, error) {
-	pipe := t.rdb.Pipeline()
-	cmds := map[int]*redis.SliceCmd{}
-	for shard := Plain; shard < t.Shards(); shard++ {
-		cmds[shard] = pipe.HMGet(ctx, t.marksKey(shard), producer)
+	t, err := t.FinishReshard(ctx)
+	if err != nil {
+		return err
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
-		return nil, err
+	calls := make([]*call, t.Shards())
+	for i := range calls {
+		calls[i] = setScript.call(t.shard(i).keys(partHead), t.id, "paused", paused)
 	}
-	marks := map[int]wire.ID{}
-	var errs error
-	for shard, cmd := range cmds {
-		if mark, ok := cmd.Val()[0].(string); ok {
-			_, text, _ := strings.Cut(mark, " ")
-			id, err := wire.ParseID(text)
-			marks[shard], errs = id, errors.Join(errs, err)
-		}
-	}
-	return marks, errs
-}
-
-// Forget removes a producer's marks.
-func (t *Topic) Forget(ctx context.Context, producer string) error {
-	_, err := t.rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for shard := Plain; shard < t.Shards(); shard++ {
-			pipe.HDel(ctx, t.marksKey(shard), producer)
-		}
-		return nil
-	})
-	return err
+	return t.runAll(ctx, calls)
 }

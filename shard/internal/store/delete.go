@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -10,22 +11,21 @@ import (
 // Delete removes a group with all that it stored, and its outputs. Its members
 // end with ErrDeleted. If it is interrupted, it can be called again.
 func (g *Group) Delete(ctx context.Context) error {
-	t := g.Topic
+	t, err := g.Topic.Reload(ctx)
+	if err != nil {
+		return err
+	}
 	if g.Competing {
-		if err := g.destroyRedisGroup(ctx); err != nil {
-			return err
+		err = g.destroyRedisGroup(ctx)
+	} else {
+		for _, generation := range t.between(0, math.MaxInt) {
+			err = errors.Join(err, g.In(generation).Leave(ctx))
 		}
 	}
-	// With its cursor, lease and progress gone, a member can commit nothing more.
-	pipe := t.rdb.Pipeline()
-	for _, lane := range g.Lanes() {
-		if !g.Competing {
-			pipe.HDel(ctx, t.shard(lane.Shard).key(partCursors), g.Name)
-		}
-		pipe.Unlink(ctx, lane.keys(partLease, partProgress, partState, partRows, partSeen, partParked, partDead, partInbox)...)
+	if err == nil {
+		err = t.unlinkHome(ctx, g.Name)
 	}
-	pipe.Unlink(ctx, t.home.group(g.Name).keys(partSettings, partConsumers, partCounts, partReceipts)...)
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err != nil {
 		return err
 	}
 	if err := t.deleteOutputs(ctx, g.Name); err != nil {
@@ -35,6 +35,11 @@ func (g *Group) Delete(ctx context.Context) error {
 		return err
 	}
 	return g.Vacate(ctx)
+}
+
+// unlinkHome removes a group's keys in the topic's home, which are all of a competing one's.
+func (t *Topic) unlinkHome(ctx context.Context, group string) error {
+	return t.rdb.Unlink(ctx, t.home.group(group).keys(append([]string{partSettings, partConsumers, partCounts, partReceipts}, laneParts...)...)...).Err()
 }
 
 func (g *Group) destroyRedisGroup(ctx context.Context) error {
@@ -85,25 +90,32 @@ func (g *Group) Vacate(ctx context.Context) error {
 // Delete removes a topic with its groups. It leaves the plain stream, which
 // others may read. If it is interrupted, it can be called again.
 func (t *Topic) Delete(ctx context.Context) error {
+	t, err := t.Reload(ctx)
+	if errors.Is(err, ErrLost) {
+		return nil // it is deleted already
+	} else if err != nil {
+		return err
+	}
 	groups, err := t.Groups(ctx)
 	for _, g := range groups {
 		err = errors.Join(err, g.Delete(ctx))
 	}
-	// An output can have been opened for a group that never came.
-	if err := errors.Join(err, t.deleteOutputs(ctx, "")); err != nil {
+	// A group that never came can have outputs, and records addressed to it.
+	expected := t.rdb.SMembers(ctx, t.home.key(partExpected))
+	for _, group := range expected.Val() {
+		err = errors.Join(err, t.unlinkHome(ctx, group))
+	}
+	if err := errors.Join(err, expected.Err(), t.deleteOutputs(ctx, "")); err != nil {
 		return err
 	}
-	_, err = t.rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
-		for i := range t.Shards() {
-			pipe.Unlink(ctx, t.shard(i).keys(partHead, partLog, partCursors, partMarks)...)
-		}
-		return nil
-	})
+	for _, generation := range t.between(0, math.MaxInt) {
+		err = errors.Join(err, generation.unlinkLogs(ctx))
+	}
 	if err != nil {
 		return err
 	}
 	// In one command, so that no router or publisher can write in between.
-	return t.rdb.Unlink(ctx, append(t.home.keys(partMeta, partGroups, partOutputs, partSettings, partMarks),
+	return t.rdb.Unlink(ctx, append(t.home.keys(partMeta, partGroups, partExpected, partOutputs, partSettings, partMarks),
 		t.Router().keys(partLease, partMembers, partProgress, partDead, partInbox, partDecoders)...)...).Err()
 }
 

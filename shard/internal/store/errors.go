@@ -24,6 +24,15 @@ var (
 	ErrRewound = errors.New("the server has gone back to an earlier state")
 )
 
+var (
+	// ErrSealed is the end of a shard whose keys have moved to the next generation.
+	ErrSealed = errors.New("the shard is sealed")
+	// ErrResharding is a step that has to wait for a reshard, or is overtaken by one.
+	ErrResharding = errors.New("a reshard is in hand")
+	// ErrPaused is an append that an operator holds back.
+	ErrPaused = errors.New("the topic's publishers are paused")
+)
+
 // ErrUnreplicated is a write that the master has, but too few replicas.
 var ErrUnreplicated = errors.New("too few replicas have the write")
 
@@ -77,6 +86,12 @@ func refusal(status string, detail []string) error {
 		return ErrFenced
 	case "rewound":
 		return ErrRewound
+	case "sealed":
+		return ErrSealed
+	case "resharding":
+		return ErrResharding
+	case "paused":
+		return ErrPaused
 	case "full":
 		return FullError{detail[0]}
 	case "moved":

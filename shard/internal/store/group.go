@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -17,23 +18,34 @@ import (
 
 var (
 	registerScript = newScript("register", "plain")
+	pauseScript    = newScript("pause")
 	joinScript     = newScript("join", "log")
 )
 
-// MaxOutputs is how many outputs one member may write to.
-const MaxOutputs = 64
-
-// A Group is a consumer group as it was created.
+// A Group is a consumer group as it was when it was read.
 type Group struct {
+	// Topic is in the generation where an ordered group works.
 	Topic     *Topic
 	Name      string
 	Competing bool
+	Paused    bool
 	// After is the last entry of the plain stream before the group's start.
 	After wire.ID
 	start int64 // µs
 
-	mu      sync.Mutex
-	outputs map[string]*Topic
+	outputs *openOutputs
+}
+
+type openOutputs struct {
+	sync.Mutex
+	byName map[string]*Topic
+}
+
+// In returns g in another generation of its topic.
+func (g *Group) In(t *Topic) *Group {
+	other := *g
+	other.Topic, other.outputs = t, &openOutputs{byName: map[string]*Topic{}}
+	return &other
 }
 
 // A Start says where a new group begins: at a time, or else now. The zero
@@ -78,7 +90,7 @@ func (t *Topic) Register(ctx context.Context, name string, competing bool, start
 	if err != nil {
 		return nil, err
 	}
-	g, err := t.parseGroup(name, reply[0])
+	g, err := t.parseGroup(ctx, name, reply[0])
 	if err != nil {
 		return nil, err
 	}
@@ -92,20 +104,55 @@ func (t *Topic) Register(ctx context.Context, name string, competing bool, start
 	if err := t.rdb.Unlink(ctx, t.home.group(name).key(partInbox)).Err(); err != nil {
 		return nil, err
 	}
-	calls := make([]*call, t.Shards())
-	for i := range calls {
-		calls[i] = joinScript.call(t.logKeys(i), t.id, name, g.start)
+	// A reshard that begins later will find the group, and make it join.
+	if t, err = t.FinishReshard(ctx); err != nil {
+		return nil, err
 	}
-	return g, t.runAll(ctx, calls)
+	for _, generation := range t.Since(g.Topic.generation) {
+		// One that the group has left meanwhile may be gone.
+		if err := g.join(ctx, generation); err != nil && !errors.Is(err, ErrLost) {
+			return nil, err
+		}
+	}
+	return g, nil
 }
 
-func (t *Topic) parseGroup(name, entry string) (*Group, error) {
+// join gives g its checkpoints in one generation, unless it has them.
+func (g *Group) join(ctx context.Context, t *Topic) error {
+	calls := make([]*call, t.Shards())
+	for i := range calls {
+		calls[i] = joinScript.call(t.logKeys(i), t.id, g.Name, g.start)
+	}
+	return t.runDurably(ctx, calls...)
+}
+
+// Expect notes that records are addressed to a group that does not exist yet.
+func (t *Topic) Expect(ctx context.Context, group string) error {
+	return t.note(ctx, t.home.key(partExpected), "SADD", group)
+}
+
+// Pause makes the group's members stop handling records, or go on again.
+func (g *Group) Pause(ctx context.Context, paused bool) error {
+	state := "running"
+	if paused {
+		state = "paused"
+	}
+	_, err := g.Topic.run(ctx, pauseScript.call(g.Topic.home.keys(partGroups), g.Name, state))
+	return err
+}
+
+// parseGroup reads an entry that register.lua wrote.
+func (t *Topic) parseGroup(ctx context.Context, name, entry string) (*Group, error) {
 	words := strings.Fields(entry)
-	if len(words) < 3 {
+	if len(words) < 5 {
 		return nil, fmt.Errorf("group %q is stored as %q", name, entry)
 	}
-	after, err := wire.ParseID(words[2])
-	return &Group{Topic: t, Name: name, Competing: words[0] == Mode(true), start: number(words[1]), After: after}, err
+	g := &Group{Name: name, Competing: words[0] == Mode(true), start: number(words[2]), Paused: words[4] == "paused"}
+	var err error
+	if g.After, err = wire.ParseID(words[3]); err == nil && !g.Competing {
+		t, err = t.find(ctx, int(number(words[1])))
+	}
+	return g.In(t), err
 }
 
 // Group returns a group, or ErrNotFound.
@@ -116,7 +163,7 @@ func (t *Topic) Group(ctx context.Context, name string) (*Group, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	return t.parseGroup(name, entry)
+	return t.parseGroup(ctx, name, entry)
 }
 
 // Groups returns all groups, by name.
@@ -127,7 +174,7 @@ func (t *Topic) Groups(ctx context.Context) ([]*Group, error) {
 	}
 	var groups []*Group
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
-		g, err := t.parseGroup(name, entries[name])
+		g, err := t.parseGroup(ctx, name, entries[name])
 		if err != nil {
 			return nil, err
 		}
@@ -137,7 +184,12 @@ func (t *Topic) Groups(ctx context.Context) ([]*Group, error) {
 }
 
 // Roster returns the key that lists an ordered group's members.
-func (g *Group) Roster() string { return g.Topic.home.group(g.Name).key(partMembers) }
+func (g *Group) Roster() string { return g.space().key(partMembers) }
+
+// space has an ordered group's keys of one generation that belong to no shard.
+func (g *Group) space() space {
+	return g.Topic.home.group(g.Name).sub(strconv.Itoa(g.Topic.generation))
+}
 
 // Leases returns the keys of an ordered group's leases.
 func (g *Group) Leases() []string {
@@ -166,25 +218,4 @@ func (g *Group) Lanes() []Lane {
 		lanes[i] = g.Lane(i)
 	}
 	return lanes
-}
-
-// output returns one of the group's outputs, which it opens on first use.
-func (g *Group) output(ctx context.Context, name string) (*Topic, error) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if o := g.outputs[name]; o != nil {
-		return o, nil
-	}
-	if len(g.outputs) == MaxOutputs {
-		return nil, CorruptError{fmt.Errorf("output %q is one too many; a group may have %d", name, MaxOutputs)}
-	}
-	o, err := g.Topic.Output(ctx, g.Name, name, g.Competing)
-	if err != nil {
-		return nil, fmt.Errorf("open output %q: %w", name, err)
-	}
-	if g.outputs == nil {
-		g.outputs = map[string]*Topic{}
-	}
-	g.outputs[name] = o
-	return o, nil
 }

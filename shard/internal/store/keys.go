@@ -26,9 +26,11 @@ func (s space) group(name string) space { return s.sub("group").sub(escape(name)
 const (
 	partMeta     = "meta"
 	partGroups   = "groups"
+	partExpected = "expected"
 	partOutputs  = "outputs"
 	partSettings = "settings"
 	partMembers  = "members"
+	partCrossed  = "crossed"
 	partRouter   = "router"
 	// This is the router's.
 	partDecoders = "decoders"
@@ -57,6 +59,8 @@ const (
 	partDead     = "dead"
 	partInbox    = "inbox"
 )
+
+var laneParts = []string{partLease, partProgress, partState, partRows, partSeen, partParked, partDead, partInbox}
 
 func (s space) keys(parts ...string) []string {
 	keys := make([]string, len(parts))

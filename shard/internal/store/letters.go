@@ -4,12 +4,10 @@ import (
 	"context"
 	"iter"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-var reviveScript = newScript("revive")
+var answerScript = newScript("answer")
 
 // letterPage is smaller than page because a letter can have a megabyte.
 const letterPage = 100
@@ -123,23 +121,21 @@ func (l Lane) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
 // Retry has the lane's owner try the letter again.
 func (d DeadLetter) Retry(ctx context.Context) error {
 	if d.Held {
-		return d.request(ctx, Retry)
+		return d.answer(ctx, Retry, wire.Letter{ID: d.ID}.Encode())
 	}
 	d.Forgive()
-	_, err := d.Lane.Topic.run(ctx, reviveScript.call(d.Lane.keys(partDead, partInbox), d.entry, d.Encode()))
-	return err
+	return d.answer(ctx, Revive, d.Encode())
 }
 
 // Drop deletes the letter, or has its owner do so if it is held.
 func (d DeadLetter) Drop(ctx context.Context) error {
 	if d.Held {
-		return d.request(ctx, Drop)
+		return d.answer(ctx, Drop, wire.Letter{ID: d.ID}.Encode())
 	}
-	return d.Lane.Topic.rdb.XDel(ctx, d.Lane.key(partDead), d.entry).Err()
+	return d.answer(ctx, "", nil)
 }
 
-func (d DeadLetter) request(ctx context.Context, action string) error {
-	return d.Lane.Topic.rdb.XAdd(ctx, &redis.XAddArgs{
-		Stream: d.Lane.key(partInbox), Values: []string{action, string(wire.Letter{ID: d.ID}.Encode())},
-	}).Err()
+func (d DeadLetter) answer(ctx context.Context, action string, letter []byte) error {
+	_, err := d.Lane.Topic.run(ctx, answerScript.call(d.Lane.keys(partProgress, partDead, partInbox), d.entry, action, letter))
+	return err
 }

@@ -73,7 +73,7 @@ func (t *Topic) Browse(ctx context.Context, shard int, from time.Time) (r *Reade
 func (r *Reader) Reached(p wire.Position) bool { return r.at.Bytes >= p.Bytes }
 
 // Read returns the next entries, or none after a while. Those before one that
-// is corrupt come with the error.
+// is corrupt come with the error. At the end of a sealed log it is ErrSealed.
 func (r *Reader) Read(ctx context.Context) (entries []Entry, err error) {
 	if time.Since(r.probed) >= block {
 		r.probed = time.Now()
@@ -83,6 +83,10 @@ func (r *Reader) Read(ctx context.Context) (entries []Entry, err error) {
 	}
 	messages, err := r.fetch(ctx)
 	for _, m := range messages {
+		if text(m, "sealed") != "" {
+			r.probed = time.Time{} // the next Read finds out
+			break
+		}
 		entry, err := r.decode(m)
 		if err != nil {
 			return entries, err
@@ -172,8 +176,8 @@ func (l Lane) RecordID(n uint64) wire.ID {
 	return wire.ID{Major: uint64(l.Topic.generation*10000 + l.Shard), Minor: n}
 }
 
-// probe notices what leaves a read waiting in silence: a log that is gone, that
-// has gone back, or whose last entries were removed.
+// probe notices what leaves a read waiting in silence: a log that is gone, sealed
+// or has gone back, or whose last entries were removed.
 func (r *Reader) probe(ctx context.Context) ([]Entry, error) {
 	l, t := r.lane, r.lane.Topic
 	reply, err := t.run(ctx, probeScript.call(t.logKeys(l.Shard), t.id, l.groupName(), r.at.Bytes))
@@ -191,6 +195,8 @@ func (r *Reader) probe(ctx context.Context) ([]Entry, error) {
 		loss := Entry{End: end, Lost: end.Count - r.at.Count}
 		r.at = end
 		return []Entry{loss}, nil
+	case reply[2] == "1" && !more:
+		return nil, ErrSealed
 	}
 	return nil, nil
 }

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -12,10 +11,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-var (
-	retainScript = newScript("retain")
-	trimScript   = newScript("trim", "log")
-)
+var trimScript = newScript("trim", "log")
 
 // Retention says how much of what every group has handled is kept.
 type Retention struct {
@@ -33,8 +29,12 @@ func readRetention(meta map[string]string) Retention {
 
 func (r Retention) perShard(shards int) int64 { return max(1, r.Bytes/int64(shards)) }
 
-// Family returns t and all outputs that descend from it.
+// Family returns t and all outputs that descend from it, as they are now.
 func (t *Topic) Family(ctx context.Context) ([]*Topic, error) {
+	t, err := t.Reload(ctx)
+	if err != nil {
+		return nil, err
+	}
 	family := []*Topic{t}
 	for i := 0; i < len(family); i++ {
 		outputs, err := family[i].Outputs(ctx, "")
@@ -48,30 +48,44 @@ func (t *Topic) Family(ctx context.Context) ([]*Topic, error) {
 
 // Retain changes t's retention.
 func (t *Topic) Retain(ctx context.Context, r Retention) error {
-	calls := []*call{retainScript.call(t.home.keys(partMeta), t.id, r.Bytes, r.Age.Milliseconds())}
-	for i := range t.Shards() {
-		calls = append(calls, retainScript.call(t.shard(i).keys(partHead), t.id, r.perShard(t.Shards()), r.Age.Milliseconds()))
+	set := func(key string, bytes int64) *call {
+		return setScript.call([]string{key}, t.id, "keep_bytes", bytes, "keep_ms", r.Age.Milliseconds())
+	}
+	calls := []*call{set(t.home.key(partMeta), r.Bytes)}
+	for _, g := range t.Since(0) {
+		for i := range g.Shards() {
+			calls = append(calls, set(g.shard(i).key(partHead), r.perShard(g.Shards())))
+		}
 	}
 	return t.runAll(ctx, calls)
 }
 
-// Trim applies the retention to t and its outputs. To free a full server, all
-// drops whatever every group has handled.
+// Trim applies the retention to t and its outputs, and deletes the generations
+// that are done with. To free a full server, all drops whatever every group has handled.
 func (t *Topic) Trim(ctx context.Context, all bool) error {
 	family, err := t.Family(ctx)
-	if err != nil {
-		return err
-	}
-	var calls []*call
 	for _, f := range family {
-		for i := range f.Shards() {
-			calls = append(calls, trimScript.call(f.logKeys(i), f.id, f.IsOutput, all))
+		// An output or a generation may just have been deleted, which is no loss.
+		if failure := f.trim(ctx, all); !errors.Is(failure, ErrLost) {
+			err = errors.Join(err, failure)
 		}
 	}
-	_ = t.runAll(ctx, calls) // each call has its own outcome
-	// An output may just have been deleted with its group, which is no loss.
-	ofOutputs := slices.DeleteFunc(calls[t.Shards():], func(c *call) bool { return errors.Is(c.err, ErrLost) })
-	return cmp.Or(firstError(calls[:t.Shards()]), firstError(ofOutputs))
+	return err
+}
+
+func (t *Topic) trim(ctx context.Context, all bool) error {
+	empty := map[int]bool{}
+	for _, g := range t.Since(0) {
+		calls := make([]*call, g.Shards())
+		for i := range calls {
+			calls[i] = trimScript.call(g.logKeys(i), t.id, t.IsOutput, all)
+		}
+		if err := t.runAll(ctx, calls); err != nil {
+			return err
+		}
+		empty[g.generation] = !slices.ContainsFunc(calls, func(c *call) bool { return c.reply[0] != "0" })
+	}
+	return t.retire(ctx, empty)
 }
 
 // TrimPlain drops the entries of the plain stream that the router and every

@@ -21,6 +21,8 @@ type Tenure struct {
 	Checkpoint wire.Position
 	// Opens counts the tenures, with this one, since one made progress.
 	Opens int
+	// Finished is set if an earlier tenure has called Finish.
+	Finished bool
 	// Committed is the time of its last commit, on Redis's clock.
 	Committed time.Time
 
@@ -38,7 +40,7 @@ func (l Lane) Open(ctx context.Context, token string, window time.Duration) (*Te
 		return nil, err
 	}
 	at, err := parsePosition(reply[0])
-	return &Tenure{Lane: l, Checkpoint: at, Opens: int(number(reply[1])), token: token, window: window}, err
+	return &Tenure{Lane: l, Checkpoint: at, Opens: int(number(reply[1])), Finished: reply[2] == "1", token: token, window: window}, err
 }
 
 func parsePosition(text string) (wire.Position, error) {

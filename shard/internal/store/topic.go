@@ -6,7 +6,6 @@ package store
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -25,12 +24,13 @@ const (
 )
 
 var (
+	setScript       = newScript("set")
 	createScript    = newScript("create")
 	noteScript      = newScript("note")
 	preflightScript = newScript("preflight")
 )
 
-// A Topic is a topic as it was when it was opened.
+// A Topic is a topic as it was when it was opened, in one of its generations.
 type Topic struct {
 	rdb redis.UniversalClient
 	// Replicas is how many must have an append or a commit.
@@ -41,8 +41,12 @@ type Topic struct {
 	IsOutput bool
 	// Retention is as it was when the topic was opened.
 	Retention Retention
+	// Paused is whether its publishers had to wait then.
+	Paused bool
 
-	id         string
+	id string
+	generations
+	// generation is the one whose shards t stands for, and tags are its layout.
 	generation int
 	tags       []string
 	homeTag    string
@@ -57,10 +61,11 @@ func Open(ctx context.Context, rdb redis.UniversalClient, name string, shards in
 	if shards > 0 {
 		tags = func() []string { return spreadTags(shards) }
 	}
-	return t, t.open(ctx, tags)
+	return t, t.load(ctx, 1, tags)
 }
 
-func (t *Topic) open(ctx context.Context, newTags func() []string) error {
+// load reads t. If it is missing, newTags may give the layout of its first generation.
+func (t *Topic) load(ctx context.Context, first int, newTags func() []string) error {
 	t.home = newSpace(t.homeTag, t.path)
 	meta, err := t.rdb.HGetAll(ctx, t.home.key(partMeta)).Result()
 	if err != nil {
@@ -71,7 +76,7 @@ func (t *Topic) open(ctx context.Context, newTags func() []string) error {
 			return ErrNotFound
 		}
 		reply, err := t.run(ctx, createScript.call(t.home.keys(partMeta),
-			"id", rand.Text(), "format", format, "generation", 1, "tags", strings.Join(newTags(), " "),
+			"id", rand.Text(), "format", format, "generation", first, "oldest", first, layoutField(first), strings.Join(newTags(), " "),
 			"keep_bytes", t.Retention.Bytes, "keep_ms", t.Retention.Age.Milliseconds()))
 		if err != nil {
 			return err
@@ -81,94 +86,30 @@ func (t *Topic) open(ctx context.Context, newTags func() []string) error {
 	if meta["format"] != strconv.Itoa(format) {
 		return fmt.Errorf("it is stored in format %q, and this build reads only format %d", meta["format"], format)
 	}
-	t.id, t.generation, t.tags = meta["id"], int(number(meta["generation"])), strings.Fields(meta["tags"])
-	t.Retention = readRetention(meta)
-	if meta["ready"] == "" {
-		return t.createLogs(ctx)
+	if t.describe(meta); meta["ready"] != "" {
+		return nil
 	}
-	return nil
+	// Anyone who finds the creation unfinished finishes it.
+	if err := t.createLogs(ctx); err != nil {
+		return err
+	}
+	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
 }
 
-// createLogs finishes the creation of a topic. Anyone who finds it unfinished does.
 func (t *Topic) createLogs(ctx context.Context) error {
 	calls := make([]*call, t.Shards())
 	for i := range calls {
 		calls[i] = createScript.call(t.shard(i).keys(partHead),
-			"id", t.id, "bytes", 0, "count", 0, "hash", "", "trimmed", 0,
+			"id", t.id, "bytes", 0, "count", 0, "hash", "", "trimmed", 0, "paused", t.Paused,
 			"keep_bytes", t.Retention.perShard(t.Shards()), "keep_ms", t.Retention.Age.Milliseconds())
 	}
-	if err := t.runAll(ctx, calls); err != nil {
-		return err
-	}
-	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
+	return t.runDurably(ctx, calls...)
 }
 
 // note runs a small command on a key of t's home, even if the server is full.
 func (t *Topic) note(ctx context.Context, key string, command ...any) error {
 	_, err := t.run(ctx, noteScript.call([]string{t.home.key(partMeta), key}, command...))
 	return err
-}
-
-// Output opens a group's output, and creates it if need be. Its shards lie in
-// the slots where the group commits: those of t's shards, or t's home.
-func (t *Topic) Output(ctx context.Context, group, name string, competing bool) (*Topic, error) {
-	tags := t.tags
-	if competing {
-		tags = []string{t.homeTag}
-	}
-	meta, err := t.rdb.HGetAll(ctx, t.home.key(partMeta)).Result()
-	if err != nil {
-		return nil, err
-	}
-	if meta["id"] != t.id {
-		return nil, refusal("lost", nil)
-	}
-	o := t.output(outputPath(group, name))
-	o.Retention = readRetention(meta) // it may have changed since t was opened
-	if err := t.note(ctx, t.home.key(partOutputs), "SADD", outputPath(group, name)); err != nil {
-		return nil, err
-	}
-	if err := o.open(ctx, func() []string { return tags }); err != nil {
-		return nil, err
-	}
-	if strings.Join(o.tags, " ") != strings.Join(tags, " ") {
-		return nil, errors.New("it was opened before its group existed, and laid out for an ordered group; delete the group and start it first")
-	}
-	return o, nil
-}
-
-// ExistingOutput is Output, but for ErrNotFound in place of creating it.
-func (t *Topic) ExistingOutput(ctx context.Context, group, name string) (*Topic, error) {
-	o := t.output(outputPath(group, name))
-	return o, o.open(ctx, nil)
-}
-
-func outputPath(group, name string) string { return escape(group) + "/" + escape(name) }
-
-func (t *Topic) output(subpath string) *Topic {
-	path := t.path + "/" + subpath
-	return &Topic{rdb: t.rdb, Replicas: t.Replicas, Name: path, IsOutput: true, path: path, homeTag: t.homeTag}
-}
-
-// Outputs opens the outputs of one group, or of all if group is "".
-func (t *Topic) Outputs(ctx context.Context, group string) ([]*Topic, error) {
-	subpaths, err := t.rdb.SMembers(ctx, t.home.key(partOutputs)).Result()
-	if err != nil {
-		return nil, err
-	}
-	var outputs []*Topic
-	for _, subpath := range subpaths {
-		if group != "" && !strings.HasPrefix(subpath, outputPath(group, "")) {
-			continue
-		}
-		o := t.output(subpath)
-		if err := o.open(ctx, nil); err == nil {
-			outputs = append(outputs, o)
-		} else if !errors.Is(err, ErrNotFound) {
-			return nil, err
-		}
-	}
-	return outputs, nil
 }
 
 // With returns the same topic on another client.
@@ -185,8 +126,10 @@ func (t *Topic) Client() redis.UniversalClient { return t.rdb }
 func (t *Topic) Shards() int { return len(t.tags) }
 
 // ShardOf returns the shard of a key.
-func (t *Topic) ShardOf(key string) int {
-	return int(xxhash.Sum64String(key) >> 32 * uint64(len(t.tags)) >> 32)
+func (t *Topic) ShardOf(key string) int { return shardOf(key, len(t.tags)) }
+
+func shardOf(key string, shards int) int {
+	return int(xxhash.Sum64String(key) >> 32 * uint64(shards) >> 32)
 }
 
 func (t *Topic) shard(i int) space {
@@ -210,43 +153,4 @@ func (t *Topic) Preflight(ctx context.Context) error {
 		err = fmt.Errorf("the Redis user may not run %s; allow that in its ACL", strings.Join(denied, ", "))
 	}
 	return err
-}
-
-// Settings is a hash of text that the users of a topic or a group share.
-type Settings struct {
-	topic *Topic
-	key   string
-}
-
-// Settings returns those of a group, or the topic's own if group is "".
-func (t *Topic) Settings(group string) Settings {
-	if group == "" {
-		return Settings{t, t.home.key(partSettings)}
-	}
-	return Settings{t, t.home.group(group).key(partSettings)}
-}
-
-// Get returns a setting, and whether it is set.
-func (s Settings) Get(ctx context.Context, name string) (string, bool, error) {
-	value, err := s.topic.rdb.HGet(ctx, s.key, name).Result()
-	if errors.Is(err, redis.Nil) {
-		return "", false, nil
-	}
-	return value, err == nil, err
-}
-
-// Init sets a setting unless it is set, and returns what it then is.
-func (s Settings) Init(ctx context.Context, name, value string) (string, error) {
-	if stored, ok, err := s.Get(ctx, name); ok || err != nil {
-		return stored, err
-	}
-	if err := s.topic.note(ctx, s.key, "HSETNX", name, value); err != nil {
-		return "", err
-	}
-	return s.topic.rdb.HGet(ctx, s.key, name).Result()
-}
-
-// Set replaces a setting.
-func (s Settings) Set(ctx context.Context, name, value string) error {
-	return s.topic.rdb.HSet(ctx, s.key, name, value).Err()
 }

@@ -27,6 +27,12 @@ func DecodeRow(member string) Row {
 	return Row{string(key), strings.ReplaceAll(name, "\x00\x01", "\x00"), []byte(value)}
 }
 
+// KeyOf returns the key of a row's member, or of what SeenMember wrote.
+func KeyOf(member string) string {
+	key, _, _ := cutField([]byte(member))
+	return string(key)
+}
+
 // A Span is the rows of a key from one name up to, but without, another. A To
 // of "" is no bound.
 type Span struct{ Key, From, To string }

@@ -1,11 +1,13 @@
 -- Appends entries to the plain stream, once.
 -- KEYS   1 meta   2 the plain stream   3 marks
 -- ARGV   topic id   a mark   a list of fields and values for each entry
--- Reply  "ok" | "lost" | "moved" and the stored position
-if redis.call('HGET', KEYS[1], 'id') ~= arg() then return {'lost'} end
+-- Reply  "ok" | "lost" | "paused" | "moved" and the stored position
+local id, paused = unpack(redis.call('HMGET', KEYS[1], 'id', 'paused'))
+if id ~= arg() then return {'lost'} end
 local mark, now = read_mark(KEYS[3]), micros()
 local refusal = refuse_mark(mark, now)
 if refusal then return refusal end
+if paused == '1' then return {'paused'} end
 while at < #ARGV do
   local fields = list()
   redis.call('XADD', KEYS[2], '*', unpack(ARGV, fields.first, fields.last))

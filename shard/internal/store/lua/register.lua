@@ -1,11 +1,11 @@
 -- Enters a group, or the first publisher of frames. Frames and competing
 -- groups exclude each other, since such a group would never see them.
--- KEYS   1 meta   2 groups: name -> "<mode> <start in µs> <start on the plain stream>"
---        3 the plain stream
+-- KEYS   1 meta   2 groups: name -> "<mode> <generation> <start in µs>
+--        <start on the plain stream> <running or paused>"   3 the plain stream
 -- ARGV   topic id   group, or "" for frames   mode   start in µs, or "now"
 -- Reply  "ok" and the group's entry | "lost" | "framed" | "competing" and a group
 local id, group, mode, start = arg(), arg(), arg(), arg()
-local meta = redis.call('HMGET', KEYS[1], 'id', 'framed')
+local meta = redis.call('HMGET', KEYS[1], 'id', 'framed', 'oldest')
 if meta[1] ~= id then return {'lost'} end
 
 if group == '' then
@@ -25,7 +25,7 @@ if not entry then
   elseif tonumber(start) >= 1000 then
     after = int(math.floor(start / 1000) - 1) .. '-18446744073709551615'
   end
-  entry = mode .. ' ' .. int(start) .. ' ' .. after
+  entry = table.concat({mode, meta[3], int(start), after, 'running'}, ' ')
   allow_when_full(KEYS[1])
   redis.call('HSET', KEYS[2], group, entry)
 end

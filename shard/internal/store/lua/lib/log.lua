@@ -1,16 +1,17 @@
 -- A log is three keys from KEYS[k] on:
 --   stream   entries "<bytes>-<count>": t time in µs, n records, h hash, f frame
 --   head     id of the topic; bytes, count and hash of its end; the bytes that
---            were trimmed; keep_bytes and keep_ms
+--            were trimmed; keep_bytes and keep_ms; whether it is paused, or sealed
 --   cursors  group -> "<bytes> <count> <hash>", the group's checkpoint
 -- It is nil unless it belongs to the topic with this id.
 local function open_log(k, id)
-  local head = redis.call('HMGET', KEYS[k + 1], 'id', 'bytes', 'count', 'hash', 'trimmed', 'keep_bytes', 'keep_ms')
+  local head = redis.call('HMGET', KEYS[k + 1], 'id', 'bytes', 'count', 'hash', 'trimmed', 'keep_bytes', 'keep_ms', 'paused', 'sealed')
   if head[1] ~= id then return nil end
   return {
     stream = KEYS[k], head = KEYS[k + 1], cursors = KEYS[k + 2],
     bytes = tonumber(head[2]), count = tonumber(head[3]), hash = head[4],
     trimmed = tonumber(head[5]), keep_bytes = tonumber(head[6]), keep_ms = tonumber(head[7]),
+    paused = head[8] == '1', sealed = head[9],
   }
 end
 
@@ -27,6 +28,7 @@ local function entry_after(log, bytes)
   local entry = redis.call('XRANGE', log.stream, int(bytes + 1) .. '-0', '+', 'COUNT', 1)[1]
   if not entry then return nil end
   local fields, stop, count = to_map(entry[2]), string.match(entry[1], '(%d+)-(%d+)')
+  if fields.sealed then return nil end
   return {
     start = stop - #(fields.f or ''), stop = tonumber(stop),
     before = count - (fields.n or 0), time = tonumber(fields.t) or 0,

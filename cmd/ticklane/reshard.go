@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+const (
+	reshardPoll = 25 * time.Millisecond
+	// reshardQuiet is the least time between two lines of progress.
+	reshardQuiet = time.Second
+	// A group that shows no member for so long is taken to be offline, and not just crossing.
+	reshardOffline = 500 * time.Millisecond
+)
+
+type reshardCommand struct {
+	*app
+	shards int
+}
+
+func (a *app) reshardCommand() *cobra.Command {
+	c := &reshardCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "reshard --shards N",
+		Short: "Change the number of shards while everything runs",
+		Long: `Publishers move to the new shards at once. Each ordered group finishes the old
+ones, and then crosses with its keys' states, rows, parked records and dead letters.
+
+The command waits for the groups that are running; the others cross when they next
+run. It is safe to interrupt: any member or publisher finishes what it began.`,
+		Example: `  ticklane reshard --shards 64`,
+		Args:    takes(0, 0),
+		PreRunE: func(*cobra.Command, []string) error {
+			if c.shards == 0 {
+				return usagef("--shards is missing: how many is the topic to have?")
+			}
+			return nil
+		},
+		RunE: a.onTopic(c.run),
+	}
+	cmd.Flags().Var(parsed(&c.shards, "", between(1, maxShards)), "shards", "the `N` shards that the topic is to have")
+	return cmd
+}
+
+func (c *reshardCommand) run(ctx context.Context, topic existing, _ []string) error {
+	if err := topic.admin.Reshard(ctx, c.shards); err != nil {
+		return err
+	}
+	if topic.Shards() == c.shards {
+		c.say("Topic %q has %s already.", c.topic, report.Of(int64(c.shards), "shard"))
+	} else {
+		c.say("Topic %q has gone from %d to %s.", c.topic, topic.Shards(), report.Of(int64(c.shards), "shard"))
+	}
+	groups, err := topic.admin.Groups(ctx)
+	for _, group := range groups {
+		if err := c.follow(ctx, topic.admin, group); err != nil && !errors.Is(err, shard.ErrNotFound) {
+			return fmt.Errorf("the reshard goes on, and status shows it, but following it failed: %w", err)
+		}
+	}
+	return err
+}
+
+// follow shows a group's progress until it has crossed, or cannot for now.
+func (c *reshardCommand) follow(ctx context.Context, ops *admin.Admin, group string) error {
+	for told, manned := time.Now(), time.Now(); ; {
+		s, err := ops.Status(ctx, group)
+		if len(s.Members) > 0 {
+			manned = time.Now()
+		}
+		switch obstacle := cmp.Or(s.Halted, s.Waiting); {
+		case err != nil || s.Mode != "ordered":
+			return err
+		case s.Reshard == nil:
+			c.say("Group %q is on the new shards.", group)
+			return nil
+		case s.Paused || time.Since(manned) > reshardOffline:
+			c.say("Group %q is not running, and will cross when it does.", group)
+			return nil
+		case obstacle != "":
+			c.say("Group %q will cross once this is mended: %s", group, obstacle)
+			return nil
+		case time.Since(told) >= reshardQuiet:
+			told = time.Now()
+			c.note("Group %q has copied %d of its %d old shards, with a lag of %s.", group, s.Reshard.Copied, s.Reshard.From, report.Count(s.Lag))
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(reshardPoll):
+		}
+	}
+}

@@ -1,0 +1,69 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+// ErrResharding is wrapped by the error of what has to wait for a reshard.
+var ErrResharding = store.ErrResharding
+
+// Reshard gives the topic this many shards, 1 to 1,024, while all goes on
+// running. It returns once publishers use them. Each ordered group then finishes
+// its old shards and crosses, with all that it keeps for its keys: see [Status].
+//
+// If it is interrupted, the next member or publisher finishes it, as does
+// another call for the same number. One for another number is refused until then.
+func (a *Admin) Reshard(ctx context.Context, shards int) error {
+	if err := a.reshard(ctx, shards); err != nil {
+		return fmt.Errorf("reshard topic %q to %d shards: %w", a.topic.Name, shards, err)
+	}
+	return nil
+}
+
+func (a *Admin) reshard(ctx context.Context, shards int) error {
+	if shards < 1 || shards > store.MaxShards {
+		return fmt.Errorf("a topic has 1 to %d", store.MaxShards)
+	}
+	if a.topic.IsOutput {
+		return errors.New("an output follows the topic of its group")
+	}
+	t, err := a.topic.Reload(ctx)
+	if err != nil {
+		return err
+	}
+	switch next := t.Intended(); {
+	case next != nil && next.Shards() != shards:
+		return fmt.Errorf("%w, to %d shards; ask for those again to finish it", ErrResharding, next.Shards())
+	case next == nil && t.Shards() != shards:
+		if err := t.BeginReshard(ctx, shards); err != nil {
+			return err
+		}
+	}
+	if _, err := t.FinishReshard(ctx); err != nil {
+		return err
+	}
+	return t.Trim(ctx, false)
+}
+
+// A Reshard says how far a group has come from its shards to the topic's.
+type Reshard struct {
+	From, To int
+	// Sealing is set until publishers use the new shards.
+	Sealing bool
+	// Copied is how many of the From shards the group has finished and copied.
+	Copied int
+}
+
+func describeReshard(ctx context.Context, g *store.Group, now *store.Topic) (*Reshard, error) {
+	goal := cmp.Or(now.Intended(), now)
+	if goal.Generation() <= g.Topic.Generation() {
+		return nil, nil
+	}
+	copied, err := g.Copied(ctx)
+	return &Reshard{From: g.Topic.Shards(), To: goal.Shards(), Sealing: goal != now, Copied: copied}, err
+}
