@@ -79,6 +79,7 @@ func (o *owner[S]) serve(ctx context.Context, engines engine.Config[S]) (err err
 		return err
 	}
 	o.engine = engine.New(ctx, engines, o.lane, o.tenure.Checkpoint)
+	defer o.acquit(context.WithoutCancel(ctx))
 	defer o.engine.Close()
 	if err := o.restore(ctx); err != nil {
 		return err
@@ -114,6 +115,17 @@ func (o *owner[S]) restore(ctx context.Context) error {
 		return err
 	}
 	return o.engine.Restore(ctx, letters, dropped, o.tenure.Opens >= suspicious)
+}
+
+// acquit asks the next owner not to hold a record whose trial this process has
+// outlived. Else leases that keep lapsing would stop a healthy key for good.
+func (o *owner[S]) acquit(ctx context.Context) {
+	for _, id := range o.engine.OnTrial() {
+		accused := store.DeadLetter{Letter: wire.Letter{ID: id, Held: true}, Lane: o.lane}
+		o.background.Go(func() {
+			_ = o.persist(ctx, func() error { return accused.Retry(ctx) }) // it tries until the member hangs up
+		})
+	}
 }
 
 // read feeds the engine until that stops, when it returns context.Canceled.

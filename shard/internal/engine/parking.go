@@ -15,6 +15,7 @@ type parking[S any] struct {
 	// ready are the cells whose first parked record may run now.
 	ready       []*cell[S]
 	held        map[wire.ID]*parked[S]
+	onTrial     []wire.ID
 	parkedBytes int
 }
 

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // A record that kills the process can leave no failure behind. So when a lane
@@ -45,6 +48,7 @@ func (e *Engine[S]) try(w *worker[S]) {
 	p := e.parkRunning(w)
 	p.Trials++
 	e.touch(p)
+	e.onTrial = append(e.onTrial, p.ID)
 	e.awaitCommit()
 
 	w.unwatched = false
@@ -52,7 +56,17 @@ func (e *Engine[S]) try(w *worker[S]) {
 	start := time.Now()
 	e.run(w)
 	e.careful -= max(time.Since(start), minTrial)
-	e.awaitCommit()
+	if e.awaitCommit(); !e.closed {
+		e.onTrial = slices.DeleteFunc(e.onTrial, func(id wire.ID) bool { return id == p.ID })
+	}
+}
+
+// OnTrial returns the records whose trial may be announced in Redis without its
+// end. To the next owner they look as if they had killed this process.
+func (e *Engine[S]) OnTrial() []wire.ID {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return slices.Clone(e.onTrial)
 }
 
 // awaitCommit returns when all that has happened so far is committed.
@@ -63,7 +77,7 @@ func (e *Engine[S]) awaitCommit() {
 	}
 }
 
-// convict makes p dead. If it is held, only an operator can have it tried again.
+// convict makes p dead. If it is held, it is tried again only on request.
 func (e *Engine[S]) convict(p *parked[S]) {
 	if p.Reason != ErrFatalRecord.Error() {
 		p.Fail(ErrFatalRecord)
