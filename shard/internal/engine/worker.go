@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -123,11 +124,9 @@ func (e *Engine[S]) invoke(w *worker[S]) (err error) {
 		return err
 	}
 	w.call.reset()
-	if err := e.Handler(w.ctx, &w.call, &w.state); err != nil {
-		return err
-	}
-	if w.call.misuse != nil {
-		return w.call.misuse
+	// What a handler concludes after a failed read, even Permanent, rests on nothing.
+	if err := e.Handler(w.ctx, &w.call, &w.state); err != nil || w.call.misuse != nil {
+		return cmp.Or(w.call.misuse, err)
 	}
 	return e.Codec.check(&w.state)
 }
