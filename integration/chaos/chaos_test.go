@@ -34,6 +34,9 @@ const (
 func TestMain(m *testing.M) { fleet.Main(m) }
 
 func TestChaos(t *testing.T) {
+	if *long {
+		redistest.Patience = 10 * time.Minute // it may run at a low priority, beside other work
+	}
 	for i, layout := range layouts {
 		t.Run(layout.name, func(t *testing.T) {
 			t.Parallel()

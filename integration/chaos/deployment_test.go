@@ -28,10 +28,12 @@ var layouts = []struct {
 	}},
 	{"sentinel", func(t *testing.T) deployment {
 		f := redistest.NewFailover(t)
+		f.Steady(t)
 		return deployment{address: fleet.Address{Addrs: f.Addrs(), Master: redistest.MasterName}, sentinels: f}
 	}},
 	{"cluster", func(t *testing.T) deployment {
 		c := redistest.NewReplicatedCluster(t)
+		c.Steady(t)
 		return deployment{address: fleet.Address{Addrs: c.Addrs(), Cluster: true}, cluster: c}
 	}},
 }

@@ -110,19 +110,19 @@ func restart(j *job) func() {
 }
 
 func failOverSentinels(j *job) func() {
-	j.losingWrites(j.sentinels.Pair, func() { j.sentinels.FailOver(j) })
+	j.losingWrites(j.sentinels.Pair, func() func() { return j.sentinels.FailOver(j) })
 	return nothing
 }
 
 func failOverCluster(j *job) func() {
 	i := j.cluster.MasterOf(j, j.someShard())
-	j.losingWrites(j.cluster.Pair(i), func() { j.cluster.FailOver(j, i) })
+	j.losingWrites(j.cluster.Pair(i), func() func() { return j.cluster.FailOver(j, i) })
 	return nothing
 }
 
 // losingWrites runs a failover to a replica that lacks acknowledged records of
 // every job. Each feed must be told so.
-func (r *run) losingWrites(pair redistest.Pair, failOver func()) {
+func (r *run) losingWrites(pair redistest.Pair, failOver func() (rejoin func())) {
 	pair.Sever(r)
 	reported := make([]int64, len(r.jobs))
 	for i, j := range r.jobs {
@@ -131,10 +131,12 @@ func (r *run) losingWrites(pair redistest.Pair, failOver func()) {
 		goal := j.feed.sent.Load() + 2*int64(r.batch)
 		redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.feed.sent.Load() >= goal })
 	}
-	failOver()
+	rejoin := failOver()
 	for i, j := range r.jobs {
 		redistest.Eventually(r, "the publisher reports the loss", func() bool { return j.feed.losses.Load() > reported[i] })
 	}
+	r.awaitWork()
+	rejoin()
 }
 
 func migrateSlot(j *job) func() {

@@ -17,7 +17,7 @@ const pace = 50 * time.Millisecond
 
 // A source begins an endless run of records, the same one every time. Enqueue
 // gives pub those from one index up to another, which are the next.
-type source func(*shard.Topic, shard.PublisherOption) (pub *shard.Publisher, enqueue func(from, to int) error)
+type source func(*shard.Topic, []shard.PublisherOption) (pub *shard.Publisher, enqueue func(from, to int) error)
 
 // A feed publishes a source. Told that Redis has lost records, it does what a
 // user would do with a file: it publishes the source again, which fills the gap.
@@ -53,11 +53,12 @@ func (r *run) startFeed(name string, src source) *feed {
 }
 
 func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, batch int) error {
-	pub, enqueue := src(topic, shard.FromSource("feed"))
+	opts := []shard.PublisherOption{shard.FromSource("feed"), shard.GiveUpAfter(redistest.Patience)}
+	pub, enqueue := src(topic, opts)
 	// Only a publisher's first record does not wait for Redis.
 	for enqueue(0, 1) != nil && ctx.Err() == nil {
 		<-time.After(pace)
-		pub, enqueue = src(topic, shard.FromSource("feed"))
+		pub, enqueue = src(topic, opts)
 	}
 	for from, due := 1, time.Tick(pace); ctx.Err() == nil; <-due {
 		to := int(f.sent.Load()) + batch

@@ -26,8 +26,8 @@ func (r *run) counting() *job {
 	r.must(tally.Prepare(r.Context(), r.create(tally.Topic)))
 	return r.start(workload{
 		topic: tally.Topic, group: tally.Group,
-		source: func(topic *shard.Topic, resumable shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
-			pub := topic.NewPublisher(resumable)
+		source: func(topic *shard.Topic, opts []shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
+			pub := topic.NewPublisher(opts...)
 			return pub, func(from, to int) error { return series.Enqueue(r.Context(), pub, from, to) }
 		},
 		command: func(name string, redis fleet.Address) *exec.Cmd {
@@ -48,8 +48,8 @@ func (r *run) evaluating() *job {
 	r.create(name)
 	return r.start(workload{
 		topic: name, group: group,
-		source: func(topic *shard.Topic, resumable shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
-			pub, tick := live.NewPublisher(topic, resumable), new(ticker.Tick)
+		source: func(topic *shard.Topic, opts []shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
+			pub, tick := live.NewPublisher(topic, opts...), new(ticker.Tick)
 			market, err := sim.New(sim.Config{Symbols: keys, Seed: *seed})
 			return pub.Publisher, func(from, to int) error {
 				for i := from; i < to && err == nil; i++ {

@@ -66,17 +66,28 @@ func (c *Cluster) Client(t testing.TB) *redis.ClusterClient {
 // Pair returns one of Masters with its replica.
 func (c *Cluster) Pair(i int) Pair { return Pair{c.Masters[i], c.Replicas[i]} }
 
-// FailOver kills one of Masters, and brings it back as the replica once the
-// other has taken over.
-func (c *Cluster) FailOver(t testing.TB, i int) {
+// Steady keeps the nodes from taking a starved master for dead, so that only
+// FailOver changes the roles.
+func (c *Cluster) Steady(t testing.TB) {
+	t.Helper()
+	for _, addr := range c.Addrs() {
+		must(t, Client(t, addr).ConfigSet(t.Context(), "cluster-node-timeout", never).Err())
+	}
+}
+
+// FailOver kills one of the Masters of a Steady Cluster, and has its replica
+// take over. Rejoin brings the former master back as the replica.
+func (c *Cluster) FailOver(t testing.TB, i int) (rejoin func()) {
 	t.Helper()
 	c.Masters[i].Kill()
 	c.Masters[i], c.Replicas[i] = c.Replicas[i], c.Masters[i]
-	heir := Client(t, c.Masters[i].Addr)
-	Eventually(t, "the replica takes over", func() bool { return Info(t, heir, "Replication", "role") == "master" })
-	must(t, c.Replicas[i].Restart(t.Context()))
-	c.Pair(i).AwaitSync(t)
-	c.AwaitAgreement(t)
+	must(t, Client(t, c.Masters[i].Addr).Do(t.Context(), "CLUSTER", "FAILOVER", "TAKEOVER").Err())
+	return func() {
+		must(t, c.Replicas[i].Restart(t.Context()))
+		c.Pair(i).AwaitSync(t)
+		c.AwaitAgreement(t)
+		c.Steady(t)
+	}
 }
 
 // MoveSlot migrates the slot of key to the next of Masters. It moves a few keys
@@ -93,7 +104,7 @@ func (c *Cluster) MoveSlot(t testing.TB, key string) {
 	host, port := hostPort(t, next)
 	for from.ClusterCountKeysInSlot(ctx, slot).Val() > 0 {
 		for _, key := range from.ClusterGetKeysInSlot(ctx, slot, 4).Val() {
-			must(t, from.Migrate(ctx, host, port, key, 0, patience).Err())
+			must(t, from.Migrate(ctx, host, port, key, 0, Patience).Err())
 		}
 	}
 	for _, rdb := range []*redis.Client{to, from} {

@@ -13,6 +13,9 @@ import (
 // promptSync spares a replica the 5 s that its master would wait for others.
 var promptSync = []string{"--repl-diskless-sync-delay", "0"}
 
+// never is a time-out, in ms, that no test reaches.
+const never = "86400000"
+
 // A Pair is a master and its replica. A test that changes their roles swaps the fields.
 type Pair struct{ Master, Replica *localredis.Server }
 

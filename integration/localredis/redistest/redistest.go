@@ -17,8 +17,9 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis"
 )
 
-// patience is how long Eventually waits before it calls a test stuck.
-const patience = 90 * time.Second
+// Patience is how long Eventually waits before it calls a test stuck. Change it
+// only before any test has started.
+var Patience = 90 * time.Second
 
 // Addr starts a server that lives as long as the test. It may be miniredis.
 func Addr(t testing.TB) string {
@@ -65,7 +66,7 @@ func Skip(t testing.TB, want string) {
 // can only be polled.
 func Eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	stuck := time.Now().Add(patience)
+	stuck := time.Now().Add(Patience)
 	for asked := time.Now(); !holds(); asked = time.Now() {
 		if asked.After(stuck) {
 			t.Fatalf("gave up waiting until %s", what)
@@ -80,7 +81,7 @@ func Await(t testing.TB, what string, event <-chan struct{}) {
 	t.Helper()
 	select {
 	case <-event:
-	case <-time.After(patience):
+	case <-time.After(Patience):
 		t.Fatalf("gave up waiting until %s", what)
 	}
 }

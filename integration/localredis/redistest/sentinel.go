@@ -44,20 +44,37 @@ func NewFailover(t testing.TB, args ...string) *Failover {
 	return f
 }
 
-// FailOver kills the master, and brings it back as the replica once the
-// Sentinels have promoted the other.
-func (f *Failover) FailOver(t testing.TB) {
+// Steady keeps the Sentinels from taking a starved master for dead, so that
+// only FailOver changes the roles.
+func (f *Failover) Steady(t testing.TB) {
+	t.Helper()
+	for _, client := range f.clients {
+		must(t, client.Set(t.Context(), MasterName, "down-after-milliseconds", never).Err())
+	}
+}
+
+// FailOver kills the master, and has the Sentinels promote the replica. Rejoin
+// brings the former master back as the replica.
+func (f *Failover) FailOver(t testing.TB) (rejoin func()) {
 	t.Helper()
 	f.Master.Kill()
 	f.Master, f.Replica = f.Replica, f.Master
 	_, port := hostPort(t, f.Master)
+	switched := func(c *redis.SentinelClient) bool { return c.Master(t.Context(), MasterName).Val()["port"] == port }
+	Eventually(t, "a Sentinel has promoted the replica", func() bool {
+		if switched(f.clients[0]) {
+			return true
+		}
+		f.clients[0].Failover(t.Context(), MasterName) // refused while one is under way
+		return false
+	})
 	for _, client := range f.clients {
-		Eventually(t, "the Sentinels name the new master", func() bool {
-			return client.Master(t.Context(), MasterName).Val()["port"] == port
-		})
+		Eventually(t, "the other Sentinels know that", func() bool { return switched(client) })
 	}
-	must(t, f.Replica.Restart(t.Context()))
-	f.Follow(t)
+	return func() {
+		must(t, f.Replica.Restart(t.Context()))
+		f.Follow(t)
+	}
 }
 
 // Addrs returns the Sentinels' addresses.
