@@ -56,8 +56,9 @@ func (c Config) withDefaults() (Config, error) {
 	return c, nil
 }
 
-// renewEvery leaves room for renewals to fail before the lease is in doubt.
-func (c Config) renewEvery() time.Duration { return min(c.TTL/5, maxRenew) }
+// renewEvery leaves room for renewals to fail before the lease is in doubt: one
+// that fails is tried again at each heartbeat. They are most of an idle fleet's cost.
+func (c Config) renewEvery() time.Duration { return min(c.TTL/3, maxRenew) }
 
 func (c Config) beatEvery() time.Duration { return min(c.TTL/8, maxBeat) }
 
