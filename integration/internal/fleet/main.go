@@ -53,7 +53,7 @@ var build = sync.OnceValue(func() error {
 			return err
 		}
 	}
-	if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, root+"/cmd/ticklane").CombinedOutput(); err != nil {
+	if out, err := exec.Command("go", "build", "-buildvcs=false", "-ldflags=-w", "-o", binary, root+"/cmd/ticklane").CombinedOutput(); err != nil {
 		return fmt.Errorf("build ticklane: %w\n%s", err, out)
 	}
 	return nil
