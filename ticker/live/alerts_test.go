@@ -119,10 +119,7 @@ func startDoomed(t testing.TB, addr string, c Config) (kill func()) {
 		_ = Evaluate(ctx, topic, group, c, shard.WithGrace(50*time.Millisecond)) // it ends without Redis
 		return nil
 	})
-	return func() {
-		link.Stall()
-		link.Cut()
-	}
+	return link.Cut
 }
 
 func TestAlertsAndCandlesSurviveLostMembers(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
@@ -71,7 +72,7 @@ func timed(work func()) float64 {
 }
 
 // BenchmarkMillionRules has a group with rules and one without drain the same
-// ticks of 1,000 symbols. Then a member with the rules falls silent, and last a
+// ticks of 1,000 symbols. Then a member with the rules dies, and last a
 // gap in BBCA fires 50,000 more.
 func BenchmarkMillionRules(b *testing.B) {
 	rules := millionRules(b)
@@ -97,8 +98,8 @@ func BenchmarkMillionRules(b *testing.B) {
 	}
 }
 
-// takeover times from the end of a member's connections until a newly started
-// one has committed a tick of every symbol.
+// takeover times from the end of one of two members until the other has
+// committed a tick of every symbol.
 func takeover(b *testing.B, addr string, topic *shard.Topic) float64 {
 	quotes, err := Quotes(b.Context(), topic, group)
 	must(b, err)
@@ -110,11 +111,17 @@ func takeover(b *testing.B, addr string, topic *shard.Topic) float64 {
 		publish(b, NewPublisher(topic), ticks...)
 		redistest.Eventually(b, "every symbol's tick is committed", func() bool { return handled(b, topic) == want })
 	}
-	doomed := startDoomed(b, addr, Config{})
-	tickAll()
+	kill := startDoomed(b, addr, Config{})
 	defer background(b, func(ctx context.Context) error { return Evaluate(ctx, topic, group, Config{}) })()
+	ops, err := admin.Open(b.Context(), redistest.Client(b, addr), topic.Name())
+	must(b, err)
+	redistest.Eventually(b, "two members share the shards", func() bool {
+		s, err := ops.Status(b.Context(), group)
+		return err == nil && len(s.Members) == 2 && s.Members[0].Shards == topic.Shards()/2 && s.Members[1].Shards == topic.Shards()/2
+	})
+	tickAll()
 	return timed(func() {
-		doomed()
+		kill()
 		tickAll()
 	})
 }
