@@ -213,10 +213,7 @@ func (m *meter) race(ctx context.Context, contests []*contest, backlogToo bool) 
 	for run := range m.Runs {
 		for _, c := range contests {
 			m.announce("%v, run %d of %d", c, run+1, m.Runs)
-			if err := m.size(ctx, c); err != nil {
-				return err
-			}
-			s, err := c.rig.Run(ctx, c.row, harness.Load{Ticks: c.ticks})
+			s, err := m.flow(ctx, c)
 			if c.flows = append(c.flows, s); err == nil && backlogToo {
 				s, err = c.rig.Run(ctx, c.row, harness.Load{Ticks: max(c.ticks, m.ticksAt(backlogRate)), Backlog: true})
 				c.backlog = append(c.backlog, s)
@@ -229,27 +226,26 @@ func (m *meter) race(ctx context.Context, contests []*contest, backlogToo bool) 
 	return nil
 }
 
-// size finds how many ticks take a row about m.Time, unless that is known. Its
-// pilot runs are also the warm-up.
-func (m *meter) size(ctx context.Context, c *contest) error {
+// flow runs a row with publishing. The first time, it gives the row ever more
+// ticks until they take about m.Time. Those pilot runs are also the warm-up.
+func (m *meter) flow(ctx context.Context, c *contest) (harness.Sample, error) {
 	if m.imitation {
 		c.ticks = m.Ticks
 	}
-	least := min(firstPilot, m.Ticks)
-	for n, before := least, time.Duration(0); c.ticks == 0; {
-		s, err := c.rig.Run(ctx, c.row, harness.Load{Ticks: n})
-		if err != nil {
-			return err
-		}
-		enough := int(min(float64(n)*m.Time.Seconds()/s.Elapsed.Seconds(), float64(m.Ticks)))
-		// Until more ticks take longer, the time is only that of getting started.
-		grew := before > 0 && s.Elapsed > before+before/2
-		if n == m.Ticks || grew && enough <= 3*n {
-			c.ticks = max(enough, least)
-		}
-		n, before = min(max(enough/2, 2*n), 200*n, m.Ticks), s.Elapsed
+	if c.ticks > 0 {
+		return c.rig.Run(ctx, c.row, harness.Load{Ticks: c.ticks})
 	}
-	return nil
+	c.ticks = min(firstPilot, m.Ticks)
+	for before := time.Duration(0); ; {
+		s, err := c.rig.Run(ctx, c.row, harness.Load{Ticks: c.ticks})
+		// Until more ticks take longer, the time is only that of getting started.
+		grew := before > 0 && s.Elapsed > before+before/4
+		if err != nil || c.ticks == m.Ticks || grew && s.Elapsed > m.Time-m.Time/4 {
+			return s, err
+		}
+		growth := min(max(m.Time.Seconds()/s.Elapsed.Seconds(), 1.5), 200)
+		c.ticks, before = min(int(growth*float64(c.ticks)), m.Ticks), s.Elapsed
+	}
 }
 
 // ticksAt returns the ticks of one run at this rate.
