@@ -5,19 +5,15 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/connect"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/demo"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/integration/localredis"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
@@ -61,11 +57,6 @@ PATH, else miniredis inside this process. It works in topics of its own, whateve
 }
 
 func (c *demoCommand) run(ctx context.Context, paths []string) error {
-	// Neither a closed terminal nor a closed pipe may end the process before it has cleaned up.
-	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP)
-	defer release()
-	signal.Ignore(syscall.SIGPIPE)
-
 	ticks, origin, err := c.load(ctx, paths)
 	if err != nil {
 		return err
@@ -74,42 +65,13 @@ func (c *demoCommand) run(ctx context.Context, paths []string) error {
 	if err != nil {
 		return err
 	}
-	stop, err := c.chooseRedis(ctx)
-	if err != nil {
-		return err
-	}
-	c.say("Ticks: %s.", origin)
-
-	cleanup, cancel := outlast(ctx, c.finishTime())
-	defer cancel()
-	err = c.withRedis(ctx, func(rdb redis.UniversalClient) error {
+	return c.withAnyRedis(ctx, c.say, func(ctx context.Context, rdb redis.UniversalClient) error {
+		c.say("Ticks: %s.", origin)
+		cleanup, cancel := outlast(ctx, c.finishTime())
+		defer cancel()
 		d := &demo.Demo{Redis: rdb, Program: program, Env: c.memberEnv(), Ticks: ticks, Delay: c.delay, Out: c.stdout}
 		return errors.Join(d.Run(ctx), d.Clean(cleanup))
 	})
-	return errors.Join(err, stop())
-}
-
-// chooseRedis starts a private server unless --redis is given, and says which is used.
-func (c *demoCommand) chooseRedis(ctx context.Context) (stop func() error, err error) {
-	if c.redisGiven {
-		endpoint, err := connect.Parse(c.redis)
-		if err != nil {
-			return nil, usageError{err}
-		}
-		c.say("Redis: yours, at %s. The demo deletes the topics that it creates.", endpoint)
-		return func() error { return nil }, nil
-	}
-	server, err := localredis.Start(ctx)
-	if err != nil {
-		return nil, err
-	}
-	c.redis = connect.Config{URL: "redis://" + server.Addr}
-	if server.Kind == localredis.Miniredis {
-		c.say("Redis: miniredis, an imitation inside this process, since there is no redis-server or valkey-server on PATH.")
-	} else {
-		c.say("Redis: a private %s at %s.", server.Kind, server.Addr)
-	}
-	return server.Close, nil
 }
 
 // memberEnv passes on the connection, and no other setting that was meant for
