@@ -1,0 +1,205 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+const (
+	leastVersion = 7
+	// fullAt is the share of maxmemory, in percent, at which no headroom is left.
+	fullAt = 90
+	// sampled is how many plain entries are tried.
+	sampled = 100
+)
+
+// A Verdict is how a [Check] came out.
+type Verdict string
+
+// The verdicts. Unknown is for what the server does not tell.
+const (
+	OK      Verdict = "ok"
+	Bad     Verdict = "bad"
+	Unknown Verdict = "unknown"
+)
+
+// A Check is one finding about a deployment. Its texts are for people.
+type Check struct {
+	Name string
+	// Server is the master's address, on a Cluster.
+	Server  string
+	Verdict Verdict
+	// Fix may also be advice on what is OK.
+	Found, Fix string
+}
+
+func found(v Verdict, format string, args ...any) Check {
+	return Check{Verdict: v, Found: fmt.Sprintf(format, args...)}
+}
+
+func (c Check) fix(text string) Check {
+	c.Fix = text
+	return c
+}
+
+// Rights returns the ACL rules with which a user can do everything to a topic.
+func Rights(topic string) string { return store.Rights(topic) }
+
+// An EntryReader tries a plain entry, whose fields it can look up. It returns
+// what a [shard.Decoder] would as its error.
+type EntryReader func(lookup func(field string) (string, bool)) error
+
+// Diagnose checks that a deployment is fit for a topic, which need not exist:
+// each master's version, eviction, memory, persistence and replicas, the user's
+// rights, and whether read accepts the plain stream's latest entries. It changes nothing.
+func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read EntryReader) ([]Check, error) {
+	servers, err := store.Servers(ctx, rdb)
+	if err != nil {
+		return nil, fmt.Errorf("list the servers: %w", err)
+	}
+	var checks []Check
+	add := func(name, server string, c Check) {
+		c.Name, c.Server = name, server
+		checks = append(checks, c)
+	}
+	for _, s := range servers {
+		for _, check := range serverChecks {
+			c := found(Unknown, "%v", cmp.Or(s.Err, errors.New("INFO does not tell"))).fix("see your provider's settings, or allow INFO")
+			if s.Info[check.needs] != "" {
+				c = check.run(ctx, s)
+			}
+			add(check.name, s.Addr, c)
+		}
+	}
+	add("acl", "", checkRights(ctx, rdb, topic))
+	add("entries", "", checkEntries(ctx, rdb, topic, read))
+	return checks, ctx.Err()
+}
+
+var serverChecks = []struct {
+	name, needs string
+	run         func(context.Context, store.Server) Check
+}{
+	{"version", "redis_version", checkVersion},
+	{"eviction", "maxmemory_policy", checkEviction},
+	{"memory", "used_memory", checkMemory},
+	{"persistence", "aof_enabled", checkPersistence},
+	{"replicas", "role", checkReplicas},
+}
+
+func checkVersion(_ context.Context, s store.Server) Check {
+	version := s.Info["redis_version"]
+	major, _, _ := strings.Cut(version, ".")
+	if n, _ := strconv.Atoi(major); n < leastVersion {
+		return found(Bad, "Redis %s", version).fix("upgrade to Redis 7 or later, or to Valkey")
+	} else if valkey := s.Info["valkey_version"]; valkey != "" {
+		return found(OK, "Valkey %s", valkey)
+	}
+	return found(OK, "Redis %s", version)
+}
+
+func checkEviction(_ context.Context, s store.Server) Check {
+	server := newServer(s)
+	if server.Evicts() {
+		return found(Bad, "%s: a full server deletes records and state", server.Policy).fix("CONFIG SET maxmemory-policy noeviction")
+	}
+	return found(OK, "%s: a full server deletes nothing of ticklane's", server.Policy)
+}
+
+func checkMemory(_ context.Context, s store.Server) Check {
+	server := newServer(s)
+	if server.MaxMemory == 0 {
+		return found(Unknown, "%d MiB used, and no limit", server.Memory>>20).
+			fix("CONFIG SET maxmemory, well below the machine's: publishers then wait, where the kernel would kill Redis")
+	}
+	percent := 100 * server.Memory / server.MaxMemory
+	c := found(OK, "%d of %d MiB used (%d %%)", server.Memory>>20, server.MaxMemory>>20, percent)
+	if percent >= fullAt {
+		c.Verdict, c.Fix = Bad, "raise maxmemory, lower the topic's retention, or trim the plain stream"
+	}
+	return c
+}
+
+func checkPersistence(ctx context.Context, s store.Server) Check {
+	const appendOnly = "CONFIG SET appendonly yes"
+	switch {
+	case s.Info["aof_last_write_status"] == "err" || s.Info["rdb_last_bgsave_status"] == "err":
+		return found(Bad, "the last write to disk failed").fix("see the server's log, and the room on its disk")
+	case s.Info["aof_enabled"] == "1":
+		return found(OK, "append-only file")
+	}
+	switch schedule, err := s.Snapshots(ctx); {
+	case err != nil:
+		return found(Unknown, "no append-only file, and CONFIG does not tell of snapshots").fix(appendOnly)
+	case schedule != "":
+		return found(OK, "snapshots only: a crash loses all since the last one").fix(appendOnly)
+	}
+	return found(Bad, "none: a restart loses every record and state").fix(appendOnly)
+}
+
+func checkReplicas(_ context.Context, s store.Server) Check {
+	if s.Info["role"] != "master" {
+		return found(Bad, "this server is itself a replica").fix("connect to its master, or through Sentinel")
+	}
+	replicas := s.Number("connected_slaves")
+	if least := s.Info["min_slaves_good_slaves"]; least == "0" {
+		return found(Bad, "min-replicas-to-write is set and no replica is in step, so writes are refused").fix("bring a replica back")
+	}
+	for i := range replicas {
+		if replica := s.Info[fmt.Sprint("slave", i)]; !strings.Contains(replica, "state=online") {
+			return found(Bad, "one is not in step: %s", replica).fix("wait for its first copy, or see its log")
+		}
+	}
+	if replicas == 0 {
+		return found(OK, "none: everything waits while this server is away").fix("for failover, add one under Sentinel or Cluster")
+	}
+	return found(OK, "%d online", replicas)
+}
+
+func checkRights(ctx context.Context, rdb redis.UniversalClient, topic string) Check {
+	fix := "give it these rules: " + Rights(topic)
+	switch denied, err := store.Denied(ctx, rdb, topic); {
+	case redis.IsPermissionError(err):
+		return found(Bad, "%v", err).fix(fix)
+	case err != nil:
+		return found(Unknown, "%v", err).fix(fix)
+	case len(denied) > 0:
+		return found(Bad, "the user may not run %s on the topic's keys and channels", strings.Join(denied, ", ")).fix(fix)
+	}
+	return found(OK, "the user may do all that is needed")
+}
+
+func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read EntryReader) Check {
+	entries, err := store.SamplePlain(ctx, rdb, topic, sampled)
+	if err != nil {
+		return found(Bad, "%v", err).fix("check the topic's name and the user's rights")
+	} else if len(entries) == 0 {
+		return found(OK, "the plain stream has none")
+	}
+	var filtered, failed int
+	var example error
+	for _, e := range entries {
+		if err := read(e.Field); errors.Is(err, shard.ErrFiltered) {
+			filtered++
+		} else if err != nil {
+			failed, example = failed+1, cmp.Or(example, fmt.Errorf("%v: %w", e.At, err))
+		}
+	}
+	summary := fmt.Sprintf("of the latest %d, %d can be read and %d are filtered out", len(entries), len(entries)-filtered-failed, filtered)
+	switch {
+	case failed > 0:
+		return found(Bad, "%s; %d cannot, such as %v", summary, failed, example).fix("mend their publisher or the mapping of fields, then retry the dead letters")
+	case filtered == len(entries):
+		return found(Unknown, "%s", summary).fix("check the filter")
+	}
+	return found(OK, "%s", summary)
+}

@@ -1,0 +1,83 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A Server is what one master says of itself.
+type Server struct {
+	Addr string
+	// Info has the fields of INFO, unless Err says why not.
+	Info map[string]string
+	Err  error
+
+	rdb redis.UniversalClient
+}
+
+// Servers asks each master of a deployment, and returns them by address.
+func Servers(ctx context.Context, rdb redis.UniversalClient) (servers []Server, err error) {
+	cluster, ok := rdb.(*redis.ClusterClient)
+	if !ok {
+		return []Server{describeServer(ctx, rdb, "")}, nil
+	}
+	var mu sync.Mutex
+	err = cluster.ForEachMaster(ctx, func(ctx context.Context, master *redis.Client) error {
+		s := describeServer(ctx, master, master.Options().Addr)
+		mu.Lock()
+		defer mu.Unlock()
+		servers = append(servers, s)
+		return nil
+	})
+	slices.SortFunc(servers, func(a, b Server) int { return cmp.Compare(a.Addr, b.Addr) })
+	return servers, err
+}
+
+func describeServer(ctx context.Context, rdb redis.UniversalClient, addr string) Server {
+	text, err := rdb.Info(ctx).Result()
+	s := Server{Addr: addr, Info: map[string]string{}, Err: err, rdb: rdb}
+	for line := range strings.Lines(text) {
+		if name, value, ok := strings.Cut(strings.TrimSpace(line), ":"); ok {
+			s.Info[name] = value
+		}
+	}
+	return s
+}
+
+// Number returns a field of Info, or 0.
+func (s Server) Number(field string) int64 { return number(s.Info[field]) }
+
+// Snapshots returns the server's schedule of snapshots, which is "" for none.
+func (s Server) Snapshots(ctx context.Context) (string, error) {
+	config, err := s.rdb.ConfigGet(ctx, "save").Result()
+	return config["save"], err
+}
+
+// Rights returns the ACL rules of a user that does everything to one topic.
+func Rights(topic string) string {
+	// A pattern can hold no space, so that is matched as any character.
+	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, " ", "?").Replace(topic)
+	return fmt.Sprintf("~%[1]s* ~%[2]s &%[1]s* +@read +@write +@scripting +@pubsub +@connection"+
+		" +time +cluster|slots +cluster|shards -@dangerous +info", prefix, literal)
+}
+
+// sent are the commands that clients send themselves, beside those that are scripted.
+var sent = args{
+	"EVAL s 0", "EVALSHA s 0", "HSCAN KEY 0", "HSETNX KEY f v", "HVALS KEY", "PUBLISH KEY m", "PUBSUB NUMSUB", "SADD KEY m",
+	"SMEMBERS KEY", "SREM KEY m", "SUBSCRIBE KEY", "UNLINK KEY", "WAIT 0 0", "XGROUP CREATE KEY g 0", "XGROUP DESTROY KEY g",
+	"XREAD STREAMS KEY 0", "XREADGROUP GROUP g c STREAMS KEY 0", "XREVRANGE KEY + -", "ZMSCORE KEY m", "ZRANGE KEY 0 0",
+}
+
+// Denied returns what the user lacks to work on a topic, which need not exist.
+func Denied(ctx context.Context, rdb redis.UniversalClient, topic string) ([]string, error) {
+	own := preflightScript.call([]string{newSpace("0", escape(topic)).key(partMeta)}, slices.Concat(scripted, sent)...)
+	plain := preflightScript.call([]string{topic}, "XADD KEY * f v", "XRANGE KEY - +")
+	err := pipeline(ctx, rdb, []*call{own, plain}, 0)
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(own.reply, plain.reply)))), err
+}
