@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 	"golang.org/x/term"
 
@@ -34,6 +35,8 @@ type app struct {
 	logFlags     logFlags
 
 	log *zap.Logger
+	// tracer is nil while tracing is off.
+	tracer trace.Tracer
 }
 
 // A usageError is a mistake in the command line.
@@ -74,7 +77,7 @@ func (a *app) runs(act action) func(*cobra.Command, []string) error {
 		overdue, cancel := outlast(cmd.Context(), a.grace)
 		defer cancel()
 		done := make(chan error, 1)
-		go func() { done <- act(cmd.Context(), args) }()
+		go func() { done <- a.traced(cmd.Context(), func() error { return act(cmd.Context(), args) }) }()
 		select {
 		case err := <-done:
 			return err

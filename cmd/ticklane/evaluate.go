@@ -27,6 +27,7 @@ type evaluateCommand struct {
 	options []shard.Option
 
 	mode, onDead string
+	http         string
 	from         shard.Option
 	drain, adopt bool
 }
@@ -69,14 +70,19 @@ func (c *evaluateCommand) addMemberFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has caught up")
 	fs.Var(option(&c.options, atLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
 	fs.Var(option(&c.options, between(1, 4096), shard.WithConcurrency), "concurrency", "`N` symbols of a shard or a batch at once (default 1)")
+	monitorFlag(fs, &c.http)
 	c.add(fs)
+}
+
+func mappingFlags(fs *pflag.FlagSet, m *live.Mapping) {
+	fs.Var(parsed(&m.Fields, "", optional(anyText)), "fields", "`MAP` of a plain entry's fields, such as symbol=data.code,price=data.last (default the topic's)")
+	fs.Var(parsed(&m.Where, "", optional(anyText)), "where", "keep the plain entries where each `F=V` holds (default the topic's)")
 }
 
 func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 	m := &c.config.Mapping
 	zoneFlag(fs, &c.config.Zone, "tz", "`ZONE` of the trading day (default the group's, or UTC)")
-	fs.Var(parsed(&m.Fields, "", optional(anyText)), "fields", "`MAP` of a plain entry's fields, such as symbol=data.code,price=data.last (default the topic's)")
-	fs.Var(parsed(&m.Where, "", optional(anyText)), "where", "keep the plain entries where each `F=V` holds (default the topic's)")
+	mappingFlags(fs, m)
 	fs.BoolVar(&m.Replace, "remap", false, "replace the topic's --fields or --where, for running members too")
 	fs.Var(option(&c.options, atLeast(time.Millisecond), shard.WithIdempotencyWindow), "idempotency-window", "`TIME` in which an entry that repeats an event_id is dropped (default 1h)")
 	fs.Var(parsed(&c.config.Delay, "", atLeast(0)), "delay", "make each tick take this much `TIME` longer, in place of real work")
@@ -142,7 +148,9 @@ func (c *evaluateCommand) run(ctx context.Context, _ []string) error {
 	}
 	c.config.Logger = c.log
 	err := c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
-		return live.Evaluate(ctx, topic, c.group, c.config, c.memberOptions()...)
+		return c.runMember(ctx, member{http: c.http, group: c.group, kind: "tick", run: func(ctx context.Context, watching ...shard.Option) error {
+			return live.Evaluate(ctx, topic, c.group, c.config, append(c.memberOptions(), watching...)...)
+		}})
 	})
 	switch {
 	case errors.Is(err, context.Canceled):

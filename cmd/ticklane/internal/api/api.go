@@ -1,0 +1,143 @@
+// Package api serves a group as JSON, and the page that shows it. openapi.yaml
+// describes the routes.
+package api
+
+import (
+	"context"
+	"crypto/subtle"
+	"embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+const (
+	// answerTimeout is how long a request may wait for Redis.
+	answerTimeout = 10 * time.Second
+	maxInFlight   = 256
+	maxBody       = 64 << 10
+)
+
+//go:embed openapi.yaml page
+var files embed.FS
+
+// A Service answers for one group.
+type Service struct {
+	Topic *shard.Topic
+	Admin *admin.Admin
+	Group string
+	// Token is what a request that writes must bear. Without one, none may.
+	Token  string
+	Logger *zap.Logger
+
+	fired recentAlerts
+}
+
+// An endpoint returns the body of its answer. It is whatever encodes as JSON.
+type endpoint func(*http.Request) (any, error)
+
+func (s *Service) endpoints() map[string]endpoint {
+	return map[string]endpoint{
+		"GET /status":                  s.status,
+		"GET /quotes":                  s.quotes,
+		"GET /quotes/{symbol}":         s.quote,
+		"GET /candles/{symbol}":        s.candles,
+		"GET /alerts/{symbol}":         s.rules,
+		"PUT /alerts/{symbol}/{id}":    s.putRule,
+		"DELETE /alerts/{symbol}/{id}": s.deleteRule,
+		"GET /fired":                   s.firedAlerts,
+		"GET /dead":                    s.deadLetters,
+	}
+}
+
+// Route adds the API and the page.
+func (s *Service) Route(mux *http.ServeMux) {
+	slots := make(chan struct{}, maxInFlight)
+	for pattern, e := range s.endpoints() {
+		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			select {
+			case slots <- struct{}{}:
+				defer func() { <-slots }()
+				s.answer(w, r, e)
+			default:
+				fail(w, refuse(http.StatusServiceUnavailable, "there are %d requests in flight already", maxInFlight))
+			}
+		})
+	}
+	for path, file := range map[string]string{
+		"/{$}": "page/index.html", "/page.css": "page/page.css", "/page.js": "page/page.js", "/openapi.yaml": "openapi.yaml",
+	} {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, file) })
+	}
+}
+
+func (s *Service) answer(w http.ResponseWriter, r *http.Request, e endpoint) {
+	code := http.StatusOK
+	if r.Method == http.MethodPut || r.Method == http.MethodDelete {
+		if err := s.authorize(r); err != nil {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			fail(w, err)
+			return
+		}
+		code = http.StatusAccepted // a member applies it in its turn
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
+	defer cancel()
+	r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+	body, err := e(r.WithContext(ctx))
+	if err != nil {
+		fail(w, err)
+		return
+	}
+	send(w, code, body)
+}
+
+func (s *Service) authorize(r *http.Request) error {
+	if s.Token == "" {
+		return refuse(http.StatusForbidden, "writing is off: start serve with TICKLANE_WRITE_TOKEN")
+	}
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(token), []byte(s.Token)) != 1 {
+		return refuse(http.StatusUnauthorized, "send the write token as Authorization: Bearer TOKEN")
+	}
+	return nil
+}
+
+// A refusal is an error with its HTTP status.
+type refusal struct {
+	error
+	code int
+}
+
+func refuse(code int, format string, args ...any) error {
+	return refusal{fmt.Errorf(format, args...), code}
+}
+
+func fail(w http.ResponseWriter, err error) {
+	code := http.StatusServiceUnavailable // what is not the request's fault is Redis's
+	switch r, refused := errors.AsType[refusal](err); {
+	case refused:
+		code = r.code
+	case errors.Is(err, shard.ErrNotFound), errors.Is(err, live.ErrNoTicks):
+		code = http.StatusNotFound
+	case errors.Is(err, ticker.ErrTooManyRules):
+		code = http.StatusConflict
+	}
+	send(w, code, map[string]string{"error": err.Error()})
+}
+
+func send(w http.ResponseWriter, code int, body any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(code)
+	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone
+}

@@ -1,0 +1,286 @@
+openapi: 3.1.0
+info:
+  title: ticklane
+  version: "1"
+  description: >-
+    What `ticklane serve` answers for one group of one topic. Prices and sizes are
+    exact decimal strings, counts are numbers, and times are RFC 3339 in UTC.
+    Percent-encode a symbol or an ID in a path. A request waits 10 s for Redis at most.
+servers:
+  - url: /
+paths:
+  /status:
+    get:
+      operationId: getStatus
+      summary: The group's members, shards and lag
+      description: The top-level `lag` suits KEDA's metrics-api scaler.
+      responses:
+        "200": { description: The status, content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /quotes:
+    get:
+      operationId: listQuotes
+      summary: The committed quotes, by symbol
+      parameters:
+        - { name: symbol, in: query, description: Only these, schema: { type: array, items: { type: string } } }
+        - { name: busiest, in: query, description: "Only so many, those with the most ticks first", schema: { $ref: "#/components/schemas/Limit" } }
+      responses:
+        "200": { description: The quotes, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Quote" } } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /quotes/{symbol}:
+    get:
+      operationId: getQuote
+      summary: One symbol's quote
+      parameters: [{ $ref: "#/components/parameters/Symbol" }]
+      responses:
+        "200": { description: The quote, content: { application/json: { schema: { $ref: "#/components/schemas/Quote" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /candles/{symbol}:
+    get:
+      operationId: listCandles
+      summary: A symbol's candles, oldest first
+      parameters:
+        - { $ref: "#/components/parameters/Symbol" }
+        - { name: interval, in: query, description: Whole minutes from 1m to 1d, schema: { type: string, default: 1m } }
+        - { name: since, in: query, description: Only those that start at or after this, schema: { type: string, format: date-time } }
+        - { name: until, in: query, description: Only those that start before this, schema: { type: string, format: date-time } }
+        - { name: latest, in: query, description: Only the last so many of them, schema: { $ref: "#/components/schemas/Limit" } }
+      responses:
+        "200": { description: The candles, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Candle" } } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /alerts/{symbol}:
+    get:
+      operationId: listRules
+      summary: A page of a symbol's rules that are in effect, by ID
+      parameters:
+        - { $ref: "#/components/parameters/Symbol" }
+        - { $ref: "#/components/parameters/Limit" }
+        - { name: cursor, in: query, description: The `next` of the page before, schema: { type: string } }
+      responses:
+        "200":
+          description: The page. The last one has no `next`.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [rules]
+                properties:
+                  rules: { type: array, items: { $ref: "#/components/schemas/Rule" } }
+                  next: { type: string }
+        default: { $ref: "#/components/responses/Error" }
+  /alerts/{symbol}/{id}:
+    put:
+      operationId: putRule
+      summary: Add or replace a rule
+      description: >-
+        The rule travels with its symbol's ticks. It takes effect once a member has handled
+        those before it, and fires on none of them. After a 503 it may or may not be stored.
+      security: [{ token: [] }]
+      parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Rule" }
+            example: { when: above, price: "10000", meta: { user: 42 } }
+      responses:
+        "202": { description: It is stored, content: { application/json: { schema: { $ref: "#/components/schemas/Rule" } } } }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteRule
+      summary: Remove a rule, if the symbol has it by then
+      security: [{ token: [] }]
+      parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }]
+      responses:
+        "202":
+          description: The removal is stored
+          content:
+            application/json:
+              schema: { type: object, required: [symbol, id], properties: { symbol: { type: string }, id: { type: string } } }
+        default: { $ref: "#/components/responses/Error" }
+  /fired:
+    get:
+      operationId: listFired
+      summary: The latest 100 alerts, newest tick first
+      description: For looking, from an hour before the server's start. To get every alert, run `ticklane notify`.
+      responses:
+        "200": { description: The alerts, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Alert" } } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /dead:
+    get:
+      operationId: listDead
+      summary: The first dead letters, without their content
+      parameters: [{ $ref: "#/components/parameters/Limit" }]
+      responses:
+        "200": { description: The letters, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } } } } }
+        default: { $ref: "#/components/responses/Error" }
+components:
+  securitySchemes:
+    token: { type: http, scheme: bearer, description: The server's TICKLANE_WRITE_TOKEN }
+  parameters:
+    Symbol: { name: symbol, in: path, required: true, schema: { type: string, maxLength: 1024 } }
+    ID: { name: id, in: path, required: true, schema: { type: string, maxLength: 256 } }
+    Limit: { name: limit, in: query, description: 100 unless given, schema: { $ref: "#/components/schemas/Limit" } }
+  responses:
+    Error:
+      description: >-
+        400 a bad parameter or rule; 401 a missing or wrong token; 403 writing is off, or a foreign
+        host name on loopback; 404 no such group or symbol; 409 the symbol has too many rules;
+        413 a body over 64 KiB; 503 Redis did not answer, or 256 requests are in flight.
+      content:
+        application/json:
+          schema: { type: object, required: [error], properties: { error: { type: string } } }
+  schemas:
+    Limit: { type: integer, minimum: 1, maximum: 100000 }
+    Figures:
+      type: object
+      required: [lag, lag_seconds, handled, pending, parked, dead, held, evicted, duplicates, lost, conflicts, refused, rate, length]
+      properties:
+        lag: { type: integer, description: "Records that are unread, pending or parked" }
+        lag_seconds: { type: number, description: The age of the oldest unread or pending one }
+        handled: { type: integer }
+        pending: { type: integer, description: Entries that competing consumers have yet to acknowledge }
+        parked: { type: integer, description: Records that wait behind a failing or slow one of their key }
+        dead: { type: integer }
+        held: { type: integer, description: Keys that wait for a dead letter }
+        evicted: { type: integer, description: Dead letters that made room for newer ones }
+        duplicates: { type: integer }
+        lost: { type: integer, description: Records that were removed before they were handled }
+        conflicts: { type: integer, description: Keys that a competing consumer handled again }
+        refused: { type: integer, description: Commits of a former owner }
+        halted: { type: string, description: Why reading has stopped until someone mends it }
+        waiting: { type: string, description: Why reading has stopped for now }
+        rate: { type: number, description: "Records that arrived a second, over the last five" }
+        length: { type: integer, description: Records that are retained }
+    Status:
+      allOf: [{ $ref: "#/components/schemas/Figures" }]
+      type: object
+      required: [mode, topic, group, paused, publishers_paused, skew, members, shards, groups, servers]
+      properties:
+        mode: { type: string, enum: [ordered, competing] }
+        topic: { type: string }
+        group: { type: string }
+        paused: { type: boolean }
+        publishers_paused: { type: boolean }
+        reshard:
+          type: object
+          description: Present until the group has crossed to the topic's new shards
+          properties: { from: { type: integer }, to: { type: integer }, sealing: { type: boolean }, copied: { type: integer } }
+        skew: { type: number, description: "The busiest shard's load over the mean, or 0 if there is too little to tell" }
+        members:
+          type: array
+          items:
+            type: object
+            properties:
+              name: { type: string }
+              live: { type: boolean }
+              shards: { type: integer }
+              handled: { type: integer, description: "This and the next two are a competing consumer's" }
+              pending: { type: integer }
+              oldest_seconds: { type: number }
+        shards: { type: array, items: { $ref: "#/components/schemas/Shard" } }
+        router: { $ref: "#/components/schemas/Shard" }
+        groups:
+          type: array
+          items:
+            type: object
+            properties:
+              group: { type: string }
+              mode: { type: string }
+              live_members: { type: integer }
+              lag: { type: integer }
+              lag_seconds: { type: number }
+              paused: { type: boolean }
+        servers:
+          type: array
+          description: The masters that answer INFO
+          items:
+            type: object
+            properties:
+              addr: { type: string, description: On a Cluster }
+              memory: { type: integer, description: Bytes }
+              max_memory: { type: integer, description: "Bytes, or 0 for no limit" }
+              eviction_policy: { type: string }
+    Shard:
+      allOf: [{ $ref: "#/components/schemas/Figures" }]
+      type: object
+      required: [shard, owner, epoch]
+      properties:
+        shard: { type: integer, description: -1 for the router }
+        owner: { type: string, description: "A member's name, or empty" }
+        epoch: { type: integer }
+        note: { type: string, description: Why it is behind }
+        hot_keys:
+          type: array
+          description: Of a hot shard, with their shares of its latest records
+          items: { type: object, properties: { key: { type: string }, share: { type: number } } }
+    Quote:
+      type: object
+      required: [symbol, time, last, change, change_pct, prev_close, open, high, low, volume, vwap, ticks, upticks, downticks, out_of_order, late]
+      properties:
+        symbol: { type: string }
+        time: { type: string, format: date-time }
+        last: { type: string }
+        change: { type: string, description: "Against prev_close, or open on a first day" }
+        change_pct: { type: [string, "null"] }
+        prev_close: { type: [string, "null"] }
+        open: { type: string, description: From here to vwap they cover the trading day }
+        high: { type: string }
+        low: { type: string }
+        volume: { type: string }
+        vwap: { type: [string, "null"] }
+        ticks: { type: integer, description: The counts run from the group's start }
+        upticks: { type: integer }
+        downticks: { type: integer }
+        out_of_order: { type: integer }
+        late: { type: integer }
+    Candle:
+      type: object
+      required: [symbol, start, interval, open, high, low, close, volume, vwap, ticks, closed]
+      properties:
+        symbol: { type: string }
+        start: { type: string, format: date-time }
+        interval: { type: string }
+        open: { type: string }
+        high: { type: string }
+        low: { type: string }
+        close: { type: string }
+        volume: { type: string }
+        vwap: { type: [string, "null"] }
+        ticks: { type: integer }
+        closed: { type: boolean }
+    Rule:
+      type: object
+      description: A rule that `moves` has a percent, and any other a price. A request may give them as numbers.
+      required: [when]
+      additionalProperties: false
+      properties:
+        id: { type: string }
+        symbol: { type: string }
+        when: { type: string, enum: [above, below, crosses, moves] }
+        price: { type: [string, number, "null"] }
+        percent: { type: [string, number, "null"] }
+        meta: { description: "Any JSON of up to 4 KiB, which each alert carries" }
+    Alert:
+      type: object
+      required: [event_id, id, symbol, when, level, price, time, meta]
+      properties:
+        event_id: { type: string }
+        id: { type: string, description: The rule's }
+        symbol: { type: string }
+        when: { type: string }
+        level: { type: string, description: The rule's price or percent }
+        price: { type: string, description: The tick's }
+        time: { type: string, format: date-time, description: The tick's }
+        meta: {}
+    DeadLetter:
+      type: object
+      required: [id, shard, key, held, attempts, failed, reason]
+      properties:
+        id: { type: string }
+        shard: { type: integer, description: -1 for a plain entry }
+        key: { type: string }
+        held: { type: boolean, description: Whether its key waits for it }
+        attempts: { type: integer }
+        failed: { type: string, format: date-time }
+        reason: { type: string }

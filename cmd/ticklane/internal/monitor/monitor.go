@@ -1,0 +1,75 @@
+// Package monitor gives a process its Prometheus metrics and its probes.
+//
+// Counters and histograms are of this process. Gauges are read from Redis at
+// each scrape and describe the whole group, so every process has the same.
+package monitor
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+const (
+	// askTimeout is how long a scrape or a probe waits for Redis.
+	askTimeout = 2 * time.Second
+	maxScrapes = 8
+)
+
+// A Monitor watches one group.
+type Monitor struct {
+	group    string
+	open     func(context.Context) (*admin.Admin, error)
+	registry *prometheus.Registry
+	labelled prometheus.Registerer
+}
+
+// New returns a Monitor of a group, whose topic open returns once that exists.
+func New(topic, group string, open func(context.Context) (*admin.Admin, error)) *Monitor {
+	m := &Monitor{group: group, open: open, registry: prometheus.NewRegistry()}
+	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	labels := prometheus.Labels{"topic": labelValue(topic), "group": labelValue(group)}
+	m.labelled = prometheus.WrapRegistererWith(labels, prometheus.WrapRegistererWithPrefix("ticklane_", m.registry))
+	m.labelled.MustRegister(groupCollector{m})
+	return m
+}
+
+// Route adds /metrics, /healthz and /readyz.
+func (m *Monitor) Route(mux *http.ServeMux) {
+	mux.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
+	// A restart would not mend Redis, so being alive does not depend on it.
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, r *http.Request) {
+		if err := m.ready(r.Context()); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+}
+
+// ready asks for no shard: a spare member must not hold up a rolling deploy.
+func (m *Monitor) ready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	ops, err := m.open(ctx)
+	if err != nil {
+		return err
+	}
+	groups, err := ops.Groups(ctx)
+	if err == nil && !slices.Contains(groups, m.group) {
+		err = fmt.Errorf("group %q does not exist yet", m.group)
+	}
+	return err
+}
+
+func labelValue(name string) string { return strings.ToValidUTF8(name, "\ufffd") }

@@ -1,0 +1,190 @@
+// Package overview gathers all that someone on call asks about a group, in the
+// form in which status and the HTTP API give it.
+package overview
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+// An Overview describes a group, its topic and the servers.
+type Overview struct {
+	Mode string `json:"mode"`
+	Figures
+	// Flow is that of the streams that the group reads: the shards, or the plain stream.
+	Flow
+	Topic            string   `json:"topic"`
+	Group            string   `json:"group"`
+	Paused           bool     `json:"paused"`
+	PublishersPaused bool     `json:"publishers_paused"`
+	Reshard          *Reshard `json:"reshard,omitempty"`
+	// Skew is the busiest shard's load over the mean, or 0 if there is too little to tell.
+	Skew    float64  `json:"skew"`
+	Members []Member `json:"members"`
+	Shards  []Shard  `json:"shards"`
+	Router  *Shard   `json:"router,omitempty"`
+	Groups  []Group  `json:"groups"`
+	Servers []Server `json:"servers"`
+}
+
+// Figures are [admin.Figures].
+type Figures struct {
+	Lag        int64   `json:"lag"`
+	LagSeconds float64 `json:"lag_seconds"`
+	Handled    int64   `json:"handled"`
+	Pending    int64   `json:"pending"`
+	Parked     int64   `json:"parked"`
+	Dead       int64   `json:"dead"`
+	Held       int64   `json:"held"`
+	Evicted    int64   `json:"evicted"`
+	Duplicates int64   `json:"duplicates"`
+	Lost       int64   `json:"lost"`
+	Conflicts  int64   `json:"conflicts"`
+	Refused    int64   `json:"refused"`
+	Halted     string  `json:"halted,omitempty"`
+	Waiting    string  `json:"waiting,omitempty"`
+}
+
+// A Flow is what arrives a second, and what is retained.
+type Flow struct {
+	Rate   float64 `json:"rate"`
+	Length int64   `json:"length"`
+}
+
+// A Reshard is an [admin.Reshard].
+type Reshard struct {
+	From    int  `json:"from"`
+	To      int  `json:"to"`
+	Sealing bool `json:"sealing"`
+	Copied  int  `json:"copied"`
+}
+
+// A Member is an [admin.Member].
+type Member struct {
+	Name          string  `json:"name"`
+	Live          bool    `json:"live"`
+	Shards        int     `json:"shards"`
+	Handled       int64   `json:"handled"`
+	Pending       int64   `json:"pending"`
+	OldestSeconds float64 `json:"oldest_seconds"`
+}
+
+// A Shard is the group's place in one shard, or the router's in the plain stream.
+type Shard struct {
+	Shard int    `json:"shard"`
+	Owner string `json:"owner"`
+	Epoch int64  `json:"epoch"`
+	Figures
+	Flow
+	// Note says why it is behind, as far as can be told.
+	Note    string   `json:"note,omitempty"`
+	HotKeys []HotKey `json:"hot_keys,omitempty"`
+}
+
+// A Group is one of the topic's, in short.
+type Group struct {
+	Group      string  `json:"group"`
+	Mode       string  `json:"mode"`
+	Live       int     `json:"live_members"`
+	Lag        int64   `json:"lag"`
+	LagSeconds float64 `json:"lag_seconds"`
+	Paused     bool    `json:"paused"`
+}
+
+// A Server is an [admin.Server].
+type Server struct {
+	Addr      string `json:"addr,omitempty"`
+	Memory    int64  `json:"memory"`
+	MaxMemory int64  `json:"max_memory"`
+	Policy    string `json:"eviction_policy"`
+}
+
+// Read describes a group of the topic that ops works on. It waits for nothing but Redis.
+func Read(ctx context.Context, ops *admin.Admin, topic, group string) (Overview, error) {
+	status, err := ops.Status(ctx, group)
+	if err != nil {
+		return Overview{}, err
+	}
+	o := Overview{
+		Mode: status.Mode, Figures: newFigures(status.Figures), Topic: topic, Group: group,
+		Paused: status.Paused, PublishersPaused: status.PublishersPaused, Reshard: (*Reshard)(status.Reshard),
+	}
+	o.Members = report.Rows(status.Members, func(m admin.Member) Member {
+		return Member{m.Name, m.Live, m.Shards, m.Handled, m.Pending, seconds(m.Oldest)}
+	})
+	o.Shards = report.Rows(status.Shards, o.newShard)
+	if o.Ordered() {
+		o.Router = new(o.newShard(status.Router))
+	}
+	if err := o.addTraffic(ctx, ops); err != nil {
+		return o, err
+	}
+	if err := o.addGroups(ctx, ops, status); err != nil {
+		return o, err
+	}
+	servers, err := ops.Servers(ctx)
+	o.Servers = report.Rows(servers, func(s admin.Server) Server { return Server(s) })
+	return o, err
+}
+
+// Ordered reports whether the group has shards.
+func (o *Overview) Ordered() bool { return len(o.Shards) > 0 }
+
+func (o *Overview) newShard(s admin.Shard) Shard {
+	note := cmp.Or(s.Halted, s.Waiting)
+	switch {
+	case note != "":
+	case o.Paused && s.Shard >= 0:
+		note = "the group is paused"
+	case s.Owner == "" && s.Lag > 0:
+		note = "no member owns it"
+	case s.Held > 0:
+		note = "dead letters hold " + report.Of(s.Held, "key")
+	case s.Parked > 0:
+		note = fmt.Sprintf("%s parked behind a failing or slow key", report.Of(s.Parked, "record"))
+	}
+	return Shard{Shard: s.Shard, Owner: s.Owner, Epoch: s.Epoch, Figures: newFigures(s.Figures), Note: note}
+}
+
+func (o *Overview) addGroups(ctx context.Context, ops *admin.Admin, own admin.Status) error {
+	names, err := ops.Groups(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		s, err := own, error(nil)
+		if name != o.Group {
+			s, err = ops.Status(ctx, name)
+		}
+		if errors.Is(err, shard.ErrNotFound) {
+			continue // it has just been deleted
+		} else if err != nil {
+			return err
+		}
+		g := Group{Group: name, Mode: s.Mode, Lag: s.Lag, LagSeconds: seconds(s.Age), Paused: s.Paused}
+		for _, m := range s.Members {
+			if m.Live {
+				g.Live++
+			}
+		}
+		o.Groups = append(o.Groups, g)
+	}
+	return nil
+}
+
+func newFigures(f admin.Figures) Figures {
+	return Figures{
+		Lag: f.Lag, LagSeconds: seconds(f.Age), Handled: f.Handled, Pending: f.Pending, Parked: f.Parked,
+		Dead: f.Dead, Held: f.Held, Evicted: f.Evicted, Duplicates: f.Duplicates, Lost: f.Lost,
+		Conflicts: f.Conflicts, Refused: f.Refused, Halted: f.Halted, Waiting: f.Waiting,
+	}
+}
+
+func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

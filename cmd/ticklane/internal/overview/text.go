@@ -1,0 +1,129 @@
+package overview
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+// Write prints o. A table has a summary above the shards or the consumers, and CSV has those alone.
+func (o *Overview) Write(w io.Writer, format report.Format) error {
+	switch format {
+	case report.JSON:
+		return report.WriteJSON(w, o)
+	case report.Table:
+		o.summarize(w)
+	}
+	if o.Ordered() {
+		return report.Write(w, format, shardColumns, o.Shards)
+	}
+	return report.Write(w, format, consumerColumns, o.Members)
+}
+
+func (o *Overview) summarize(w io.Writer) {
+	fmt.Fprintln(w, report.Text(fmt.Sprintf("Group %s of topic %s, %s.", o.Group, o.Topic, o.Mode)))
+	say := func(label string, lines ...string) {
+		for _, line := range lines {
+			if line != "" {
+				fmt.Fprintf(w, "%-9s %s\n", label, report.Text(line))
+				label = ""
+			}
+		}
+	}
+	say("Paused:", only(o.Paused, "this group, until: ticklane resume"), only(o.PublishersPaused, "the publishers, until: ticklane resume --publishers"))
+	say("Stopped:", cmp.Or(o.Halted, o.Waiting))
+	say("Reshard:", o.Reshard.text())
+	say("Lag:", lagText(o.Lag, o.LagSeconds))
+	say("Counts:", o.counts())
+	say("Traffic:", fmt.Sprintf("%s a second, %s retained", report.Of(int64(o.Rate+0.5), "record"), report.Count(o.Length)))
+	if o.Ordered() {
+		say("Load:", only(o.Skew > 0, fmt.Sprintf("the busiest shard has %.1f times the mean", o.Skew)))
+		say("Hot keys:", report.Rows(o.Shards, Shard.hotText)...)
+		members := report.Rows(o.Members, func(m Member) string { return fmt.Sprintf("%s (%s)", m.Name, report.Of(m.Shards, "shard")) })
+		say("Members:", cmp.Or(strings.Join(members, ", "), "none"))
+		say("Router:", fmt.Sprintf("%s, with %s to move, of %s retained", cmp.Or(o.Router.Owner, "none"), report.Of(o.Router.Lag, "plain entry"), report.Count(o.Router.Length)))
+	}
+	say("Groups:", report.Rows(o.Groups, Group.text)...)
+	say("Redis:", report.Rows(o.Servers, Server.text)...)
+	fmt.Fprintln(w)
+}
+
+func only(wanted bool, text string) string {
+	if wanted {
+		return text
+	}
+	return ""
+}
+
+func lagText(records int64, seconds float64) string {
+	return fmt.Sprintf("%s, %v", report.Of(records, "record"), time.Duration(seconds*float64(time.Second)).Round(time.Millisecond))
+}
+
+func (f Figures) counts() string {
+	text := report.Count(f.Handled) + " handled"
+	add := func(n int64, what string) { text += only(n > 0, ", "+report.Count(n)+" "+what) }
+	add(f.Pending, "pending")
+	add(f.Parked, "parked")
+	add(f.Dead, "dead")
+	add(f.Evicted, "dead and evicted")
+	add(f.Duplicates, "dropped as repeats")
+	add(f.Lost, "LOST")
+	add(f.Conflicts, "conflicts")
+	add(f.Refused, "refused commits")
+	return text
+}
+
+func (r *Reshard) text() string {
+	switch {
+	case r == nil:
+		return ""
+	case r.Sealing:
+		return fmt.Sprintf("from %d to %d shards; the old ones are being sealed", r.From, r.To)
+	}
+	return fmt.Sprintf("from %d to %d shards; this group has finished %d of the old ones", r.From, r.To, r.Copied)
+}
+
+func (s Shard) hotText() string {
+	keys := report.Rows(s.HotKeys, func(k HotKey) string { return fmt.Sprintf("%.40s %.0f %%", k.Key, 100*k.Share) })
+	return only(len(keys) > 0, fmt.Sprintf("shard %d: %s", s.Shard, strings.Join(keys, ", ")))
+}
+
+func (g Group) text() string {
+	return fmt.Sprintf("%s: %s, %s, behind by %s%s", g.Group, g.Mode, report.Of(g.Live, "member"), lagText(g.Lag, g.LagSeconds), only(g.Paused, ", paused"))
+}
+
+func (s Server) text() string {
+	limit := "no limit"
+	if s.MaxMemory > 0 {
+		limit = report.Count(s.MaxMemory>>20) + " MiB"
+	}
+	return only(s.Addr != "", s.Addr+": ") + fmt.Sprintf("%s MiB used of %s, %s", report.Count(s.Memory>>20), limit, s.Policy) +
+		only(admin.Server(s).Evicts(), ", which DELETES records when full")
+}
+
+var shardColumns = []string{"shard", "owner", "epoch", "lag", "lag_seconds", "rate", "handled", "parked", "dead", "length", "note"}
+
+// Row returns the cells of a table or of CSV.
+func (s Shard) Row() []string {
+	return []string{
+		cell(s.Shard), s.Owner, cell(s.Epoch), cell(s.Lag), fixed(s.LagSeconds, 3), fixed(s.Rate, 1),
+		cell(s.Handled), cell(s.Parked), cell(s.Dead), cell(s.Length), s.Note,
+	}
+}
+
+var consumerColumns = []string{"name", "live", "handled", "pending", "oldest_seconds"}
+
+// Row returns the cells of a competing consumer.
+func (m Member) Row() []string {
+	return []string{m.Name, strconv.FormatBool(m.Live), cell(m.Handled), cell(m.Pending), fixed(m.OldestSeconds, 3)}
+}
+
+func cell[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
+
+func fixed(x float64, places int) string { return strconv.FormatFloat(x, 'f', places, 64) }

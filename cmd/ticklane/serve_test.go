@@ -1,0 +1,179 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
+)
+
+func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
+	t.Parallel()
+	const symbol = "BTC/USD"
+	r := newRig(t, redistest.Addr(t), "TICKLANE_WRITE_TOKEN=secret")
+	r.run("generate --ticks 500 --symbols 1 --shards 2")
+	r.start("evaluate --name pod-1")
+	_, base := r.listen("serve")
+	r.poll(base+"/status", `"owner":"pod-1"`)
+	var spec openAPI
+	r.must(yaml.Unmarshal([]byte(r.poll(base+"/openapi.yaml", "^openapi")), &spec))
+
+	fill := strings.NewReplacer("{symbol}", url.PathEscape(symbol), "{id}", "high")
+	// call waits for an answer with the pattern, and strikes the route off.
+	call := func(method, route, query, body, pattern string) {
+		t.Helper()
+		address := base + fill.Replace(route) + query
+		if method == "GET" {
+			r.poll(address, pattern)
+		}
+		status, answer := r.ask(method, address, body, "Authorization", "Bearer secret")
+		r.want(answer, pattern)
+		var value any
+		r.must(json.Unmarshal([]byte(answer), &value))
+		for _, fault := range spec.faults(spec.Paths[route][strings.ToLower(method)].Responses[fmt.Sprint(status)].Content["application/json"].Schema, value) {
+			t.Errorf("%s %s answered %d, and %s", method, route, status, fault)
+		}
+		delete(spec.Paths[route], strings.ToLower(method))
+	}
+	call("PUT", "/alerts/{symbol}/{id}", "", `{"when":"crosses","price":100.5,"meta":{"user":7}}`, `"price":"100.5"`)
+	call("GET", "/alerts/{symbol}", "", "", `"rules":\[\{"id":"high","symbol":"BTC/USD"`)
+	r.xadd("symbol", symbol, "price", "100", "time", "2025-02-21T02:00:00Z")
+	r.xadd("symbol", symbol, "price", "101", "time", "2025-02-21T02:06:00Z")
+	r.xadd("symbol", symbol, "price", "dear")
+	call("GET", "/fired", "", "", `"level":"100.5","price":"101".*"meta":\{"user":7\}`)
+	call("GET", "/dead", "", "", `"reason":".*dear`)
+	call("GET", "/quotes/{symbol}", "", "", `"last":"101"`)
+	call("GET", "/quotes", "?busiest=1", "", `^\[\{"symbol":"BBCA"[^{]*$`)
+	call("GET", "/candles/{symbol}", "?interval=5m&latest=1", "", `^\[\{"symbol":"BTC/USD","start":"2025-02-21T02:05:00Z"[^{]*$`)
+	call("GET", "/status", "", "", `^\{"mode":"ordered","lag":0,.*"hot_keys"`)
+	call("DELETE", "/alerts/{symbol}/{id}", "", "", `"id":"high"`)
+	r.poll(base+fill.Replace("/alerts/{symbol}"), `"rules":\[\]`)
+	for route, left := range spec.Paths {
+		if len(left) > 0 {
+			t.Errorf("%s is described, but was not tried", route)
+		}
+	}
+}
+
+func TestTheAPIRefuses(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Addr(t))
+	r.run("evaluate --shards 1 --drain")
+	_, open := r.listen("serve --write-token secret")
+	closing, closed := r.listen("serve")
+	const rule, token = `{"when":"above","price":1}`, "Authorization: Bearer secret"
+	for _, c := range []struct {
+		method, url, body, header string
+		status                    int
+		says                      string
+	}{
+		{"PUT", closed + "/alerts/A/1", rule, token, http.StatusForbidden, "TICKLANE_WRITE_TOKEN"},
+		{"DELETE", closed + "/alerts/A/1", "", "Authorization: Bearer ", http.StatusForbidden, "writing is off"},
+		{"PUT", open + "/alerts/A/1", rule, "", http.StatusUnauthorized, "Bearer"},
+		{"DELETE", open + "/alerts/A/1", "", token + "s", http.StatusUnauthorized, "Bearer"},
+		{"PUT", open + "/alerts/A/1", `{"when":"above"}`, token, http.StatusBadRequest, "needs a price"},
+		{"PUT", open + "/alerts/A/1", `{"symbol":"B"}`, token, http.StatusBadRequest, "another symbol"},
+		{"PUT", open + "/alerts/A/1", rule + "x", token, http.StatusBadRequest, "invalid"},
+		{"PUT", open + "/alerts/%1B/1", rule, token, http.StatusBadRequest, "printable"},
+		{"PUT", open + "/alerts/A/1", rule + strings.Repeat(" ", 64<<10), token, http.StatusRequestEntityTooLarge, "65536"},
+		{"GET", open + "/quotes/A", "", "", http.StatusNotFound, "no ticks"},
+		{"GET", open + "/candles/A", "", "", http.StatusNotFound, "no ticks"},
+		{"GET", open + "/candles/A?interval=7s", "", "", http.StatusBadRequest, "interval: "},
+		{"GET", open + "/dead?limit=0", "", "", http.StatusBadRequest, "limit: "},
+		{"GET", open + "/status", "", "Host: ticklane.example", http.StatusForbidden, "loopback"},
+		{"GET", open + "/quotes", "", "Host: localhost:1", http.StatusOK, `^\[\]$`},
+	} {
+		var header []string
+		if c.header != "" {
+			header = strings.SplitN(c.header, ": ", 2)
+		}
+		status, answer := r.ask(c.method, c.url, c.body, header...)
+		if r.want(answer, c.says); status != c.status {
+			t.Errorf("%s %s answered %d, want %d", c.method, c.url, status, c.status)
+		}
+	}
+	r.want(r.run("status"), "^Lag: +0 records")
+
+	r.run("delete topic --yes")
+	r.await(closing, "ticklane: ")
+}
+
+// openAPI is as much of the description as an answer is held to.
+type openAPI struct {
+	Paths map[string]map[string]struct {
+		Responses map[string]struct {
+			Content map[string]struct{ Schema *schema }
+		}
+	}
+	Components struct{ Schemas map[string]*schema }
+}
+
+type schema struct {
+	Ref        string    `yaml:"$ref"`
+	AllOf      []*schema `yaml:"allOf"`
+	Type       any       // a name, or a list of them
+	Required   []string
+	Properties map[string]*schema
+	Items      *schema
+}
+
+// whole returns s with all that it refers to.
+func (o *openAPI) whole(s *schema) schema {
+	if name, ok := strings.CutPrefix(s.Ref, "#/components/schemas/"); ok {
+		return o.whole(o.Components.Schemas[name])
+	}
+	merged := *s
+	for _, part := range s.AllOf {
+		maps.Copy(merged.Properties, o.whole(part).Properties)
+		merged.Required = slices.Concat(merged.Required, o.whole(part).Required)
+	}
+	return merged
+}
+
+func (o *openAPI) faults(described *schema, value any) (faults []string) {
+	if described == nil {
+		return []string{fmt.Sprintf("%v is not described", value)}
+	}
+	s := o.whole(described)
+	if s.Type == nil {
+		return nil
+	}
+	kind := "null"
+	switch value := value.(type) {
+	case string:
+		kind = "string"
+	case bool:
+		kind = "boolean"
+	case float64:
+		kind = "number"
+	case []any:
+		kind = "array"
+		for _, item := range value {
+			faults = append(faults, o.faults(s.Items, item)...)
+		}
+	case map[string]any:
+		kind = "object"
+		for name, field := range value {
+			for _, fault := range o.faults(s.Properties[name], field) {
+				faults = append(faults, name+": "+fault)
+			}
+		}
+		for _, name := range s.Required {
+			if _, ok := value[name]; !ok {
+				faults = append(faults, name+" is missing")
+			}
+		}
+	}
+	if !strings.Contains(strings.ReplaceAll(fmt.Sprint(s.Type), "integer", "number"), kind) {
+		faults = append(faults, fmt.Sprintf("%v is no %v", value, s.Type))
+	}
+	return faults
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+	"time"
+
+	"go.opentelemetry.io/otel"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.uber.org/zap"
+)
+
+// lastSpans is how long a process waits at its end for the collector.
+const lastSpans = 2 * time.Second
+
+// wantsTracing reads the standard variables, but is off unless they ask for it.
+func wantsTracing() bool {
+	exporter := os.Getenv("OTEL_TRACES_EXPORTER")
+	endpoint := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT"))
+	return !strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") && (exporter == "otlp" || exporter == "" && endpoint != "")
+}
+
+// traced runs act with a.tracer set, if tracing is wanted, and then sends the last spans.
+func (a *app) traced(ctx context.Context, act func() error) error {
+	if !wantsTracing() {
+		return act()
+	}
+	if cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), os.Getenv("OTEL_EXPORTER_OTLP_PROTOCOL")) == "grpc" {
+		a.log.Warn("tracing is off: ticklane sends OTLP over HTTP, not gRPC")
+		return act()
+	}
+	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { a.log.Warn("cannot export traces", zap.Error(err)) }))
+	exporter, err := otlptracehttp.New(ctx)
+	if err != nil {
+		return err
+	}
+	// The variables may give another name.
+	service, _ := resource.Merge(resource.NewSchemaless(attribute.String("service.name", "ticklane")), resource.Environment()) // neither has a schema
+	provider := sdktrace.NewTracerProvider(sdktrace.WithBatcher(exporter), sdktrace.WithResource(service))
+	a.tracer = provider.Tracer("ticklane")
+	err = act()
+
+	closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastSpans)
+	defer cancel()
+	if err := provider.Shutdown(closing); err != nil {
+		otel.Handle(err)
+	}
+	return err
+}
