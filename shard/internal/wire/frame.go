@@ -82,8 +82,9 @@ func (f Frame) Verify() error {
 	case binary.LittleEndian.Uint64(f[sumAt:]) != xxhash.Sum64(f[countAt:]):
 		return errors.New("the frame does not match its checksum")
 	}
+	var r Record
 	records, count := f.Records(), 0
-	for r := (Record{}); records.Next(&r); {
+	for records.Next(&r) {
 		count++
 	}
 	if len(records) > 0 || count != f.Count() {

@@ -1,0 +1,48 @@
+package engine
+
+import (
+	"context"
+	"math/rand/v2"
+	"strconv"
+	"testing"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// bulky is a state of about the size of the market evaluator's.
+type bulky struct{ Words [40]int64 }
+
+func (s *bulky) MarshalBinary() ([]byte, error) { return nil, nil }
+func (s *bulky) UnmarshalBinary([]byte) error   { return nil }
+
+// BenchmarkRecord is what the engine spends on a record, from its frame to a Cut.
+func BenchmarkRecord(b *testing.B) {
+	var builder wire.Builder
+	keys := rand.NewZipf(rand.New(rand.NewPCG(1, 2)), 1.1, 1, 62)
+	for !builder.Full() {
+		builder.Add("KEY"+strconv.FormatUint(keys.Uint64(), 36), make([]byte, 13), nil)
+	}
+	frame := builder.Seal()
+	codec, _ := NewCodec[bulky]()
+	e := New(b.Context(), Config[bulky]{
+		Handler: func(_ context.Context, c *Call, s *bulky) error { s.Words[3] += int64(len(c.Value())); return nil },
+		Codec:   codec, Policy: DefaultPolicy, Shared: new(Shared),
+	}, &rig{}, wire.Position{})
+	defer e.Close()
+
+	for fed := 0; fed < b.N; fed += frame.Count() {
+		if err := frame.Verify(); err != nil {
+			b.Fatal(err)
+		}
+		if err := e.Feed(b.Context(), Batch{Records: frame.Records(), Count: frame.Count()}); err != nil {
+			b.Fatal(err)
+		}
+		for idle := false; !idle; idle, _ = e.Idle() {
+			<-e.Ripe()
+		}
+		if changes, _, _ := e.Cut(); changes.Handled != frame.Count() {
+			b.Fatalf("%d of %d records were handled", changes.Handled, frame.Count())
+		}
+		e.Committed()
+	}
+}
