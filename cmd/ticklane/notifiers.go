@@ -17,23 +17,25 @@ func (c *notifyCommand) operations() []*cobra.Command {
 	const noun = "dead letter"
 	dead := parent(
 		&cobra.Command{Use: "dead", Short: "List, retry or drop the alerts that --notifier could not deliver"},
-		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason"}, c.listDead, deadColumns, newDeadRow),
+		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason"}, c.deadLetters(), deadColumns, newDeadRow),
 		c.remedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again"},
 			remedy{apply: c.onNotifier((*admin.Admin).RetryDead), noun: noun, done: "Queued %s for the notifier."}),
 		c.remedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any symbol that they hold go on"},
 			remedy{apply: c.onNotifier((*admin.Admin).DropDead), noun: noun, done: "Dropped %s.", warning: "Delete every dead letter of the notifier, for good?"}),
 	)
 	list := listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each notifier, and how far behind it is"},
-		listNotifiers, notifierColumns, func(r notifierRow) notifierRow { return r })
+		notifiers(), notifierColumns, func(r notifierRow) notifierRow { return r })
 	return []*cobra.Command{list, dead, c.forgetCommand()}
 }
 
-func (c *notifyCommand) listDead(topic *admin.Admin, ctx context.Context, group string, visit func(admin.DeadLetter) error) error {
-	alerts, err := topic.Output(ctx, group, live.AlertsOutput)
-	if err != nil {
-		return err
+func (c *notifyCommand) deadLetters() lister[admin.DeadLetter] {
+	return func(topic *admin.Admin, ctx context.Context, group string, visit func(admin.DeadLetter) error) error {
+		alerts, err := topic.Output(ctx, group, live.AlertsOutput)
+		if err != nil {
+			return err
+		}
+		return alerts.Dead(ctx, c.name(), visit)
 	}
-	return alerts.Dead(ctx, c.name(), visit)
 }
 
 type deadRemedy = func(*admin.Admin, context.Context, string, ...shard.ID) (int, error)
@@ -88,19 +90,21 @@ func (r notifierRow) Row() []string {
 	return []string{r.Notifier, cell(r.Members), cell(r.Lag), cell(r.Handled), cell(r.Dead)}
 }
 
-func listNotifiers(topic *admin.Admin, ctx context.Context, group string, visit func(notifierRow) error) error {
-	alerts, err := topic.Output(ctx, group, live.AlertsOutput)
-	if errors.Is(err, shard.ErrNotFound) {
-		return nil
-	} else if err != nil {
+func notifiers() lister[notifierRow] {
+	return func(topic *admin.Admin, ctx context.Context, group string, visit func(notifierRow) error) error {
+		alerts, err := topic.Output(ctx, group, live.AlertsOutput)
+		if errors.Is(err, shard.ErrNotFound) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		names, err := alerts.Groups(ctx)
+		for i := 0; i < len(names) && err == nil; i++ {
+			var s admin.Status
+			if s, err = alerts.Status(ctx, names[i]); err == nil {
+				err = visit(notifierRow{names[i], len(s.Members), s.Lag, s.Handled, s.Dead})
+			}
+		}
 		return err
 	}
-	names, err := alerts.Groups(ctx)
-	for i := 0; i < len(names) && err == nil; i++ {
-		var s admin.Status
-		if s, err = alerts.Status(ctx, names[i]); err == nil {
-			err = visit(notifierRow{names[i], len(s.Members), s.Lag, s.Handled, s.Dead})
-		}
-	}
-	return err
 }

@@ -69,7 +69,7 @@ func (c *notifyCommand) name() string {
 func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 	n := c.notifier
 	n.Name, n.Logger = c.name(), c.log
-	options := append(c.options, shard.WithGrace(c.finishTime()))
+	options := append([]shard.Option{shard.WithGrace(c.finishTime())}, c.options...)
 	if c.drain {
 		options = append(options, shard.Drain())
 	}
