@@ -77,11 +77,12 @@ func TestCommitOfFiftyThousandRowsLandsWhole(t *testing.T) {
 
 		found := 0
 		redistest.Eventually(t, "there is a row", func() bool {
-			r.must(shard.Rows(t.Context(), r.topic, tally.Group, "k0", "", "", func(string, []byte) error {
+			found = 0
+			err := shard.Rows(t.Context(), r.topic, tally.Group, "k0", "", "", func(string, []byte) error {
 				found++
 				return nil
-			}))
-			return found > 0
+			})
+			return err == nil && found > 0 // on a slow machine, Redis is BUSY with the commit
 		})
 		if found != rows {
 			t.Errorf("the first sight of the rows had %d, want %d", found, rows)
