@@ -137,7 +137,7 @@ func (p *Publisher) publish(ctx context.Context, key string, value []byte, ext w
 			return p.wrap(p.failure)
 		}
 	}
-	p.put(record{key, value, ext}, fields)
+	p.put(&record{key, value, ext}, fields)
 	if !wait {
 		return nil
 	}

@@ -261,9 +261,9 @@ func (p *Publisher) enqueueAll(ctx context.Context, records []placed) error {
 	if err := p.ready(ctx); err != nil {
 		return err
 	}
-	for _, r := range records {
-		p.at = r.at
-		p.put(r.record, nil)
+	for i := range records {
+		p.at = records[i].at
+		p.put(&records[i].record, nil)
 	}
 	return nil
 }

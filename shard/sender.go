@@ -70,7 +70,7 @@ func (p *Publisher) openLanes(t *store.Topic, marks store.Marks) {
 func (p *Publisher) entryLane() *lane { return p.lanes[len(p.lanes)-1] }
 
 // put queues a record at the position p.at, unless it is stored already.
-func (p *Publisher) put(r record, fields []string) {
+func (p *Publisher) put(r *record, fields []string) {
 	if p.frames {
 		p.putInFrame(r)
 	}
@@ -87,7 +87,7 @@ func (p *Publisher) put(r record, fields []string) {
 	p.wake()
 }
 
-func (p *Publisher) putInFrame(r record) {
+func (p *Publisher) putInFrame(r *record) {
 	if len(p.marks.Sealed) > 0 && p.marks.SealedPast(r.key, p.at) {
 		p.counts.Skipped++
 	} else if k := p.openPacket(p.lanes[p.store.ShardOf(r.key)]); k != nil {

@@ -62,7 +62,7 @@ func (p *Publisher) moveTo(next *successor, now time.Time) {
 	p.lanes[next.Shards()] = entries
 	for _, r := range waiting {
 		p.at = r.at
-		p.putInFrame(r.record)
+		p.putInFrame(&r.record)
 	}
 	p.at = at
 }

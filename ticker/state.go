@@ -24,10 +24,14 @@ type State struct {
 // an error, s and what was written to rows must be discarded.
 func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) ([]Alert, error) {
 	b, w := &s.book, &s.watch
-	was, openMinute := previous{b.last, b.base(), b.day.date, w.heading}, b.minute
+	var was previous
+	last, openMinute := b.last, b.minute
+	if w.load.rules > 0 {
+		was = previous{last, b.base(), b.day.date, w.heading}
+	}
 	b.Apply(t, seq, zone)
 	if b.ticks == 1 {
-		was.last, openMinute = b.last, b.minute
+		last, was.last, openMinute = b.last, b.last, b.minute
 	}
 
 	if b.minute != openMinute {
@@ -37,8 +41,8 @@ func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) (
 		s.history.open.add(t)
 	}
 
-	if b.last != was.last {
-		w.heading = int8(b.last.Cmp(was.last))
+	if b.last != last {
+		w.heading = int8(b.last.Cmp(last))
 	}
 	if w.load.rules == 0 {
 		return nil, nil

@@ -23,20 +23,20 @@ type cell[S any] struct {
 	stored  int    // bytes of the state as last loaded or written
 
 	// state is replaced, never changed in place.
-	state S
+	state *S
 }
 
 // weight estimates the memory of a cell and its slot in the map.
 func (e *Engine[S]) weight(c *cell[S]) int {
 	const slot = 48
-	return int(unsafe.Sizeof(*c)) + slot + len(c.key) + 2*c.stored
+	return int(unsafe.Sizeof(*c)+unsafe.Sizeof(*c.state)) + slot + len(c.key) + 2*c.stored
 }
 
 // cell returns the key's cell. A new one is added to missing, and must be loaded.
 func (e *Engine[S]) cell(key []byte, missing *[]*cell[S]) *cell[S] {
 	c := e.cells[string(key)]
 	if c == nil {
-		c = &cell[S]{key: string(key)}
+		c = &cell[S]{key: string(key), state: new(S)}
 		e.cells[c.key] = c
 		*missing = append(*missing, c)
 	}
@@ -77,7 +77,7 @@ func (e *Engine[S]) fetch(ctx context.Context, cells []*cell[S]) error {
 	}
 	for i, c := range cells {
 		if c.stored = len(stored[i]); c.stored > 0 {
-			if err := e.Codec.Decode(stored[i], &c.state); err != nil {
+			if err := e.Codec.Decode(stored[i], c.state); err != nil {
 				return StateError{c.key, err}
 			}
 		}

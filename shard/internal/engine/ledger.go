@@ -53,10 +53,10 @@ func (e *Engine[S]) touch(p *parked[S]) {
 }
 
 // record enters a call that succeeded.
-func (e *Engine[S]) record(c *cell[S], call *Call, state *S) {
+func (e *Engine[S]) record(c *cell[S], call *Call) {
 	e.next.Handled++
-	if c.state, c.deleted = *state, call.deleted; c.deleted {
-		c.state = *new(S)
+	if c.deleted = call.deleted; c.deleted {
+		*c.state = *new(S)
 	}
 	if !c.dirty && !e.Codec.stateless {
 		c.dirty = true
@@ -118,7 +118,7 @@ func (e *Engine[S]) cutStates(changes *wire.Changes) (err error) {
 		changes.States[i].Key = c.key
 		start := len(buf)
 		if !c.deleted {
-			if buf, err = e.Codec.append(binary.LittleEndian.AppendUint64(buf, revision), &c.state); err != nil {
+			if buf, err = e.Codec.append(binary.LittleEndian.AppendUint64(buf, revision), c.state); err != nil {
 				return StateError{c.key, err}
 			}
 			changes.States[i].Value = buf[start:]

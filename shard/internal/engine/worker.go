@@ -32,7 +32,8 @@ type worker[S any] struct {
 	cell   *cell[S]   // nil between calls
 	parked *parked[S] // the record, if it is the first of the cell's queue
 	call   Call
-	state  S
+	// state is a copy of the cell's. After a success the two change places.
+	state *S
 
 	// since is when the watch first saw the present call.
 	since     time.Time
@@ -50,7 +51,7 @@ func (e *Engine[S]) hire() {
 	if len(e.ready) == 0 && (len(e.feed) == 0 || e.blocked()) {
 		return
 	}
-	w := &worker[S]{}
+	w := &worker[S]{state: new(S)}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	w.call.ctx, w.call.lane = w.ctx, e
 	e.workers[w] = struct{}{}
@@ -81,7 +82,8 @@ func (e *Engine[S]) take(w *worker[S]) bool {
 	if found := e.parkedsTurn && e.takeParked(w) || e.takeFresh(w) || e.takeParked(w); !found {
 		return false
 	}
-	w.cell.running, w.state, w.since = true, w.cell.state, time.Time{}
+	*w.state = *w.cell.state
+	w.cell.running, w.since = true, time.Time{}
 	if e.first == nil {
 		e.first = w
 	}
@@ -120,20 +122,21 @@ func (e *Engine[S]) invoke(w *worker[S]) (err error) {
 	if err := e.Shared.strays.wait(w.ctx, w.call.key); err != nil {
 		return err
 	}
-	if err := e.Codec.detach(&w.state); err != nil {
+	if err := e.Codec.detach(w.state); err != nil {
 		return err
 	}
 	w.call.reset()
 	// What a handler concludes after a failed read, even Permanent, rests on nothing.
-	if err := e.Handler(w.ctx, &w.call, &w.state); err != nil || w.call.misuse != nil {
+	if err := e.Handler(w.ctx, &w.call, w.state); err != nil || w.call.misuse != nil {
 		return cmp.Or(w.call.misuse, err)
 	}
-	return e.Codec.check(&w.state)
+	return e.Codec.check(w.state)
 }
 
 func (e *Engine[S]) succeed(w *worker[S]) {
 	c := w.cell
-	e.record(c, &w.call, &w.state)
+	c.state, w.state = w.state, c.state
+	e.record(c, &w.call)
 	if w.parked != nil {
 		e.unpark(c)
 	}

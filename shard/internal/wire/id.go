@@ -31,7 +31,10 @@ func (id ID) String() string {
 
 // Compare returns -1, 0 or +1 as id is before, equal to or after other.
 func (id ID) Compare(other ID) int {
-	return cmp.Or(cmp.Compare(id.Major, other.Major), cmp.Compare(id.Minor, other.Minor))
+	if id.Major != other.Major {
+		return cmp.Compare(id.Major, other.Major)
+	}
+	return cmp.Compare(id.Minor, other.Minor)
 }
 
 // MarshalText returns what String returns.
