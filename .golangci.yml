@@ -20,9 +20,30 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
-    # Imports point down: cmd, ticker, shard, coordinator.
+    # Imports point down: integration, cmd, bench, ticker, shard, coordinator.
+    # Only integration/localredis, a leaf, may be imported from below.
     depguard:
       rules:
+        below-integration:
+          files: ["!**/integration/**"]
+          list-mode: lax
+          allow: [github.com/ticklane/ticklane/integration/localredis]
+          deny:
+            - { pkg: github.com/ticklane/ticklane/integration, desc: only localredis is for others }
+        localredis:
+          files: ["**/integration/localredis/**"]
+          list-mode: lax
+          allow: [github.com/ticklane/ticklane/integration/localredis]
+          deny:
+            - { pkg: github.com/ticklane/ticklane, desc: localredis is a leaf }
+        below-bench:
+          files: ["**/ticker/**", "**/shard/**", "**/coordinator/**"]
+          deny:
+            - { pkg: github.com/ticklane/ticklane/bench, desc: imports point down }
+        pure-ticker:
+          files: ["**/ticker/*.go", "!$test"]
+          list-mode: strict
+          allow: [$gostd]
         coordinator:
           files: ["**/coordinator/**"]
           deny:
@@ -32,6 +53,7 @@ linters:
           files: ["**/shard/**"]
           deny:
             - { pkg: github.com/ticklane/ticklane/ticker, desc: shard knows nothing of markets }
+            - { pkg: github.com/prometheus, desc: the library gives figures and leaves their export to its user }
         ticker:
           files: ["**/ticker/**", "!$test"]
           deny:

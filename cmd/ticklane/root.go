@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -51,6 +50,7 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 	section(root, "Start here:", a.demoCommand(), a.benchCommand())
 	section(root, "The market:", a.marketCommands()...)
 	section(root, "Operations:", a.operationCommands()...)
+	root.AddCommand(a.versionCommand())
 	return root
 }
 
@@ -109,11 +109,4 @@ func takes(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "unknown"
 }
