@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+type doctorCommand struct {
+	*app
+	mapping live.Mapping
+	format  report.Format
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	c := &doctorCommand{app: a}
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Check that Redis is fit for production, and say how to fix it",
+		Long: `Check each master's version, eviction policy, memory, persistence and replicas, the
+user's rights, and how the plain stream's latest 100 entries parse. Each check is ok,
+bad or unknown, and any that is bad makes the exit status 1.
+
+It changes nothing, and the topic need not exist yet.`,
+		Example: `  ticklane doctor
+  ticklane doctor --fields symbol=data.code,price=data.last --where type=E`,
+		Args: takes(0, 0),
+		RunE: a.runs(func(ctx context.Context, _ []string) error {
+			if err := c.mapping.Validate(); err != nil {
+				return usageError{err}
+			}
+			return a.withRedis(ctx, func(rdb redis.UniversalClient) error { return c.run(ctx, rdb) })
+		}),
+	}
+	mappingFlags(cmd.Flags(), &c.mapping)
+	formatFlag(cmd.Flags(), &c.format)
+	return cmd
+}
+
+func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) error {
+	checks, err := admin.Diagnose(ctx, rdb, c.topic, c.entryReader(ctx, rdb))
+	if err != nil {
+		return err
+	}
+	var rows []checkRow
+	var bad []string
+	for _, check := range checks {
+		if rows = append(rows, checkRow(check)); check.Verdict == admin.Bad {
+			bad = append(bad, strings.TrimSpace(check.Name+" "+check.Server))
+		}
+	}
+	if err := c.print(rows); err != nil || len(bad) == 0 {
+		return err
+	}
+	return fmt.Errorf("found bad: %s", strings.Join(bad, ", "))
+}
+
+// entryReader reads as a member would. If the topic's mapping cannot be had, each entry fails with that.
+func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) admin.EntryReader {
+	topic, openErr := shard.Open(ctx, rdb, c.topic, shard.MustExist())
+	spec, err := c.mapping.Spec(ctx, topic)
+	if openErr != nil && !errors.Is(openErr, shard.ErrNotFound) {
+		err = openErr
+	}
+	return func(lookup func(string) (string, bool)) error {
+		if err != nil {
+			return err
+		}
+		kept, err := spec.Entry(lookup, new(ticker.Tick))
+		if err == nil && !kept {
+			return shard.ErrFiltered
+		}
+		return err
+	}
+}
+
+func (c *doctorCommand) print(rows []checkRow) error {
+	rights := admin.Rights(c.topic)
+	if c.format != report.Table {
+		defer c.note("The ACL rules that ticklane needs: %s", rights)
+		return report.Write(c.stdout, c.format, []string{"check", "server", "verdict", "found", "fix"}, rows)
+	}
+	for _, r := range rows {
+		if r.Server != "" {
+			r.Found = r.Server + ": " + r.Found
+		}
+		if c.say("%-7s  %-11s  %s", r.Verdict, r.Name, r.Found); r.Fix != "" {
+			c.say("%20s  Fix: %s", "", r.Fix)
+		}
+	}
+	c.say("")
+	c.say("The user that ticklane needs, for the prompt of redis-cli and with a password of your own:")
+	c.say("ACL SETUSER ticklane on >PASSWORD %s", rights)
+	return nil
+}
+
+type checkRow struct {
+	Name    string        `json:"check"`
+	Server  string        `json:"server,omitempty"`
+	Verdict admin.Verdict `json:"verdict"`
+	Found   string        `json:"found"`
+	Fix     string        `json:"fix,omitempty"`
+}
+
+func (r checkRow) Row() []string {
+	return []string{r.Name, r.Server, string(r.Verdict), r.Found, r.Fix}
+}
