@@ -3,20 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
-)
-
-// Alerts are printed in parts, so that a table's columns line up.
-const (
-	firedPart  = 10_000
-	firedEvery = 100 * time.Millisecond
 )
 
 type alertFiredCommand struct {
@@ -50,50 +42,17 @@ func (c *alertFiredCommand) run(ctx context.Context, topic existing, _ []string)
 	if err != nil {
 		return err
 	}
-	alerts := make(chan ticker.Alert)
-	work, working := errgroup.WithContext(ctx)
-	work.Go(func() error { return c.print(alerts) })
-	work.Go(func() error {
-		defer close(alerts)
-		return live.Fired(working, topic.Topic, c.group, c.since.in(zone), c.follow, func(a ticker.Alert) error {
+	printer := report.NewPrinter[ticker.Alert](c.stdout, c.format, ticker.AlertColumns())
+	err = printStream(ctx, printer, func(ctx context.Context, emit func(ticker.Alert) error) error {
+		return live.Fired(ctx, topic.Topic, c.group, c.since.in(zone), c.follow, func(a ticker.Alert) error {
 			if c.format == report.Table {
 				a.Time = a.Time.In(zone)
 			}
-			select {
-			case alerts <- a:
-				return nil
-			case <-working.Done():
-				return working.Err()
-			}
+			return emit(a)
 		})
 	})
-	if err = work.Wait(); c.follow {
+	if c.follow {
 		return untilStopped(ctx, err)
 	}
 	return cmp.Or(err, ctx.Err())
-}
-
-func (c *alertFiredCommand) print(alerts <-chan ticker.Alert) error {
-	printer := report.NewPrinter[ticker.Alert](c.stdout, c.format, ticker.AlertColumns())
-	var part []ticker.Alert
-	var due <-chan time.Time
-	for {
-		select {
-		case a, more := <-alerts:
-			if !more {
-				return printer.Print(part)
-			}
-			if part = append(part, a); len(part) == 1 && c.follow {
-				due = time.After(firedEvery)
-			}
-			if len(part) < firedPart {
-				continue
-			}
-		case <-due:
-		}
-		if err := printer.Print(part); err != nil {
-			return err
-		}
-		part = part[:0]
-	}
 }

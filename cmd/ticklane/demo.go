@@ -14,6 +14,8 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/demo"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
@@ -27,9 +29,11 @@ const (
 
 type demoCommand struct {
 	*app
-	files fileFlags
-	seed  uint64
-	delay time.Duration
+	files   fileFlags
+	seed    uint64
+	delay   time.Duration
+	serving bool
+	http    string
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -41,11 +45,14 @@ func (a *app) demoCommand() *cobra.Command {
 the quotes. Then put the same ticks through a competing group and an ordered one,
 and compare the two.
 
+With --serve, the fleet keeps running behind a live page instead, until Ctrl-C.
+
 It uses --redis if that is given, else a private redis-server or valkey-server from
 PATH, else miniredis inside this process. It works in topics of its own, whatever
 --topic and --group say, and leaves nothing behind.`,
 		Example: `  ticklane demo
-  ticklane demo trades.csv`,
+  ticklane demo trades.csv
+  ticklane demo --serve`,
 		Args: takes(0, 1),
 		RunE: a.runs(c.run),
 	}
@@ -53,6 +60,8 @@ PATH, else miniredis inside this process. It works in topics of its own, whateve
 	c.files.add(fs)
 	fs.Uint64Var(&c.seed, "seed", 1, "the `NUMBER` that chooses the simulated trades")
 	fs.Var(parsed(&c.delay, "1ms", atLeast(0)), "delay", "`TIME` that the handler takes for a tick in the comparison, in both modes")
+	fs.BoolVar(&c.serving, "serve", false, "keep a fleet running behind the page of serve, and kill a member now and then")
+	fs.Var(parsed(&c.http, defaultHTTP, listenAddress), "http", "with --serve, "+httpUsage)
 	return cmd
 }
 
@@ -70,8 +79,37 @@ func (c *demoCommand) run(ctx context.Context, paths []string) error {
 		cleanup, cancel := outlast(ctx, c.finishTime())
 		defer cancel()
 		d := &demo.Demo{Redis: rdb, Program: program, Env: c.memberEnv(), Ticks: ticks, Delay: c.delay, Out: c.stdout}
+		if c.serving {
+			return errors.Join(c.servePage(ctx, d, len(paths) == 0), d.Clean(cleanup))
+		}
 		return errors.Join(d.Run(ctx), d.Clean(cleanup))
 	})
+}
+
+// servePage keeps the fleet running. A simulated market goes on without end; a file is published once.
+func (c *demoCommand) servePage(ctx context.Context, d *demo.Demo, simulated bool) error {
+	ticks := slices.Values(d.Ticks)
+	if simulated {
+		ticks = c.market
+	}
+	listener, err := listen(c.http)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	return untilStopped(ctx, d.Keep(ctx, ticks, func(ctx context.Context, topic *shard.Topic, ops *admin.Admin, group string) error {
+		c.say("Open http://%s. Ctrl-C ends the demo.", listener.Addr())
+		return c.serve(ctx, listener, existing{topic, ops}, group, "")
+	}))
+}
+
+// market yields the simulated ticks, without end.
+func (c *demoCommand) market(yield func(ticker.Tick) bool) {
+	market, _ := sim.New(sim.Config{Symbols: demoSymbols, Seed: c.seed}) // only a number of symbols can be wrong
+	var t ticker.Tick
+	for market.Next(&t); yield(t); {
+		market.Next(&t)
+	}
 }
 
 // memberEnv passes on the connection, and no other setting that was meant for
@@ -90,13 +128,13 @@ func (c *demoCommand) memberEnv() []string {
 // load returns the ticks, and words for where they came from.
 func (c *demoCommand) load(ctx context.Context, paths []string) (ticks []ticker.Tick, origin string, err error) {
 	if len(paths) == 0 {
-		market, err := sim.New(sim.Config{Symbols: demoSymbols, Seed: c.seed})
-		if err != nil {
-			return nil, "", err
+		for t := range c.market {
+			if ticks = append(ticks, t); len(ticks) == demoSimulated {
+				break
+			}
 		}
-		ticks = make([]ticker.Tick, demoSimulated)
-		for i := range ticks {
-			market.Next(&ticks[i])
+		if c.serving {
+			return ticks, "a simulated Indonesian market, without end", nil
 		}
 		return ticks, report.Count(len(ticks)) + " from a simulated Indonesian market", nil
 	}

@@ -146,11 +146,11 @@ func (c *evaluateCommand) run(ctx context.Context, _ []string) error {
 	if err := m.Validate(); err != nil {
 		return usageError{err}
 	}
-	c.config.Logger = c.log
+	c.config.Logger, c.config.Tracer = c.log, c.tracer
 	err := c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
-		return c.runMember(ctx, member{http: c.http, group: c.group, kind: "tick", run: func(ctx context.Context, watching ...shard.Option) error {
+		return c.runMember(ctx, member{http: c.http, group: c.group, kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
 			return live.Evaluate(ctx, topic, c.group, c.config, append(c.memberOptions(), watching...)...)
-		}})
+		})
 	})
 	switch {
 	case errors.Is(err, context.Canceled):

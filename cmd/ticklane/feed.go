@@ -85,6 +85,7 @@ func (a *app) pump(ctx context.Context, f feed, put sink) (ticks int64, err erro
 func (a *app) publish(ctx context.Context, f feed, pub *live.Publisher) error {
 	closing, cancel := outlast(ctx, a.finishTime())
 	defer cancel()
+	pub.Tracer = a.tracer
 	put := pub.EnqueueTick
 	if f.pacer != nil {
 		put = unpacedWhileSkipping(pub, f.pacer)

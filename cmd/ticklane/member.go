@@ -26,15 +26,14 @@ type member struct {
 	group  string
 	// kind names its records in the metrics.
 	kind string
-	run  func(context.Context, ...shard.Option) error
 }
 
-// runMember runs m, with all that watches over it on a client of its own.
-func (a *app) runMember(ctx context.Context, m member) error {
+// runMember calls run with the options that monitor m, which has a client of its own for that.
+func (a *app) runMember(ctx context.Context, m member, run func(context.Context, ...shard.Option) error) error {
 	return a.withExisting(ctx, func(topic existing) error {
 		a.warnOfEviction(ctx, topic.admin)
 		if m.http == "" {
-			return m.run(ctx)
+			return run(ctx)
 		}
 		listener, err := listen(m.http)
 		if err != nil {
@@ -43,7 +42,7 @@ func (a *app) runMember(ctx context.Context, m member) error {
 		watch, mux := a.newMonitor(topic, m.output, m.group), http.NewServeMux()
 		options := watch.Member(m.kind)
 		watch.Route(mux)
-		return a.serveDuring(ctx, listener, mux, func(ctx context.Context) error { return m.run(ctx, options...) })
+		return a.serveDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })
 	})
 }
 

@@ -50,6 +50,21 @@ func TestMetricsCountFailures(t *testing.T) {
 	r.want(r.poll(url+"/metrics", series("errors_total", "2")), series("retries_total", "1"), series("handled_total", "0"), series("shards_owned", "1"))
 }
 
+func TestANotifierIsMonitored(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Addr(t))
+	r.run("alert add BBCA above 1 --shards 1")
+	r.run("generate --ticks 1 --symbols 1")
+	_, url := r.listen("notify --stream fired --notifier desk")
+	if status, _ := r.ask("GET", url+"/readyz", ""); status != http.StatusServiceUnavailable {
+		t.Errorf("before its group exists, /readyz answered %d", status)
+	}
+	r.run("evaluate --drain")
+	r.poll(url+"/readyz", "^ok")
+	r.poll(url+"/metrics", `^ticklane_handle_seconds_count\{group="desk",kind="alert",topic="market-updates/evaluators/alerts"\} 1$`)
+	r.poll(url+"/metrics", `^ticklane_lag_records\{group="desk".* 0$`)
+}
+
 func TestProbes(t *testing.T) {
 	t.Parallel()
 	addr := redistest.Addr(t)

@@ -19,6 +19,7 @@ type notifyCommand struct {
 	*app
 	notifier               live.Notifier
 	webhook, token, stream string
+	http                   string
 	timeout                time.Duration
 	drain                  bool
 	options                []shard.Option
@@ -54,6 +55,7 @@ to deliver. So forget one that is no longer wanted.`,
 	fs.Var(option(&c.options, startingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new notifier begins: start, now or a time (default start)")
 	fs.Var(option(&c.options, someText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(option(&c.options, between(1, 4096), shard.WithConcurrency), "concurrency", "`N` symbols of a shard at once (default 8)")
+	monitorFlag(fs, &c.http)
 	cmd.PersistentFlags().StringVar(&c.notifier.Name, "notifier", "", "`NAME` under which progress is kept; each name gets every alert (default webhook, or stream:NAME)")
 	cmd.AddCommand(c.operations()...)
 	return cmd
@@ -68,7 +70,7 @@ func (c *notifyCommand) name() string {
 
 func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 	n := c.notifier
-	n.Name, n.Logger = c.name(), c.log
+	n.Name, n.Logger, n.Tracer = c.name(), c.log, c.tracer
 	options := append([]shard.Option{shard.WithGrace(c.finishTime())}, c.options...)
 	if c.drain {
 		options = append(options, shard.Drain())
@@ -87,15 +89,22 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 		n.Sink = hook.Deliver
 	}
 	return untilStopped(ctx, c.withExisting(ctx, func(topic existing) error {
-		if c.stream == "" {
-			return n.Run(ctx, topic.Topic, c.group, options...)
-		}
-		return c.withRedis(ctx, func(rdb redis.UniversalClient) error {
-			to, err := shard.Open(ctx, rdb, c.stream, shard.WithLogger(c.log))
-			if err != nil {
-				return err
-			}
-			return n.RunToStream(ctx, topic.Topic, c.group, to, options...)
+		m := member{http: c.http, output: live.AlertsOutput, group: n.Name, kind: "alert"}
+		return c.runMember(ctx, m, func(ctx context.Context, watching ...shard.Option) error {
+			return c.deliver(ctx, n, topic.Topic, append(options, watching...))
 		})
 	}))
+}
+
+func (c *notifyCommand) deliver(ctx context.Context, n live.Notifier, topic *shard.Topic, options []shard.Option) error {
+	if c.stream == "" {
+		return n.Run(ctx, topic, c.group, options...)
+	}
+	return c.withRedis(ctx, func(rdb redis.UniversalClient) error {
+		to, err := shard.Open(ctx, rdb, c.stream, shard.WithLogger(c.log))
+		if err != nil {
+			return err
+		}
+		return n.RunToStream(ctx, topic, c.group, to, options...)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -104,6 +105,23 @@ func TestTheAPIRefuses(t *testing.T) {
 
 	r.run("delete topic --yes")
 	r.await(closing, "ticklane: ")
+}
+
+func TestTheDemoServesUntilItIsStopped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Addr(t))
+	demo, base := r.listen("demo --serve")
+	r.poll(base+"/status", `"dead":2,.*"name":"pod-3"`)
+	r.poll(base+"/fired", `"event_id"`)
+	if demo.Process.Signal(os.Interrupt) != nil {
+		t.Skip("this system has no Ctrl-C to send")
+	}
+	if err := demo.Wait(); err != nil {
+		t.Fatalf("%v\n%s", err, demo)
+	}
+	if left := r.rdb.Keys(t.Context(), "*").Val(); len(left) > 0 {
+		t.Errorf("it left %q", left)
+	}
 }
 
 // openAPI is as much of the description as an answer is held to.

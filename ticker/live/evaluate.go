@@ -7,9 +7,11 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/tracing"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -25,6 +27,8 @@ type Config struct {
 	// that [ReadTrace] can show the order in which they were committed.
 	Trace  string
 	Logger *zap.Logger
+	// Tracer, if set, continues the OpenTelemetry trace that a tick carries.
+	Tracer trace.Tracer
 }
 
 // Evaluate is one member of a group that keeps quotes and candles and fires
@@ -53,7 +57,7 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	})
 
 	e := &evaluator{group: group, zone: zone, delay: c.Delay, trace: c.Trace}
-	return shard.Consume(ctx, topic, group, e.handle, slices.Concat(opts, []shard.Option{shard.WithDecoder(entries.decode)})...)
+	return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), slices.Concat(opts, []shard.Option{shard.WithDecoder(entries.decode)})...)
 }
 
 type evaluator struct {
@@ -85,7 +89,7 @@ func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.S
 		return err
 	}
 	if len(alerts) > 0 {
-		emitAlerts(r, e.group, alerts)
+		emitAlerts(r, e.group, alerts, tracing.Headers(ctx))
 	}
 	if e.trace != "" && r.Key() == e.trace {
 		emitTrace(r)

@@ -19,7 +19,7 @@ const AlertsOutput = "alerts"
 // emitAlerts derives each event ID from the tick, so that it is the same should
 // a failover of Redis have the tick handled again. The tick's time of arrival
 // keeps apart those of topics that were deleted and made anew.
-func emitAlerts(r *shard.Record, group string, alerts []ticker.Alert) {
+func emitAlerts(r *shard.Record, group string, alerts []ticker.Alert, opts []shard.RecordOption) {
 	tick := fmt.Appendf(nil, "%q %q %v %d ", group, r.Key(), r.ID(), r.Time().UnixNano())
 	var value []byte
 	for i := range alerts {
@@ -27,7 +27,7 @@ func emitAlerts(r *shard.Record, group string, alerts []ticker.Alert) {
 		digest := sha256.Sum256(append(tick, a.ID...))
 		a.EventID = hex.EncodeToString(digest[:16])
 		value = a.AppendValue(value[:0])
-		r.Emit(AlertsOutput, value)
+		r.Emit(AlertsOutput, value, opts...)
 	}
 }
 

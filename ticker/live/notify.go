@@ -7,9 +7,11 @@ import (
 	"slices"
 	"time"
 
+	"go.opentelemetry.io/otel/trace"
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/tracing"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -43,6 +45,8 @@ type Notifier struct {
 	// MaxAge, if set, drops an alert once its tick's time is that long ago.
 	MaxAge time.Duration
 	Logger *zap.Logger
+	// Tracer, if set, continues the trace of the tick that fired an alert, in the Sink's context.
+	Tracer trace.Tracer
 }
 
 // Run waits for the group to exist, and then runs as [shard.Consume] does, with
@@ -58,7 +62,7 @@ func (n Notifier) Run(ctx context.Context, topic *shard.Topic, group string, opt
 		return err
 	}
 	defaults := []shard.Option{shard.WithConcurrency(notifyConcurrency), shard.WithTimeout(2 * maxPause)}
-	return shard.Consume(ctx, output, n.Name, func(call context.Context, r *shard.Record, _ *struct{}) error {
+	deliver := func(call context.Context, r *shard.Record, _ *struct{}) error {
 		alert, err := decodeAlert(r)
 		if err != nil {
 			return shard.Permanent(err)
@@ -78,7 +82,8 @@ func (n Notifier) Run(ctx context.Context, topic *shard.Topic, group string, opt
 			}
 		}
 		return err
-	}, slices.Concat(defaults, opts)...)
+	}
+	return shard.Consume(ctx, output, n.Name, tracing.Handler(n.Tracer, "notify", deliver), slices.Concat(defaults, opts)...)
 }
 
 func about(a ticker.Alert) zap.Field {

@@ -4,7 +4,10 @@ import (
 	"context"
 	"fmt"
 
+	"go.opentelemetry.io/otel/trace"
+
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/tracing"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/mapping"
 )
@@ -12,6 +15,9 @@ import (
 // A Publisher is a [shard.Publisher] of ticks, for one goroutine.
 type Publisher struct {
 	*shard.Publisher
+	// Tracer, if set, starts a span for each tick. One that it samples travels with the tick.
+	Tracer trace.Tracer
+
 	value []byte
 }
 
@@ -20,13 +26,25 @@ func NewPublisher(topic *shard.Topic, opts ...shard.PublisherOption) *Publisher 
 	return &Publisher{Publisher: topic.NewPublisher(opts...)}
 }
 
-// EnqueueTick is Enqueue for a tick. It does not allocate, and does not keep t.
+// EnqueueTick is Enqueue for a tick. It does not keep t, and allocates only for a Tracer.
 func (p *Publisher) EnqueueTick(ctx context.Context, t *ticker.Tick) error {
 	if t.Size.Sign() < 0 {
 		return fmt.Errorf("publish a tick of %q: its size, %v, is negative", t.Symbol, t.Size)
 	}
 	p.value = t.AppendValue(p.value[:0])
+	if p.Tracer != nil {
+		return p.enqueueTraced(ctx, t.Symbol)
+	}
 	return p.Enqueue(ctx, t.Symbol, p.value)
+}
+
+func (p *Publisher) enqueueTraced(ctx context.Context, symbol string) error {
+	ctx, span := p.Tracer.Start(ctx, "publish", trace.WithSpanKind(trace.SpanKindProducer))
+	defer span.End()
+	if !span.SpanContext().IsSampled() {
+		return p.Enqueue(ctx, symbol, p.value)
+	}
+	return p.Enqueue(ctx, symbol, p.value, tracing.Headers(ctx)...)
 }
 
 // Plain makes a Publisher write each tick to the plain stream, as an entry

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/tracing"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -22,7 +23,7 @@ func (n Notifier) RunToStream(ctx context.Context, topic *shard.Topic, group str
 
 	pub := to.NewPublisher(shard.AsEntries(alertEntry))
 	n.Sink = func(call context.Context, a ticker.Alert) error {
-		err := pub.Publish(call, a.Symbol, a.AppendValue(nil))
+		err := pub.Publish(call, a.Symbol, a.AppendValue(nil), tracing.Headers(call)...)
 		if err != nil && call.Err() == nil {
 			failure.CompareAndSwap(nil, &err)
 			stop()

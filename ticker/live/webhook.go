@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"go.opentelemetry.io/otel/propagation"
+
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
@@ -87,6 +89,7 @@ func (w *Webhook) request(ctx context.Context, alert ticker.Alert) (*http.Reques
 	req.Header.Set("Content-Type", "application/json")
 	req.Header.Set("Idempotency-Key", alert.EventID)
 	req.Header.Set("User-Agent", "ticklane")
+	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(req.Header))
 	if w.token != "" {
 		req.Header.Set("Authorization", "Bearer "+w.token)
 	}

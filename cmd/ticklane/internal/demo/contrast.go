@@ -50,7 +50,7 @@ func (d *Demo) contrast(ctx context.Context) error {
 	if err := errors.Join(competing.arm(ctx, rules), ordered.arm(ctx, rules)); err != nil {
 		return err
 	}
-	if err := publish(ctx, ordered.topic, ticks, nil, live.Plain()); err != nil {
+	if err := publish(ctx, ordered.topic, slices.Values(ticks), nil, live.Plain()); err != nil {
 		return err
 	}
 	left, err := competing.outcome(ctx, pass, ticks[0].HasTime)

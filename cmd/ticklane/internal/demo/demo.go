@@ -6,11 +6,13 @@
 package demo
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
 	"time"
 
@@ -131,11 +133,14 @@ func (g group) settle(ctx context.Context) (admin.Status, []ticker.Quote, error)
 }
 
 // publish sends ticks at the pacer's pace, and waits until they are stored.
-func publish(ctx context.Context, topic *shard.Topic, ticks []ticker.Tick, pacer *pace.Pacer, opts ...shard.PublisherOption) (err error) {
+func publish(ctx context.Context, topic *shard.Topic, ticks iter.Seq[ticker.Tick], pacer *pace.Pacer, opts ...shard.PublisherOption) (err error) {
 	pub := live.NewPublisher(topic, opts...)
-	for i := 0; i < len(ticks) && err == nil; i++ {
-		if err = pacer.Wait(ctx, &ticks[i]); err == nil {
-			err = pub.EnqueueTick(ctx, &ticks[i])
+	for t := range ticks {
+		if err = cmp.Or(pacer.Wait(ctx, &t), ctx.Err()); err == nil {
+			err = pub.EnqueueTick(ctx, &t)
+		}
+		if err != nil {
+			break
 		}
 	}
 	return errors.Join(err, pub.Close(ctx))

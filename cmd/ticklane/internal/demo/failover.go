@@ -43,7 +43,7 @@ func (d *Demo) failover(ctx context.Context) error {
 
 	work, working := errgroup.WithContext(ctx)
 	work.Go(func() error {
-		return publish(working, g.topic, d.Ticks, pace.New(pace.Rate(float64(len(d.Ticks))/flowTime.Seconds())))
+		return publish(working, g.topic, slices.Values(d.Ticks), pace.New(pace.Rate(float64(len(d.Ticks))/flowTime.Seconds())))
 	})
 	work.Go(func() error { return d.killMidway(working, g, fleet) })
 	if err := work.Wait(); err != nil {

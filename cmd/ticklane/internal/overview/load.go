@@ -11,9 +11,10 @@ import (
 
 const (
 	// A shard is hot at hotSkew times the mean load. The hottest hotShards are
-	// sampled, and their hotKeys most frequent keys are named.
+	// sampled, and their hotKeys most frequent keys are named, if they have leastShare.
 	hotSkew            = 1.5
 	hotShards, hotKeys = 3, 3
+	leastShare         = 0.01
 	// Under leastRecords, an uneven load is mere chance.
 	leastRecords = 100
 )
@@ -72,7 +73,9 @@ func (o *Overview) addHotKeys(ctx context.Context, ops *admin.Admin) error {
 		}
 		hot := &o.Shards[s.Shard]
 		for _, k := range keys[:min(hotKeys, len(keys))] {
-			hot.HotKeys = append(hot.HotKeys, HotKey{k.Key, round(k.Share, 3)})
+			if k.Share >= leastShare {
+				hot.HotKeys = append(hot.HotKeys, HotKey{k.Key, round(k.Share, 3)})
+			}
 		}
 		hot.Note = cmp.Or(hot.Note, "hot")
 	}

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
@@ -147,8 +146,8 @@ func (o *Overview) newShard(s admin.Shard) Shard {
 		note = "no member owns it"
 	case s.Held > 0:
 		note = "dead letters hold " + report.Of(s.Held, "key")
-	case s.Parked > 0:
-		note = fmt.Sprintf("%s parked behind a failing or slow key", report.Of(s.Parked, "record"))
+	case s.Parked > 1: // a call that is running at a commit counts as one
+		note = "records wait behind a slow or failing key"
 	}
 	return Shard{Shard: s.Shard, Owner: s.Owner, Epoch: s.Epoch, Figures: newFigures(s.Figures), Note: note}
 }

@@ -99,11 +99,11 @@ func (g Group) text() string {
 }
 
 func (s Server) text() string {
-	limit := "no limit"
+	limit := ", no limit"
 	if s.MaxMemory > 0 {
-		limit = report.Count(s.MaxMemory>>20) + " MiB"
+		limit = " of " + report.Count(s.MaxMemory>>20) + " MiB"
 	}
-	return only(s.Addr != "", s.Addr+": ") + fmt.Sprintf("%s MiB used of %s, %s", report.Count(s.Memory>>20), limit, s.Policy) +
+	return only(s.Addr != "", s.Addr+": ") + fmt.Sprintf("%s MiB used%s, %s", report.Count(s.Memory>>20), limit, s.Policy) +
 		only(admin.Server(s).Evicts(), ", which DELETES records when full")
 }
 

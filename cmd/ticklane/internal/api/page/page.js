@@ -113,7 +113,7 @@ function tile(title, lines, load, attributes = {}) {
 function shardLanes({ shards }, names) {
   const busiest = Math.max(...shards.map((s) => s.rate));
   const shardTile = (s) =>
-    tile(s.shard, [html("small", {}, `${brief(s.rate)}/s`), html("small", { class: s.lag_seconds > 1 || s.parked ? "warn" : "" }, `lag ${brief(s.lag)}`)],
+    tile(s.shard, [html("small", {}, `${brief(Math.round(s.rate))}/s`), html("small", { class: s.lag_seconds > 1 || s.held ? "warn" : "" }, `lag ${brief(s.lag)}`)],
       s.rate / busiest, { "data-shard": s.shard, title: `Shard ${s.shard}, epoch ${s.epoch}. ${s.note ?? ""}` });
   return names.map((name) => {
     const own = shards.filter((s) => s.owner === name);
@@ -132,8 +132,10 @@ function showFleet(status) {
   const names = [...new Set([...status.members.map((m) => m.name), ...status.shards.map((s) => s.owner)])];
   assignColours(names);
   const lanes = status.shards.length ? shardLanes(status, names) : consumerLanes(status);
+  $("lanes").style.setProperty("--columns", Math.max(4, ...lanes.map((node) => node.lastChild.childElementCount)));
   glide($("lanes"), () => $("lanes").replaceChildren(...lanes));
 
+  $("fleet-title").textContent = status.shards.length ? "Shards" : "Consumers";
   $("skew").textContent = status.skew ? `the busiest has ${status.skew.toFixed(1)} times the mean load` : "";
   const explain = (s) => [s.note, ...(s.hot_keys ?? []).map((k) => `${k.key} ${Math.round(100 * k.share)} %`)].join(" · ");
   const noted = status.shards.filter((s) => s.note).sort((a, b) => b.lag_seconds - a.lag_seconds).slice(0, 3).sort((a, b) => a.shard - b.shard);
