@@ -107,7 +107,7 @@ func (m *member) beat(ctx context.Context, holders []*holder) error {
 	for sleep(ctx, min(m.claimAfter, m.lease)/4) {
 		err := m.persist(ctx, func() error {
 			for _, h := range holders {
-				if err := h.keep(ctx); err != nil {
+				if err := h.keep(ctx, m.claimAfter/8); err != nil {
 					return cmp.Or(m.tend(ctx, m.lease), err) // tend can tell why
 				}
 			}
@@ -125,19 +125,33 @@ type holder struct {
 	store.Consumer
 	mu   sync.Mutex
 	refs []string
+	// fresh is when their idle time was last reset.
+	fresh time.Time
 }
 
 func (h *holder) hold(refs []string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	if len(h.refs) == 0 {
+		h.fresh = time.Now()
+	}
 	h.refs = refs
 }
 
-// keep holds h.mu, so that an entry is not touched after it was let go.
-func (h *holder) keep(ctx context.Context) error {
+// keep resets the entries' idle time once it has reached this much, which most
+// batches never do. It holds h.mu, so that none is touched after it was let go.
+func (h *holder) keep(ctx context.Context, idle time.Duration) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return h.Touch(ctx, 0, h.refs)
+	now := time.Now()
+	if now.Sub(h.fresh) < idle {
+		return nil
+	}
+	err := h.Touch(ctx, 0, h.refs)
+	if err == nil {
+		h.fresh = now
+	}
+	return err
 }
 
 // handBackAll makes all entries that are pending under the name claimable at once.

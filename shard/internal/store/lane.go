@@ -79,16 +79,18 @@ func (l Lane) AllStates(ctx context.Context) iter.Seq2[Field, error] { return l.
 func (l Lane) scan(ctx context.Context, part string) iter.Seq2[Field, error] {
 	return func(yield func(Field, error) bool) {
 		seen := map[string]bool{} // HSCAN may repeat itself
-		it := l.Topic.rdb.HScan(ctx, l.key(part), 0, "", page).Iterator()
-		for it.Next(ctx) {
-			name := it.Val()
-			if it.Next(ctx) && !seen[name] && !yield(Field{name, it.Val()}, nil) {
+		for cursor, more := uint64(0), true; more; more = cursor != 0 {
+			flat, next, err := l.Topic.rdb.HScan(ctx, l.key(part), cursor, "", page).Result()
+			if cursor = next; err != nil {
+				yield(Field{}, err)
 				return
 			}
-			seen[name] = true
-		}
-		if err := it.Err(); err != nil {
-			yield(Field{}, err)
+			for pair := range slices.Chunk(flat, 2) {
+				if !seen[pair[0]] && !yield(Field{pair[0], pair[1]}, nil) {
+					return
+				}
+				seen[pair[0]] = true
+			}
 		}
 	}
 }

@@ -13,12 +13,21 @@ type Row struct {
 
 const rowNameEnd = "\x00\x00"
 
-func rowPrefix(key, name string) string {
-	return string(appendField(nil, key)) + strings.ReplaceAll(name, "\x00", "\x00\x01")
+// appendRowName appends a member up to the end of its name.
+func appendRowName(dst []byte, key, name string) []byte {
+	dst = appendField(dst, key)
+	for i := range len(name) {
+		if dst = append(dst, name[i]); name[i] == 0 {
+			dst = append(dst, 1)
+		}
+	}
+	return dst
 }
 
 // Member returns the stored form of r.
-func (r Row) Member() string { return rowPrefix(r.Key, r.Name) + rowNameEnd + string(r.Value) }
+func (r Row) Member() string {
+	return string(appendRowName(make([]byte, 0, 64), r.Key, r.Name)) + rowNameEnd + string(r.Value)
+}
 
 // DecodeRow reads what Row.Member wrote.
 func DecodeRow(member string) Row {
@@ -60,7 +69,9 @@ func (s Span) Bounds() (from, to string) {
 	if s.To == "" {
 		s.To = strings.Repeat("\xff", MaxKey+1)
 	}
-	return "[" + rowPrefix(s.Key, s.From), "(" + rowPrefix(s.Key, s.To)
+	buf := make([]byte, 0, 64)
+	from = string(appendRowName(append(buf, '['), s.Key, s.From))
+	return from, string(appendRowName(append(buf, '('), s.Key, s.To))
 }
 
 // A RowChange empties a span. Unless Value is nil, it then puts that under From.
