@@ -17,13 +17,13 @@ func (c *notifyCommand) operations() []*cobra.Command {
 	const noun = "dead letter"
 	dead := parent(
 		&cobra.Command{Use: "dead", Short: "List, retry or drop the alerts that --notifier could not deliver"},
-		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason"}, c.deadLetters(), deadColumns, newDeadRow),
-		c.remedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again"},
+		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters(), deadColumns, newDeadRow),
+		c.remedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again", Example: "  ticklane notify dead retry --all"},
 			remedy{apply: c.onNotifier((*admin.Admin).RetryDead), noun: noun, done: "Queued %s for the notifier."}),
-		c.remedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any symbol that they hold go on"},
+		c.remedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any symbol that they hold go on", Example: "  ticklane notify dead drop 10003-42"},
 			remedy{apply: c.onNotifier((*admin.Admin).DropDead), noun: noun, done: "Dropped %s.", warning: "Delete every dead letter of the notifier, for good?"}),
 	)
-	list := listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each notifier, and how far behind it is"},
+	list := listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each notifier, and how far behind it is", Example: "  ticklane notify list"},
 		notifiers(), notifierColumns, func(r notifierRow) notifierRow { return r })
 	return []*cobra.Command{list, dead, c.forgetCommand()}
 }

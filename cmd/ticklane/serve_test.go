@@ -27,6 +27,10 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 	var spec openAPI
 	r.must(yaml.Unmarshal([]byte(r.poll(base+"/openapi.yaml", "^openapi")), &spec))
 
+	if faults := spec.faults(spec.Components.Schemas["DeadLetter"], map[string]any{"id": 1.0, "extra": ""}); len(faults) != 8 {
+		t.Fatalf("a wrong type, an unknown field and six missing ones gave %q", faults)
+	}
+
 	fill := strings.NewReplacer("{symbol}", url.PathEscape(symbol), "{id}", "high")
 	// call waits for an answer with the pattern, and strikes the route off.
 	call := func(method, route, query, body, pattern string) {

@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f docs/deploy/Dockerfile -t ticklane .
-# Not run: the project's machine has no Docker engine. The go build line was run by itself.
+# Not run: the project's machine has no Docker engine.
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

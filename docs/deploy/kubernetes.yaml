@@ -1,7 +1,7 @@
 # Members that KEDA scales by their lag. Set the image, and first create the secret:
 #   kubectl create secret generic ticklane --from-literal=TICKLANE_REDIS=redis://ticklane@redis:6379 \
 #     --from-literal=TICKLANE_REDIS_PASSWORD=...
-# Not run: the project's machine has no cluster. The commands and the probes' routes were run by themselves.
+# Not run: the project's machine has no cluster.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
