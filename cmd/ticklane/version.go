@@ -10,9 +10,10 @@ import (
 
 func (a *app) versionCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version of this build",
-		Args:  takes(0, 0),
+		Use:     "version",
+		Short:   "Print the version of this build",
+		Example: "  ticklane version",
+		Args:    takes(0, 0),
 		RunE: a.runs(func(context.Context, []string) error {
 			a.say("ticklane %s, %s, %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return nil
