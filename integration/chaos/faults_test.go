@@ -7,6 +7,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/internal/audit"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
+	"github.com/ticklane/ticklane/shard/admin"
 )
 
 // A fault strikes a job or the servers under it, and returns what mends it.
@@ -27,6 +28,7 @@ var faults = []fault{
 	{"short SIGSTOP", 6, nil, pause},
 	{"SIGSTOP past the lease", 6, nil, freeze},
 	{"dropped connections", 6, nil, dropConnections},
+	{"reshard", 4, nil, reshard},
 	{"cut link", 6, standalone, breakLink((*redistest.Link).Cut)},
 	{"silent link", 4, standalone, breakLink((*redistest.Link).Stall)},
 	{"lost reply to a commit", 8, standalone, loseCommitReply},
@@ -80,6 +82,25 @@ func dropConnections(j *job) func() {
 		j.must(master.ClientKillByFilter(j.Context(), "TYPE", kind).Err())
 	}
 	return nothing
+}
+
+// reshard gives all jobs another number of shards. The next fault meets them as
+// they cross, but not on a Cluster, where a failover could lose a copy unnoticed.
+func reshard(j *job) func() {
+	was := len(j.Status().Shards)
+	shards := (was+j.rng.IntN(11))%12 + 1
+	for _, each := range j.jobs {
+		redistest.Eventually(j, "the topic is resharded", func() bool { return each.ops.Reshard(j.Context(), shards) == nil })
+	}
+	crossed := func() {
+		for _, each := range j.jobs {
+			each.Await("the group has crossed", func(s admin.Status) bool { return s.Reshard == nil })
+		}
+	}
+	if cluster(j.deployment) {
+		crossed()
+	}
+	return crossed
 }
 
 func breakLink(how func(*redistest.Link)) func(*job) func() {
@@ -147,7 +168,11 @@ func migrateSlot(j *job) func() {
 
 // someShard returns a key of one of the job's shards. Every job has a shard in that slot.
 func (j *job) someShard() string {
-	heads, err := audit.Keys(j.Context(), j.rdb, j.topic+":*:head")
-	j.must(err)
+	var heads []string
+	redistest.Eventually(j, "only one generation is left", func() bool {
+		var err error
+		heads, err = audit.Keys(j.Context(), j.rdb, j.topic+":*:head")
+		return err == nil && len(heads) == len(j.Status().Shards)
+	})
 	return pick(j.rng, heads)
 }

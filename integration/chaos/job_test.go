@@ -28,6 +28,7 @@ type job struct {
 	workload
 	fleet.Group
 	feed *feed
+	ops  *admin.Admin
 	// healthy are the members that no fault holds.
 	healthy []member
 	joined  int
@@ -45,6 +46,7 @@ func (r *run) start(w workload) *job {
 	// So that trimming, too, goes on under the faults.
 	ops, err := admin.Open(r.Context(), r.rdb, w.topic)
 	r.must(err)
+	j.ops = ops
 	r.must(ops.Retain(r.Context(), admin.Retention{Age: time.Second, Bytes: 1 << 30}))
 	for range members {
 		j.join()

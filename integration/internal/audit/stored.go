@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -42,13 +44,25 @@ func Keys(ctx context.Context, rdb redis.UniversalClient, pattern string) ([]str
 	return all, err
 }
 
-// readTrail visits the records of the output, shard by shard.
+var shardPart = regexp.MustCompile(`:(\d+)\.\d+:`)
+
+// generation returns that of a shard's key, or 0.
+func generation(key string) (n int) {
+	if found := shardPart.FindStringSubmatch(key); found != nil {
+		n, _ = strconv.Atoi(found[1]) // it is digits
+	}
+	return n
+}
+
+func byGeneration(a, b string) int { return generation(a) - generation(b) }
+
+// readTrail visits the records of the output, shard by shard and generation by generation.
 func readTrail(ctx context.Context, rdb redis.UniversalClient, topic, group string, visit func(key string, number, count uint64)) error {
 	logs, err := Keys(ctx, rdb, topic+"/"+group+"/trail:*:log")
 	if err != nil {
 		return err
 	}
-	for _, log := range logs {
+	for _, log := range slices.SortedFunc(slices.Values(logs), byGeneration) {
 		for from := "-"; ; {
 			entries, err := rdb.XRangeN(ctx, log, from, "+", 500).Result()
 			if err != nil {
@@ -58,11 +72,13 @@ func readTrail(ctx context.Context, rdb redis.UniversalClient, topic, group stri
 				break
 			}
 			for _, e := range entries {
+				if from = "(" + e.ID; e.Values["sealed"] != nil {
+					continue
+				}
 				frame, _ := e.Values["f"].(string)
 				if err := readFrame([]byte(frame), visit); err != nil {
 					return fmt.Errorf("entry %s of %s: %w", e.ID, log, err)
 				}
-				from = "(" + e.ID
 			}
 		}
 	}
@@ -109,7 +125,7 @@ func (c *cursor) take(size uint64) (taken []byte) {
 	return taken
 }
 
-// readCounts returns the count in each key's state.
+// readCounts returns the count in each key's state, in the latest generation.
 func readCounts(ctx context.Context, rdb redis.UniversalClient, topic, group string) (map[string]uint64, error) {
 	hashes, err := Keys(ctx, rdb, topic+":*group:"+group+":state")
 	if err != nil {
@@ -117,6 +133,9 @@ func readCounts(ctx context.Context, rdb redis.UniversalClient, topic, group str
 	}
 	counts := map[string]uint64{}
 	for _, hash := range hashes {
+		if generation(hash) < generation(slices.MaxFunc(hashes, byGeneration)) {
+			continue
+		}
 		states, err := rdb.HGetAll(ctx, hash).Result()
 		if err != nil {
 			return nil, err
