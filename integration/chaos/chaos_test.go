@@ -6,6 +6,7 @@ import (
 	"flag"
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -41,9 +42,9 @@ func TestChaos(t *testing.T) {
 		t.Run(layout.name, func(t *testing.T) {
 			t.Parallel()
 			t.Logf("-chaos.seed %d", *seed)
-			r := &run{T: t, rng: rand.New(rand.NewPCG(*seed, uint64(i))), deployment: layout.start(t), batch: 500}
+			r := &run{T: t, rng: rand.New(rand.NewPCG(*seed, uint64(i))), deployment: layout.start(t)}
 			if *long {
-				r.minFaults, r.minRecords, r.batch = longFaults/len(layouts)+1, longTicks/len(layouts)+1, 10_000
+				r.minFaults, r.minRecords = longFaults/len(layouts)+1, longTicks/len(layouts)+1
 			}
 			r.rdb = r.connect(r.address)
 			r.jobs = []*job{r.counting(), r.evaluating()}
@@ -65,8 +66,9 @@ type run struct {
 
 	// A run strikes each fault once, and then goes on until it has reached these.
 	minFaults, minRecords int
-	// batch is how many records a feed publishes at once.
-	batch int
+	// due is how many records each feed should have sent by now, so that they
+	// are spread over all faults.
+	due atomic.Int64
 }
 
 // torment strikes the faults. Half of them last through the next one.
@@ -86,6 +88,7 @@ func (r *run) torment() {
 			f = deck[n]
 		}
 		j := pick(r.rng, r.jobs)
+		r.due.Store(int64(r.minRecords) * int64(n+1) / int64(max(r.minFaults, 1)))
 		r.awaitWork()
 		r.Logf("%6.1f s  fault %d: %s (%s)", time.Since(began).Seconds(), n+1, f.name, j.group)
 		mend := f.strike(j)

@@ -149,8 +149,10 @@ func (r *run) losingWrites(pair redistest.Pair, failOver func() (rejoin func()))
 	for i, j := range r.jobs {
 		reported[i] = j.feed.losses.Load()
 		// The batch that is in flight may have reached the replica.
-		goal := j.feed.sent.Load() + 2*int64(r.batch)
-		redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.feed.sent.Load() >= goal })
+		for range 2 {
+			sent := j.feed.sent.Load()
+			redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.feed.sent.Load() > sent })
+		}
 	}
 	rejoin := failOver()
 	for i, j := range r.jobs {

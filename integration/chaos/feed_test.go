@@ -12,8 +12,12 @@ import (
 	"github.com/ticklane/ticklane/shard"
 )
 
-// pace is the least time between two batches.
-const pace = 50 * time.Millisecond
+const (
+	// pace is the least time between two batches.
+	pace = 50 * time.Millisecond
+	// A batch is large while its feed is behind what is due.
+	smallBatch, largeBatch = 500, 20_000
+)
 
 // A source begins an endless run of records, the same one every time. Enqueue
 // gives pub those from one index up to another, which are the next.
@@ -38,7 +42,7 @@ func (r *run) startFeed(name string, src source) *feed {
 	go func() {
 		defer close(f.done)
 		for {
-			if f.err = f.publish(r.Context(), topic, src, r.batch); !errors.Is(f.err, shard.ErrLost) || r.Context().Err() != nil {
+			if f.err = f.publish(r.Context(), topic, src, &r.due); !errors.Is(f.err, shard.ErrLost) || r.Context().Err() != nil {
 				return
 			}
 			f.losses.Add(1)
@@ -52,7 +56,7 @@ func (r *run) startFeed(name string, src source) *feed {
 	return f
 }
 
-func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, batch int) error {
+func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, due *atomic.Int64) error {
 	opts := []shard.PublisherOption{shard.FromSource("feed"), shard.GiveUpAfter(redistest.Patience)}
 	pub, enqueue := src(topic, opts)
 	// Only a publisher's first record does not wait for Redis.
@@ -60,8 +64,8 @@ func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, batc
 		<-time.After(pace)
 		pub, enqueue = src(topic, opts)
 	}
-	for from, due := 1, time.Tick(pace); ctx.Err() == nil; <-due {
-		to := int(f.sent.Load()) + batch
+	for from, next := 1, time.Tick(pace); ctx.Err() == nil; <-next {
+		to := int(min(max(due.Load(), f.sent.Load()+smallBatch), f.sent.Load()+largeBatch))
 		if err := enqueue(from, to); err != nil {
 			return err
 		}

@@ -134,7 +134,7 @@ func (c *Cluster) AwaitAgreement(t testing.TB) {
 			if !strings.Contains(rdb.ClusterInfo(t.Context()).Val(), "cluster_state:ok") {
 				return false
 			}
-			views[fmt.Sprint(rdb.ClusterSlots(t.Context()).Val())] = true
+			views[fmt.Sprint(rdb.ClusterSlots(t.Context()).Val())] = true //nolint:staticcheck // CLUSTER SHARDS has offsets, which never agree
 		}
 		return len(views) == 1
 	})

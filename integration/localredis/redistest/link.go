@@ -122,8 +122,7 @@ func (t *tap) NewState() any {
 func (t *tap) Pipe(stub *toxics.ToxicStub) {
 	t.forward(stub, stub.State.(*wire))
 	stub.Close()
-	for range stub.Input {
-		// Unblocks the proxy's reader.
+	for range stub.Input { //nolint:revive // emptying it unblocks the proxy's reader
 	}
 }
 
