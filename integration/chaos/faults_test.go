@@ -87,8 +87,10 @@ func dropConnections(j *job) func() {
 // reshard gives all jobs another number of shards. The next fault meets them as
 // they cross, but not on a Cluster, where a failover could lose a copy unnoticed.
 func reshard(j *job) func() {
+	// Every member must own a shard, or a fault that waits for its commit would not end.
+	const least, choices = members + 2, 12
 	was := len(j.Status().Shards)
-	shards := (was+j.rng.IntN(11))%12 + 1
+	shards := least + (was-least+1+j.rng.IntN(choices-1))%choices
 	for _, each := range j.jobs {
 		redistest.Eventually(j, "the topic is resharded", func() bool { return each.ops.Reshard(j.Context(), shards) == nil })
 	}
