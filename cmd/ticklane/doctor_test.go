@@ -49,7 +49,6 @@ func TestDoctorAsksEachMaster(t *testing.T) {
 func TestDoctorKnowsAReplica(t *testing.T) {
 	t.Parallel()
 	pair := redistest.NewPair(t)
-	pair.AwaitSync(t)
 	for addr, pattern := range map[string]string{pair.Master.Addr: `^ok +replicas +1 online`, pair.Replica.Addr: `^bad +replicas`} {
 		r := newRig(t, addr)
 		doctor := r.start("doctor")

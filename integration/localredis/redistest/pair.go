@@ -3,6 +3,7 @@ package redistest
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -36,13 +37,15 @@ func (p Pair) Follow(t testing.TB) {
 	p.AwaitSync(t)
 }
 
-// AwaitSync returns once the replica has all that the master has now.
+// AwaitSync returns once the replica has all that the master has now, and the
+// master knows it to be online.
 func (p Pair) AwaitSync(t testing.TB) {
 	t.Helper()
 	master, replica := Client(t, p.Master.Addr), Client(t, p.Replica.Addr)
 	want := Figure(t, master, "Replication", "master_repl_offset")
 	Eventually(t, "the replica has caught up", func() bool {
 		return Info(t, replica, "Replication", "master_link_status") == "up" &&
+			strings.Contains(Info(t, master, "Replication", "slave0"), "state=online") &&
 			Figure(t, replica, "Replication", "master_repl_offset") >= want
 	})
 }
