@@ -122,8 +122,8 @@ func named(member int, opts []shard.Option) []shard.Option {
 func (f fleet) competing() []shard.Option {
 	return []shard.Option{shard.Competing(), shard.WithCount(f.Batch()), shard.OnCommit(func(c shard.Commit) {
 		f.Committed(c.Handled, func(yield func(ticker.Seq) bool) {
-			for _, entry := range c.Entries {
-				if id, err := shard.ParseID(entry); err == nil && !yield(ticker.Seq(id)) {
+			for _, id := range c.Entries {
+				if !yield(ticker.Seq(id)) {
 					return
 				}
 			}

@@ -24,8 +24,8 @@ type Commit struct {
 	// Every record of the shard up to Last is finished or parked. Its Minor
 	// counts the shard's records. It is zero in competing mode.
 	Last ID
-	// Entries are the IDs of the entries that a competing member acknowledged.
-	Entries []string
+	// Entries are the IDs of the records that a competing member acknowledged.
+	Entries []ID
 
 	// Handled and Failed count calls by their result. Retried ones came after a failure.
 	Handled, Failed, Retried int

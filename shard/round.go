@@ -93,12 +93,13 @@ func (c *consumer[S]) sort(entries []store.PlainEntry) (jobs []job, refusals []r
 func (c *consumer[S]) refuse(ctx context.Context, refusals []refusal) error {
 	for len(refusals) > 0 {
 		var s store.Settlement
+		var ids []ID
 		for _, r := range refusals {
-			if s.Refs = append(s.Refs, r.Ref); !errors.Is(r.cause, ErrFiltered) {
+			if s.Refs, ids = append(s.Refs, r.Ref), append(ids, r.Origin); !errors.Is(r.cause, ErrFiltered) {
 				s.Dead = append(s.Dead, deadLetter(r.PlainEntry, r.key, r.cause))
 			}
 		}
-		err := c.commit(ctx, &s)
+		err := c.commit(ctx, &s, ids)
 		conflict, ok := errors.AsType[store.ConflictError](err)
 		if !ok {
 			return err
@@ -167,12 +168,14 @@ func (w *witness) States(ctx context.Context, keys []string) ([]string, error) {
 // changed meanwhile become unfinished again, and the rest is committed.
 func (c *consumer[S]) settle(ctx context.Context, jobs []job, s *store.Settlement) error {
 	for {
-		if s.Refs, s.Arrivals = refsOf(jobs, finished), c.arrivals(jobs); len(s.Refs) == 0 {
+		var ids []ID
+		ids, s.Arrivals = c.arrivals(jobs)
+		if s.Refs = refsOf(jobs, finished); len(s.Refs) == 0 {
 			c.observe(Commit{Shard: store.Plain}, s.Activity, time.Time{}) // the calls that failed
 			return nil
 		}
 		s.Handled = len(s.Refs) - len(s.Dead) - len(s.Repeats)
-		err := c.commit(ctx, s)
+		err := c.commit(ctx, s, ids)
 		conflict, ok := errors.AsType[store.ConflictError](err)
 		if !ok {
 			return err
@@ -192,9 +195,13 @@ func (c *consumer[S]) settle(ctx context.Context, jobs []job, s *store.Settlemen
 	}
 }
 
-// arrivals says when the finished jobs reached Redis, if anyone is to be told.
-func (c *consumer[S]) arrivals(jobs []job) (all []wire.Arrival) {
-	for i := 0; c.Timed && i < len(jobs); i++ {
+// arrivals says which jobs are finished and when they reached Redis, if anyone is to be told.
+func (c *consumer[S]) arrivals(jobs []job) (ids []ID, all []wire.Arrival) {
+	if !c.Timed {
+		return nil, nil
+	}
+	ids = make([]ID, 0, len(jobs))
+	for i := range jobs {
 		if jobs[i].outcome != finished {
 			continue
 		}
@@ -202,15 +209,16 @@ func (c *consumer[S]) arrivals(jobs []job) (all []wire.Arrival) {
 			all = append(all, wire.Arrival{At: at})
 		}
 		all[len(all)-1].Records++
+		ids = append(ids, jobs[i].Origin)
 	}
-	return all
+	return ids, all
 }
 
-func (c *consumer[S]) commit(ctx context.Context, s *store.Settlement) error {
+func (c *consumer[S]) commit(ctx context.Context, s *store.Settlement, ids []ID) error {
 	err := c.persist(ctx, func() error { return c.Settle(ctx, s) })
 	if err == nil {
 		c.mourn(s.Dead)
-		c.observe(Commit{Shard: store.Plain, Entries: s.Refs, Handled: s.Handled, Duplicates: len(s.Repeats), Dead: len(s.Dead)}, s.Activity, s.Committed)
+		c.observe(Commit{Shard: store.Plain, Entries: ids, Handled: s.Handled, Duplicates: len(s.Repeats), Dead: len(s.Dead)}, s.Activity, s.Committed)
 	}
 	return err
 }
