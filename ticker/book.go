@@ -10,9 +10,8 @@ func (s Seq) before(t Seq) bool {
 	return s.Major < t.Major || s.Major == t.Major && s.Minor < t.Minor
 }
 
-// Book is one symbol's running state. The zero value has seen no ticks. It
-// holds no pointers, so assignment makes a full copy and == compares two.
-type Book struct {
+// A book is what a symbol's [Quote] is made from. The zero value has seen no ticks.
+type book struct {
 	// The last tick handled.
 	time int64
 	last Decimal
@@ -31,16 +30,8 @@ type Book struct {
 	outOfOrder, late          uint64
 }
 
-// Apply makes t the book's last tick, whatever its time or seq. It uses t.Time
-// even if t.HasTime is false, so the caller fills that in, and it counts a
-// negative size as none. It does not allocate.
-//
-// A trading day is a calendar date in zone, which must not be nil and must be
-// the same for all of a book's ticks. A tick of a later day opens that day,
-// and the last price becomes the previous close. A tick of an earlier day
-// counts in the present one. A PrevClose from the feed always replaces the
-// book's own.
-func (b *Book) Apply(t *Tick, seq Seq, zone *time.Location) {
+// apply is the quote's part of [State.Apply]. It does not allocate.
+func (b *book) apply(t *Tick, seq Seq, zone *time.Location) {
 	second := floorDiv(t.Time, 1e9)
 	minute := minuteOf(t.Time)
 
@@ -85,14 +76,14 @@ func (b *Book) Apply(t *Tick, seq Seq, zone *time.Location) {
 	b.add(t)
 }
 
-func (b *Book) openDay(day tradingDay, price Decimal) {
+func (b *book) openDay(day tradingDay, price Decimal) {
 	b.day = day
 	b.open, b.high, b.low = price, price, price
 	b.flow = flow{}
 }
 
 // base returns the price against which the day's change is measured.
-func (b *Book) base() Decimal {
+func (b *book) base() Decimal {
 	if b.hasPrevClose {
 		return b.prevClose
 	}

@@ -13,8 +13,7 @@ const (
 	bookKnown     = bookPrevClose | bookPlaces
 )
 
-// AppendBinary appends the stored form of b. It never fails. Varints are those
-// of [encoding/binary].
+// appendBook appends the stored form of b. Varints are those of [encoding/binary].
 //
 //	flags       byte       bit 0     there is a previous close
 //	                       bit 1     some price has places
@@ -34,7 +33,7 @@ const (
 // A sum is a uvarint and then a magnitude. The uvarint has the sign in bit 0,
 // in bits 1-2 how often the magnitude was divided by 10^12, and in the rest its
 // length in bytes. All is little-endian.
-func (b *Book) AppendBinary(dst []byte) ([]byte, error) {
+func appendBook(dst []byte, b *book) []byte {
 	flags := b.flags()
 	dst = append(dst, flags)
 	for _, n := range [...]uint64{b.ticks, b.upticks, b.downticks, b.outOfOrder, b.late, b.seq.Major, b.seq.Minor} {
@@ -50,13 +49,10 @@ func (b *Book) AppendBinary(dst []byte) ([]byte, error) {
 	if b.hasPrevClose {
 		dst = appendDecimal(dst, b.prevClose, flags&bookPlaces != 0)
 	}
-	return appendFlow(dst, &b.flow), nil
+	return appendFlow(dst, &b.flow)
 }
 
-// MarshalBinary returns what [Book.AppendBinary] appends. It never fails.
-func (b *Book) MarshalBinary() ([]byte, error) { return b.AppendBinary(nil) }
-
-func (b *Book) flags() (flags byte) {
+func (b *book) flags() (flags byte) {
 	if b.hasPrevClose {
 		flags |= bookPrevClose
 	}
@@ -66,20 +62,8 @@ func (b *Book) flags() (flags byte) {
 	return flags
 }
 
-// UnmarshalBinary replaces b with the book that [Book.AppendBinary] wrote. It
-// refuses any other spelling of a book, and one whose fields contradict each
-// other. On an error b is unchanged.
-func (b *Book) UnmarshalBinary(data []byte) error {
-	r := reader{buf: data}
-	in := r.book()
-	if err := r.finish(); err != nil {
-		return fmt.Errorf("decode book: %w", err)
-	}
-	*b = in
-	return nil
-}
-
-func (r *reader) book() (in Book) {
+// book refuses any other spelling than appendBook's, and fields that contradict each other.
+func (r *reader) book() (in book) {
 	flags := r.byte()
 	if flags&^bookKnown != 0 {
 		r.fail(fmt.Errorf("unknown flags %#02x", flags))
@@ -106,11 +90,11 @@ func (r *reader) book() (in Book) {
 	return in
 }
 
-// check tells which of the rules that Apply keeps is broken in b.
-func (b *Book) check() error {
+// check tells which of the rules that apply keeps is broken in b.
+func (b *book) check() error {
 	inRange := func(price Decimal) bool { return b.low.Cmp(price) <= 0 && price.Cmp(b.high) <= 0 }
 	switch {
-	case *b == Book{}:
+	case *b == book{}:
 		return nil
 	case max(b.upticks, b.outOfOrder, b.late) >= b.ticks || b.downticks >= b.ticks-b.upticks:
 		return fmt.Errorf("counts do not fit in %d ticks", b.ticks)

@@ -10,7 +10,7 @@ import (
 const storedBook = "03 02 00 01 00 00 01 00 00b08ef01b000000 04 00 00 1d01 0400 0400 1d01 0600" +
 	" 0a 03 0d 01"
 
-func sampleBook() Book {
+func sampleBook() book {
 	return bookOf(
 		withPrevClose(trade("1970-01-01T00:01:00Z", "2", "1"), "3"),
 		trade("1970-01-01T00:02:00Z", "-1.5", "2"),
@@ -19,29 +19,30 @@ func sampleBook() Book {
 
 func TestBookStoredFormat(t *testing.T) {
 	want := sampleBook()
-	if got, err := want.MarshalBinary(); err != nil || !bytes.Equal(got, unhex(storedBook)) {
-		t.Errorf("stored as %x, %v, want %s", got, err, storedBook)
+	if got := appendBook(nil, &want); !bytes.Equal(got, unhex(storedBook)) {
+		t.Errorf("stored as %x, want %s", got, storedBook)
 	}
-	var got Book
-	if err := got.UnmarshalBinary(unhex(storedBook)); err != nil || got != want {
+	var got book
+	if err := got.load(unhex(storedBook)); err != nil || got != want {
 		t.Errorf("loaded as %+v, %v, want %+v", got, err, want)
 	}
-	empty, _ := new(Book).MarshalBinary()
-	if err := got.UnmarshalBinary(empty); err != nil || got != (Book{}) {
+	empty := appendBook(nil, new(book))
+	if err := got.load(empty); err != nil || got != (book{}) {
 		t.Errorf("the empty book is loaded as %+v, %v", got, err)
 	}
 }
 
-func TestUnmarshalBinaryRefuses(t *testing.T) {
+func (b *book) load(stored []byte) error {
+	r := reader{buf: stored}
+	*b = r.book()
+	return r.finish()
+}
+
+func TestDamagedBookIsRefused(t *testing.T) {
 	refuses := func(stored []byte, want string) {
 		t.Helper()
-		before := bookOf(typicalTick)
-		book := before
-		if err := book.UnmarshalBinary(stored); err == nil || err.Error() != "decode book: "+want {
+		if err := new(book).load(stored); err == nil || err.Error() != want {
 			t.Errorf("%x: error = %v, want %s", stored, err, want)
-		}
-		if book != before {
-			t.Errorf("%x changed the book", stored)
 		}
 	}
 
@@ -61,54 +62,54 @@ func TestUnmarshalBinaryRefuses(t *testing.T) {
 	} {
 		refuses(unhex(strings.ReplaceAll(storedBook, tc.from, tc.to)), tc.want)
 	}
-	for want, damage := range map[string]func(*Book){
-		"counts do not fit in 0 ticks":            func(b *Book) { b.ticks = 0 },
-		"counts do not fit in 2 ticks":            func(b *Book) { b.upticks = 1 },
-		"last tick is past the latest minute":     func(b *Book) { b.minute-- },
-		"open or last is outside the day's range": func(b *Book) { b.last = Int(7) },
-		"volume is negative":                      func(b *Book) { b.volume = b.volume.negated() },
-		"turnover without volume":                 func(b *Book) { b.volume = sum{} },
+	for want, damage := range map[string]func(*book){
+		"counts do not fit in 0 ticks":            func(b *book) { b.ticks = 0 },
+		"counts do not fit in 2 ticks":            func(b *book) { b.upticks = 1 },
+		"last tick is past the latest minute":     func(b *book) { b.minute-- },
+		"open or last is outside the day's range": func(b *book) { b.last = Int(7) },
+		"volume is negative":                      func(b *book) { b.volume = b.volume.negated() },
+		"turnover without volume":                 func(b *book) { b.volume = sum{} },
 	} {
-		book := sampleBook()
-		damage(&book)
-		stored, _ := book.MarshalBinary()
+		bk := sampleBook()
+		damage(&bk)
+		stored := appendBook(nil, &bk)
 		refuses(stored, want)
 	}
 }
 
-func FuzzUnmarshalBinary(f *testing.F) {
-	for _, book := range []Book{{}, sampleBook(), bookOf(typicalTick)} {
-		stored, _ := book.MarshalBinary()
+func FuzzStoredBook(f *testing.F) {
+	for _, bk := range []book{{}, sampleBook(), bookOf(typicalTick)} {
+		stored := appendBook(nil, &bk)
 		f.Add(stored)
 	}
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		var book Book
-		if book.UnmarshalBinary(stored) != nil {
+		var bk book
+		if bk.load(stored) != nil {
 			return
 		}
-		if again, _ := book.MarshalBinary(); !bytes.Equal(again, stored) {
+		if again := appendBook(nil, &bk); !bytes.Equal(again, stored) {
 			t.Fatalf("%x is stored again as %x", stored, again)
 		}
-		if volume := book.Quote("X").Volume; exact(volume).Sign() < 0 {
+		if volume := bk.quote("X").Volume; exact(volume).Sign() < 0 {
 			t.Fatalf("%x has volume %s", stored, volume)
 		}
 	})
 }
 
-func BenchmarkAppendBinary(b *testing.B) {
-	book := bookOf(typicalTick)
+func BenchmarkStoreBook(b *testing.B) {
+	bk := bookOf(typicalTick)
 	var buf []byte
 	for b.Loop() {
-		buf, _ = book.AppendBinary(buf[:0])
+		buf = appendBook(buf[:0], &bk)
 	}
 	b.ReportMetric(float64(len(buf)), "bytes")
 }
 
-func BenchmarkUnmarshalBinary(b *testing.B) {
-	book := bookOf(typicalTick)
-	stored, _ := book.MarshalBinary()
+func BenchmarkLoadBook(b *testing.B) {
+	bk := bookOf(typicalTick)
+	stored := appendBook(nil, &bk)
 	for b.Loop() {
-		if err := book.UnmarshalBinary(stored); err != nil {
+		if err := bk.load(stored); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -27,9 +27,9 @@ func withPrevClose(t Tick, price string) Tick {
 	return t
 }
 
-func bookOf(ticks ...Tick) (b Book) {
+func bookOf(ticks ...Tick) (b book) {
 	for i := range ticks {
-		b.Apply(&ticks[i], Seq{Major: uint64(i)}, time.UTC)
+		b.apply(&ticks[i], Seq{Major: uint64(i)}, time.UTC)
 	}
 	return b
 }
@@ -70,8 +70,8 @@ func TestQuote(t *testing.T) {
 			"change=999999999999999998.999999999999 volume=1999999999999999998.000000000001",
 		},
 	} {
-		book := bookOf(tc.ticks...)
-		row := book.Quote("X").Row()
+		bk := bookOf(tc.ticks...)
+		row := bk.quote("X").Row()
 		for field := range strings.FieldsSeq(tc.want) {
 			column, want, _ := strings.Cut(field, "=")
 			if got := row[slices.Index(QuoteColumns(), column)]; got != want {
@@ -83,8 +83,8 @@ func TestQuote(t *testing.T) {
 
 func TestQuoteJSONMatchesItsRow(t *testing.T) {
 	const firstCount = 11
-	for _, book := range []Book{{}, bookOf(withPrevClose(trade("2025-02-21T09:00:00.25+07:00", "9025", "1.5"), "9000"))} {
-		quote := book.Quote("BBCA")
+	for _, bk := range []book{{}, bookOf(withPrevClose(trade("2025-02-21T09:00:00.25+07:00", "9025", "1.5"), "9000"))} {
+		quote := bk.quote("BBCA")
 		var fields []string
 		for i, cell := range quote.Row() {
 			if cell == "" {
@@ -211,21 +211,21 @@ func TestBookAgreesWithModel(t *testing.T) {
 				history := rapid.SliceOfN(ticks, 1, 20).Draw(t, "history")
 				spread := rapid.SampledFrom([]int64{0, 1, 90e9, 48 * 3600e9}).Draw(t, "spread")
 				seqs := make([]Seq, len(history))
-				var book Book
+				var bk book
 				for i := range history {
 					if spread > 0 { // else anywhere in the int64 range
 						history[i].Time = date.UnixNano() + rapid.Int64Range(-spread, spread).Draw(t, "offset")
 					}
 					seqs[i] = Seq{rapid.Uint64Max(3).Draw(t, "major"), rapid.Uint64().Draw(t, "minor")}
-					book.Apply(&history[i], seqs[i], zone)
+					bk.apply(&history[i], seqs[i], zone)
 
-					stored, _ := book.AppendBinary(nil)
-					var loaded Book
-					if err := loaded.UnmarshalBinary(stored); err != nil || loaded != book {
-						t.Fatalf("%+v is loaded as %+v, %v", book, loaded, err)
+					stored := appendBook(nil, &bk)
+					var loaded book
+					if err := loaded.load(stored); err != nil || loaded != bk {
+						t.Fatalf("%+v is loaded as %+v, %v", bk, loaded, err)
 					}
 				}
-				if got, want := book.Quote("X").Row(), modelRow(history, seqs, zone); !slices.Equal(got, want) {
+				if got, want := bk.quote("X").Row(), modelRow(history, seqs, zone); !slices.Equal(got, want) {
 					t.Fatalf("quote\n got %q\nwant %q", got, want)
 				}
 			})
@@ -251,7 +251,7 @@ func TestSumHoldsTheLargestProducts(t *testing.T) {
 func TestHotPathsDoNotAllocate(t *testing.T) {
 	zone, _ := zoneAndDate(t, "America/New_York", "2025-03-09")
 	tick, buf := typicalTick, make([]byte, 0, 256)
-	var book Book
+	var bk book
 	allocs := testing.AllocsPerRun(100, func() {
 		tick.Time += 5 * 3600e9
 		tick.Price, _ = ParseDecimal("12.509999999999999")
@@ -259,9 +259,9 @@ func TestHotPathsDoNotAllocate(t *testing.T) {
 		if err := tick.DecodeValue(buf); err != nil {
 			t.Fatal(err)
 		}
-		book.Apply(&tick, Seq{}, zone)
-		buf, _ = book.AppendBinary(buf[:0])
-		if err := book.UnmarshalBinary(buf); err != nil {
+		bk.apply(&tick, Seq{}, zone)
+		buf = appendBook(buf[:0], &bk)
+		if err := bk.load(buf); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -280,9 +280,9 @@ func BenchmarkApply(b *testing.B) {
 				stream[i] = typicalTick
 				stream[i].Price = dec(fmt.Sprintf(format, 9000+25*rng.IntN(3)))
 			}
-			var book Book
+			var bk book
 			for i := uint64(0); b.Loop(); i++ {
-				book.Apply(&stream[i%uint64(len(stream))], Seq{Minor: i}, zone)
+				bk.apply(&stream[i%uint64(len(stream))], Seq{Minor: i}, zone)
 			}
 		})
 	}

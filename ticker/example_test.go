@@ -7,13 +7,16 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
-func ExampleBook() {
-	var book ticker.Book
+func ExampleState() {
+	var state ticker.State
+	var rows ticker.MemoryRows
 	for i, price := range []int64{9000, 9050, 9025} {
 		tick := ticker.Tick{Price: ticker.Int(price), Size: ticker.Int(100)}
-		book.Apply(&tick, ticker.Seq{Minor: uint64(i)}, time.UTC)
+		if _, err := state.Apply(&tick, ticker.Seq{Minor: uint64(i)}, ticker.Seq{}, time.UTC, &rows); err != nil {
+			panic(err)
+		}
 	}
-	q := book.Quote("BBCA")
+	q := state.Quote("BBCA")
 	fmt.Printf("%s %s (%s %%), high %s, vwap %s\n", q.Symbol, q.Last, *q.ChangePct, q.High, *q.VWAP)
 	// Output: BBCA 9025 (0.2778 %), high 9050, vwap 9025
 }

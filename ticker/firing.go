@@ -12,7 +12,7 @@ type previous struct {
 // A firing climbs the ladders for one tick, which the book has taken.
 type firing struct {
 	*watch
-	book   *Book
+	book   *book
 	was    previous
 	symbol string
 	entry  Seq

@@ -10,7 +10,7 @@ import (
 // pctPlaces is where a percentage is rounded.
 const pctPlaces = 4
 
-// Quote is a symbol's book as people and other programs read it.
+// Quote is a symbol's prices and counts, as people and other programs read it.
 //
 // Figures derived from prices and sizes can outgrow a [Decimal], so they are
 // strings in the same plain notation. Rounding is half away from zero. Some
@@ -36,7 +36,7 @@ type Quote struct {
 	Volume string  `json:"volume"` // exact
 	VWAP   *string `json:"vwap"`   // rounded to 12 places; nil without volume
 
-	// These count from the book's first tick.
+	// These count from the symbol's first tick.
 	Ticks      uint64 `json:"ticks"`
 	Upticks    uint64 `json:"upticks"`      // priced above the tick handled before
 	Downticks  uint64 `json:"downticks"`    // priced below it
@@ -44,9 +44,7 @@ type Quote struct {
 	Late       uint64 `json:"late"`         // handled after a tick of a later minute
 }
 
-// Quote returns the book's quote. Without ticks, its time is the zero time and
-// its figures are 0 or nil.
-func (b *Book) Quote(symbol string) Quote {
+func (b *book) quote(symbol string) Quote {
 	q := Quote{
 		Symbol: symbol, Last: b.last,
 		Open: b.open, High: b.high, Low: b.low,

@@ -10,14 +10,21 @@ import (
 // has seen nothing. It holds no pointers, so assignment makes a full copy and
 // == compares two.
 type State struct {
-	book    Book
+	book    book
 	history history
 	watch   watch
 }
 
-// Apply takes the symbol's next tick as [Book.Apply] does, adds it to its candle,
-// and returns the alerts that it fires. If the tick was an entry of a plain
-// stream, entry is its ID there, and else zero: see [State.AddRule].
+// Apply makes t the symbol's last tick, whatever its time or seq, adds it to its
+// candle, and returns the alerts that it fires. It uses t.Time even if t.HasTime
+// is false, and counts a negative size as none. If the tick was an entry of a
+// plain stream, entry is its ID there, and else zero: see [State.AddRule].
+//
+// A trading day is a calendar date in zone, which must not be nil and must be
+// the same for all of a symbol's ticks. A tick of a later day opens that day,
+// and the last price becomes the previous close. A tick of an earlier day
+// counts in the present one. A PrevClose from the feed always replaces the
+// state's own.
 //
 // It reads rows only when the price comes to a rule's level, and else allocates
 // only to file a dozen candles as a row or to begin a day of Moves rules. After
@@ -29,7 +36,7 @@ func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) (
 	if w.load.rules > 0 {
 		was = previous{last, b.base(), b.day.date, w.heading}
 	}
-	b.Apply(t, seq, zone)
+	b.apply(t, seq, zone)
 	if b.ticks == 1 {
 		last, was.last, openMinute = b.last, b.last, b.minute
 	}
@@ -57,13 +64,13 @@ func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) (
 // Ticks returns how many ticks were applied.
 func (s *State) Ticks() uint64 { return s.book.ticks }
 
-// Quote returns the symbol's quote, as [Book.Quote] does.
-func (s *State) Quote(symbol string) Quote { return s.book.Quote(symbol) }
+// Quote returns the symbol's quote. Without ticks, its time is the zero time and
+// its figures are 0 or nil.
+func (s *State) Quote(symbol string) Quote { return s.book.quote(symbol) }
 
 // AppendBinary appends the stored form of s. It never fails.
 func (s *State) AppendBinary(dst []byte) ([]byte, error) {
-	dst, _ = s.book.AppendBinary(dst)
-	dst = appendBar(dst, &s.history.open)
+	dst = appendBar(appendBook(dst, &s.book), &s.history.open)
 	dst = binary.AppendUvarint(dst, uint64(s.history.filed))
 	return appendWatch(appendPage(dst, &s.history.page), &s.watch), nil
 }

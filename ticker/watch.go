@@ -24,7 +24,7 @@ type watch struct {
 	calm      struct{ low, high Decimal }
 }
 
-func (w *watch) add(rule *Rule, b *Book) error {
+func (w *watch) add(rule *Rule, b *book) error {
 	if err := w.load.Add(rule); err != nil {
 		return err
 	}
@@ -56,7 +56,7 @@ func (w *watch) restIfEmpty() {
 
 // rebase works out calm. Rounding cannot put a price on the wrong side of it,
 // since a price has no more digits than it has.
-func (w *watch) rebase(b *Book) {
+func (w *watch) rebase(b *book) {
 	w.calm.low, w.calm.high = bottom, top
 	if w.next[movesLadder] == top || b.base().Sign() == 0 {
 		return
@@ -76,7 +76,7 @@ func nearest(r *big.Rat) Decimal {
 }
 
 // catchUp makes the bounds hold for a tick that has just changed a book.
-func (w *watch) catchUp(was *previous, b *Book, entry Seq) {
+func (w *watch) catchUp(was *previous, b *book, entry Seq) {
 	stale := w.until != Seq{} && !entry.upTo(w.until)
 	if stale {
 		w.next, w.until = [ladders]Decimal{bottom, bottom, bottom, bottom}, Seq{}

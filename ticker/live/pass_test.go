@@ -12,13 +12,7 @@ func trade(symbol string, second, price int64) ticker.Tick {
 	return ticker.Tick{Symbol: symbol, Time: second * 1e9, HasTime: true, Price: ticker.Int(price), Size: ticker.Int(1)}
 }
 
-func quoteOf(ticks ...ticker.Tick) ticker.Quote {
-	var book ticker.Book
-	for i := range ticks {
-		book.Apply(&ticks[i], ticker.Seq{}, time.UTC)
-	}
-	return book.Quote(ticks[0].Symbol)
-}
+func quoteOf(ticks ...ticker.Tick) ticker.Quote { return passOver(ticks...).Quotes()[0] }
 
 func passOver(ticks ...ticker.Tick) *Pass {
 	p := NewPass(time.UTC)

@@ -25,14 +25,14 @@ func newRig(t *testing.T) Rig {
 }
 
 // books are a Market in memory.
-type books map[string]*ticker.Book
+type books map[string]*ticker.State
 
 func (b books) apply(tape *Tape, tick Packed) {
 	var t ticker.Tick
 	if tape.Unpack(&t, tick); b[t.Symbol] == nil {
-		b[t.Symbol] = new(ticker.Book)
+		b[t.Symbol] = new(ticker.State)
 	}
-	b[t.Symbol].Apply(&t, ticker.Seq{Major: uint64(t.Time)}, time.UTC)
+	_, _ = b[t.Symbol].Apply(&t, ticker.Seq{Major: uint64(t.Time)}, ticker.Seq{}, time.UTC, new(ticker.MemoryRows)) // there are no rules to fail
 }
 
 func (b books) Quotes(context.Context) (quotes []ticker.Quote, _ error) {
