@@ -20,6 +20,9 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
+// Under the race detector a program sleeps for a second before it exits.
+const promptExit = "GORACE=atexit_sleep_ms=0"
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"ticklane": main})
 }
@@ -69,7 +72,7 @@ func runScript(t *testing.T, script, url, addr string) {
 		Files:               []string{script},
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "TICKLANE_REDIS="+url, "ADDR="+addr, "DATA="+os.Getenv("TICKLANE_TEST_DATA"))
+			env.Vars = append(env.Vars, "TICKLANE_REDIS="+url, "ADDR="+addr, "DATA="+os.Getenv("TICKLANE_TEST_DATA"), promptExit)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

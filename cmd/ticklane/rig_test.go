@@ -25,7 +25,7 @@ type rig struct {
 }
 
 func newRig(t *testing.T, addr string, env ...string) *rig {
-	return &rig{t, redistest.Client(t, addr), append(env, "TICKLANE_REDIS=redis://"+addr, "PATH="+os.Getenv("PATH"))}
+	return &rig{t, redistest.Client(t, addr), append(env, "TICKLANE_REDIS=redis://"+addr, "PATH="+os.Getenv("PATH"), promptExit)}
 }
 
 func (r *rig) must(err error) {
