@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"go.uber.org/zap"
@@ -14,18 +15,16 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-const (
-	// maxEntries bounds how long one append to the plain stream holds Redis up.
-	maxEntries = 1000
-	// maxSpare is how many sent packets are kept for their memory.
-	maxSpare = 64
-)
+// maxEntries bounds how long one append to the plain stream holds Redis up.
+const maxEntries = 1000
+
+// spare holds sent packets, for their memory.
+var spare = sync.Pool{New: func() any { return new(packet) }}
 
 // sender is the half of a Publisher that talks to Redis. One goroutine runs
 // while there is something to send, with at most one packet a lane in flight.
 type sender struct {
 	buffered int
-	spare    []*packet
 	sending  bool
 	changed  chan struct{} // closed after each round, if anyone waits
 	trouble  trouble
@@ -120,12 +119,7 @@ func (p *Publisher) openPacket(l *lane) *packet {
 			return k
 		}
 	}
-	var k *packet
-	if n := len(p.spare); n > 0 {
-		k, p.spare = p.spare[n-1], p.spare[:n-1]
-	} else {
-		k = new(packet)
-	}
+	k, _ := spare.Get().(*packet)
 	k.first, l.queue = p.at, append(l.queue, k)
 	return k
 }
@@ -242,10 +236,10 @@ func (p *Publisher) stored(l *lane, now time.Time) {
 	l.stored, l.storedAt, l.failures, l.err = k.last, now, 0, nil
 	p.buffered -= k.size
 	p.counts.Stored += p.tally(l, k.count)
-	if len(p.spare) < maxSpare && k.size < 2*wire.FrameSize {
+	if k.size < 2*wire.FrameSize {
 		k.frame.Reset()
 		*k = packet{frame: k.frame, places: k.places[:0]}
-		p.spare = append(p.spare, k)
+		spare.Put(k)
 	}
 }
 
