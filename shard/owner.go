@@ -19,8 +19,6 @@ const (
 	suspicious = 3
 	// inboxEvery is how often an owner looks for an operator's requests.
 	inboxEvery = time.Second
-	// feedSize is about how many records have their states loaded at once.
-	feedSize = 2048
 )
 
 // ownShards serves the shards that come to the member, until ctx ends.
@@ -137,19 +135,15 @@ func (o *owner[S]) read(ctx context.Context) error {
 			entries, err = reader.Read(ctx)
 			return err
 		})
-		var batches []engine.Batch
-		size := 0
+		batches := make([]engine.Batch, len(entries))
 		for i, e := range entries {
-			batches = append(batches, engine.Batch{
+			batches[i] = engine.Batch{
 				Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended,
 				Ignore: o.group.After, Group: o.group.Name, End: e.End, Lost: e.Lost,
-			})
-			if size += e.Count; size >= feedSize || i == len(entries)-1 {
-				if err := o.engine.Feed(ctx, batches...); err != nil {
-					return err
-				}
-				batches, size = batches[:0], 0
 			}
+		}
+		if err := o.engine.Feed(ctx, batches...); err != nil {
+			return err
 		}
 		if errors.Is(readErr, store.ErrSealed) {
 			if o.engine.Exhaust() {

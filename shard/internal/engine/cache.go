@@ -32,6 +32,9 @@ func (e *Engine[S]) weight(c *cell[S]) int {
 	return int(unsafe.Sizeof(*c)+unsafe.Sizeof(*c.state)) + slot + len(c.key) + 2*c.stored
 }
 
+// share is this engine's part of CacheBytes.
+func (e *Engine[S]) share() int { return e.CacheBytes / max(1, int(e.Shared.engines.Load())) }
+
 // cell returns the key's cell. A new one is added to missing, and must be loaded.
 func (e *Engine[S]) cell(key []byte, missing *[]*cell[S]) *cell[S] {
 	c := e.cells[string(key)]
@@ -96,7 +99,7 @@ func (e *Engine[S]) tidy() {
 	e.tidied = e.commits
 	maps.DeleteFunc(e.sightings, func(_ string, s sighting) bool { return s.end <= e.committed })
 
-	share := e.CacheBytes / max(1, int(e.Shared.engines.Load()))
+	share := e.share()
 	if e.cached <= share {
 		return
 	}

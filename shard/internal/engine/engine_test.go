@@ -236,6 +236,43 @@ func TestCacheIsBounded(t *testing.T) {
 	})
 }
 
+func TestFrameOfManyKeysIsLoadedInParts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const keys = 5 * maxLoad
+		r := newRig(t, func(_ context.Context, c *Call, h *history) error {
+			time.Sleep(time.Millisecond)
+			if id := c.ID().Minor; id != uint64(numberOf(c)) {
+				t.Errorf("record %d has the ID %d", numberOf(c), id)
+			}
+			apply(c, h)
+			return nil
+		})
+		r.cfg.CacheBytes = 1
+		var frame []string
+		for i := range 2 * keys {
+			frame = append(frame, strconv.Itoa(i%keys))
+		}
+		r.add(frame...)
+
+		r.takeOver(false)
+		if r.loads != maxLoad {
+			t.Errorf("%d states were loaded before the first commit", r.loads)
+		}
+		r.pass(3 * time.Second)
+		if at := r.checkpoint; at.Bytes != 0 || at.Count < 2*maxLoad || at.Count > 3001 {
+			t.Fatalf("after 3,000 calls inside the frame, the checkpoint is %+v", at)
+		}
+		r.takeOver(false)
+		r.pass(time.Minute)
+		for i := range keys {
+			r.want(strconv.Itoa(i), i+1, keys+i+1)
+		}
+		if r.checkpoint.Bytes == 0 {
+			t.Error("the checkpoint has not passed the frame")
+		}
+	})
+}
+
 func TestRecordThatKillsItsOwnersIsSingledOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var deaths atomic.Int32

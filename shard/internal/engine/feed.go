@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -12,6 +13,10 @@ const (
 	maxQueued      = 2048
 	maxQueuedBytes = 4 * wire.FrameSize
 )
+
+// maxLoad is how many states are loaded at once. A frame can name far more keys,
+// whose states together would be many times its size.
+const maxLoad = 1024
 
 // A Batch is a run of records, such as those of one frame.
 type Batch struct {
@@ -30,6 +35,20 @@ type Batch struct {
 	// End is the position after the batch. Lost records went missing before it.
 	End  wire.Position
 	Lost uint64
+
+	// beyond counts the records that were split off, and come before End too.
+	beyond int
+}
+
+// split leaves b its first n records, and returns a batch of the others, rest.
+func (b *Batch) split(n int, rest wire.Records) Batch {
+	tail := *b
+	tail.Records, tail.Count, tail.First, tail.Lost = rest, b.Count-n, b.try(n).ID, 0
+	if b.Tries != nil {
+		tail.Tries = b.Tries[n:]
+	}
+	b.Records, b.Count, b.beyond = b.Records[:len(b.Records)-len(rest)], n, tail.Count
+	return tail
 }
 
 // A Try is a record that may have been handed out before.
@@ -62,59 +81,81 @@ type batch[S any] struct {
 	claims []claim
 }
 
-// Feed loads what the batches need and queues them. It first waits for room.
-func (e *Engine[S]) Feed(ctx context.Context, batches ...Batch) error {
+// Feed loads what the batches need and queues them, as there is room. After an
+// error, their first records may be queued.
+func (e *Engine[S]) Feed(ctx context.Context, batches ...Batch) (err error) {
+	for len(batches) > 0 && err == nil {
+		if !e.awaitRoom() {
+			return context.Canceled
+		}
+		batches, err = e.feedSome(ctx, batches)
+	}
+	return err
+}
+
+// awaitRoom reports false if the engine stops first.
+func (e *Engine[S]) awaitRoom() bool {
 	e.mu.Lock()
+	defer e.mu.Unlock()
 	for !e.stopped && e.crowded() {
 		e.changed.Wait()
 	}
-	stopped := e.stopped
-	e.mu.Unlock()
-	if stopped {
-		return context.Canceled
-	}
+	return !e.stopped
+}
 
+// feedSome queues some records after one load, and returns the rest.
+func (e *Engine[S]) feedSome(ctx context.Context, batches []Batch) ([]Batch, error) {
 	e.feeding.Lock()
 	defer e.feeding.Unlock()
 	e.tidy()
 	var missing []*cell[S]
-	loaded, fed := make([]*batch[S], len(batches)), e.fed
-	for i, b := range batches {
-		fed += uint64(b.Count)
-		loaded[i] = e.resolve(b, fed, &missing)
+	var loaded []*batch[S]
+	fed := e.fed
+	for len(batches) > 0 && fed-e.fed < maxQueued && !e.enough(missing) {
+		b, rest := e.resolve(batches[0], fed, &missing)
+		if batches = batches[1:]; len(rest) > 0 {
+			batches = slices.Concat([]Batch{b.split(len(b.cells), rest)}, batches)
+		}
+		loaded, fed = append(loaded, b), fed+uint64(b.Count)
 	}
 	if err := e.load(ctx, missing); err != nil {
-		return err
+		return nil, err
 	}
 	if err := e.dropRepeats(ctx, loaded); err != nil {
-		return err
+		return nil, err
 	}
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.feed, e.fed = append(e.feed, loaded...), fed
 	e.hire()
-	return nil
+	return batches, nil
 }
+
+func (e *Engine[S]) enough(missing []*cell[S]) bool { return len(missing) >= maxLoad && !e.whole }
 
 func (e *Engine[S]) crowded() bool {
 	bytes := 0
 	for _, b := range e.feed {
 		bytes += len(b.Records)
 	}
-	return e.fed-e.taken >= maxQueued || bytes >= maxQueuedBytes
+	// A record keeps its key in the cache until it is committed.
+	pinning := e.cached > e.share() && e.fed-e.committed >= maxLoad
+	return e.fed-e.taken >= maxQueued || bytes >= maxQueuedBytes || pinning
 }
 
-// resolve finds each record's cell, and keeps it in the cache until the lane
-// is committed through record number end.
-func (e *Engine[S]) resolve(from Batch, end uint64, missing *[]*cell[S]) *batch[S] {
+// resolve finds each record's cell until enough are missing, and returns the
+// records that it did not get to. A cell stays in the cache until its record is
+// committed; fed records come before the batch.
+func (e *Engine[S]) resolve(from Batch, fed uint64, missing *[]*cell[S]) (*batch[S], wire.Records) {
 	b := &batch[S]{Batch: from, cells: make([]*cell[S], from.Count)}
 	var r wire.Record
-	for i := 0; from.Records.Next(&r); i++ {
+	i := 0
+	for ; !e.enough(*missing) && from.Records.Next(&r); i++ {
 		if len(r.Ext) > 0 && b.passesOver(r.Ext) {
 			continue
 		}
-		c := e.cell(r.Key, missing)
+		c, end := e.cell(r.Key, missing), fed+uint64(i)+1
 		if c.wanted, b.cells[i] = end, c; len(r.Ext) == 0 {
 			continue
 		}
@@ -123,7 +164,8 @@ func (e *Engine[S]) resolve(from Batch, end uint64, missing *[]*cell[S]) *batch[
 			b.claims = append(b.claims, claim{Seen: seen, index: i, end: end})
 		}
 	}
-	return b
+	b.cells = b.cells[:i]
+	return b, from.Records
 }
 
 // takeFresh gives w the next record whose key is free, and parks those before it.
@@ -164,9 +206,12 @@ func (e *Engine[S]) advance(b *batch[S], call *Call) (c *cell[S]) {
 		e.taken++
 	}
 	e.steps++
-	e.next.Checkpoint.Count = b.End.Count - uint64(b.Count-b.next)
+	e.next.Checkpoint.Count = b.End.Count - uint64(b.Count-b.next+b.beyond)
 	if len(b.Records) == 0 {
-		if e.next.Checkpoint = b.End; e.Timed && b.Count > 0 {
+		if b.beyond == 0 {
+			e.next.Checkpoint = b.End
+		}
+		if e.Timed && b.Count > 0 {
 			e.next.Arrivals = append(e.next.Arrivals, wire.Arrival{At: r.Ext.Time(b.Appended), Records: b.Count})
 		}
 		e.feed[0], e.feed = nil, e.feed[1:]

@@ -13,7 +13,7 @@ import (
 type claim struct {
 	wire.Seen
 	index  int    // in the batch
-	end    uint64 // the number of the batch's last record
+	end    uint64 // the number of its record
 	repeat bool
 }
 
