@@ -60,10 +60,11 @@ func (p Pair) Sever(t testing.TB) {
 	must(t, master.ClientKillByFilter(t.Context(), "TYPE", "replica").Err())
 }
 
-// Mend undoes Sever.
+// Mend undoes Sever. SYNC stays refused: a replica that has just fallen back to
+// it would be connected, but acknowledge nothing.
 func (p Pair) Mend(t testing.TB) {
 	t.Helper()
-	must(t, Client(t, p.Master.Addr).ACLSetUser(t.Context(), "default", "+@all").Err())
+	must(t, Client(t, p.Master.Addr).ACLSetUser(t.Context(), "default", "+psync").Err())
 }
 
 // Info returns one field of a section of INFO, or "".
