@@ -87,7 +87,8 @@ func TestWorkThatReturnsGetsAFreshLease(t *testing.T) {
 func TestWorksErrorEndsRunAndLeavesNothingBehind(t *testing.T) {
 	rdb, cfg, broken := newServer(t), testConfig(4, longTTL), errors.New("broken")
 	must(t, rdb.Ping(t.Context()).Err())
-	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction("github.com/alicebob/miniredis/v2/server.(*Server).servePeer"))
+	const peer = "github.com/alicebob/miniredis/v2/server.(*Server).servePeer" // serves each of the client's connections
+	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction(peer), goleak.IgnoreAnyFunction(peer+".func2"))
 
 	err := Run(t.Context(), rdb, cfg, func(ctx context.Context, lease Lease) error {
 		if lease.Shard == 2 {

@@ -111,7 +111,7 @@ func Fatal(err error) bool {
 	says := func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) }
 	return slices.ContainsFunc([]error{ErrLost, ErrDeleted, ErrFramed, redis.ErrClosed}, is) ||
 		errors.As(err, new(CompetingError)) ||
-		slices.ContainsFunc([]string{"NOPERM", "NOAUTH", "WRONGPASS", "WRONGTYPE", "CROSSSLOT"}, says)
+		wrongType(err) || slices.ContainsFunc([]string{"NOPERM", "NOAUTH", "WRONGPASS", "CROSSSLOT"}, says)
 }
 
 // OutOfMemory reports whether the server refused a write because it is full.

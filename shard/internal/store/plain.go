@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -40,7 +41,11 @@ func (t *Topic) explainType(err error) error {
 	return fmt.Errorf("the Redis key %q must be a stream or absent; rename it, or use another topic: %w", t.Name, err)
 }
 
-func wrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
+// wrongType looks past the start of the reply, where miniredis names the script.
+func wrongType(err error) bool {
+	reply, ok := errors.AsType[redis.Error](err)
+	return ok && strings.Contains(reply.Error(), "WRONGTYPE ")
+}
 
 // redisGroups returns Redis's own consumer groups on the plain stream.
 func (t *Topic) redisGroups(ctx context.Context) ([]redis.XInfoGroup, error) {
