@@ -54,7 +54,9 @@ func WaitReplicas(n int) TopicOption { return func(c *topicConfig) { c.replicas 
 func WithLogger(log *zap.Logger) TopicOption { return func(c *topicConfig) { c.log = log } }
 
 // Open returns the topic of this name, and creates it if need be. The client
-// stays the caller's, and must outlive the topic's use.
+// stays the caller's, and must outlive the topic's use. Members connect anew with
+// its settings. All else uses it as it is, so it should not read from a replica
+// or a client-side cache.
 func Open(ctx context.Context, rdb redis.UniversalClient, name string, opts ...TopicOption) (*Topic, error) {
 	var c topicConfig
 	for _, opt := range opts {
