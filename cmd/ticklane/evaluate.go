@@ -64,7 +64,7 @@ and --fields and --where, which are stored with the topic, read other shapes.`,
 }
 
 func (c *evaluateCommand) addMemberFlags(fs *pflag.FlagSet) {
-	fs.Var(parsed(&c.mode, ordered, oneOf(ordered, competing)), "mode", "`MODE` of the group: ordered or competing")
+	fs.Var(choice(&c.mode, ordered, competing), "mode", "`MODE` of the group: ordered or competing")
 	fs.Var(option(&c.options, someText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(parsed(&c.from, "start", startingPoint), "from", "`WHERE` a new group begins: start, now or a time such as 2025-02-21T09:00:00+07:00")
 	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has caught up")
@@ -92,7 +92,7 @@ func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 func (c *evaluateCommand) addFailureFlags(fs *pflag.FlagSet) {
 	fs.Var(option(&c.options, atLeast(time.Millisecond), shard.WithTimeout), "timeout", "`TIME` after which handling a tick has failed (default 30s)")
 	fs.Var(option(&c.options, between(1, 1_000_000), shard.WithAttempts), "attempts", "a tick is a dead letter after `N` failures or deliveries (default 5)")
-	fs.Var(parsed(&c.onDead, "hold", oneOf("hold", "skip")), "on-dead", "ordered: the `POLICY` for a dead letter's symbol, hold or skip")
+	fs.Var(choice(&c.onDead, "hold", "skip"), "on-dead", "ordered: the `POLICY` for a dead letter's symbol, hold or skip")
 }
 
 func (c *evaluateCommand) addCompetingFlags(fs *pflag.FlagSet) {

@@ -155,8 +155,7 @@ func spellBytes(n int64) string {
 }
 
 func formatFlag(fs *pflag.FlagSet, dst *report.Format) {
-	fs.Var(parsed(dst, string(report.Table), oneOf(report.Table, report.JSON, report.CSV)),
-		"format", "`FORMAT` of the result: table, json (one object a line) or csv")
+	fs.Var(choice(dst, report.Table, report.JSON, report.CSV), "format", "`FORMAT` of the result: table, json (one object a line) or csv")
 }
 
 func zoneFlag(fs *pflag.FlagSet, dst **time.Location, name, usage string) {

@@ -24,7 +24,7 @@ type logFlags struct {
 
 func (l *logFlags) add(fs *pflag.FlagSet) {
 	fs.Var(parsed(&l.level, "info", zapcore.ParseLevel), "log-level", "least `LEVEL` to log: debug, info, warn or error")
-	fs.Var(parsed(&l.format, "text", oneOf("text", "json")), "log-format", "`FORMAT` of the log on stderr: text or json")
+	fs.Var(choice(&l.format, "text", "json"), "log-format", "`FORMAT` of the log on stderr: text or json")
 }
 
 func (l *logFlags) logger(w io.Writer) *zap.Logger {

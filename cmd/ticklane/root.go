@@ -51,6 +51,7 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 	section(root, "The market:", a.marketCommands()...)
 	section(root, "Operations:", a.operationCommands()...)
 	root.AddCommand(a.versionCommand())
+	completeChoices(root)
 	return root
 }
 
