@@ -20,8 +20,9 @@ func (m *member) awaitDrained(ctx context.Context) error {
 			}
 			return err
 		})
-		// Asking takes at most a tenth of the time.
-		if err != nil || drained || !sleep(ctx, min(max(20*time.Millisecond, 10*time.Since(began)), time.Second)) {
+		// Asking takes a tenth of the time. A busy process is slow to ask, and must still end promptly.
+		pause := min(max(20*time.Millisecond, 10*time.Since(began)), 200*time.Millisecond)
+		if err != nil || drained || !sleep(ctx, pause) {
 			return err
 		}
 	}
