@@ -230,8 +230,8 @@ func TestCacheIsBounded(t *testing.T) {
 		r.takeOver(false)
 		r.pass(time.Second)
 		r.want("7", 8, keys+8)
-		if cells := len(r.engine.cells); cells > maxQueued+2*maxDirty+2*frame || r.loads <= keys {
-			t.Errorf("%d keys are in memory after %d loads", cells, r.loads)
+		if cells := len(r.engine.cells); cells > maxQueued+2*maxDirty+2*frame || r.loads.Load() <= keys {
+			t.Errorf("%d keys are in memory after %d loads", cells, r.loads.Load())
 		}
 	})
 }
@@ -255,8 +255,9 @@ func TestFrameOfManyKeysIsLoadedInParts(t *testing.T) {
 		r.add(frame...)
 
 		r.takeOver(false)
-		if r.loads != maxLoad {
-			t.Errorf("%d states were loaded before the first commit", r.loads)
+		// A commit that parks the first call, still running, makes room for a second load.
+		if loads := r.loads.Load(); loads < maxLoad || loads > 2*maxLoad {
+			t.Errorf("%d states were loaded before the first call ended", loads)
 		}
 		r.pass(3 * time.Second)
 		if at := r.checkpoint; at.Bytes != 0 || at.Count < 2*maxLoad || at.Count > 3001 {

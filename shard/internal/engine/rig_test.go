@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -51,7 +52,7 @@ type rig struct {
 	outputs    map[string][]int
 	dead, held []wire.Letter
 	last       wire.Changes
-	loads      int
+	loads      atomic.Int64
 }
 
 func newRig(t *testing.T, handler func(context.Context, *Call, *history) error) *rig {
@@ -168,7 +169,7 @@ func (r *rig) commit(c wire.Changes) {
 func (r *rig) States(_ context.Context, keys []string) ([]string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.loads += len(keys)
+	r.loads.Add(int64(len(keys)))
 	states := make([]string, len(keys))
 	for i, key := range keys {
 		states[i] = r.states[key]
