@@ -14,6 +14,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/member"
 	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/sched"
+	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
 // ErrForeignConsumers is wrapped by the error of a competing member that would
@@ -73,7 +74,7 @@ type privateClients struct{ shared *goredis.Client }
 func (p privateClients) connect(name string, lease time.Duration) member.Connection {
 	client, closeClient := p.shared.Private()
 	hold := func(ctx context.Context, roster string, leases []string, log *zap.Logger, work func(context.Context, owner.Lease) error) error {
-		cfg := coordinator.Config{Roster: roster, Leases: leases, Name: name, TTL: lease, Logger: log}
+		cfg := coordinator.Config{Roster: roster, Leases: leases, Name: name, Version: store.Format, TTL: lease, Logger: log}
 		return coordinator.Run(ctx, client.Redis, cfg, func(ctx context.Context, l coordinator.Lease) error {
 			return work(ctx, owner.Lease{Shard: l.Shard, Token: l.Token, Epoch: l.Epoch, Handover: l.Handover})
 		})

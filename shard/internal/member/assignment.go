@@ -16,11 +16,12 @@ import (
 // A member looks at its group every watchEvery, and every hurryEvery while it waits for a reshard.
 const watchEvery, hurryEvery = 500 * time.Millisecond, 5 * time.Millisecond
 
-// An assignment is a member's time in a group that stays in one generation, and
-// stays running or paused.
+// An assignment is a member's time in a group that stays in one generation and
+// format, and stays running or paused.
 type assignment struct {
 	member *member
 	group  *store.Group
+	format int
 
 	mu sync.Mutex
 	// copied counts the shards that wait for the others, and nudge tells of a new one.
@@ -32,7 +33,7 @@ type assignment struct {
 func (m *member) serveAssignments(ctx context.Context) error {
 	for g := m.group; ; {
 		m.latest = g
-		a := &assignment{member: m, group: g}
+		a := &assignment{member: m, group: g, format: g.Topic.Format()}
 		if g.Paused {
 			m.cfg.Log.Info("the group is paused")
 		}
@@ -41,12 +42,7 @@ func (m *member) serveAssignments(ctx context.Context) error {
 			defer end()
 			a.watch(during)
 		})
-		var failure error
-		if m.cfg.Competing {
-			failure = m.compete(during, g)
-		} else {
-			failure = m.conn.Hold(during, g.Roster(), g.Leases(), m.cfg.Log, a.own)
-		}
+		failure := a.work(during)
 		if end(); ctx.Err() != nil {
 			return failure
 		}
@@ -59,10 +55,21 @@ func (m *member) serveAssignments(ctx context.Context) error {
 		if g.Topic.Generation() > a.group.Topic.Generation() {
 			m.cfg.Log.Info("the group has crossed to the new shards", zap.Int("shards", g.Topic.Shards()))
 			m.inBackground(func(context.Context) { a.tidy(ctx) })
-		} else if failure != nil {
+		} else if failure != nil && g.Topic.Format() == a.format { // an upgrade takes the roster away
 			return failure
 		}
 	}
+}
+
+func (a *assignment) work(ctx context.Context) error {
+	m, g := a.member, a.group
+	if err := g.Topic.CheckFormat(); err != nil {
+		return err
+	}
+	if m.cfg.Competing {
+		return m.compete(ctx, g)
+	}
+	return m.conn.Hold(ctx, g.Roster(), g.Leases(), m.cfg.Log, a.own)
 }
 
 // watch returns when the assignment is over.
@@ -76,7 +83,7 @@ func (a *assignment) watch(ctx context.Context) {
 		copied, nudge = a.copiedShards(0)
 		// What has become of a group that cannot be read is for its work to find out.
 		g, err := a.look(ctx)
-		if err == nil && (g.Paused != a.group.Paused || g.Topic.Generation() != a.group.Topic.Generation()) ||
+		if err == nil && (g.Paused != a.group.Paused || g.Topic.Generation() != a.group.Topic.Generation() || g.Topic.Format() != a.format) ||
 			a.group.Paused && store.Classify(err) == store.Fatal {
 			return
 		}

@@ -15,13 +15,18 @@ var (
 	tendScript        = newScript("tend")
 )
 
+// consumersKey returns the hash that lists all of a competing group's consumers.
+func (t *Topic) consumersKey(group string) string {
+	return t.home.group(group).key(t.byFormat(partOldConsumers, partConsumers))
+}
+
 // Strangers returns the consumers that are not ticklane's in the Redis group of this name.
 func (t *Topic) Strangers(ctx context.Context, group string) (strangers []string, err error) {
 	if groups, err := t.redisGroups(ctx); !hasRedisGroup(groups, group) {
 		return nil, err
 	}
 	// Ours are listed before they read, so they must be asked for last.
-	consumers, ours := commandAt(t.Name, "XINFO", "CONSUMERS", t.Name, group), command("HGETALL", t.home.group(group).key(partConsumers))
+	consumers, ours := commandAt(t.Name, "XINFO", "CONSUMERS", t.Name, group), command("HGETALL", t.consumersKey(group))
 	err = t.run(ctx, consumers, ours)
 	for c := range consumers.Reply.items() {
 		if name := c.field("name").text(); err == nil && ours.Reply.field(name).isNil() {
@@ -57,7 +62,7 @@ func (g *Group) CreateRedisGroups(ctx context.Context) error {
 func (g *Group) Tend(ctx context.Context, consumer string, ttl, claimAfter time.Duration) (lost int64, strangers []string, err error) {
 	t := g.Topic
 	keys := append([]string{t.home.key(partMeta), t.Name}, g.Task(Plain).keys(partInbox, partProgress, partConsumers, partCounts, partReceipts, partAcked)...)
-	c := tendScript.call(keys, t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds())
+	c := tendScript.call(append(keys, t.consumersKey(g.Name)), t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds())
 	if err := t.runPlain(ctx, c); err != nil {
 		return 0, nil, err
 	}

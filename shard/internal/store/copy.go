@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"math"
@@ -30,7 +31,8 @@ func (k Task) Copy(ctx context.Context) error {
 	}
 	copied, err := t.do(ctx, "HEXISTS", g.space().key(partCopied), strconv.Itoa(k.Shard))
 	if err == nil && copied.int() == 0 {
-		err = (&copier{from: k, to: g.In(later[0])}).copyAll(ctx)
+		to := g.In(later[0])
+		err = cmp.Or(to.ExcludeOld(ctx), (&copier{from: k, to: to}).copyAll(ctx))
 	}
 	if err != nil {
 		return err

@@ -55,13 +55,14 @@ func (t *Topic) describe(meta map[string]string) {
 	t.id, t.Retention, t.Paused = meta["id"], readRetention(meta), meta["paused"] == "1"
 	t.generations = readGenerations(meta)
 	t.generation, t.tags = t.open, t.layouts[t.open]
-	if known := t.latest.Load(); known == nil || known.open < t.open {
-		t.latest.Store(t.at(t.open))
+	t.sawFormat(meta[formatField])
+	if known := t.Latest(); known == nil || known.open < t.open {
+		t.seen.topic.Store(t.at(t.open))
 	}
 }
 
 // Latest returns the topic in the newest generation that this process has seen open.
-func (t *Topic) Latest() *Topic { return t.latest.Load() }
+func (t *Topic) Latest() *Topic { return t.seen.topic.Load() }
 
 // at returns t in one of the generations that it knows.
 func (t *Topic) at(generation int) *Topic {

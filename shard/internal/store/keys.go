@@ -29,17 +29,20 @@ const (
 	partExpected = "expected"
 	partOutputs  = "outputs"
 	partSettings = "settings"
-	partMembers  = "members"
+	partRoster   = "roster"
 	partCopied   = "crossed"
 	partWake     = "wake" // a channel
 	partRouter   = "router"
 	// This is the router's.
 	partDecoders = "decoders"
 	// These are a competing group's.
-	partConsumers = "consumers"
+	partConsumers = "live"
 	partCounts    = "counts"
 	partReceipts  = "receipts"
 	partAcked     = "acked"
+	// These are partRoster and partConsumers in format 1.
+	partOldRoster    = "members"
+	partOldConsumers = "consumers"
 )
 
 // The parts of a shard, under "<generation>.<shard>". Home has marks too.

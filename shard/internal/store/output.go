@@ -38,7 +38,7 @@ func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) 
 	}
 	o := t.output(outputPath(group, name))
 	o.Retention = t.Retention
-	if err := o.load(ctx, input.generation, func() []string { return tags }); err != nil {
+	if err := o.load(ctx, input.generation, t.Format(), func() []string { return tags }); err != nil {
 		return nil, err
 	}
 	if competing && !slices.Equal(o.tags, tags) {
@@ -50,7 +50,7 @@ func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) 
 // ExistingOutput is Output, but for ErrNotFound in place of creating it.
 func (t *Topic) ExistingOutput(ctx context.Context, group, name string) (*Topic, error) {
 	o := t.output(outputPath(group, name))
-	return o, o.load(ctx, 0, nil)
+	return o, o.load(ctx, 0, 0, nil)
 }
 
 func outputPath(group, name string) string { return escape(group) + "/" + escape(name) }
@@ -72,7 +72,7 @@ func (t *Topic) Outputs(ctx context.Context, group string) ([]*Topic, error) {
 			continue
 		}
 		o := t.output(subpath)
-		if err := o.load(ctx, 0, nil); err == nil {
+		if err := o.load(ctx, 0, 0, nil); err == nil {
 			outputs = append(outputs, o)
 		} else if !errors.Is(err, ErrNotFound) {
 			return nil, err

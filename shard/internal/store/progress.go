@@ -104,7 +104,7 @@ type ConsumerInfo struct {
 // Consumers describes a competing group's consumers, by name.
 func (g *Group) Consumers(ctx context.Context) ([]ConsumerInfo, error) {
 	t, task := g.Topic, g.Task(Plain)
-	listed, counts := command("HGETALL", task.key(partConsumers)), command("HGETALL", task.key(partCounts))
+	listed, counts := command("HGETALL", t.consumersKey(g.Name)), command("HGETALL", task.key(partCounts))
 	clock, summary := commandAt(t.Name, "TIME"), command("XPENDING", t.Name, g.Name)
 	// The Redis group may be about to be created, or have gone with the stream.
 	if err := t.run(ctx, listed, counts, clock, summary); err != nil && !says(err, "NOGROUP") {

@@ -5,6 +5,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -14,9 +15,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 )
-
-// format is the version of all that is stored.
-const format = 1
 
 // The number of shards that a topic has unless told, and at most.
 const (
@@ -53,8 +51,13 @@ type Topic struct {
 	homeTag    string
 	path       string
 	home       space
-	// latest is the newest open generation that any copy of t has seen.
-	latest *atomic.Pointer[Topic]
+	seen       *newest
+}
+
+// newest is what the copies of a topic share: the latest open generation and format that any has seen.
+type newest struct {
+	topic  atomic.Pointer[Topic]
+	format atomic.Int64
 }
 
 // Open reads a topic. If it is missing and shards is not 0, it is created with that many.
@@ -64,12 +67,12 @@ func Open(ctx context.Context, client Client, name string, shards int) (*Topic, 
 	if shards > 0 {
 		tags = func() []string { return spreadTags(shards) }
 	}
-	return t, t.load(ctx, 1, tags)
+	return t, t.load(ctx, 1, Format, tags)
 }
 
 // load reads t. If it is missing, newTags may give the layout of its first generation.
-func (t *Topic) load(ctx context.Context, first int, newTags func() []string) error {
-	t.home, t.latest = newSpace(t.homeTag, t.path), new(atomic.Pointer[Topic])
+func (t *Topic) load(ctx context.Context, first, format int, newTags func() []string) error {
+	t.home, t.seen = newSpace(t.homeTag, t.path), new(newest)
 	stored, err := t.do(ctx, "HGETALL", t.home.key(partMeta))
 	if err != nil {
 		return err
@@ -80,21 +83,21 @@ func (t *Topic) load(ctx context.Context, first int, newTags func() []string) er
 			return ErrNotFound
 		}
 		c := createScript.call(t.home.keys(partMeta),
-			"id", rand.Text(), "format", format, "generation", first, "oldest", first, layoutField(first), strings.Join(newTags(), " "),
-			"keep_bytes", t.Retention.Bytes, "keep_ms", t.Retention.Age.Milliseconds())
+			"id", rand.Text(), "format", publishersFormat, formatField, format, "generation", first, "oldest", first,
+			layoutField(first), strings.Join(newTags(), " "), "keep_bytes", t.Retention.Bytes, "keep_ms", t.Retention.Age.Milliseconds())
 		if err := t.run(ctx, c); err != nil {
 			return err
 		}
 		meta = c.result().fields()
 	}
-	if meta["format"] != strconv.Itoa(format) {
-		return fmt.Errorf("it is stored in format %q, and this build reads only format %d", meta["format"], format)
+	if meta["format"] != strconv.Itoa(publishersFormat) {
+		return fmt.Errorf("it is stored in format %q, and this build reads only format %d", meta["format"], publishersFormat)
 	}
 	if t.describe(meta); meta["ready"] != "" {
 		return nil
 	}
 	// Anyone who finds the creation unfinished finishes it.
-	if err := t.createLogs(ctx); err != nil {
+	if err := cmp.Or(t.createLogs(ctx), t.excludeOld(ctx)); err != nil {
 		return err
 	}
 	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
