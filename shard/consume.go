@@ -32,16 +32,18 @@ var alone = sched.Semaphore{Limit: 1}
 // returns an error only for what no retry can mend, such as [ErrLost].
 //
 // It opens a handful of connections of its own to each master, with the options of the
-// topic's client but without its hooks.
+// topic's client but without its hooks, and as many for each topic that the group emits to.
 func Consume[S any](ctx context.Context, topic *Topic, group string, handler Handler[S], opts ...Option) error {
-	if err := consume(ctx, topic, group, handler, opts); err != nil {
-		return fmt.Errorf("consume topic %q as group %q: %w", topic.Name(), group, err)
-	}
-	return nil
+	return consume(ctx, topic, group, handler.internal(), false, opts)
 }
 
-func consume[S any](ctx context.Context, topic *Topic, group string, handler Handler[S], opts []Option) error {
-	cfg, cfgErr := newConfig(opts)
+func consume[S any](ctx context.Context, topic *Topic, group string, handler engine.Handler[S], batched bool, opts []Option) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("consume topic %q as group %q: %w", topic.Name(), group, err)
+		}
+	}()
+	m, cfgErr := config{}.Member(opts, topic.log.With(zap.String("group", group)))
 	codec, codecErr := engine.NewCodec[S]()
 	if handler == nil {
 		return errors.New("the handler is nil")
@@ -49,18 +51,15 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler Han
 	if err := errors.Join(engine.CheckName("group", group), cfgErr, codecErr); err != nil {
 		return err
 	}
-	m := cfg.member
-	m.Policy, m.Linger = cfg.Policy, topic.linger
-	m.Scheduler, m.Log = sched.Real{}, topic.log.With(zap.String("group", group), zap.String("member", m.Name))
 	for _, warning := range codec.Warnings {
 		m.Log.Warn(warning)
 	}
+	m.Linger, m.Scheduler = topic.linger, sched.Real{}
 	m.Engines = &engine.Config[S]{
-		Handler: func(ctx context.Context, c *engine.Call, s *S) error { return handler(ctx, (*Record)(c), s) },
-		Codec:   codec, Policy: m.Policy, Scheduler: m.Scheduler, Alone: &alone,
+		Topic: topic.Name(), Group: group, Handler: handler, Batched: batched,
+		Codec: codec, Policy: m.Policy, Scheduler: m.Scheduler, Alone: &alone,
 	}
 	m.Connect = func() member.Connection { return topic.server.connect(m.Name, m.Lease) }
-	m.Report = observer{m.Log, cfg.onDead, cfg.onCommit}.report
 	return member.Run(ctx, topic.store, group, m)
 }
 

@@ -13,14 +13,30 @@ import (
 	"github.com/ticklane/ticklane/shard"
 )
 
-// openOrders stands in for shard.Open on your own Redis.
-func openOrders(ctx context.Context) (topic *shard.Topic, done func()) {
+// startRedis stands in for your own Redis, and open for shard.Open on that.
+func startRedis(ctx context.Context) (open func(topic string) *shard.Topic, done func()) {
 	server, err := localredis.Start(ctx)
 	orPanic(err)
 	rdb := redis.NewClient(&redis.Options{Addr: server.Addr})
-	topic, err = shard.Open(ctx, rdb, "orders", shard.WithShards(4))
-	orPanic(err)
-	return topic, func() { orPanic(errors.Join(rdb.Close(), server.Close())) }
+	return func(name string) *shard.Topic {
+		topic, err := shard.Open(ctx, rdb, name, shard.WithShards(4))
+		orPanic(err)
+		return topic
+	}, func() { orPanic(errors.Join(rdb.Close(), server.Close())) }
+}
+
+func openOrders(ctx context.Context) (topic *shard.Topic, done func()) {
+	open, done := startRedis(ctx)
+	return open("orders"), done
+}
+
+// publish stores some records of a key.
+func publish(ctx context.Context, topic *shard.Topic, key string, values ...string) {
+	pub := topic.NewPublisher()
+	for _, value := range values {
+		orPanic(pub.Enqueue(ctx, key, []byte(value)))
+	}
+	orPanic(pub.Close(ctx))
 }
 
 func orPanic(err error) {

@@ -143,11 +143,15 @@ type running struct {
 }
 
 func (f *fixture) start(handler shard.Handler[tally], opts ...shard.Option) *running {
+	return f.inBackground(func(ctx context.Context) error { return shard.Consume(ctx, f.topic, groupName, handler, opts...) })
+}
+
+func (f *fixture) inBackground(member func(context.Context) error) *running {
 	ctx, cancel := context.WithCancel(f.Context())
 	r := &running{cancel: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(r.done)
-		r.err = shard.Consume(ctx, f.topic, groupName, handler, opts...)
+		r.err = member(ctx)
 	}()
 	f.Cleanup(func() { _ = r.stop() })
 	return r
@@ -165,7 +169,7 @@ func (r *running) stop() error {
 
 func (f *fixture) admin() *admin.Admin {
 	f.Helper()
-	a, err := admin.Open(f.Context(), f.rdb, topicName)
+	a, err := admin.Open(f.Context(), f.rdb, f.topic.Name())
 	f.must(err)
 	return a
 }

@@ -6,6 +6,8 @@ import (
 	"os"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/member"
@@ -34,7 +36,7 @@ func From(t time.Time) Option { return func(c *config) { c.member.Start = store.
 func FromNow() Option { return func(c *config) { c.member.Start = store.Start{Now: true} } }
 
 // Drain makes Consume return once the whole group has nothing left to do but
-// the records of held keys.
+// the records of held keys, and timers that are not yet due.
 func Drain() Option { return func(c *config) { c.member.Drain = true } }
 
 // WithLease sets how long a frozen or cut-off member keeps its shards: 2 s by
@@ -52,11 +54,18 @@ func WithDecoder(decode Decoder) Option {
 	return func(c *config) { c.member.Decode = decode.internal() }
 }
 
-// WithConcurrency sets how many keys of one shard, or of a competing consumer's
-// batch, are handled at once: 1 by default, at most 4,096. A call that has run
+// WithConcurrency sets how many calls run at once in one shard, or in a competing
+// consumer: 1 by default, at most 4,096. A call that has run
 // for a second no longer counts, so that a key that hangs delays no other; at
 // most 64 a shard are set aside like that.
 func WithConcurrency(n int) Option { return func(c *config) { c.Concurrency = n } }
+
+// WithBatch sets how many records one call of [ConsumeBatches] gets at most, and how long
+// the first of them may wait for more: 1,000 by default, at most 100,000, and no wait.
+// A batch of large records is smaller: it has about a KiB for each record that it may have.
+func WithBatch(size int, linger time.Duration) Option {
+	return func(c *config) { c.BatchSize, c.BatchLinger = size, linger }
+}
 
 // WithTimeout sets after how long a call has failed: 30 s by default. It is
 // checked every 50 ms. The key runs again only once the call has returned.
@@ -116,7 +125,8 @@ func WithBlock(d time.Duration) Option { return func(c *config) { c.member.Block
 // another: 30 s by default, from 100 ms to 12 hours.
 func ClaimAfter(d time.Duration) Option { return func(c *config) { c.member.ClaimAfter = d } }
 
-func newConfig(opts []Option) (config, error) {
+// Member returns what some options make of a member. It is a method so that package shardtest can reach it.
+func (config) Member(opts []Option, log *zap.Logger) (member.Config, error) {
 	host, _ := os.Hostname() // the name is only a label
 	c := config{Policy: engine.DefaultPolicy, member: member.Config{
 		Name:  fmt.Sprintf("%s-%d", host, os.Getpid()),
@@ -134,6 +144,8 @@ func newConfig(opts []Option) (config, error) {
 		within("the lease", m.Lease, 100*time.Millisecond, day),
 		within("the grace period", m.Grace, time.Millisecond, day),
 		within("the concurrency", p.Concurrency, 1, 4096),
+		within("the batch's size", p.BatchSize, 1, 100_000),
+		within("the batch's linger", p.BatchLinger, 0, time.Minute),
 		within("the time-out", p.Timeout, time.Millisecond, 365*day),
 		within("the number of attempts", p.Attempts, 1, 1_000_000),
 		within("the first back-off", p.MinBackoff, time.Microsecond, day),
@@ -148,7 +160,9 @@ func newConfig(opts []Option) (config, error) {
 	if time.Until(m.Start.Time) > time.Minute {
 		err = errors.Join(err, fmt.Errorf("a group cannot start in the future (%s)", m.Start.Time.Format(time.RFC3339)))
 	}
-	return c, err
+	m.Policy, m.Log = c.Policy, log.With(zap.String("member", m.Name))
+	m.Report = observer{m.Log, c.onDead, c.onCommit}.report
+	return *m, err
 }
 
 func within[T ~int | ~int64](what string, value, least, most T) error {

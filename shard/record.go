@@ -2,6 +2,8 @@ package shard
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"iter"
 	"time"
 
@@ -29,8 +31,16 @@ import (
 //	UpgradeState(version uint, data []byte) error
 type Handler[S any] func(ctx context.Context, r *Record, state *S) error
 
+func (h Handler[S]) internal() engine.Handler[S] {
+	if h == nil {
+		return nil
+	}
+	return engine.Single(func(ctx context.Context, c *engine.Call, s *S) error { return h(ctx, (*Record)(c), s) })
+}
+
 // An ID names a record within its topic and never changes. In ordered mode a
-// key's IDs increase; in competing mode it is the ID of the plain entry.
+// key's IDs increase; in competing mode it is the ID of the plain entry. That of a
+// timer has the Major 0, and no order.
 //
 // It has the numbers Major and Minor, the methods Compare and String, and a
 // text form such as 10003-42.
@@ -54,7 +64,7 @@ func (r *Record) Key() string { return r.call().Key() }
 // larger buffer, so copy what the state is to keep.
 func (r *Record) Value() []byte { return r.call().Value() }
 
-// Time returns when the record reached Redis.
+// Time returns when the record reached Redis, or the time that a timer was set for.
 func (r *Record) Time() time.Time { return r.call().Time() }
 
 // Addressed reports whether the record is for this group alone: see [ToGroup].
@@ -91,6 +101,58 @@ func (r *Record) Emit(output string, value []byte, opts ...RecordOption) {
 	r.call().Emit(output, value, extOf(opts))
 }
 
+// EmitTo adds a record with any key to another topic of the same Redis, or to this one.
+// It is committed with the state, and then published exactly once, in order with all
+// else that r's key emits to that key. While the topic is full or missing, such records wait
+// in an outbox, and when that is full the group waits. The topics count among the 64 outputs.
+//
+// To end a loop, the call fails for good if 100 records in a row have each caused the next like this.
+func (r *Record) EmitTo(topic, key string, value []byte, opts ...RecordOption) {
+	r.call().EmitTo(topic, key, value, extOf(opts))
+}
+
+// An Emitter is the record whose handler called [Record.EmitTo], and the group that handled it.
+type Emitter struct {
+	Topic, Group, Key string
+	ID                ID
+}
+
+// Emitter returns where the record comes from, if that is [Record.EmitTo].
+func (r *Record) Emitter() (Emitter, bool) {
+	from, ok := r.call().Ext().Emitter()
+	return Emitter(from), ok
+}
+
+// SetTimer has the handler called for r's key at a time, with a record that has this
+// value. It replaces the key's timer of the same name. A timer is committed with the state,
+// and fires exactly once: not before its time on Redis's clock, after the key's records that
+// were stored before that time, and before the later ones. Count from [Record.Time], and
+// the result is the same however far behind the group is.
+//
+// A name has 1 to 256 bytes. A key can have 1,000 timers, with 1 MiB of names and
+// values. One that a timer sets comes at least a millisecond after that. A competing member that sets
+// one ends with an error.
+func (r *Record) SetTimer(name string, at time.Time, value []byte) {
+	r.call().SetTimer(name, at, value)
+}
+
+// CancelTimer removes a timer of r's key, if it has one of this name.
+func (r *Record) CancelTimer(name string) { r.call().CancelTimer(name) }
+
+// Timer returns the name of the timer that has fired, if the record is one.
+func (r *Record) Timer() (name string, ok bool) {
+	name = r.call().Ext().Timer()
+	return name, name != ""
+}
+
+// JSONValue decodes a record's value. Its error is [Permanent], so a handler can return it as it is.
+func JSONValue[V any](r *Record) (value V, err error) {
+	if err := json.Unmarshal(r.Value(), &value); err != nil {
+		return value, Permanent(fmt.Errorf("decode the value as %T: %w", value, err))
+	}
+	return value, nil
+}
+
 // PutRow stores a named value under r's key. Rows suit what is too large to
 // rewrite with the state at every commit. A name has at most 1 KiB and a value
 // 1 MiB, and one call's rows and outputs 128 MiB in all.
@@ -122,7 +184,7 @@ func (r *Record) Row(name string) (value []byte, ok bool) {
 	return nil, false
 }
 
-// DeleteState removes the key's state, but not its rows. The key's next record
+// DeleteState removes the key's state, but not its rows or timers. The key's next record
 // starts from the zero state.
 func (r *Record) DeleteState() { r.call().DeleteState() }
 
@@ -133,6 +195,16 @@ func Permanent(err error) error {
 		return nil
 	}
 	return engine.PermanentError{Err: err}
+}
+
+// RetryAfter marks a handler's error as one to be retried after d, at most a day, in
+// place of the back-off. It counts as an attempt. A shard's next owner retries at once.
+// RetryAfter(nil, d) is nil.
+func RetryAfter(err error, d time.Duration) error {
+	if err == nil {
+		return nil
+	}
+	return engine.RetryError{Err: err, After: d}
 }
 
 // A RecordOption adds to a record that is published or emitted.

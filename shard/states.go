@@ -17,58 +17,49 @@ func States[S any](ctx context.Context, topic *Topic, group string, visit func(k
 	if err != nil {
 		return err
 	}
-	visited := map[string]bool{} // a reshard makes it start again
-	decode := func(key, stored string) error {
-		if visited[key] {
-			return nil
-		}
-		visited[key] = true
+	return topic.explainRead(group, topic.store.EachState(ctx, group, keys, func(key, stored string) error {
 		var state S
 		if err := codec.Decode(stored, &state); err != nil {
 			return wire.StateError{Key: key, Err: err}
 		}
 		return visit(key, &state)
-	}
-	return topic.read(ctx, group, func(g *store.Group) error {
-		if len(keys) > 0 {
-			return someStates(ctx, g, keys, decode)
-		}
-		return allStates(ctx, g, decode)
-	})
+	}))
 }
 
-func someStates(ctx context.Context, g *store.Group, keys []string, visit func(key, stored string) error) error {
-	for _, key := range keys {
-		stored, err := g.Task(g.Topic.ShardOf(key)).States(ctx, []string{key})
-		if err == nil && stored[0] != "" {
-			err = visit(key, stored[0])
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+// State returns the state that a group has committed for a key, and whether there is one.
+func State[S any](ctx context.Context, topic *Topic, group, key string) (state S, found bool, err error) {
+	err = States(ctx, topic, group, func(_ string, s *S) error {
+		state, found = *s, true
+		return nil
+	}, key)
+	return state, found, err
 }
 
-func allStates(ctx context.Context, g *store.Group, visit func(key, stored string) error) error {
-	for _, task := range g.Tasks() {
-		for field, err := range task.AllStates(ctx) {
-			if err == nil {
-				err = visit(field.Name, field.Value)
-			}
-			if err != nil {
-				return err
-			}
-		}
+// SetState replaces a key's state from outside the group, also while the key is held
+// or its shard is halted. The shard's owner drops all that it has not committed and starts
+// again, within a second, so this is for repairs and not for ordinary work.
+func SetState[S any](ctx context.Context, topic *Topic, group, key string, state S) error {
+	codec, err := engine.NewCodec[S]()
+	if err != nil {
+		return err
 	}
-	return nil
+	stored, err := codec.Encode(&state)
+	if err != nil {
+		return wire.StateError{Key: key, Err: err}
+	}
+	return topic.store.SetStates(ctx, group, []wire.State{{Key: key, Value: stored}})
+}
+
+// DeleteState is [SetState] for no state. The key's rows and timers stay.
+func DeleteState(ctx context.Context, topic *Topic, group, key string) error {
+	return topic.store.SetStates(ctx, group, []wire.State{{Key: key}})
 }
 
 // Rows calls visit with each row that a group has committed for a key, in the
 // range and the order of [Record.Rows]. An error of visit ends it.
 func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit func(name string, value []byte) error) error {
 	rest := wire.Span{Key: key, From: from, To: to}
-	return topic.read(ctx, group, func(g *store.Group) error {
+	return topic.explainRead(group, topic.store.WithGroup(ctx, group, func(g *store.Group) error {
 		for row, err := range g.Task(g.Topic.ShardOf(key)).Rows(ctx, rest) {
 			if err == nil {
 				rest, err = rest.After(row.Name), visit(row.Name, row.Value)
@@ -78,11 +69,11 @@ func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit 
 			}
 		}
 		return nil
-	})
+	}))
 }
 
-func (t *Topic) read(ctx context.Context, group string, read func(*store.Group) error) error {
-	if err := t.store.WithGroup(ctx, group, read); err != nil {
+func (t *Topic) explainRead(group string, err error) error {
+	if err != nil {
 		return fmt.Errorf("read group %q of topic %q: %w", group, t.Name(), err)
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/goredis"
 	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 var (
@@ -21,6 +22,8 @@ var (
 	// ErrLost is wrapped by the error that ends a publisher or a member when
 	// Redis no longer has what it had acknowledged.
 	ErrLost = store.ErrLost
+	// ErrOldFormat is wrapped by the error for what a topic has no place for until it is upgraded.
+	ErrOldFormat = store.ErrOldFormat
 )
 
 // A Topic is a named set of shards, and the plain stream: the Redis key of the
@@ -149,7 +152,7 @@ func (t *Topic) output(ctx context.Context, group, name string) (*store.Topic, e
 	if err := errors.Join(engine.CheckName("group", group), engine.CheckName("output", name)); err != nil {
 		return nil, err
 	}
-	return t.store.Output(ctx, group, name)
+	return t.store.Output(ctx, group, wire.Output{Name: name})
 }
 
 // Settings are short texts, stored with a topic or a group, on which all of its

@@ -26,7 +26,7 @@ func (a *app) confirm(ctx context.Context, yes bool, question string) error {
 	answer := bufio.NewScanner(interruptible{ctx, a.stdin})
 	answer.Scan()
 	if word := strings.ToLower(strings.TrimSpace(answer.Text())); word != "y" && word != "yes" {
-		return errors.New("nothing was deleted")
+		return errors.New("nothing was changed")
 	}
 	return nil
 }

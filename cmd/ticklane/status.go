@@ -88,6 +88,6 @@ func (c *statusCommand) show(o *overview.Overview) error {
 func (a *app) operationCommands() []*cobra.Command {
 	return []*cobra.Command{
 		a.statusCommand(), a.doctorCommand(), a.tailCommand(), a.serveCommand(), a.pauseCommand(), a.resumeCommand(),
-		a.pendingCommand(), a.deadCommand(), a.retainCommand(), a.reshardCommand(), a.upgradeCommand(), a.deleteCommand(),
+		a.pendingCommand(), a.deadCommand(), a.stateCommand(), a.rewindCommand(), a.retainCommand(), a.reshardCommand(), a.upgradeCommand(), a.deleteCommand(),
 	}
 }

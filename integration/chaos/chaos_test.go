@@ -14,6 +14,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
+	"github.com/ticklane/ticklane/shard/admin"
 )
 
 // A seed fixes the faults, their victims and the pauses. What a process is
@@ -48,6 +49,11 @@ func TestChaos(t *testing.T) {
 			}
 			r.rdb = r.connect(r.address)
 			r.jobs = []*job{r.counting(), r.evaluating()}
+			if !cluster(r.deployment) { // whose failovers take an outbox back without its destination
+				r.jobs = append(r.jobs, r.relaying())
+				// A failover that takes back the making of the outbox is not covered.
+				r.jobs[2].Await("the outbox is made", func(s admin.Status) bool { return len(s.Outboxes) > 0 })
+			}
 			r.torment()
 			for _, j := range r.jobs {
 				j.finish()

@@ -18,6 +18,8 @@ type workload struct {
 	topic, group string
 	source       source
 	command      func(name string, redis fleet.Address) *exec.Cmd
+	// settle, if set, returns when the later stages have handled so many records.
+	settle func(records int64)
 	// check compares what was committed with the source's first records.
 	check func(records int)
 }
@@ -88,6 +90,9 @@ func (j *job) wantsMore() bool { return int(j.feed.sent.Load()) < j.minRecords }
 func (j *job) finish() {
 	j.must(j.feed.stop())
 	sent, losses := j.feed.sent.Load(), j.feed.losses.Load()
+	if j.settle != nil {
+		j.settle(sent)
+	}
 	status := j.AwaitCaughtUp()
 	for len(j.healthy) > 0 {
 		j.victim().Stop()

@@ -12,6 +12,7 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/sim"
@@ -19,27 +20,44 @@ import (
 
 const keys = 1000
 
+var series = tally.Series{Prefix: "k", Keys: keys}
+
 // counting has the library count numbered records, and audits every commit.
 // One key keeps failing, so that there are parked records to lose.
 func (r *run) counting() *job {
-	series := tally.Series{Prefix: "k", Keys: keys}
 	r.must(tally.Prepare(r.Context(), r.create(tally.Topic)))
-	return r.start(workload{
-		topic: tally.Topic, group: tally.Group,
+	return r.start(r.tallying(tally.Topic, false))
+}
+
+// relaying is counting after a stage of batches, timers and EmitTo.
+func (r *run) relaying() *job {
+	r.create(tally.RelayTopic)
+	r.must(tally.Prepare(r.Context(), r.create(tally.Relayed)))
+	w := r.tallying(tally.Relayed, true)
+	w.topic, w.group = tally.RelayTopic, tally.RelayGroup
+	w.settle = func(records int64) {
+		fleet.Watch(r, r.rdb, tally.Relayed, tally.Group).Await("all is relayed", func(s admin.Status) bool { return s.Handled >= records && s.Lag == 0 })
+	}
+	return r.start(w)
+}
+
+func (r *run) tallying(counted string, relay bool) workload {
+	return workload{
+		topic: counted, group: tally.Group,
 		source: func(topic *shard.Topic, opts []shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
 			pub := topic.NewPublisher(opts...)
 			return pub, func(from, to int) error { return series.Enqueue(r.Context(), pub, from, to) }
 		},
 		command: func(name string, redis fleet.Address) *exec.Cmd {
-			return fleet.Counter{Redis: redis, Name: name, Lease: lease, Flaky: series.Key(7)}.Command(r)
+			return fleet.Counter{Redis: redis, Name: name, Lease: lease, Flaky: series.Key(7), Relay: relay}.Command(r)
 		},
 		check: func(records int) {
-			found, err := audit.Check(r.Context(), r.rdb, tally.Topic, tally.Group, series.Sent(records))
+			found, err := audit.Check(r.Context(), r.rdb, counted, tally.Group, series.Sent(records))
 			if r.must(err); len(found) > 0 {
 				r.Errorf("the audit found %v", found)
 			}
 		},
-	})
+	}
 }
 
 // evaluating has the binary keep the quotes of a simulated market, and verify them.

@@ -6,9 +6,11 @@ package upgrade_test
 
 import (
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
+	"github.com/ticklane/ticklane/ticker"
 )
 
 func TestMain(m *testing.M) { fleet.Main(m) }
@@ -18,6 +20,7 @@ var stories = map[string]func(*rig){
 	"alone":   alone,
 	"mixed":   mixed,
 	"reshard": reshard,
+	"upgrade": upgrade,
 }
 
 func TestUpgrade(t *testing.T) {
@@ -86,5 +89,35 @@ func reshard(r *rig) {
 		r.awaitCrossed(step.shards)
 	}
 	old.Stop()
+	r.finish(r.next)
+}
+
+// upgrade moves the topic to the new format under a member of this build. The release then only publishes.
+func upgrade(r *rig) {
+	old := r.evaluate(r.old, firstMember, "")
+	r.awaitHandled()
+	next := r.evaluate(r.next, "next", "")
+	r.share(firstMember, "next")
+	refused := r.start(r.next, "upgrade")
+	if refused.Wait(1); !strings.Contains(refused.Stderr(), `member "first"`) {
+		r.Errorf("the refusal does not name the released member: %v", refused)
+	}
+	old.Stop()
+	if out := r.run(r.next, "upgrade") + r.run(r.next, "upgrade"); !strings.Contains(out, "is now in format 2") || !strings.Contains(out, "already") {
+		r.Errorf("the upgrade and its repeat say %q", out)
+	}
+	r.tradeWithBoth()
+	r.run(r.next, "reshard --shards 3")
+	r.awaitCrossed(3)
+	next.Stop()
+
+	r.trade(r.old, r.mode.burst)
+	r.addRule(r.old, "BBNI", ticker.Above, spike)
+	before := r.Status().Handled
+	r.evaluate(r.old, "late", "").Wait(1)
+	if handled := r.Status().Handled; handled != before {
+		r.Errorf("a released member has handled %d records after the upgrade", handled-before)
+	}
+	r.evaluate(r.next, "next", "")
 	r.finish(r.next)
 }

@@ -41,7 +41,9 @@ func (a *Admin) readers(ctx context.Context, group string) (readers []Reader, er
 			if err != nil {
 				return readers, err
 			}
-			readers = append(readers, Reader{o.Name, name, len(s.Members), s.Lag})
+			if s.Lag > 0 || o.Destination() == "" {
+				readers = append(readers, Reader{o.Name, name, len(s.Members), s.Lag})
+			}
 		}
 		further, err := output.readers(ctx, "")
 		if readers = append(readers, further...); err != nil {

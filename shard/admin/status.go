@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -22,6 +23,8 @@ type Status struct {
 	// Shards and Router are an ordered group's.
 	Shards []Shard
 	Router Shard
+	// Outboxes are those of the topics that the group emits to. The totals include them.
+	Outboxes []Outbox
 
 	// Paused is the group's, and PublishersPaused the topic's.
 	Paused, PublishersPaused bool
@@ -31,7 +34,7 @@ type Status struct {
 
 // Figures say how far a group, or a part of it, has come.
 type Figures struct {
-	// Lag counts the records that are unread, pending or parked.
+	// Lag counts the records that are unread, pending, parked or in an outbox.
 	Lag int64
 	// Age is how long the oldest unread or pending one has been in Redis.
 	Age time.Duration
@@ -41,6 +44,9 @@ type Figures struct {
 	Parked int64
 	// Dead letters were skipped, or hold one of Held keys.
 	Dead, Held int64
+	// Timers wait, due or not. Overdue is for how long the first has been due, but for those behind a parked record.
+	Timers  int64
+	Overdue time.Duration
 
 	// The rest count from the group's start.
 	Handled int64
@@ -61,6 +67,15 @@ type Figures struct {
 	// Stalled is why records wait and none was committed for ten seconds, or why
 	// none will be. In a total it names the first such shard. Held keys are no stall.
 	Stalled string
+}
+
+// An Outbox holds what a group has emitted to a topic, until that is published.
+type Outbox struct {
+	Topic string
+	Lag   int64
+	Age   time.Duration
+	// Waiting is why publishing has stopped, if it has.
+	Waiting string
 }
 
 // A Member is a process of a group.
@@ -98,12 +113,31 @@ func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
 		if g.Paused && s.Lag > 0 {
 			s.Stalled = "the group is paused"
 		}
-		return s.describeTopic(ctx, g)
+		return cmp.Or(s.describeTopic(ctx, g), a.describeOutboxes(ctx, g, &s))
 	})
 	if err != nil {
 		return s, fmt.Errorf("describe group %q of topic %q: %w", group, a.topic.Name, err)
 	}
 	return s, nil
+}
+
+func (a *Admin) describeOutboxes(ctx context.Context, g *store.Group, s *Status) error {
+	outboxes, err := g.Topic.Outboxes(ctx, g.Name, nil)
+	for _, o := range outboxes {
+		mover, err := (&Admin{topic: o, client: a.client}).Status(ctx, store.Mover)
+		if errors.Is(err, store.ErrNotFound) {
+			continue // the outbox is just being made
+		} else if err != nil {
+			return err
+		}
+		waiting := cmp.Or(mover.Halted, mover.Waiting)
+		s.Outboxes = append(s.Outboxes, Outbox{o.Destination(), mover.Lag, mover.Age, waiting})
+		s.add(Figures{Lag: mover.Lag, Age: mover.Age, Lost: mover.Lost, Halted: mover.Halted})
+		if s.Waiting = cmp.Or(mover.Waiting, s.Waiting); mover.Stalled != "" || waiting != "" && mover.Age >= store.StallAfter {
+			s.Stalled = cmp.Or(waiting, fmt.Sprintf("the outbox for topic %q: %s", o.Destination(), mover.Stalled))
+		}
+	}
+	return err
 }
 
 // describeTopic adds what waits for g in later generations.
@@ -197,7 +231,7 @@ func (a *Admin) describeTasks(ctx context.Context, t *store.Topic, tasks []store
 func figures(p store.Progress) Figures {
 	return Figures{
 		Lag: p.Unread + p.Parked + p.Inbox, Age: p.Age, Pending: p.Pending, Parked: p.Parked,
-		Dead: p.Dead + p.HeldKeys, Held: p.HeldKeys,
+		Dead: p.Dead + p.HeldKeys, Held: p.HeldKeys, Timers: p.Timers, Overdue: p.Overdue(),
 		Handled: p.Handled, Duplicates: p.Duplicates, Lost: p.Lost, Refused: p.Refused,
 		Conflicts: p.Conflicts, Evicted: p.Evicted, Halted: p.Halted, Waiting: p.Waiting, Stalled: p.Stall(),
 	}
@@ -207,6 +241,7 @@ func (f *Figures) add(g Figures) {
 	f.Lag, f.Age, f.Parked = f.Lag+g.Lag, max(f.Age, g.Age), f.Parked+g.Parked
 	f.Dead, f.Held, f.Evicted = f.Dead+g.Dead, f.Held+g.Held, f.Evicted+g.Evicted
 	f.Handled, f.Duplicates = f.Handled+g.Handled, f.Duplicates+g.Duplicates
+	f.Timers, f.Overdue = f.Timers+g.Timers, max(f.Overdue, g.Overdue)
 	f.Lost, f.Refused = f.Lost+g.Lost, f.Refused+g.Refused
 	f.Halted, f.Waiting = cmp.Or(f.Halted, g.Halted), cmp.Or(f.Waiting, g.Waiting)
 }

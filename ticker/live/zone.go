@@ -37,6 +37,12 @@ func Zone(ctx context.Context, topic *shard.Topic, group string) (*time.Location
 	return LoadZone(name)
 }
 
+// IsEvaluator reports whether [Evaluate] has run as a group.
+func IsEvaluator(ctx context.Context, topic *shard.Topic, group string) (bool, error) {
+	_, found, err := topic.Settings(group).Get(ctx, zoneSetting)
+	return found, err
+}
+
 // agreeOnZone returns the group's zone, which a new group takes from asked.
 // A nil asked accepts any.
 func agreeOnZone(ctx context.Context, topic *shard.Topic, group string, asked *time.Location) (*time.Location, error) {

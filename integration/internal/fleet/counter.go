@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/shard"
@@ -37,6 +38,8 @@ type Counter struct {
 	}
 	// Flaky is a key that fails at the first attempt of every tenth record.
 	Flaky string
+	// Relay makes it a member of the relay's group, and has it count what that passes on.
+	Relay bool
 }
 
 // Command returns the command that runs c until SIGTERM. The package's TestMain must be [Main].
@@ -61,12 +64,26 @@ func runCounter(spec string) error {
 	}
 	rdb := c.Redis.Client()
 	defer rdb.Close()
-	topic, err := shard.Open(ctx, rdb, tally.Topic, shard.MustExist(), shard.WithLogger(log))
-	if err != nil {
-		return err
+	opts := []shard.Option{shard.WithName(c.Name), shard.WithLease(c.Lease), shard.WithBackoff(10*time.Millisecond, time.Second)}
+	members, ctx := errgroup.WithContext(ctx)
+	join := func(name string, consume func(*shard.Topic) error) {
+		members.Go(func() error {
+			topic, err := shard.Open(ctx, rdb, name, shard.MustExist(), shard.WithLogger(log))
+			if err != nil {
+				return err
+			}
+			return consume(topic)
+		})
 	}
-	return shard.Consume(ctx, topic, tally.Group, c.handle,
-		shard.WithName(c.Name), shard.WithLease(c.Lease), shard.WithBackoff(10*time.Millisecond, time.Second))
+	counted := tally.Topic
+	if c.Relay {
+		counted = tally.Relayed
+		join(tally.RelayTopic, func(t *shard.Topic) error {
+			return shard.ConsumeBatches(ctx, t, tally.RelayGroup, tally.Relay, opts...)
+		})
+	}
+	join(counted, func(t *shard.Topic) error { return shard.Consume(ctx, t, tally.Group, c.handle, opts...) })
+	return members.Wait()
 }
 
 func (c *Counter) handle(ctx context.Context, r *shard.Record, s *tally.State) error {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/store"
@@ -25,6 +27,7 @@ type job struct {
 	// refused is why the handler is not given it: it is filtered, or dead.
 	refused error
 	outcome outcome
+	pause   time.Duration // before it is delivered again
 }
 
 type outcome int
@@ -87,7 +90,7 @@ func (c *consumer) decode(entries []store.PlainEntry) []job {
 
 // handle calls the handler on freshly loaded states, and sets the jobs' outcomes.
 func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store.Settlement, error) {
-	b, called := engine.Batch{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
+	b, called := engine.Feed{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
 	var dead []wire.Message
 	for i := range jobs {
 		j := &jobs[i]
@@ -108,6 +111,9 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 	if err != nil {
 		return nil, err
 	}
+	if changes.Setback != "" {
+		c.cfg.Retrier.Warn("the consumer has to wait", zap.String("reason", changes.Setback))
+	}
 
 	// The engine parks what it did not get to finish, and buries whatever failed.
 	open := map[wire.ID]error{}
@@ -122,7 +128,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 		case c.cfg.Policy.Judge(j.entry.Deliveries, cause) != engine.Retry:
 			j.outcome, dead = finished, append(dead, plain.Dead(j.entry, j.key, cause, time.Now()))
 		default:
-			j.outcome = failed
+			j.outcome, j.pause = failed, min(c.cfg.Policy.Pause(j.entry.Deliveries, cause), c.cfg.ClaimAfter)
 		}
 	}
 	changes.Dead = dead
@@ -136,12 +142,12 @@ type stateReads struct {
 	read map[string]string
 }
 
-func (s *stateReads) States(ctx context.Context, keys []string) ([]string, error) {
-	states, err := s.Task.States(ctx, keys)
+func (s *stateReads) Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error) {
+	states, timers, err = s.Task.Load(ctx, keys, withStates, withTimers)
 	for i, state := range states {
 		s.read[keys[i]] = state
 	}
-	return states, err
+	return states, timers, err
 }
 
 // handBack lets any consumer claim the failed jobs once their back-off is over.
@@ -149,8 +155,7 @@ func (c *consumer) handBack(ctx context.Context, from *source, jobs []job) error
 	byPause := map[time.Duration][]wire.ID{}
 	for _, j := range jobs {
 		if j.outcome == failed {
-			pause := min(c.cfg.Policy.Backoff(j.entry.Deliveries), c.cfg.ClaimAfter)
-			byPause[pause] = append(byPause[pause], j.entry.At)
+			byPause[j.pause] = append(byPause[j.pause], j.entry.At)
 		}
 	}
 	for pause, ids := range byPause {

@@ -1,69 +1,114 @@
 package engine
 
 import (
-	"time"
-
-	"github.com/ticklane/ticklane/shard/internal/wire"
+	"context"
+	"iter"
+	"slices"
 )
 
-// A Batch is a run of records, such as those of one frame.
-type Batch struct {
-	Records wire.Records
-	Count   int
-	// First is the first record's ID, and the others count up from it.
-	First wire.ID
-	// Tries, if not nil, gives each record an ID and a past of its own.
-	Tries    []Try
-	Appended time.Time
-	Filter   Filter
-
-	// End is the position after the batch. Lost records went missing before it.
-	End  wire.Position
-	Lost uint64
-
-	// beyond counts the records that were split off, and come before End too.
-	beyond int
+// A Batch is what one call of a handler gets: some keys, each with its state and
+// its next records. Its memory is used again for the next.
+type Batch[S any] struct {
+	calls []Call
+	parts []*part[S]
+	env   env
+	// used is the most calls that it has had since it was last cleared.
+	used int
 }
 
-// A Try is a record that may have been handed out before.
-type Try struct {
-	ID       wire.ID
-	Attempts int
+// A part is one key's share of a batch.
+type part[S any] struct {
+	effects
+	// state is a copy of the cell's. After a success the two change places.
+	state *S
+	cell  *cell[S]
+	batch *Batch[S]
+
+	// Its records are linked from first to last. The first so many of them lead the cell's queue.
+	first, last, records, parked int
+	fired                        bool // the first is a timer
+	stray                        bool // has barred its key
 }
 
-// A Filter tells a group's records from the others in a shard. The zero value passes all.
-type Filter struct {
-	Group string
-	// After is the last plain entry before the group's start.
-	After wire.ID
-	// Deleted is how many records the shard had when a group of this name was
-	// deleted. Those among them that are addressed were meant for that one.
-	Deleted uint64
-}
+// A Handler works on a batch. Its error fails all of that.
+type Handler[S any] func(context.Context, *Batch[S]) error
 
-// drops reports whether a record of a frame that ends at this count is not for the group.
-func (f Filter) drops(ext wire.Ext, end uint64) bool {
-	if to := ext.Addressee(); to != "" {
-		return f.Group != "" && (to != f.Group || end <= f.Deleted)
+// Single returns the handler of batches that have one record, whose failure is its key's.
+func Single[S any](handle func(context.Context, *Call, *S) error) Handler[S] {
+	return func(ctx context.Context, b *Batch[S]) error {
+		c := &b.calls[0]
+		c.Fail(handle(ctx, c, b.parts[0].state))
+		return nil
 	}
-	origin, ok := ext.Origin()
-	return ok && origin.Compare(f.After) <= 0
 }
 
-// split leaves b its first n records, and returns a batch of the others, rest.
-func (b *Batch) split(n int, rest wire.Records) Batch {
-	tail := *b
-	tail.Records, tail.Count, tail.First, tail.Lost = rest, b.Count-n, b.try(n).ID, 0
-	if b.Tries != nil {
-		tail.Tries = b.Tries[n:]
+// ByKey returns a batch in its user's types: a K for each key, with an R for each record.
+func ByKey[S, K, R any](b *Batch[S], record func(*Call) R, key func(string, *S, []R) K) []K {
+	keys, records := make([]K, len(b.parts)), make([]R, 0, len(b.calls))
+	for i, p := range b.parts {
+		for c := range p.calls() {
+			records = append(records, record(c))
+		}
+		keys[i], records = key(p.key, p.state, slices.Clip(records)), records[len(records):]
 	}
-	b.Records, b.Count, b.beyond = b.Records[:len(b.Records)-len(rest)], n, tail.Count
-	return tail
+	return keys
 }
 
-func (b *Batch) try(i int) Try {
-	if b.Tries != nil {
-		return b.Tries[i]
+func (p *part[S]) calls() iter.Seq[*Call] {
+	return func(yield func(*Call) bool) {
+		for i, n := p.first, 0; n < p.records && yield(&p.batch.calls[i]); n++ {
+			i = p.batch.calls[i].next
+		}
 	}
-	return Try{ID: wire.ID{Major: b.First.Major, Minor: b.First.Minor + uint64(i)}}
+}
+
+func (b *Batch[S]) reset() {
+	b.used = max(b.used, len(b.calls))
+	b.calls, b.parts = b.calls[:0], b.parts[:0]
+}
+
+// clear lets go of the records and of large outputs, for as long as b is idle.
+func (b *Batch[S]) clear() {
+	b.reset()
+	clear(b.calls[:min(b.used+1, cap(b.calls))])
+	for _, p := range b.parts[:min(b.used, cap(b.parts))] {
+		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0) {
+			p.effects = effects{env: p.env}
+		}
+	}
+	b.used = 0
+}
+
+// spare returns the place of the next record, which add then counts.
+func (b *Batch[S]) spare() *Call {
+	n := len(b.calls)
+	if n == cap(b.calls) {
+		b.calls = slices.Grow(b.calls, 1)
+	}
+	return &b.calls[:n+1][n]
+}
+
+// add gives the spare record to its key's part.
+func (b *Batch[S]) add(c *cell[S]) *part[S] {
+	n, p := len(b.calls), c.part
+	if b.calls = b.calls[:n+1]; p == nil {
+		p = b.addPart(c)
+		p.first = n
+	} else {
+		b.calls[p.last].next = n
+	}
+	p.last, p.records, b.calls[n].effects = n, p.records+1, &p.effects
+	return p
+}
+
+func (b *Batch[S]) addPart(c *cell[S]) *part[S] {
+	n := len(b.parts)
+	if b.parts = slices.Grow(b.parts, 1)[:n+1]; b.parts[n] == nil {
+		b.parts[n] = &part[S]{effects: effects{env: &b.env}, state: new(S), batch: b}
+	}
+	p := b.parts[n]
+	p.reset()
+	p.key, p.timers, p.cell, p.records, p.parked, p.fired = c.key, c.timers, c, 0, 0, false
+	*p.state, c.part = *c.state, p
+	return p
 }

@@ -27,7 +27,7 @@ func BenchmarkRecord(b *testing.B) {
 	codec, _ := NewCodec[bulky]()
 	host, due := hostOf(&rig{}, wire.Position{})
 	e := (&Config[bulky]{
-		Handler: func(_ context.Context, c *Call, s *bulky) error { s.Words[3] += int64(len(c.Value())); return nil },
+		Handler: Single(func(_ context.Context, c *Call, s *bulky) error { s.Words[3] += int64(len(c.Value())); return nil }),
 		Codec:   codec, Policy: DefaultPolicy, Scheduler: sched.Real{},
 	}).New(b.Context(), host)
 	defer e.Close(context.Canceled)
@@ -36,7 +36,7 @@ func BenchmarkRecord(b *testing.B) {
 		if err := frame.Verify(); err != nil {
 			b.Fatal(err)
 		}
-		e.Push(Batch{Records: frame.Records(), Count: frame.Count()})
+		e.Push(Feed{Records: frame.Records(), Count: frame.Count()})
 		for !e.Status().Idle {
 			<-due
 		}

@@ -18,15 +18,23 @@ type cache[S any] struct {
 
 // A cell is all that the engine knows of one key.
 type cell[S any] struct {
-	key     string
-	running bool
-	// queue holds the key's parked records, in order. A running record is
-	// its first, or is older than all of them.
+	key string
+	// part is set while the key is in a call, and ready while it is listed for the next.
+	part         *part[S]
+	ready, woken bool
+	// After a failure the key gets at most limit records at once, and may need a batch alone.
+	limit int
+	alone bool
+	// queue holds the key's parked records, in order. Running records are
+	// its first, or are older than all of them.
 	queue []*parked[S]
 	// deferred records have yet to join the queue.
 	deferred []*parked[S]
-	// backoffs numbers the timers of retries. Only the latest counts.
+	// backoffs numbers the pauses before retries. Only the latest counts.
 	backoffs int
+
+	timers  wire.Timers
+	retimed bool
 
 	dirty   bool
 	deleted bool
@@ -38,10 +46,14 @@ type cell[S any] struct {
 	state *S
 }
 
+func (c *cell[S]) idle() bool {
+	return !c.dirty && !c.retimed && !c.ready && c.part == nil && len(c.queue)+len(c.deferred) == 0
+}
+
 // weight estimates the memory of a cell and its slot in the map.
 func (e *engine[S]) weight(c *cell[S]) int {
 	const slot = 48
-	return int(unsafe.Sizeof(*c)+unsafe.Sizeof(*c.state)) + slot + len(c.key) + 2*c.stored
+	return int(unsafe.Sizeof(*c)+unsafe.Sizeof(*c.state)) + slot + len(c.key) + 2*c.stored + len(c.timers)*int(unsafe.Sizeof(wire.Timer{})) + c.timers.Size()
 }
 
 // share is this engine's part of CacheBytes.
@@ -79,22 +91,28 @@ func (e *engine[S]) loadStates(cells []*cell[S]) error {
 }
 
 func (e *engine[S]) fetch(cells []*cell[S]) error {
-	if e.cfg.Codec.stateless {
+	e.mu.Lock()
+	withStates, withTimers := !e.cfg.Codec.stateless, e.timers.count > 0
+	if e.mu.Unlock(); !withStates && !withTimers {
 		return nil
 	}
 	keys := make([]string, len(cells))
 	for i, c := range cells {
 		keys[i] = c.key
 	}
-	stored, err := e.host.States(e.ctx, keys)
+	states, timers, err := e.host.Load(e.ctx, keys, withStates, withTimers)
 	if err != nil {
 		return err
 	}
 	for i, c := range cells {
-		if c.stored = len(stored[i]); c.stored > 0 {
-			if err := e.cfg.Codec.Decode(stored[i], c.state); err != nil {
-				return wire.StateError{Key: c.key, Err: err}
-			}
+		if withTimers {
+			c.timers, err = wire.DecodeTimers(timers[i])
+		}
+		if withStates && states[i] != "" && err == nil {
+			c.stored, err = len(states[i]), e.cfg.Codec.Decode(states[i], c.state)
+		}
+		if err != nil {
+			return wire.StateError{Key: c.key, Err: err}
 		}
 	}
 	return nil
@@ -117,7 +135,7 @@ func (e *engine[S]) evict() {
 		if e.cache.bytes <= share-share/4 {
 			return
 		}
-		if c.wanted <= e.pending.committed && c.cut <= e.pending.commits && !c.dirty && !c.running && len(c.queue)+len(c.deferred) == 0 {
+		if c.wanted <= e.pending.committed && c.cut <= e.pending.commits && c.idle() {
 			delete(e.cache.cells, key)
 			e.cache.bytes -= e.weight(c)
 		}

@@ -1,62 +1,84 @@
 package engine
 
 import (
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 const (
-	// maxEffects bounds the bytes that one call emits and puts in rows.
+	// maxEffects bounds the bytes that one call emits and puts in rows, for one key.
 	maxEffects = 128 << 20
-	// MaxName bounds the name of a topic, a group or an output.
+	// MaxName bounds the name of a topic, a group, an output or a timer.
 	MaxName = 256
+	// maxHops bounds a chain of records that each caused the next through EmitTo.
+	maxHops = 100
+	// minPeriod is the least time from a timer to one that it sets, so that a chain of them moves on.
+	minPeriod wire.Micros = 1000
 )
 
-// A Call is one record in a handler's hands, with what the handler did to it.
-// Its fields are hidden because shard.Record is the same type by another name.
+// A Call is one record in a handler's hands. Its fields are hidden because
+// shard.Record is the same type by another name.
 type Call struct {
 	id       wire.ID
-	key      string
 	value    []byte
 	ext      wire.Ext
 	appended time.Time
 	attempts int
-
-	// ctx and reader are for reading rows. A view has neither.
-	ctx    context.Context
-	reader rowReader
-
-	effects
+	// next is the index, in its batch, of the key's next record.
+	next int
+	*effects
 }
 
+// effects are what a handler does to one key, through any of its records.
 type effects struct {
+	key string
+	env *env
+
 	emitted []emitted
 	rows    []wire.RowChange
 	buf     wire.Records
 	size    int
 	deleted bool
-	misuse  error
+	timers  wire.Timers
+	retimed bool
+	// failure is the first misuse, or else what the handler says.
+	failure error
+}
+
+// An env is what all calls of a worker share. That of a view is zero.
+type env struct {
+	ctx    context.Context
+	reader rowReader
+	// topic and group are those of the handler.
+	topic, group string
 }
 
 // emitted is one encoded record, which ends at this offset of buf.
 type emitted struct {
-	output string
+	output wire.Output
 	end    int
 }
 
 func (e *effects) reset() {
-	if e.size > 0 || e.deleted || e.misuse != nil {
-		*e = effects{emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
+	if e.size > 0 || e.deleted || e.failure != nil {
+		*e = effects{env: e.env, emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
 	}
 }
 
+var noEnv env
+
 // View returns a record that is only to be looked at.
 func View(id wire.ID, r wire.Record, appended time.Time) *Call {
-	return &Call{id: id, key: string(r.Key), value: r.Value, ext: r.Ext, appended: appended}
+	return &Call{id: id, value: r.Value, ext: r.Ext, appended: appended, effects: &effects{key: string(r.Key), env: &noEnv}}
 }
 
 // ID returns the record's ID.
@@ -71,18 +93,68 @@ func (c *Call) Value() []byte { return c.value }
 // Ext returns the record's extensions.
 func (c *Call) Ext() wire.Ext { return c.ext }
 
-// Time returns when the record first reached Redis.
+// Time returns when the record first reached Redis, or a timer's time.
 func (c *Call) Time() time.Time { return c.ext.Time(c.appended) }
 
 // Attempt returns 1 on the first call for the record, 2 on the second, and so on.
 func (c *Call) Attempt() int { return c.attempts + 1 }
 
+// Fail fails the key's part of the call, unless err is nil. What a handler concludes
+// after a misuse or a failed read rests on nothing, so the first failure counts.
+func (c *Call) Fail(err error) {
+	if c.failure == nil {
+		c.failure = err
+	}
+}
+
 // Emit adds a record with the call's key to an output.
 func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
 	err := errors.Join(CheckName("output", output), wire.Check(c.key, value, ext))
-	if c.allow(len(c.key)+len(value)+len(ext), err) {
-		c.buf = c.buf.Append(c.key, value, ext)
-		c.emitted = append(c.emitted, emitted{output, len(c.buf)})
+	if hops := c.ext.Hops(); hops > 0 {
+		ext = ext.WithHops(hops)
+	}
+	c.emit(wire.Output{Name: output}, c.key, value, ext, err)
+}
+
+// EmitTo adds a record to the outbox for a topic.
+func (c *Call) EmitTo(topic, key string, value []byte, ext wire.Ext) {
+	err, hops := cmp.Or(CheckName("topic", topic), wire.Check(key, value, ext)), c.ext.Hops()+1
+	if hops > maxHops {
+		err = PermanentError{fmt.Errorf("%d records in a row have each caused the next through EmitTo, which looks like a loop", maxHops)}
+	}
+	var room [128]byte
+	ext = append(wire.Ext(room[:0]), ext...).WithEmitter(wire.Emitter{Topic: c.env.topic, Group: c.env.group, Key: c.key, ID: c.id})
+	c.emit(wire.Output{Name: topic, Outbox: true}, key, value, ext.WithHops(hops), err)
+}
+
+func (c *Call) emit(to wire.Output, key string, value []byte, ext wire.Ext, err error) {
+	if c.allow("emit a record", len(key)+len(value)+len(ext), err) {
+		c.buf = c.buf.Append(key, value, ext)
+		c.emitted = append(c.emitted, emitted{to, len(c.buf)})
+	}
+}
+
+// SetTimer sets or replaces a timer of the call's key.
+func (c *Call) SetTimer(name string, at time.Time, value []byte) {
+	// Its ID is the same whenever this record is handled again.
+	seed := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(make([]byte, 0, 64), c.id.Major), c.id.Minor)
+	t := wire.Timer{Name: name, At: wire.MicrosOf(at.Add(time.Microsecond - 1)), Value: bytes.Clone(value), Number: xxhash.Sum64(append(seed, name...)) >> 1}
+	if c.ext.Timer() != "" {
+		t.At = max(t.At, wire.MicrosOf(c.appended)+minPeriod)
+	}
+	timers, err := c.timers.With(t)
+	if year := at.UTC().Year(); year < 1970 || year > 2200 {
+		err = fmt.Errorf("its time is in the year %d; it must be from 1970 to 2200", year)
+	}
+	if c.allow("set a timer", 0, cmp.Or(CheckName("timer", name), err)) {
+		c.timers, c.retimed = timers, true
+	}
+}
+
+// CancelTimer removes a timer of the call's key, if it has that.
+func (c *Call) CancelTimer(name string) {
+	if timers := c.timers.Without(name); c.allow("cancel a timer", 0, CheckName("timer", name)) && len(timers) < len(c.timers) {
+		c.timers, c.retimed = timers, true
 	}
 }
 
@@ -90,15 +162,22 @@ func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
 func (c *Call) DeleteState() { c.deleted = true }
 
 // allow reports whether an effect may be added. If not, the call will fail.
-func (c *Call) allow(size int, err error) bool {
+func (c *Call) allow(action string, size int, err error) bool {
 	const overhead = 16
 	if c.size += size + overhead; err == nil && c.size > maxEffects {
 		err = fmt.Errorf("one call's outputs and rows have more than %d bytes", maxEffects)
 	}
-	if err != nil && c.misuse == nil {
-		c.misuse = fmt.Errorf("write an output or a row: %w", err)
+	if err != nil {
+		c.Fail(fmt.Errorf("%s: %w", action, err))
 	}
-	return c.misuse == nil
+	return c.failure == nil
+}
+
+func (c *Call) message(key string) wire.Message {
+	return wire.Message{
+		ID: c.id, Created: c.Time(), Attempts: c.attempts,
+		Key: []byte(key), Value: bytes.Clone(c.value), Ext: bytes.Clone(c.ext),
+	}
 }
 
 // CheckName refuses a name that is empty or too long.

@@ -105,6 +105,9 @@ func (c *Codec[S]) append(dst []byte, s *S) (_ []byte, err error) {
 	return append(dst, data...), err
 }
 
+// Encode returns the stored form of s, with a revision of its own.
+func (c *Codec[S]) Encode(s *S) ([]byte, error) { return c.append(wire.NewRevision(), s) }
+
 // Decode reads a stored state into s, which must be zero.
 func (c *Codec[S]) Decode(stored string, s *S) error {
 	return c.decode([]byte(stored[min(len(stored), wire.RevisionSize):]), s)

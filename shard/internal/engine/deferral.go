@@ -9,13 +9,13 @@ import (
 // A record can reach its shard before plain entries that were added earlier and
 // still wait for the router. If it names the last of them, it is deferred: parked
 // beside its key's queue, where those entries pass it. It joins the queue before
-// any other record of its key, or when the owner says that they are all taken.
+// any other record of its key, or when a watermark shows that they are all taken.
 
 // deferCall reports whether it has deferred a fresh record. If not, the record
 // comes after those of its key's deferred ones that it must not pass.
 func (e *engine[S]) deferCall(c *cell[S], call *Call) bool {
 	if after, ok := call.ext.After(); ok && (after.Compare(e.parking.routed) > 0 || len(c.deferred) > 0) {
-		e.addDeferred(e.park(c, call.message()))
+		e.addDeferred(e.park(c, call.message(c.key)))
 		return true
 	}
 	for len(c.deferred) > 0 && c.deferred[0].precedes(call.ext) {
@@ -66,10 +66,9 @@ func (e *engine[S]) endDeferrals(through wire.ID) {
 	}
 }
 
-func (e *engine[S]) Routed(through, named wire.ID) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
+// routed enters that the plain entries up to through have been taken, and that
+// those which records have named so far, up to named, have been or never will be.
+func (e *engine[S]) routed(through, named wire.ID) {
 	e.parking.routed = through
 	e.endDeferrals(slices.MaxFunc([]wire.ID{through, named}, wire.ID.Compare))
-	e.startWorker()
 }

@@ -2,10 +2,10 @@
 // collects what is to be committed. It does no I/O but through its Store.
 //
 // Records come in through Push. The loader fetches their keys' states, and
-// workers take them in order; a record whose key is running or failing is parked
-// behind it, and the workers go on. Cut can be called at any moment, because each
-// record that was taken is then either finished or parked, and handlers only
-// ever change a copy of a state.
+// workers take them in order, a batch at a time; a record whose key is running or
+// failing is parked behind it, and the workers go on. Cut can be called at any moment,
+// because each record that was taken is then either finished or parked, and handlers
+// only ever change a copy of a state.
 package engine
 
 import (
@@ -27,13 +27,14 @@ type Engine interface {
 	// Restore takes over from the shard's earlier owners. It comes before all else.
 	Restore(Backlog)
 	// Push queues records. Its caller asks HasRoom before it fetches them.
-	Push(...Batch)
+	Push(...Feed)
 	HasRoom() bool
 	// Answer carries out an operator's requests. A later Cut lists them.
 	Answer(...wire.Request)
-	// Routed says that the plain entries up to through have been taken, and that
-	// those which records have named so far, up to named, have been or never will be.
-	Routed(through, named wire.ID)
+	// Mark enters a watermark, which Redis's clock read now after.
+	Mark(mark wire.Watermark, now time.Time)
+	// Wake fires the timers of some keys, as far as they are due.
+	Wake(keys []string)
 
 	Status() Status
 	// Cut returns what has happened since the last Cut, or false if nothing has.
@@ -56,8 +57,14 @@ type Status struct {
 	Idle bool
 	// Drained is set if every record that was pushed is finished, running or parked.
 	Drained bool
-	// Awaited is the last plain entry that a record waits for, or zero: see Routed.
+	// Awaited is the last plain entry that a record waits for, or zero.
 	Awaited wire.ID
+	// Every record that was stored before Horizon has been taken, so timers up to it are due.
+	Horizon wire.Micros
+	// WantsMark is set if records wait for a watermark, and HasMark until the checkpoint has reached the last.
+	WantsMark, HasMark bool
+	// Waking is set until the Store has the outcome of the last Wake.
+	Waking bool
 	// Waiting says why records are handled slowly, or not at all.
 	Waiting string
 	// Err is why nothing more can be loaded.
@@ -76,8 +83,8 @@ type Host struct {
 
 // A Store has what was committed before.
 type Store interface {
-	// States returns each key's stored state, or "".
-	States(ctx context.Context, keys []string) ([]string, error)
+	// Load returns each key's stored state and timers, or "", as far as they are asked for.
+	Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error)
 	// Seen returns when each member was first seen, or the zero time.
 	Seen(ctx context.Context, members []string) ([]time.Time, error)
 	// Rows yields a span's rows in the order of their names.
@@ -88,16 +95,19 @@ type Store interface {
 type Factory interface {
 	// New returns an engine whose handlers get the values of ctx.
 	New(ctx context.Context, host Host) Engine
-	// Once runs one batch on an engine of its own, and returns the changes of the
+	// Once runs one feed on an engine of its own, and returns the changes of the
 	// records that it got through. It starts no call after limit has passed, and
 	// ends those that run when ctx is cancelled. Each record has one attempt, and
 	// is dead if that fails.
-	Once(ctx context.Context, store Store, b Batch, limit time.Duration) (wire.Changes, error)
+	Once(ctx context.Context, store Store, b Feed, limit time.Duration) (wire.Changes, error)
 }
 
 // Config is the Factory of one member.
 type Config[S any] struct {
-	Handler   func(context.Context, *Call, *S) error
+	Topic, Group string
+	Handler      Handler[S]
+	// Batched is set unless the handler is Single. Then a time-out is no record's fault.
+	Batched   bool
 	Codec     *Codec[S]
 	Policy    Policy
 	Scheduler sched.Scheduler
@@ -106,6 +116,8 @@ type Config[S any] struct {
 
 	engines atomic.Int64
 	strays  strays
+	// setbacks is how many batches in a row had failed when Once last returned.
+	setbacks atomic.Int64
 }
 
 type engine[S any] struct {
@@ -125,7 +137,9 @@ type engine[S any] struct {
 	cache   cache[S]
 	pool    pool[S]
 	parking parking[S]
+	timers  timers[S]
 	search  search
+	setback setback
 	pending uncommitted[S]
 }
 
@@ -134,6 +148,9 @@ func (c *Config[S]) New(ctx context.Context, host Host) Engine { return c.start(
 
 func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 	e := &engine[S]{cfg: c, policy: c.Policy, host: host}
+	if !c.Batched {
+		e.policy.BatchSize, e.policy.BatchLinger = 1, 0
+	}
 	e.cache.cells, e.cache.sightings = map[string]*cell[S]{}, map[string]sighting{}
 	e.parking.held = map[wire.ID]*parked[S]{}
 	e.pending.changes.Checkpoint = host.Checkpoint
@@ -145,19 +162,23 @@ func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 }
 
 // Once implements [Factory].
-func (c *Config[S]) Once(ctx context.Context, store Store, b Batch, limit time.Duration) (wire.Changes, error) {
+func (c *Config[S]) Once(ctx context.Context, store Store, b Feed, limit time.Duration) (wire.Changes, error) {
 	e := c.start(ctx, Host{Store: store, OnStatus: func(bool) {}, OnRoom: func() {}})
 	defer e.Close(context.Canceled)
 	e.whole, e.policy.Attempts, e.policy.Skip, e.policy.ParkedBytes = true, 1, true, math.MaxInt
+	if e.policy.BatchLinger, e.setback.failures = 0, int(c.setbacks.Load()); e.setback.failures > 0 {
+		e.setback.limit = 1
+	}
 	defer context.AfterFunc(ctx, func() { e.Close(context.Cause(ctx)) })()
-	if _, err := e.loadBatches([]Batch{b}); err != nil {
+	if _, err := e.loadFeeds([]Feed{b}); err != nil {
 		return wire.Changes{}, err
 	}
 	defer c.Scheduler.AfterFunc(limit, e.Stop)()
 	e.mu.Lock()
-	for len(e.pool.workers) > 0 {
+	for len(e.pool.workers) > 0 || e.setback.pausing && !e.closed {
 		e.changed.Wait(e.ctx, c.Scheduler, &e.mu)
 	}
+	c.setbacks.Store(int64(e.setback.failures))
 	e.mu.Unlock()
 	changes, _, err := e.Cut()
 	return changes, err
@@ -171,9 +192,15 @@ func (e *engine[S]) Status() Status {
 		Idle:      len(e.pool.workers) == 0 && (e.closed || !e.input.loading) && (e.stopped || !e.full()),
 		Drained:   !e.input.loading && len(e.input.pushed)+len(e.input.loaded) == 0,
 		Awaited:   e.parking.awaited,
+		Horizon:   e.horizon(),
+		WantsMark: e.parking.awaited != wire.ID{} || len(e.timers.waiting) > 0,
+		HasMark:   e.timers.ahead,
+		Waking:    e.waking(),
 		Err:       e.input.err,
 	}
 	switch {
+	case e.setback.reason != "":
+		s.Waiting = e.setback.reason
 	case e.search.window > 0:
 		s.Waiting = e.search.String()
 	case e.blocked():

@@ -2,11 +2,13 @@ package engine
 
 import (
 	"slices"
+	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// The loader rests while this many records or bytes have yet to be taken.
+// The loader rests while this many records or bytes have yet to be taken, or
+// for large batches two of those, and a KiB for each record of one.
 const (
 	maxQueued      = 2048
 	maxQueuedBytes = 4 * wire.FrameSize
@@ -19,16 +21,19 @@ const maxLoad = 1024
 // input is the records on their way to the workers. The loader is a goroutine
 // that runs while some are pushed and there is room to load them.
 type input[S any] struct {
-	pushed                   []Batch
-	loaded                   []*batch[S]
+	pushed                   []Feed
+	loaded                   []*feed[S]
 	pushedBytes, loadedBytes int
-	// arrivals are the records from outside the log. They go first.
+	// arrivals are the records from outside the log. They go first, and are arriving until they are admitted.
 	arrivals []arrival[S]
+	arriving int
 	// fed and taken count the records that were loaded, and that the checkpoint has passed.
 	fed, taken uint64
 
 	loading bool
-	err     error
+	// alarm is set while the end of a linger is awaited.
+	alarm bool
+	err   error
 }
 
 // An arrival is some messages, and what to do once their keys are in memory.
@@ -37,26 +42,28 @@ type arrival[S any] struct {
 	admit    func([]*cell[S])
 }
 
-// batch is a Batch whose keys are in memory. Its Records shrink as they are taken.
-type batch[S any] struct {
-	Batch
+// feed is a Feed whose keys are in memory. Its Records shrink as they are taken.
+type feed[S any] struct {
+	Feed
 	cells      []*cell[S] // by record; nil for one that is passed over
 	next, size int
+	// ripe is when a batch no longer waits for more records.
+	ripe time.Time
 	// These are the records that have an idempotency key, in order.
 	claims []claim
 }
 
-func (e *engine[S]) Push(batches ...Batch) {
+func (e *engine[S]) Push(feeds ...Feed) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.input.pushed = append(e.input.pushed, batches...)
-	e.input.pushedBytes += sizeOf(batches)
+	e.input.pushed = append(e.input.pushed, feeds...)
+	e.input.pushedBytes += sizeOf(feeds)
 	e.startLoader()
 }
 
-func sizeOf(batches []Batch) (bytes int) {
-	for i := range batches {
-		bytes += len(batches[i].Records)
+func sizeOf(feeds []Feed) (bytes int) {
+	for i := range feeds {
+		bytes += len(feeds[i].Records)
 	}
 	return bytes
 }
@@ -73,7 +80,7 @@ func (in *input[S]) hasRoom() bool { return in.pushedBytes < maxQueuedBytes }
 func (e *engine[S]) receive(messages []wire.Message, admit func([]*cell[S])) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.input.arrivals = append(e.input.arrivals, arrival[S]{messages, admit})
+	e.input.arrivals, e.input.arriving = append(e.input.arrivals, arrival[S]{messages, admit}), e.input.arriving+1
 	e.startLoader()
 }
 
@@ -86,10 +93,33 @@ func (e *engine[S]) startLoader() {
 
 func (e *engine[S]) loadable() bool {
 	in := &e.input
+	return in.err == nil && (len(in.arrivals) > 0 || len(in.pushed) > 0 && !e.crowded() && !e.stopped)
+}
+
+func (e *engine[S]) crowded() bool {
+	in, size := &e.input, e.policy.BatchSize
 	// A record keeps its key in the cache until it is committed.
-	pinning := e.cache.bytes > e.share() && in.fed-e.pending.committed >= maxLoad
-	crowded := in.fed-in.taken >= maxQueued || in.loadedBytes >= maxQueuedBytes || pinning
-	return in.err == nil && (len(in.arrivals) > 0 || len(in.pushed) > 0 && !crowded && !e.stopped)
+	pinning := e.cache.bytes > e.share() && in.fed-e.pending.committed >= uint64(max(maxLoad, 2*size))
+	return in.fed-in.taken >= uint64(max(maxQueued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || pinning
+}
+
+// lingering reports whether the loaded records are to wait for more.
+func (e *engine[S]) lingering() bool {
+	in := &e.input
+	if e.policy.BatchLinger == 0 || len(in.loaded) == 0 || in.fed-in.taken >= uint64(e.policy.BatchSize) || e.crowded() {
+		return false
+	}
+	left := in.loaded[0].ripe.Sub(e.cfg.Scheduler.Now())
+	if left > 0 && !in.alarm {
+		in.alarm = true
+		e.cfg.Scheduler.AfterFunc(left, func() {
+			e.mu.Lock()
+			defer e.mu.Unlock()
+			in.alarm = false
+			e.startWorker()
+		})
+	}
+	return left > 0
 }
 
 func (e *engine[S]) runLoader() {
@@ -117,7 +147,8 @@ func (e *engine[S]) loadArrival() error {
 		cells[i] = e.cell(m.Key, &missing)
 	}
 	err := e.loadStates(missing)
-	if e.mu.Lock(); err == nil {
+	e.mu.Lock()
+	if e.input.arriving--; err == nil {
 		a.admit(cells)
 		e.startWorker()
 		e.requestCommit()
@@ -127,10 +158,10 @@ func (e *engine[S]) loadArrival() error {
 
 func (e *engine[S]) loadPushed() error {
 	in := &e.input
-	batches, size := in.pushed, in.pushedBytes
+	feeds, size := in.pushed, in.pushedBytes
 	in.pushed = nil
 	e.mu.Unlock()
-	rest, err := e.loadBatches(batches)
+	rest, err := e.loadFeeds(feeds)
 	e.mu.Lock()
 	hadRoom := in.hasRoom()
 	in.pushed, in.pushedBytes = slices.Concat(rest, in.pushed), in.pushedBytes-size+sizeOf(rest)
@@ -140,16 +171,16 @@ func (e *engine[S]) loadPushed() error {
 	return err
 }
 
-// loadBatches gives the workers some records after one load, and returns the rest.
-func (e *engine[S]) loadBatches(batches []Batch) ([]Batch, error) {
+// loadFeeds gives the workers some records after one load, and returns the rest.
+func (e *engine[S]) loadFeeds(feeds []Feed) ([]Feed, error) {
 	var missing []*cell[S]
-	var loaded []*batch[S]
+	var loaded []*feed[S]
 	in := &e.input
 	fed, bytes := in.fed, 0
-	for len(batches) > 0 && fed-in.fed < maxQueued && !e.enough(missing) {
-		b, rest := e.resolve(batches[0], fed, &missing)
-		if batches = batches[1:]; len(rest) > 0 {
-			batches = slices.Concat([]Batch{b.split(len(b.cells), rest)}, batches)
+	for len(feeds) > 0 && fed-in.fed < maxQueued && !e.enough(missing) {
+		b, rest := e.resolve(feeds[0], fed, &missing)
+		if feeds = feeds[1:]; len(rest) > 0 {
+			feeds = slices.Concat([]Feed{b.split(len(b.cells), rest)}, feeds)
 		}
 		b.size = len(b.Records)
 		loaded, fed, bytes = append(loaded, b), fed+uint64(b.Count), bytes+b.size
@@ -163,18 +194,21 @@ func (e *engine[S]) loadBatches(batches []Batch) ([]Batch, error) {
 
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	for i := 0; i < len(loaded) && e.policy.BatchLinger > 0; i++ {
+		loaded[i].ripe = e.cfg.Scheduler.Now().Add(e.policy.BatchLinger)
+	}
 	in.loaded, in.fed, in.loadedBytes = append(in.loaded, loaded...), fed, in.loadedBytes+bytes
 	e.startWorker()
-	return batches, nil
+	return feeds, nil
 }
 
 func (e *engine[S]) enough(missing []*cell[S]) bool { return len(missing) >= maxLoad && !e.whole }
 
 // resolve finds each record's cell until enough are missing, and returns the
 // records that it did not get to. A cell stays in the cache until its record is
-// committed; fed records come before the batch.
-func (e *engine[S]) resolve(from Batch, fed uint64, missing *[]*cell[S]) (*batch[S], wire.Records) {
-	b := &batch[S]{Batch: from, cells: make([]*cell[S], from.Count)}
+// committed; fed records come before the feed.
+func (e *engine[S]) resolve(from Feed, fed uint64, missing *[]*cell[S]) (*feed[S], wire.Records) {
+	b := &feed[S]{Feed: from, cells: make([]*cell[S], from.Count)}
 	var r wire.Record
 	i := 0
 	for ; !e.enough(*missing) && from.Records.Next(&r); i++ {
@@ -194,36 +228,53 @@ func (e *engine[S]) resolve(from Batch, fed uint64, missing *[]*cell[S]) (*batch
 	return b, from.Records
 }
 
-// takeFresh gives w the next record whose key is free, and parks those before it.
-func (e *engine[S]) takeFresh(w *worker[S]) bool {
-	for len(e.input.loaded) > 0 && !e.blocked() && !e.full() {
-		c := e.advance(e.input.loaded[0], &w.call)
-		switch {
+// takeFresh gives w the next records whose keys are free, and parks the others.
+func (e *engine[S]) takeFresh(w *worker[S]) {
+	for w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full() {
+		call := w.spare()
+		c := e.advance(e.input.loaded[0], call)
+		switch late := c != nil && e.timers.count > 0 && e.afterTimer(c, call); {
 		case c == nil:
-		case (len(w.call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, &w.call):
-		case c.running || len(c.queue) > 0:
-			c.queue = append(c.queue, e.park(c, w.call.message()))
+		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
+		case late || !w.mayAdd(c):
+			e.enqueue(e.park(c, call.message(c.key)))
 		default:
-			w.cell, w.parked = c, nil
-			return true
+			w.add(c)
+			w.room--
+		}
+		if e.timers.ahead {
+			e.reachMark()
 		}
 	}
-	return false
+	if e.blocked() {
+		e.resumeWaiting()
+	}
+}
+
+// mayAdd reports whether no earlier record of a key waits or runs outside b.
+func (b *Batch[S]) mayAdd(c *cell[S]) bool {
+	p := c.part
+	if p == nil {
+		return len(c.queue) == 0
+	}
+	return p.batch == b && p.parked == len(c.queue) && p.records != c.limit
 }
 
 // advance moves the checkpoint over b's next record, which it puts into call.
-func (e *engine[S]) advance(b *batch[S], call *Call) (c *cell[S]) {
+func (e *engine[S]) advance(b *feed[S], call *Call) (c *cell[S]) {
 	in, changes := &e.input, &e.pending.changes
 	if b.next == 0 {
 		changes.Lost += b.Lost
 		changes.Last = b.End
+		e.timers.frame = wire.MicrosOf(b.Appended)
+		e.timers.clock = max(e.timers.clock, e.timers.frame)
 	}
 	var r wire.Record
 	if b.Records.Next(&r) {
 		if c = b.cells[b.next]; c != nil {
 			try := b.try(b.next)
 			call.id, call.attempts, call.appended = try.ID, try.Attempts, b.Appended
-			call.key, call.value, call.ext = c.key, r.Value, r.Ext
+			call.value, call.ext = r.Value, r.Ext
 		}
 		if len(b.claims) > 0 && b.claims[0].index == b.next {
 			b.claims[0].enter(changes)

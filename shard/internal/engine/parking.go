@@ -1,16 +1,14 @@
 package engine
 
 import (
-	"bytes"
 	"slices"
-	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // parking is the records that the checkpoint has passed but that are unfinished.
 type parking[S any] struct {
-	// ready are the cells whose first parked record may run now.
+	// ready are the cells whose first parked record or timer may run now.
 	ready []*cell[S]
 	// deferring has every cell with deferred records, and some that had.
 	deferring []*cell[S]
@@ -43,12 +41,11 @@ func (p *parked[S]) size() int {
 	return overhead + len(p.Key) + len(p.Value) + len(p.Ext)
 }
 
-func (c *Call) message() wire.Message {
-	return wire.Message{
-		ID: c.id, Created: c.Time(), Attempts: c.attempts,
-		Key: []byte(c.key), Value: bytes.Clone(c.value), Ext: bytes.Clone(c.ext),
-	}
-}
+// tried reports whether a call for m has failed, or has never ended.
+func tried(m *wire.Message) bool { return m.Attempts+m.Crashes > 0 }
+
+// leads reports whether p stays the first of its key, whatever its ID and time.
+func (p *parked[S]) leads() bool { return tried(&p.Message) || p.Ext.Timer() != "" }
 
 // blocked reports whether fresh records must wait for parked ones to finish.
 func (e *engine[S]) blocked() bool { return e.parking.bytes >= e.policy.ParkedBytes }
@@ -60,19 +57,22 @@ func (e *engine[S]) park(c *cell[S], m wire.Message) *parked[S] {
 	return p
 }
 
-// parkRunning makes w's record the first of its key's queue, if it is not yet.
-func (e *engine[S]) parkRunning(w *worker[S]) *parked[S] {
-	if w.parked == nil {
-		w.parked = e.park(w.cell, w.call.message())
-		w.cell.queue = slices.Insert(w.cell.queue, 0, w.parked)
+// parkPart makes a running part's records the first of its key's queue, as far as they are not yet.
+func (e *engine[S]) parkPart(p *part[S]) {
+	var fresh []*parked[S]
+	n := 0
+	for call := range p.calls() {
+		if n++; n > p.parked {
+			fresh = append(fresh, e.park(p.cell, call.message(p.key)))
+		}
 	}
-	return w.parked
+	p.cell.queue, p.parked = slices.Insert(p.cell.queue, p.parked, fresh...), p.records
 }
 
 // enqueue puts p behind whatever its key has parked.
 func (e *engine[S]) enqueue(p *parked[S]) {
 	c := p.cell
-	if c.queue = append(c.queue, p); len(c.queue) == 1 && !c.running {
+	if c.queue = append(c.queue, p); len(c.queue) == 1 {
 		e.resume(c)
 	}
 }
@@ -87,74 +87,52 @@ func (e *engine[S]) unpark(c *cell[S]) {
 	e.touch(p)
 }
 
-// resume lets c's next parked record run.
+// resume lists c for a batch, if it is free and has a record or a timer to run.
 func (e *engine[S]) resume(c *cell[S]) {
-	if len(c.queue) > 0 {
-		e.parking.ready = append(e.parking.ready, c)
+	if (len(c.queue) > 0 || e.due(c)) && c.part == nil && !c.ready {
+		c.ready, e.parking.ready = true, append(e.parking.ready, c)
 	}
 }
 
-func (e *engine[S]) takeParked(w *worker[S]) bool {
-	if len(e.parking.ready) == 0 {
-		return false
+// unready takes back a resume, and ends a pause before a retry.
+func (e *engine[S]) unready(c *cell[S]) {
+	if c.backoffs++; c.ready {
+		c.ready, e.parking.ready = false, slices.DeleteFunc(e.parking.ready, func(r *cell[S]) bool { return r == c })
+		e.unwake(c)
 	}
-	c := e.parking.ready[0]
-	e.parking.ready[0], e.parking.ready = nil, e.parking.ready[1:]
-	p := c.queue[0]
-	w.cell, w.parked = c, p
-	e.search.taken++
-	w.call.id, w.call.attempts, w.call.appended = p.ID, p.Attempts, p.Created
-	w.call.key, w.call.value, w.call.ext = c.key, p.Value, p.Ext
-	return true
 }
 
-func (e *engine[S]) fail(w *worker[S], err error) {
-	p := e.parkRunning(w)
-	e.endCall(w)
-	p.Fail(err, e.cfg.Scheduler.Now())
-	e.pending.changes.Failed++
-	switch verdict := e.policy.Judge(p.Attempts, err); {
-	case p.dropped:
-		e.unpark(p.cell)
-		e.resume(p.cell)
-	case verdict == Skip:
-		e.skip(p)
-	default:
-		if verdict == Hold {
-			e.hold(p)
+// takeParked gives w the first records of the keys that are ready.
+func (e *engine[S]) takeParked(w *worker[S]) {
+	for w.room > 0 && len(e.parking.ready) > 0 && !e.search.windowFull() {
+		c := e.parking.ready[0]
+		runs := c.part == nil && e.fire(c)
+		suspect := runs && c.queue[0].Crashes > 0
+		if runs && (suspect || c.alone) {
+			if len(w.calls) > 0 {
+				return
+			}
+			w.room, w.suspect = 1, suspect
 		}
-		e.touch(p)
-		e.retryLater(p.cell, e.policy.Backoff(p.Attempts))
-	}
-}
-
-// skip gives up on p and lets its key go on.
-func (e *engine[S]) skip(p *parked[S]) {
-	p.Held = false
-	e.pending.changes.Dead = append(e.pending.changes.Dead, p.Message)
-	e.unpark(p.cell)
-	e.resume(p.cell)
-}
-
-// hold lists p as dead and keeps its key waiting.
-func (e *engine[S]) hold(p *parked[S]) {
-	if !p.Held {
-		p.Held = true
-		e.pending.changes.Held = append(e.pending.changes.Held, p.Message)
-		e.touch(p)
-	}
-	e.parking.held[p.ID] = p
-}
-
-func (e *engine[S]) retryLater(c *cell[S], pause time.Duration) {
-	c.backoffs++
-	this := c.backoffs
-	e.cfg.Scheduler.AfterFunc(pause, func() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if c.backoffs == this {
-			e.resume(c)
-			e.startWorker()
+		e.parking.ready[0], e.parking.ready, c.ready = nil, e.parking.ready[1:], false
+		if e.unwake(c); runs {
+			e.takeQueue(w, c)
 		}
-	})
+	}
+}
+
+func (e *engine[S]) takeQueue(w *worker[S], c *cell[S]) {
+	if tried(&c.queue[0].Message) {
+		c.limit = 1
+	}
+	for i, p := range c.queue {
+		if i > 0 && (w.room == 0 || i == c.limit || p.leads() || e.timerFirst(c, wire.MicrosOf(p.Created)) || e.search.windowFull()) {
+			return
+		}
+		*w.spare() = Call{id: p.ID, attempts: p.Attempts, appended: p.Created, value: p.Value, ext: p.Ext}
+		part := w.add(c)
+		part.parked, part.fired = i+1, part.fired || p.Ext.Timer() != ""
+		w.room--
+		e.search.taken++
+	}
 }

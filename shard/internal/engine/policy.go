@@ -9,6 +9,9 @@ import (
 type Policy struct {
 	Concurrency int
 	Timeout     time.Duration
+	// A batch has at most BatchSize records, and waits BatchLinger for those.
+	BatchSize   int
+	BatchLinger time.Duration
 	// A record is dead after Attempts failures. Then it is skipped, or else held.
 	Attempts               int
 	Skip                   bool
@@ -24,7 +27,7 @@ type Policy struct {
 
 // DefaultPolicy is what package shard documents.
 var DefaultPolicy = Policy{
-	Concurrency: 1, Timeout: 30 * time.Second,
+	Concurrency: 1, Timeout: 30 * time.Second, BatchSize: 1000,
 	Attempts: 5, MinBackoff: 250 * time.Millisecond, MaxBackoff: 30 * time.Second,
 	Window: time.Hour, ParkedBytes: 16 << 20, CacheBytes: 32 << 20,
 }
@@ -44,7 +47,7 @@ const (
 // Judge decides on a record whose last of so many attempts ended with err.
 func (p Policy) Judge(attempts int, err error) Verdict {
 	switch {
-	case errors.As(err, new(PermanentError)) || attempts >= p.Attempts && p.Skip:
+	case isPermanent(err) || attempts >= p.Attempts && p.Skip:
 		return Skip
 	case attempts >= p.Attempts:
 		return Hold
@@ -52,8 +55,11 @@ func (p Policy) Judge(attempts int, err error) Verdict {
 	return Retry
 }
 
-// Backoff returns the pause after so many failed attempts.
-func (p Policy) Backoff(attempts int) time.Duration {
+// Pause returns how long to wait after so many failed attempts, of which the last ended with err.
+func (p Policy) Pause(attempts int, err error) time.Duration {
+	if retry, ok := errors.AsType[RetryError](err); ok {
+		return min(max(retry.After, 0), maxPause)
+	}
 	pause := p.MinBackoff
 	for ; attempts > 1 && pause < p.MaxBackoff; attempts-- {
 		pause *= 2
@@ -66,3 +72,16 @@ type PermanentError struct{ Err error }
 
 func (e PermanentError) Error() string { return e.Err.Error() }
 func (e PermanentError) Unwrap() error { return e.Err }
+
+func isPermanent(err error) bool { return errors.As(err, new(PermanentError)) }
+
+// A RetryError is a failure that says when to try again, up to maxPause.
+type RetryError struct {
+	Err   error
+	After time.Duration
+}
+
+const maxPause = 24 * time.Hour
+
+func (e RetryError) Error() string { return e.Err.Error() }
+func (e RetryError) Unwrap() error { return e.Err }

@@ -11,7 +11,7 @@ import (
 // owner settles them alike, however late it comes.
 type claim struct {
 	wire.Seen
-	index  int    // in the batch
+	index  int    // in the feed
 	end    uint64 // the number of its record
 	repeat bool
 }
@@ -23,9 +23,9 @@ type sighting struct {
 }
 
 // dropRepeats passes over the records whose idempotency key is within its window.
-func (e *engine[S]) dropRepeats(batches []*batch[S]) error {
+func (e *engine[S]) dropRepeats(feeds []*feed[S]) error {
 	var members []string
-	for _, b := range batches {
+	for _, b := range feeds {
 		for _, c := range b.claims {
 			members = append(members, c.Member)
 		}
@@ -37,7 +37,7 @@ func (e *engine[S]) dropRepeats(batches []*batch[S]) error {
 	if err != nil {
 		return err
 	}
-	for _, b := range batches {
+	for _, b := range feeds {
 		for i := range b.claims {
 			c, first := &b.claims[i], stored[0]
 			stored = stored[1:]

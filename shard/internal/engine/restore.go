@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -16,16 +17,22 @@ type Backlog struct {
 	Unread int
 	// Deaths counts the owners that have died since one made progress.
 	Deaths int
+	// Timers is how many wait, and Now the time on Redis's clock.
+	Timers int
+	Now    time.Time
 }
 
 func (e *engine[S]) Restore(b Backlog) {
-	// A record that was tried is the first of its key, even if a revived one is older.
-	tried := func(m wire.Message) int { return min(m.Attempts+m.Crashes, 1) }
-	slices.SortFunc(b.Parked, func(a, b wire.Message) int { return cmp.Or(tried(b)-tried(a), a.ID.Compare(b.ID)) })
+	e.mu.Lock()
+	e.timers.count, e.timers.clock = b.Timers, wire.MicrosOf(b.Now)
+	e.mu.Unlock()
+	// A record that was tried is the first of its key, even if a revived one is older. A timer's ID puts it next.
+	tries := func(m wire.Message) int { return min(m.Attempts+m.Crashes, 1) }
+	slices.SortFunc(b.Parked, func(a, b wire.Message) int { return cmp.Or(tries(b)-tries(a), a.ID.Compare(b.ID)) })
 	e.receive(b.Parked, func(cells []*cell[S]) {
 		for i, c := range cells {
 			p := &parked[S]{Message: b.Parked[i], cell: c, saved: true}
-			if e.parking.bytes += p.size(); p.after() != (wire.ID{}) && tried(p.Message) == 0 {
+			if e.parking.bytes += p.size(); p.after() != (wire.ID{}) && !tried(&p.Message) {
 				c.deferred = append(c.deferred, p)
 				continue
 			}
@@ -95,13 +102,11 @@ func (e *engine[S]) endHold(p *parked[S], drop bool) {
 	delete(e.parking.held, p.ID)
 	p.Reset()
 	e.touch(p)
-	if c.running {
+	if c.part != nil {
 		p.dropped = drop
 		return
 	}
-	c.backoffs++
-	e.parking.ready = slices.DeleteFunc(e.parking.ready, func(r *cell[S]) bool { return r == c })
-	if drop {
+	if e.unready(c); drop {
 		e.unpark(c)
 	}
 	e.resume(c)

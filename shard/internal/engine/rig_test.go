@@ -62,7 +62,7 @@ func newRig(t *testing.T, handler func(context.Context, *Call, *history) error) 
 		t.Fatal(err)
 	}
 	r := &rig{
-		t: t, cfg: &Config[history]{Handler: handler, Codec: codec, Policy: DefaultPolicy, Scheduler: sched.Real{}, Alone: &sched.Semaphore{Limit: 1}},
+		t: t, cfg: &Config[history]{Handler: Single(handler), Codec: codec, Policy: DefaultPolicy, Scheduler: sched.Real{}, Alone: &sched.Semaphore{Limit: 1}},
 		states: map[string]string{}, seen: map[string]time.Time{}, parked: map[wire.ID]wire.Message{},
 		rows: map[string]int{}, outputs: map[string][]int{}, crash: func() {},
 	}
@@ -133,10 +133,10 @@ func (r *rig) takeOver(deaths int) {
 	synctest.Wait()
 }
 
-func (r *rig) batchesAfter(done uint64) (batches []Batch) {
+func (r *rig) batchesAfter(done uint64) (batches []Feed) {
 	var n uint64
 	for _, frame := range r.log {
-		b := Batch{First: wire.ID{Major: 1, Minor: max(n, done) + 1}, Appended: time.UnixMilli(1)}
+		b := Feed{First: wire.ID{Major: 1, Minor: max(n, done) + 1}, Appended: time.UnixMilli(1)}
 		for _, in := range frame {
 			if n++; n > done {
 				b.Records = b.Records.Append(in.key, strconv.AppendUint(nil, n, 10), wire.Ext{}.WithIdempotencyKey(in.idempotencyKey))
@@ -169,7 +169,7 @@ func (r *rig) commit(c wire.Changes) {
 	for _, l := range c.Park {
 		r.parked[l.ID], _ = wire.DecodeMessage(string(l.Encode()))
 	}
-	out := c.Outputs["out"]
+	out := c.Outputs[wire.Output{Name: "out"}]
 	for rec := (wire.Record{}); out.Next(&rec); {
 		n, _ := strconv.Atoi(string(rec.Value))
 		r.outputs[string(rec.Key)] = append(r.outputs[string(rec.Key)], n)
@@ -177,15 +177,15 @@ func (r *rig) commit(c wire.Changes) {
 	r.dead, r.held = append(r.dead, c.Dead...), append(r.held, c.Held...)
 }
 
-func (r *rig) States(_ context.Context, keys []string) ([]string, error) {
+func (r *rig) Load(_ context.Context, keys []string, _, _ bool) (states, timers []string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.loads.Add(int64(len(keys)))
-	states := make([]string, len(keys))
+	states = make([]string, len(keys))
 	for i, key := range keys {
 		states[i] = r.states[key]
 	}
-	return states, nil
+	return states, nil, nil
 }
 
 func (r *rig) Seen(_ context.Context, members []string) ([]time.Time, error) {

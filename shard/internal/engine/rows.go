@@ -13,14 +13,14 @@ import (
 
 // PutRow writes a row of the call's key.
 func (c *Call) PutRow(name string, value []byte) {
-	if c.allow(len(c.key)+len(name)+len(value), wire.Check(name, value, nil)) {
+	if c.allow("put a row", len(c.key)+len(name)+len(value), wire.Check(name, value, nil)) {
 		c.rows = append(c.rows, wire.RowChange{Span: wire.OneRow(c.key, name), Value: append([]byte{}, value...)})
 	}
 }
 
 // DeleteRows removes a span of rows of the call's key.
 func (c *Call) DeleteRows(span wire.Span) {
-	if c.allow(len(c.key)+len(span.From)+len(span.To), wire.Check(span.From, nil, nil)) {
+	if c.allow("delete rows", len(c.key)+len(span.From)+len(span.To), wire.Check(span.From, nil, nil)) {
 		c.rows = append(c.rows, wire.RowChange{Span: span})
 	}
 }
@@ -29,12 +29,12 @@ func (c *Call) DeleteRows(span wire.Span) {
 // the Store fails, so will the call.
 func (c *Call) Rows(span wire.Span) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
-		if c.reader == nil {
+		if c.env.reader == nil {
 			return
 		}
-		for row, err := range c.reader.rows(c.ctx, span, c.rows) {
+		for row, err := range c.env.reader.rows(c.env.ctx, span, c.rows) {
 			if err != nil {
-				c.misuse = cmp.Or(c.misuse, fmt.Errorf("read rows: %w", err))
+				c.Fail(fmt.Errorf("read rows: %w", err))
 				return
 			}
 			if !yield(row.Name, row.Value) {

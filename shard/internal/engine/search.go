@@ -72,7 +72,8 @@ func (e *engine[S]) runAlone(w *worker[S]) {
 		return
 	}
 
-	p := e.parkRunning(w)
+	e.parkPart(w.parts[0])
+	p := w.parts[0].cell.queue[0]
 	p.Crashes++
 	e.touch(p)
 	e.awaitCommit()

@@ -1,9 +1,8 @@
 package engine
 
 import (
-	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
+	"slices"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -15,17 +14,16 @@ const (
 	maxBytes = 4 << 20
 )
 
-// maxState bounds one encoded state.
-const maxState = 64 << 20
-
 // uncommitted is what has happened since the last Cut.
 type uncommitted[S any] struct {
 	changes wire.Changes
 	dirty   []*cell[S]
 	touched []*parked[S]
-	steps   int
-	bytes   int
-	due     bool
+	// items counts the keys, the parked records and the keys' timers that are to be written.
+	steps, items, bytes int
+	due                 bool
+	// awaited is set while a Cut waits for running batches.
+	awaited bool
 	// cutRows are those of the last Cut, until it is committed.
 	cutRows []wire.RowChange
 
@@ -37,7 +35,7 @@ type uncommitted[S any] struct {
 // full reports whether the workers have to wait for a commit.
 func (e *engine[S]) full() bool {
 	u := &e.pending
-	return (u.steps >= maxSteps || len(u.dirty)+len(u.touched) >= maxDirty || u.bytes >= maxBytes) && !e.whole || e.search.windowFull()
+	return (u.steps >= maxSteps || u.items >= maxDirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.whole || e.search.windowFull()
 }
 
 func (e *engine[S]) requestCommit() {
@@ -50,32 +48,41 @@ func (e *engine[S]) touch(p *parked[S]) {
 	if !p.touched {
 		p.touched = true
 		e.pending.touched = append(e.pending.touched, p)
-		e.pending.bytes += p.size()
+		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+p.size()
+	}
+	if len(p.cell.timers) > 0 { // its time to be woken depends on whether it has parked records
+		e.touchTimers(p.cell)
 	}
 }
 
-// record enters a call that succeeded.
-func (e *engine[S]) record(c *cell[S], call *Call) {
-	e.pending.changes.Handled++
-	if c.deleted = call.deleted; c.deleted {
+// record enters a part that succeeded.
+func (e *engine[S]) record(p *part[S]) {
+	c := p.cell
+	e.pending.steps += p.records
+	if e.pending.changes.Handled += p.records; p.fired {
+		e.pending.changes.Handled--
+	}
+	if c.deleted = p.deleted; c.deleted {
 		*c.state = *new(S)
 	}
 	if !c.dirty && !e.cfg.Codec.stateless {
 		c.dirty = true
 		e.pending.dirty = append(e.pending.dirty, c)
-		e.pending.bytes += c.stored
+		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+c.stored
 	}
-	if call.size == 0 {
+	if p.size == 0 {
 		return
 	}
-	e.pending.bytes += call.size
-	e.pending.changes.Rows = append(e.pending.changes.Rows, call.rows...)
+	if e.pending.bytes += p.size; p.retimed {
+		e.setTimers(c, p.timers)
+	}
+	e.pending.changes.Rows = append(e.pending.changes.Rows, p.rows...)
 	start := 0
-	for _, r := range call.emitted {
+	for _, r := range p.emitted {
 		if e.pending.changes.Outputs == nil {
-			e.pending.changes.Outputs = map[string]wire.Records{}
+			e.pending.changes.Outputs = map[wire.Output]wire.Records{}
 		}
-		e.pending.changes.Outputs[r.output] = append(e.pending.changes.Outputs[r.output], call.buf[start:r.end]...)
+		e.pending.changes.Outputs[r.output] = append(e.pending.changes.Outputs[r.output], p.buf[start:r.end]...)
 		start = r.end
 	}
 }
@@ -84,14 +91,16 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	u := &e.pending
-	if u.due = false; u.steps == 0 {
+	// To park all records of a running batch would cost far more than to wait for it.
+	u.due, u.awaited = false, u.steps > 0 && slices.ContainsFunc(e.pool.workers, func(w *worker[S]) bool { return w.calling && len(w.calls) > 1 && !w.slow })
+	if u.steps == 0 || u.awaited {
 		return wire.Changes{}, false, nil
 	}
 	running := false
 	for _, w := range e.pool.workers {
-		if w.cell != nil {
+		if w.calling {
 			running = running || !w.aside
-			e.parkRunning(w)
+			e.parkCall(w)
 		}
 	}
 	u.cuts++
@@ -100,6 +109,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 		return wire.Changes{}, false, err
 	}
 	e.cutParked(&changes)
+	e.cutTimers(&changes)
 	e.search.onCut(running)
 	changes.Progress = e.pool.firstEnded && e.search.window == 0
 
@@ -107,7 +117,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	if e.input.taken == u.cutThrough && changes.Lost == 0 {
 		changes.Last = wire.Position{} // checked before, and free to be trimmed
 	}
-	u.steps, u.bytes, u.cutThrough, u.cutRows = 0, 0, e.input.taken, changes.Rows
+	u.steps, u.items, u.bytes, u.cutThrough, u.cutRows = 0, 0, 0, e.input.taken, changes.Rows
 	e.startWorker()
 	return changes, true, nil
 }
@@ -118,18 +128,18 @@ func (e *engine[S]) cutStates(changes *wire.Changes) (err error) {
 	for _, c := range e.pending.dirty {
 		size += c.stored + 8
 	}
-	buf, revision := make([]byte, 0, size), rand.Uint64()
+	buf, revision := make([]byte, 0, size), wire.NewRevision()
 	for i, c := range e.pending.dirty {
 		changes.States[i].Key = c.key
 		start := len(buf)
 		if !c.deleted {
-			if buf, err = e.cfg.Codec.append(binary.LittleEndian.AppendUint64(buf, revision), c.state); err != nil {
+			if buf, err = e.cfg.Codec.append(append(buf, revision...), c.state); err != nil {
 				return wire.StateError{Key: c.key, Err: err}
 			}
 			changes.States[i].Value = buf[start:]
 		}
-		if len(buf)-start > maxState {
-			return wire.StateError{Key: c.key, Err: fmt.Errorf("it has %d bytes; the limit is %d", len(buf)-start, maxState)}
+		if len(buf)-start > wire.MaxState {
+			return wire.StateError{Key: c.key, Err: fmt.Errorf("it has %d bytes; the limit is %d", len(buf)-start, wire.MaxState)}
 		}
 		e.cache.bytes -= e.weight(c)
 		c.dirty, c.cut, c.stored = false, e.pending.cuts, len(buf)-start
@@ -160,6 +170,7 @@ func (e *engine[S]) Committed() {
 	u := &e.pending
 	u.commits, u.committed, u.cutRows = u.cuts, u.cutThrough, nil
 	e.search.onCommit()
+	e.resumeWaiting()
 	e.changed.Broadcast()
 	e.startLoader()
 	e.startWorker()

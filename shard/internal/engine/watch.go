@@ -34,14 +34,14 @@ func (e *engine[S]) watch() {
 	now := e.cfg.Scheduler.Now()
 	for _, w := range slices.Clone(e.pool.workers) {
 		switch {
-		case w.cell == nil || w.unwatched:
+		case !w.calling || w.unwatched:
 		case w.since.IsZero():
 			w.since = now
 		case now.Sub(w.since) >= e.policy.Timeout:
 			e.setAside(w)
 			err := fmt.Errorf("no result after %v: %w", e.policy.Timeout, context.DeadlineExceeded)
 			e.abandon(w, err)
-			e.fail(w, err)
+			e.failBatch(w, err)
 		case now.Sub(w.since) >= patience:
 			e.setAside(w)
 		}
@@ -54,7 +54,7 @@ func (e *engine[S]) watch() {
 }
 
 func (e *engine[S]) setAside(w *worker[S]) {
-	if !w.aside && e.pool.aside < maxAside {
+	if w.slow = true; !w.aside && e.pool.aside < maxAside {
 		w.aside = true
 		e.pool.aside++
 		e.pool.busy--
@@ -62,16 +62,32 @@ func (e *engine[S]) setAside(w *worker[S]) {
 }
 
 // abandon cancels w's call and stops counting on it. Go cannot end the call, so
-// its key is barred until it returns.
+// its keys are barred until it returns.
 func (e *engine[S]) abandon(w *worker[S], cause error) {
 	w.abandoned = true
 	w.cancel(cause)
 	e.pool.remove(w)
-	if w.cell != nil {
-		e.parkRunning(w)
-		w.stray = e.cfg.strays.add(w.call.key)
+	if w.calling {
+		e.parkCall(w)
+		for _, p := range w.parts {
+			p.stray = e.cfg.strays.add(p.cell.key)
+		}
 	}
 	e.changed.Broadcast()
+}
+
+func (e *engine[S]) parkCall(w *worker[S]) {
+	for _, p := range w.parts {
+		e.parkPart(p)
+	}
+}
+
+func (e *engine[S]) freeStrays(w *worker[S]) {
+	for _, p := range w.parts {
+		if p.stray {
+			e.cfg.strays.remove(p.key)
+		}
+	}
 }
 
 // strays are the keys whose abandoned calls have yet to return. They outlive

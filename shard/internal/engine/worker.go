@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +22,8 @@ type pool[S any] struct {
 	parkedsTurn bool
 	watching    bool
 	sampler     sampler
+	// idle is the batch of a worker that has ended.
+	idle *Batch[S]
 
 	// first made the engine's first call. Only the end of that call counts as
 	// progress, since other keys can finish while it kills the process.
@@ -40,43 +41,48 @@ type worker[S any] struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	cell   *cell[S]   // nil between calls
-	parked *parked[S] // the record, if it is the first of the cell's queue
-	call   Call
-	// state is a copy of the cell's. After a success the two change places.
-	state *S
+	*Batch[S]
+	// room is how many more records the batch may take.
+	room    int
+	calling bool
+	suspect bool // of killing the process
 
 	// since is when the watch first saw the present call.
 	since     time.Time
 	unwatched bool
+	slow      bool // has run for longer than patience
 	aside     bool
 	abandoned bool
-	stray     bool // has barred its key
 }
 
 // startWorker starts a worker if there is work and room for one. That one starts the next.
 func (e *engine[S]) startWorker() {
-	if e.pool.busy >= e.policy.Concurrency || e.search.window == 1 && e.pool.busy > 0 || e.stopped || e.full() {
+	if e.pool.busy >= e.policy.Concurrency || e.search.window == 1 && e.pool.busy > 0 || !e.mayCall() {
 		return
 	}
-	if len(e.parking.ready) == 0 && (len(e.input.loaded) == 0 || e.blocked()) {
+	if len(e.parking.ready) == 0 && (len(e.input.loaded) == 0 || e.blocked() || e.lingering()) {
 		return
 	}
-	w := &worker[S]{state: new(S)}
+	w := &worker[S]{Batch: e.pool.idle}
+	if e.pool.idle = nil; w.Batch == nil {
+		w.Batch = &Batch[S]{env: env{reader: e, topic: e.cfg.Topic, group: e.cfg.Group}}
+	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
-	w.call.ctx, w.call.reader = w.ctx, e
+	w.env.ctx = w.ctx
 	e.pool.workers = append(e.pool.workers, w)
 	e.pool.busy++
 	e.startWatch()
 	e.cfg.Scheduler.Go(func() { e.work(w) })
 }
 
+func (e *engine[S]) mayCall() bool { return !e.stopped && !e.setback.pausing && !e.full() }
+
 func (e *engine[S]) work(w *worker[S]) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	defer e.endWorker(w)
 	for e.take(w) {
-		if e.search.window == 1 || w.parked != nil && w.parked.Crashes > 0 {
+		if e.search.window == 1 || w.suspect {
 			e.runAlone(w)
 		} else {
 			e.run(w)
@@ -84,17 +90,29 @@ func (e *engine[S]) work(w *worker[S]) {
 	}
 }
 
-// take gives w a record. Parked and fresh ones take turns, so neither starves.
+// take fills w's batch. Parked and fresh records take turns at going first, so neither starves.
 func (e *engine[S]) take(w *worker[S]) bool {
-	if w.aside || w.abandoned || e.stopped || e.full() {
+	if w.aside || w.abandoned || !e.mayCall() {
 		return false
 	}
-	e.pool.parkedsTurn = !e.pool.parkedsTurn
-	if found := e.pool.parkedsTurn && e.takeParked(w) || e.takeFresh(w) || e.takeParked(w); !found {
+	w.reset()
+	w.room, w.suspect = e.policy.BatchSize, false
+	if e.pool.parkedsTurn = !e.pool.parkedsTurn; e.setback.limit > 0 {
+		w.room, e.pool.parkedsTurn = e.setback.limit, true
+	}
+	if e.pool.parkedsTurn && len(e.parking.ready) > 0 {
+		e.takeParked(w)
+	}
+	if len(w.calls) > 0 || !e.lingering() {
+		e.takeFresh(w)
+	}
+	if len(e.parking.ready) > 0 {
+		e.takeParked(w)
+	}
+	if len(w.calls) == 0 {
 		return false
 	}
-	*w.state = *w.cell.state
-	w.cell.running, w.since = true, time.Time{}
+	w.calling, w.since, w.slow = true, time.Time{}, false
 	if e.pool.first == nil {
 		e.pool.first = w
 	}
@@ -104,11 +122,13 @@ func (e *engine[S]) take(w *worker[S]) bool {
 
 // run calls the handler, with e.mu released, and enters the result.
 func (e *engine[S]) run(w *worker[S]) {
-	if w.call.attempts > 0 {
-		e.pending.changes.Retried++
+	for _, p := range w.parts {
+		if w.calls[p.first].attempts > 0 {
+			e.pending.changes.Retried++
+		}
 	}
 	var err error
-	if e.policy.Timed && e.pool.sampler.due(&w.call) {
+	if e.policy.Timed && e.pool.sampler.due(w.calls) {
 		err = e.timed(w)
 	} else {
 		err = e.invoke(w)
@@ -116,9 +136,19 @@ func (e *engine[S]) run(w *worker[S]) {
 	switch {
 	case w.abandoned:
 	case err != nil:
-		e.fail(w, err)
+		e.failBatch(w, err)
 	default:
-		e.succeed(w)
+		e.endCall(w)
+		for _, p := range w.parts {
+			if p.failure != nil {
+				e.fail(p, p.failure)
+			} else {
+				e.succeed(p)
+			}
+		}
+		if e.setback.limit > 0 {
+			e.easeSetback()
+		}
 	}
 }
 
@@ -126,52 +156,61 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 	e.mu.Unlock()
 	defer func() {
 		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v\n%s", p, debug.Stack())
+			err = recordError{fmt.Errorf("panic: %v\n%s", p, debug.Stack())}
 		}
 		e.mu.Lock()
 	}()
-	if err := e.cfg.strays.wait(w.ctx, e.cfg.Scheduler, w.call.key); err != nil {
+	for _, p := range w.parts {
+		if err := e.cfg.strays.wait(w.ctx, e.cfg.Scheduler, p.key); err != nil {
+			return err
+		}
+		if err := e.cfg.Codec.detach(p.state); err != nil {
+			return recordError{err}
+		}
+	}
+	if err := e.cfg.Handler(w.ctx, w.Batch); err != nil {
 		return err
 	}
-	if err := e.cfg.Codec.detach(w.state); err != nil {
-		return err
+	for _, p := range w.parts {
+		if p.failure == nil {
+			p.failure = e.cfg.Codec.check(p.state)
+		}
 	}
-	w.call.reset()
-	// What a handler concludes after a failed read, even Permanent, rests on nothing.
-	if err := e.cfg.Handler(w.ctx, &w.call, w.state); err != nil || w.call.misuse != nil {
-		return cmp.Or(w.call.misuse, err)
-	}
-	return e.cfg.Codec.check(w.state)
+	return nil
 }
 
-func (e *engine[S]) succeed(w *worker[S]) {
-	c := w.cell
-	c.state, w.state = w.state, c.state
-	e.record(c, &w.call)
-	if w.parked != nil {
+func (e *engine[S]) succeed(p *part[S]) {
+	c := p.cell
+	c.state, p.state, c.part = p.state, c.state, nil
+	e.record(p)
+	for range p.parked {
 		e.unpark(c)
 	}
-	e.endCall(w)
+	if c.limit *= 2; len(c.queue) == 0 || c.limit >= e.policy.BatchSize {
+		c.limit = 0
+	}
+	c.alone = false
 	e.resume(c)
 }
 
-// endCall ends w's present call.
+// endCall ends w's present call, whose parts are yet to be entered.
 func (e *engine[S]) endCall(w *worker[S]) {
-	w.cell.running, w.cell = false, nil
-	e.pending.steps++
-	if e.pool.first == w {
+	if w.calling = false; e.pool.first == w {
 		e.pool.firstEnded = true
 	}
 }
 
 func (e *engine[S]) endWorker(w *worker[S]) {
-	if w.cell != nil && !w.abandoned {
-		e.fail(w, errGoexit)
+	if w.calling && !w.abandoned {
+		e.failBatch(w, recordError{errGoexit})
 	}
 	w.cancel(nil)
 	e.pool.remove(w)
-	if w.stray {
-		e.cfg.strays.remove(w.call.key)
+	if w.abandoned {
+		e.freeStrays(w)
+	} else {
+		w.clear()
+		e.pool.idle = w.Batch
 	}
 	if w.aside {
 		e.pool.aside--

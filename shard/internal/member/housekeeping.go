@@ -3,8 +3,6 @@ package member
 import (
 	"cmp"
 	"context"
-	"errors"
-	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -46,48 +44,4 @@ func (m *member) tellOfStall(ctx context.Context) {
 			return
 		}
 	}
-}
-
-// awaitDrained returns once the group has nothing left to do.
-func (m *member) awaitDrained(ctx context.Context) error {
-	for s := m.cfg.Scheduler; ; {
-		began, drained := s.Now(), false
-		err := m.retrier.Do(ctx, func() (err error) {
-			if drained, err = m.drained(ctx); errors.Is(err, store.ErrNotFound) {
-				return nil // the member's work will say why
-			}
-			return err
-		})
-		// Asking takes a tenth of the time. A busy process is slow to ask, and must still end promptly.
-		pause := min(max(20*time.Millisecond, 10*s.Now().Sub(began)), 200*time.Millisecond)
-		if err != nil || drained || !sched.Sleep(ctx, s, pause) {
-			return err
-		}
-	}
-}
-
-// drained looks at the router, then at later generations and then at the
-// group's own, the way records move.
-func (m *member) drained(ctx context.Context) (drained bool, err error) {
-	if !m.cfg.Competing && !m.topic.IsOutput {
-		if done, err := idle(ctx, m.topic, m.topic.Router()); !done {
-			return false, err
-		}
-	}
-	now, err := m.topic.Reload(ctx)
-	if err != nil {
-		return false, err
-	}
-	err = now.WithGroup(ctx, m.group.Name, func(g *store.Group) (err error) {
-		if drained = g.Competing || g.Topic.Generation() >= now.Generation(); drained {
-			drained, err = idle(ctx, g.Topic, g.Tasks()...)
-		}
-		return err
-	})
-	return drained && err == nil, err
-}
-
-func idle(ctx context.Context, t *store.Topic, tasks ...store.Task) (bool, error) {
-	progress, err := t.Progress(ctx, false, tasks...)
-	return err == nil && !slices.ContainsFunc(progress, func(p store.Progress) bool { return !p.Idle() }), err
 }

@@ -41,7 +41,7 @@ func (a *assignment) serve(ctx context.Context, lease owner.Lease) error {
 		m.cfg.Scheduler.Wait(lease.Handover, ctx.Done())
 		return nil
 	}
-	if finished, err := owner.Serve(ctx, m.owners, a.group, lease); !finished {
+	if finished, err := m.serveShard(ctx, a.group, lease); !finished {
 		return err
 	}
 

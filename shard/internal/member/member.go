@@ -1,5 +1,5 @@
 // Package member is the life of one process in a group: it joins, serves the
-// shards that its leases give it, takes its turn as the router, follows the group
+// shards that its leases give it, takes its turn as the router and the outboxes' mover, follows the group
 // through reshards and pauses, and leaves.
 package member
 
@@ -17,8 +17,10 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/compete"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/follow"
+	"github.com/ticklane/ticklane/shard/internal/move"
 	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/produce"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/store"
@@ -70,7 +72,8 @@ type member struct {
 	topic  *store.Topic
 	group  *store.Group // as it was when the member joined
 	latest *store.Group // as it was in the last assignment
-	owners *owner.Config
+	// serveShard is the work of a lease: an owner's, or in an outbox a mover's.
+	serveShard func(context.Context, *store.Group, owner.Lease) (finished bool, err error)
 
 	// life ends when the member hangs up, and background with it.
 	life       context.Context
@@ -112,9 +115,18 @@ func Run(ctx context.Context, topic *store.Topic, group string, cfg Config) erro
 	}
 	if !cfg.Competing {
 		logs = follow.New(m.topic, m.conn.Client, reads, m.retrier, pace)
-		m.owners = &owner.Config{
+		owners := &owner.Config{
 			Engines: cfg.Engines, Window: cfg.Policy.Window, CallGrace: m.callGrace(), CommitGrace: cfg.Grace / 8,
 			Commits: commits, Logs: logs, Retrier: m.retrier, Opening: &sched.Semaphore{Limit: 1}, Background: m.inBackground, Report: cfg.Report,
+		}
+		m.serveShard = owners.Serve
+		if topic.Destination() != "" {
+			appends := produce.NewLoop(m.conn.Client, produce.Config{Patience: produce.DefaultPatience, Linger: cfg.Linger, Retrier: m.retrier})
+			m.inBackground(func(ctx context.Context) {
+				s.Wait(ctx.Done())
+				appends.Close(context.Background())
+			})
+			m.serveShard = move.Outbox{Config: owners, Appends: appends}.Serve
 		}
 	}
 	return m.serve(ctx)
@@ -189,6 +201,9 @@ func (m *member) serve(ctx context.Context) (failure error) {
 		start(m.keepHouse)
 	} else {
 		start(m.route)
+	}
+	if m.topic.Destination() == "" {
+		start(m.moveOutboxes)
 	}
 	drained := false
 	if m.cfg.Drain {

@@ -197,7 +197,7 @@ func (m *mover) decode(r *round.Round) {
 				s.dead = append(s.dead, plain.Dead(e, "", err, now))
 			}
 		}
-		m.sender.Put(records)
+		m.sender.Put(records, store.Fence{})
 	}, func(time.Time) {
 		s.entries, m.records, m.decoding, m.queued = nil, records, false, append(m.queued, s)
 	})

@@ -1,6 +1,6 @@
-// Package move is the router: it moves the entries of a source, such as the plain
-// stream, into the shards. Its mark in each shard is the ID of the last entry that
-// went there, so no entry goes twice, and a router can stop anywhere.
+// Package move copies a stream into a topic, exactly once: the plain stream for the
+// router, and an outbox for EmitTo. A mover's mark in each shard is the position of
+// the last record that went there, so none goes twice, and a mover can stop anywhere.
 package move
 
 import (

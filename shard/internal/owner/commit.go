@@ -3,7 +3,6 @@ package owner
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/round"
@@ -40,8 +39,8 @@ func (o *owner) advanceCommit(r *round.Round, due bool) {
 	switch {
 	case c.phase != sending:
 		return
-	case !o.group.HasOutputs(&c.changes.Effects):
-		o.openOutputs(r)
+	case !o.group.Ready(&c.changes.Effects):
+		o.prepare(r)
 		return
 	}
 	call := o.session.Commit(&c.changes, o.cfg.Window, r.Now)
@@ -54,11 +53,13 @@ func (o *owner) advanceCommit(r *round.Round, due bool) {
 			return
 		}
 		o.backoff, c.waiting = round.Backoff{}, ""
-		o.landed(o.session.Committed(&c.changes, call))
+		at := o.session.Committed(&c.changes, call)
+		o.alarm.committed(c.changes.Timers, at, now)
+		o.landed(at)
 	})
 }
 
-func (o *owner) openOutputs(r *round.Round) {
+func (o *owner) prepare(r *round.Round) {
 	c := &o.commit
 	var err error
 	c.phase = waiting
@@ -66,7 +67,7 @@ func (o *owner) openOutputs(r *round.Round) {
 		var release func()
 		if release, err = o.cfg.Opening.Acquire(ctx, o.cfg.Retrier.Scheduler); err == nil {
 			defer release()
-			err = o.group.OpenOutputs(ctx, &c.changes.Effects)
+			err = o.group.Prepare(ctx, &c.changes.Effects)
 		}
 	}, func(now time.Time) {
 		c.phase = sending
@@ -82,10 +83,7 @@ func (o *owner) landed(at time.Time) {
 	if len(changes.Answered) > 0 {
 		o.inboxAt = time.Time{} // it may have more
 	}
-	report := wire.Report{
-		Shard: o.lease.Shard, Last: o.session.Log().RecordID(changes.Checkpoint.Count), Handled: changes.Handled, Duplicates: len(changes.Repeats),
-		Lost: int(changes.Lost), Dead: slices.Concat(changes.Held, changes.Dead), Activity: changes.Activity, Landed: at,
-	}
+	report := changes.Report(o.lease.Shard, o.session.Log().RecordID(changes.Checkpoint.Count), at)
 	*c = commit{phase: waiting}
 	o.handle.Start(func(context.Context) { o.cfg.Report(report) }, func(time.Time) { c.phase = collecting })
 }

@@ -49,8 +49,9 @@ type owner struct {
 	logEnd  error
 	backoff round.Backoff
 
-	commit   commit
-	deferral deferral
+	commit commit
+	marker marker
+	alarm  alarm
 	// asked is the last request that the engine was given.
 	asked     wire.ID
 	inboxAt   time.Time
@@ -59,6 +60,9 @@ type owner struct {
 
 func newOwner(ctx context.Context, cfg *Config, group *store.Group, session *store.Session, lease Lease, b engine.Backlog) *owner {
 	o := &owner{cfg: cfg, lease: lease, group: group, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
+	if o.alarm = (alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}); b.Timers > 0 {
+		o.alarm.next = 0
+	}
 	o.handle = cfg.Commits.Add(o, &o.mu, session.Key())
 	o.engine = cfg.Engines.New(ctx, engine.Host{
 		Store: session.Task, Checkpoint: session.Checkpoint, OnStatus: o.onStatus, OnRoom: func() { o.log.Resume() },
@@ -90,11 +94,11 @@ func (o *owner) HasRoom() bool { return o.engine.HasRoom() }
 // Push implements [follow.Sink].
 func (o *owner) Push(entries []store.Entry) {
 	filter := engine.Filter{Group: o.group.Name, After: o.group.After, Deleted: o.session.Deleted}
-	batches := make([]engine.Batch, len(entries))
+	feeds := make([]engine.Feed, len(entries))
 	for i, e := range entries {
-		batches[i] = engine.Batch{Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended, Filter: filter, End: e.End, Lost: e.Lost}
+		feeds[i] = engine.Feed{Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended, Filter: filter, End: e.End, Lost: e.Lost}
 	}
-	o.engine.Push(batches...)
+	o.engine.Push(feeds...)
 }
 
 // End implements [follow.Sink].
@@ -141,7 +145,7 @@ func (o *owner) Next(r *round.Round) time.Time {
 	o.advanceCommit(r, status.CommitDue || o.state != running && status.Idle)
 	switch settled := status.Idle && o.commit.phase == collecting; {
 	case o.state == running:
-		return round.Earliest(o.readInbox(r), o.checkRouter(r, status.Awaited))
+		return round.Earliest(o.readInbox(r), o.keepTime(r, status))
 	case !settled || o.state == ended:
 	case o.state == finishing:
 		o.finish(r)
@@ -192,6 +196,14 @@ func (o *owner) readInbox(r *round.Round) time.Time {
 	if o.commit.phase != sending {
 		receipt := o.session.Verify()
 		r.Send(receipt, func(now time.Time) { o.succeeded(o.session.Verified(receipt), now) })
+	}
+	if o.alarm.next != wire.Never { // Redis's clock may jump, as at a failover
+		clock := o.session.Clock()
+		r.Send(clock, func(now time.Time) {
+			if clock.Err == nil {
+				o.alarm.skew = clock.Time().Sub(now)
+			}
+		})
 	}
 	call := o.session.Inbox()
 	o.send(r, call, func() {

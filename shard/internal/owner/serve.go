@@ -1,4 +1,4 @@
-// Package owner serves one shard under one lease. [Serve] opens and closes the
+// Package owner serves one shard under one lease. [Config.Serve] opens and closes the
 // session and keeps its deadlines. In between, a state machine feeds the engine
 // and commits its work.
 package owner
@@ -44,7 +44,7 @@ type Config struct {
 
 // Serve works on a shard until it is to move, ctx ends, or its sealed log is
 // committed to the end. In that case the task is finished, and ready to be copied.
-func Serve(ctx context.Context, cfg *Config, group *store.Group, lease Lease) (finished bool, err error) {
+func (cfg *Config) Serve(ctx context.Context, group *store.Group, lease Lease) (finished bool, err error) {
 	task := group.Task(lease.Shard)
 	defer closeSession(ctx, cfg, task, lease.Token)
 	session, err := task.Open(ctx, lease.Token)
@@ -81,7 +81,7 @@ func readBacklog(ctx context.Context, s *store.Session) (b engine.Backlog, err e
 		}
 		b.Parked = append(b.Parked, m)
 	}
-	if b.Unread, b.Deaths = s.Unread, s.Deaths; len(b.Parked) > 0 {
+	if b.Unread, b.Deaths, b.Timers, b.Now = s.Unread, s.Deaths, s.Timers, s.Opened; len(b.Parked) > 0 {
 		b.Dropped, err = s.Dropped(ctx)
 	}
 	return b, err

@@ -139,7 +139,7 @@ func (q *queue) Next(r *round.Round) time.Time {
 
 func (q *queue) send(r *round.Round, b *batch) {
 	s := q.sender
-	b.call = q.target.Append(store.Move{Producer: s.Producer, From: q.stored, To: b.last, Keep: s.Keep}, b.seal(), b.entries)
+	b.call = q.target.Append(store.Move{Producer: s.Producer, From: q.stored, To: b.last, Keep: s.Keep, Fence: s.fence}, b.seal(), b.entries)
 	r.Send(b.call, func(now time.Time) {
 		switch err := q.target.Outcome(b.call); {
 		case err == nil:
@@ -175,7 +175,7 @@ func (q *queue) fail(err error, now time.Time) {
 	switch moved, ok := errors.AsType[store.MovedError](err); {
 	case ok:
 		s.fail(q.checkMark(moved.Position(), now))
-	case class == store.Fatal:
+	case class == store.Fatal || errors.Is(err, store.ErrRewound):
 		s.fail(err)
 	case class != store.Backpressure && now.Sub(q.failing) >= s.Patience:
 		s.fail(fmt.Errorf("gave up after %v: %w", s.Patience, err))

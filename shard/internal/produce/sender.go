@@ -1,5 +1,5 @@
 // Package produce appends records to a topic, each once and in order. A [Sender]
-// does that for the router, and for a [Publisher], which gives records their positions.
+// does that for the movers, and for a [Publisher], which gives records their positions.
 //
 // Each record has a position, and positions rise. With each append, Redis moves
 // the producer's mark in that shard to the last position, from the one before.
@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/store"
@@ -43,6 +44,8 @@ type Config struct {
 	Retrier   *round.Retrier
 	// OnChange is told when records were stored, or appends have failed. It must not wait.
 	OnChange func()
+	// Loop is one that the sender shares with others, or nil.
+	Loop *round.Loop
 }
 
 // A Record has its position in its source.
@@ -74,6 +77,7 @@ type Sender struct {
 	// Someone waits for the records up to urgent. While withheld is set, none is sent.
 	urgent   wire.ID
 	withheld bool
+	fence    store.Fence
 
 	findingSuccessor bool
 	trimAt           time.Time
@@ -90,14 +94,25 @@ func Resume(ctx context.Context, t *store.Topic, client store.Client, cfg Config
 	if err != nil {
 		return nil, wire.ID{}, err
 	}
-	highest := slices.MaxFunc(append(marks.InShards(), wire.ID{}), wire.ID.Compare)
+	if _, hasEntries := marks.Open[store.Plain]; hasEntries { // a producer keeps the form that it began with
+		cfg.Frames, cfg.Entries = false, true
+	}
+	highest := slices.MaxFunc(append(marks.InShards(), marks.Open[store.Plain]), wire.ID.Compare)
 	return newSender(t, client, marks, cfg, new(sync.Mutex), new(sched.Cond)), highest, nil
+}
+
+// NewLoop returns a loop at a sender's pace.
+func NewLoop(client store.Client, cfg Config) *round.Loop {
+	loop := round.NewLoop(client, cfg.Retrier.Scheduler, round.Pace{Step: step, Thin: 1 << 10, Linger: cfg.Linger})
+	loop.Timeout = max(cfg.Patience, time.Second)
+	return loop
 }
 
 func newSender(t *store.Topic, client store.Client, marks store.Marks, cfg Config, mu *sync.Mutex, changed *sched.Cond) *Sender {
 	s := &Sender{Config: cfg, mu: mu, changed: changed}
-	s.loop = round.NewLoop(client, cfg.Retrier.Scheduler, round.Pace{Step: step, Thin: 1 << 10, Linger: cfg.Linger})
-	s.loop.Timeout = max(cfg.Patience, time.Second)
+	if s.loop = cfg.Loop; s.loop == nil {
+		s.loop = NewLoop(client, cfg)
+	}
 	s.openQueues(t, marks)
 	s.plain = s.newQueue(store.Plain)
 	return s
@@ -123,12 +138,19 @@ func (s *Sender) all(yield func(*queue) bool) {
 	}
 }
 
-// Put queues records, in as few frames as will hold them.
-func (s *Sender) Put(records []Record) {
+// Put queues records, in as few frames as will hold them, or as entries of key and
+// value. From then on all appends are made behind this fence.
+func (s *Sender) Put(records []Record, fence store.Fence) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.fence = fence
 	for i := range records {
-		s.putInFrame(&records[i])
+		if r := &records[i]; s.Frames {
+			s.putInFrame(r)
+		} else {
+			fields, _ := plain.EncodeKeyValue(nil, r.Key, r.Value) // it never fails
+			s.putEntry(r.At, store.AppendExtFields(fields, r.Ext))
+		}
 	}
 }
 
@@ -186,7 +208,7 @@ func (s *Sender) status() Status {
 func (s *Sender) NewMarks() (marks []store.Mark) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, q := range s.queues {
+	for q := range s.all {
 		if q.told != q.stored {
 			q.told, marks = q.stored, append(marks, store.Mark{Target: q.target, Producer: s.Producer, At: q.stored})
 		}
@@ -210,7 +232,21 @@ func (s *Sender) hurryAll(at wire.ID) {
 }
 
 // Close drops what is not yet sent, and waits for what is until ctx ends.
-func (s *Sender) Close(ctx context.Context) { s.loop.Close(ctx) }
+// On a shared loop it does not wait.
+func (s *Sender) Close(ctx context.Context) {
+	if s.Loop == nil {
+		s.loop.Close(ctx)
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.failure = cmp.Or(s.failure, errClosed)
+	for q := range s.all {
+		if q.handle != nil {
+			q.handle.Stop()
+		}
+	}
+}
 
 func (s *Sender) fail(err error) {
 	s.failure = cmp.Or(s.failure, err)

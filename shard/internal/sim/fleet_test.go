@@ -2,8 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"time"
@@ -21,6 +19,8 @@ import (
 
 const (
 	topicName, groupName = "topic", "group"
+	// otherName is the topic that the group emits to.
+	otherName = "other"
 	// The publisher sends perKey records of each of framedKeys, and a client adds as many plain ones.
 	perKey = 12
 	// The third record of badKey fails, hangs or kills its process, until it is mended.
@@ -28,12 +28,6 @@ const (
 )
 
 var framedKeys, plainKeys = []string{badKey, "f1", "f2", "f3", "f4"}, []string{"p0", "p1", "p2"}
-
-type state struct {
-	Count int
-	// Early is set if an addressed record came before a plain entry that it names.
-	Early bool
-}
 
 // supervise runs a program in one process after another, until the run ends or it says that it is done.
 func (w *world) supervise(program func(*process) (done bool)) {
@@ -62,14 +56,15 @@ func (w *world) runMember(p *process) bool {
 	}
 	policy := engine.DefaultPolicy
 	policy.Attempts, policy.MinBackoff, policy.MaxBackoff, policy.Timeout = 3, 50*time.Millisecond, time.Second, 3*time.Second
-	policy.Concurrency = 1 + w.s.random.IntN(2)
+	policy.Concurrency, policy.BatchSize, policy.BatchLinger = 1+w.s.random.IntN(2), 1+w.s.random.IntN(8), w.linger
+	batched := w.s.random.IntN(2) == 0
 	codec, err := engine.NewCodec[state]()
 	if err != nil {
 		panic(err)
 	}
 	err = member.Run(p.ctx, topic, groupName, member.Config{
 		Lease: leaseTTL, Grace: 4 * time.Second, Linger: w.linger, Policy: policy, Scheduler: p, Log: w.log,
-		Engines: &engine.Config[state]{Handler: w.handler(p), Codec: codec, Policy: policy, Scheduler: p, Alone: &sched.Semaphore{Limit: 1}},
+		Engines: &engine.Config[state]{Handler: w.handler(p, batched), Batched: batched, Codec: codec, Policy: policy, Scheduler: p, Alone: &sched.Semaphore{Limit: 1}},
 		OnLease: func(int, bool) {},
 		Report: func(r wire.Report) {
 			if r.Lost > 0 {
@@ -85,28 +80,6 @@ func (w *world) runMember(p *process) bool {
 		w.checker.fail("a member has ended: %v", err)
 	}
 	return false
-}
-
-func (w *world) handler(p *process) func(context.Context, *engine.Call, *state) error {
-	return func(ctx context.Context, c *engine.Call, s *state) error {
-		n, _ := strconv.Atoi(string(c.Value()))
-		if c.Ext().Addressee() != "" {
-			s.Early = s.Early || s.Count < n
-			return nil
-		}
-		s.Count++
-		c.Emit("output", c.Value(), nil)
-		switch luck := w.s.random.IntN(100); {
-		case c.Key() == badKey && n == 3 && w.misbehave != nil:
-			w.misbehave(ctx, p)
-			return errors.New("the record is bad")
-		case luck < 5:
-			return errors.New("a passing failure")
-		case luck < 20:
-			sched.Sleep(ctx, p, w.s.upTo(200*time.Millisecond))
-		}
-		return nil
-	}
 }
 
 func (w *world) newPublisher(p *process, topic *store.Topic, cfg produce.Config) *produce.Publisher {
@@ -179,9 +152,19 @@ func (w *world) addressRecord(p *process, topic *store.Topic) {
 }
 
 func (w *world) reshard(p *process, topic *store.Topic) {
+	if other, err := store.Open(p.ctx, topic.Client(), otherName, 0); err == nil && w.s.random.IntN(3) == 0 {
+		topic = other
+	}
 	if topic.Intended() == nil && topic.BeginReshard(p.ctx, 1+w.s.random.IntN(4)) == nil && w.s.random.IntN(4) > 0 {
 		_, _ = topic.FinishReshard(p.ctx) // or else a member or the publisher does
 	}
+}
+
+// createOther makes the topic that the group emits to, which may be missing for a while.
+func (w *world) createOther(p *process) bool {
+	p.sleep(w.s.upTo(faultTime) * time.Duration(w.s.random.IntN(3)/2))
+	_, err := store.Open(p.ctx, w.server.connect(p), otherName, 1+w.s.random.IntN(3))
+	return err == nil
 }
 
 // retryDead is the operator, who has every held record tried again but one that is still bad.

@@ -14,7 +14,7 @@ import (
 // A database models the commands that ordered mode uses, with replies as in RESP2.
 // TestModelConformsToRedis holds it to the real ones.
 type database struct {
-	// A set is kept as a hash, and an empty one is removed. Nothing here uses sorted sets.
+	// A set is kept as a hash, and an empty one is removed.
 	hashes  map[string]map[string]string
 	streams map[string]stream
 }
@@ -69,6 +69,8 @@ func (d database) exec(now time.Time, name string, args []string) any {
 	switch name[0] {
 	case 'H', 'S':
 		return d.onHash(name, args[0], args[1:])
+	case 'Z':
+		return d.onSorted(name, args[0], args[1:])
 	case 'X':
 		return d.onStream(name, args)
 	}
@@ -76,8 +78,6 @@ func (d database) exec(now time.Time, name string, args []string) any {
 	switch name {
 	case "TIME":
 		return []any{strconv.FormatInt(now.Unix(), 10), strconv.Itoa(now.Nanosecond() / 1000)}
-	case "ZRANGE":
-		return []any{}
 	case "EXISTS", "UNLINK":
 		for _, key := range args {
 			_, isStream := d.streams[key]

@@ -46,8 +46,8 @@ type subscriber struct {
 }
 
 var (
-	growing = []string{"HSET", "HSETNX", "HINCRBY", "SADD", "XADD"}
-	writing = append([]string{"HDEL", "SREM", "UNLINK", "XDEL", "XTRIM"}, growing...)
+	growing = []string{"HSET", "HSETNX", "HINCRBY", "SADD", "XADD", "ZADD"}
+	writing = append([]string{"HDEL", "SREM", "UNLINK", "XDEL", "XTRIM", "ZREM"}, growing...)
 )
 
 func (s *server) allowed(command string) bool { return command != "XADD" || !s.deniesXADD }

@@ -61,7 +61,9 @@ var faults = []fault{
 
 func newWorld(seed uint64, lua *interpreter) *world {
 	s := &scheduler{random: rand.New(rand.NewPCG(seed, 0)), now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)}
-	w := &world{s: s, log: zap.NewNop(), checker: &checker{tallies: tallies{map[string]int{}, map[string]int{}, map[string]int{}}}}
+	w := &world{s: s, log: zap.NewNop(), checker: &checker{
+		tallies: tallies{map[string]int{}, map[string]int{}, map[string]int{}, map[string]int{}, map[string]int64{}}, stored: map[string]int64{}, clock: s,
+	}}
 	w.server = &server{process: s.newProcess(), db: newDatabase(), lua: lua, checker: w.checker, observe: func(request, any) {}}
 	w.leases = &leases{server: w.server}
 	w.server.cluster, w.checker.mayDie = s.random.IntN(3) == 0, s.random.IntN(5) > 0
@@ -137,6 +139,7 @@ func (w *world) story() {
 		w.supervise(w.runMember)
 	}
 	w.supervise(w.runPublisher)
+	w.supervise(w.createOther)
 	s.Go(w.addEntries)
 	w.every(40*time.Millisecond, w.leases.tend)
 	w.every(3*time.Second, func() { w.operate(w.retryDead) })
@@ -162,10 +165,10 @@ func (w *world) every(d time.Duration, f func()) {
 }
 
 func (w *world) awaitCaughtUp(promise string, keys []string) {
-	behind := func(key string) bool { return w.checker.counted[key] < perKey }
+	behind := func(key string) bool { return w.checker.moved[key] < perKey || w.checker.armed[key] > 0 }
 	for end := w.s.now.Add(catchUpTime); slices.ContainsFunc(keys, behind) && w.server.sleep(100*time.Millisecond); {
 		if w.s.now.After(end) {
-			w.checker.fail("%s: after %v, the keys have come to %v of %d records", promise, catchUpTime, w.checker.counted, perKey)
+			w.checker.fail("%s: after %v, the keys have come to %+v of %d records", promise, catchUpTime, w.checker.tallies, perKey)
 		}
 	}
 }

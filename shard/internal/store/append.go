@@ -22,7 +22,8 @@ type Move struct {
 	Producer string
 	From, To wire.ID
 	// Keep is how long the mark is kept after this, or 0 for good.
-	Keep time.Duration
+	Keep  time.Duration
+	Fence Fence
 }
 
 func position(id wire.ID) string {
@@ -67,15 +68,17 @@ func (g Target) Append(m Move, frame wire.Frame, entries [][]string) *Call {
 	c.Args.add(g.t.id, m.Producer, position(m.From), position(m.To), int64(m.Keep.Seconds()))
 	if frame != nil {
 		c.Args.add(frame.Count(), frame.Checksum(), []byte(frame))
-		return c
+	} else {
+		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, len(entries)*(1+len(entries[0])))
 	}
-	c.Script = appendPlainScript
-	c.Args = slices.Grow(c.Args, len(entries)*(1+len(entries[0])))
 	for _, entry := range entries {
 		c.Args.add(len(entry))
 		for i := range entry {
 			c.Args, c.Size = append(c.Args, &entry[i]), c.Size+len(entry[i]) // a pointer needs no allocation
 		}
+	}
+	if m.Fence != (Fence{}) {
+		c.Keys, c.Args = append(slices.Clip(c.Keys), m.Fence.progress), append(c.Args, m.Fence.receipt)
 	}
 	return c
 }

@@ -32,7 +32,7 @@ func (k Task) Copy(ctx context.Context) error {
 	copied, err := t.do(ctx, "HEXISTS", g.space().key(partCopied), strconv.Itoa(k.Shard))
 	if err == nil && copied.int() == 0 {
 		to := g.In(later[0])
-		err = cmp.Or(to.ExcludeOld(ctx), (&copier{from: k, to: to}).copyAll(ctx))
+		err = cmp.Or(to.ExcludeOld(ctx), (&copier{from: k, to: to, timers: map[int]int{}}).copyAll(ctx))
 	}
 	if err != nil {
 		return err
@@ -53,6 +53,8 @@ type copier struct {
 	to    *Group
 	calls map[int]*Call // by shard
 	items int
+	// timers counts those that were copied, by shard.
+	timers map[int]int
 }
 
 // counters are the fields of progress that count from the group's start.
@@ -87,7 +89,7 @@ func (c *copier) send(ctx context.Context, least, number int) error {
 
 func (c *copier) copyAll(ctx context.Context) error {
 	for _, step := range []func(context.Context) error{
-		c.checkFinished, c.copyStates, c.copyParked, c.copySets, c.copyDead, c.copyCounters, c.checkFinished,
+		c.checkFinished, c.copyHashes, c.copyParked, c.copySets, c.copyDead, c.copyCounters, c.checkFinished,
 	} {
 		if err := step(ctx); err != nil {
 			return err
@@ -108,14 +110,20 @@ func (c *copier) checkFinished(ctx context.Context) error {
 	return err
 }
 
-func (c *copier) copyStates(ctx context.Context) error {
-	for state, err := range c.from.AllStates(ctx) {
-		if err == nil {
-			c.add(c.to.Topic.ShardOf(state.Name), "HSET", partState, state.Name, state.Value)
-			err = c.send(ctx, page, 0)
-		}
-		if err != nil {
-			return err
+func (c *copier) copyHashes(ctx context.Context) error {
+	for _, part := range []string{partState, partTimers} {
+		for field, err := range c.from.scan(ctx, part) {
+			if err != nil {
+				return err
+			}
+			shard := c.to.Topic.ShardOf(field.Name)
+			if c.add(shard, "HSET", part, field.Name, field.Value); part == partTimers {
+				timers, _ := wire.DecodeTimers(field.Value) // its next owner tells of what cannot be read
+				c.timers[shard] += max(len(timers), 1)
+			}
+			if err := c.send(ctx, page, 0); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -139,12 +147,16 @@ func (c *copier) park(ctx context.Context, m wire.Message) error {
 }
 
 func (c *copier) copySets(ctx context.Context) error {
-	for _, part := range []string{partRows, partSeen} {
+	for _, part := range []string{partRows, partSeen, partDue} {
 		for first, more := 0, true; more; {
 			members, err := c.from.Topic.do(ctx, "ZRANGE", c.from.key(part), first, first+page-1, "WITHSCORES")
 			before := first
 			for member, score := range members.pairs() {
-				c.add(c.to.Topic.ShardOf(wire.KeyOf(member)), "ZADD", part, score.int(), member)
+				key := member
+				if part != partDue {
+					key = wire.KeyOf(member)
+				}
+				c.add(c.to.Topic.ShardOf(key), "ZADD", part, score.int(), member)
 				first++
 			}
 			if more = first-before == page; err == nil {
@@ -184,6 +196,9 @@ func (c *copier) copyCounters(ctx context.Context) error {
 	}
 	for i, name := range counters {
 		c.add(c.from.Shard*c.to.Topic.Shards()/c.from.Topic.Shards(), "HINCRBY", partProgress, name, values.at(i).int())
+	}
+	for _, shard := range slices.Sorted(maps.Keys(c.timers)) {
+		c.add(shard, "HINCRBY", partProgress, "timers", c.timers[shard])
 	}
 	return c.send(ctx, 1, math.MaxInt32)
 }

@@ -40,7 +40,7 @@ func TestLateCopyIsRefusedAndARepeatedOneAddsNothing(t *testing.T) {
 	if err := copyAll(); !errors.Is(err, ErrFenced) {
 		t.Errorf("a member that woke up could copy: %v", err)
 	}
-	states, err := now.States(ctx, []string{"k"})
+	states, _, err := now.Load(ctx, []string{"k"}, true, false)
 	check(t, err)
 	progress, err := next.Progress(ctx, false, now.Task)
 	if check(t, err); states[0] != "new" || progress[0].Handled != 2 || progress[0].Dead != 2 {

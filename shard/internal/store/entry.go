@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -55,7 +56,25 @@ const (
 	idempotencyField = "event_id"
 	headerPrefix     = "header."
 	followsField     = "after"
+	// emitterField has, as JSON, where a record of EmitTo comes from.
+	emitterField = "ticklane.emitter"
 )
+
+type emitter struct {
+	Topic string  `json:"topic"`
+	Group string  `json:"group"`
+	Key   []byte  `json:"key"`
+	ID    wire.ID `json:"id"`
+	Hops  uint8   `json:"hops"`
+}
+
+func appendEmitter(ext wire.Ext, text string) wire.Ext {
+	var from emitter
+	if json.Unmarshal([]byte(text), &from) != nil {
+		return ext
+	}
+	return ext.WithEmitter(wire.Emitter{Topic: from.Topic, Group: from.Group, Key: string(from.Key), ID: from.ID}).WithHops(int(min(from.Hops, 127)))
+}
 
 // Follows returns the last plain entry that is to be handled before an addressed one.
 func (e *PlainEntry) Follows() (id wire.ID) {
@@ -71,6 +90,8 @@ func (e *PlainEntry) AppendExt(ext wire.Ext) wire.Ext {
 	for i := 0; i < e.fields.len(); i += 2 {
 		if field := e.fields.at(i).text(); strings.HasPrefix(field, headerPrefix) {
 			headers = append(headers, field)
+		} else if field == emitterField {
+			ext = appendEmitter(ext, e.fields.at(i+1).text())
 		}
 	}
 	slices.Sort(headers)
@@ -92,6 +113,10 @@ func AppendExtFields(fields []string, ext wire.Ext) []string {
 	}
 	if id, ok := ext.After(); ok && ext.Addressee() != "" {
 		fields = append(fields, followsField, id.String())
+	}
+	if from, ok := ext.Emitter(); ok {
+		text, _ := json.Marshal(emitter{from.Topic, from.Group, []byte(from.Key), from.ID, uint8(ext.Hops())}) // these always encode
+		fields = append(fields, emitterField, string(text))
 	}
 	for name, value := range ext.Headers() {
 		fields = append(fields, headerPrefix+name, value)

@@ -39,7 +39,7 @@ type Group struct {
 // In returns g in another generation of its topic.
 func (g *Group) In(t *Topic) *Group {
 	other := *g
-	other.Topic, other.outputs = t, &openOutputs{byName: map[string]*Topic{}}
+	other.Topic, other.outputs = t, &openOutputs{byName: map[wire.Output]*Topic{}}
 	return &other
 }
 

@@ -63,9 +63,11 @@ const (
 	partParked   = "parked"
 	partDead     = "dead"
 	partInbox    = "inbox"
+	partTimers   = "timers"
+	partDue      = "due"
 )
 
-var taskParts = []string{partLease, partProgress, partState, partRows, partSeen, partParked, partDead, partInbox}
+var taskParts = []string{partLease, partProgress, partState, partRows, partSeen, partParked, partDead, partInbox, partTimers, partDue}
 
 func (s space) keys(parts ...string) []string {
 	keys := make([]string, len(parts))

@@ -12,13 +12,13 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// MaxOutputs is how many outputs one member may write to.
+// MaxOutputs is how many outputs and outboxes one member may write to.
 const MaxOutputs = 64
 
 // Output opens a group's output, and creates it if need be. Its shards lie in
 // the slots where the group commits: those of t's shards, or t's home. A group
 // that does not exist is taken to be ordered.
-func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) {
+func (t *Topic) Output(ctx context.Context, group string, name wire.Output) (*Topic, error) {
 	t, err := t.Reload(ctx)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,9 @@ func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) 
 		return nil, err
 	}
 	o := t.output(outputPath(group, name))
-	o.Retention = t.Retention
+	if o.Retention = t.Retention; name.Outbox {
+		o.Retention.Age = 0
+	}
 	if err := o.load(ctx, input.generation, t.Format(), func() []string { return tags }); err != nil {
 		return nil, err
 	}
@@ -49,11 +51,16 @@ func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) 
 
 // ExistingOutput is Output, but for ErrNotFound in place of creating it.
 func (t *Topic) ExistingOutput(ctx context.Context, group, name string) (*Topic, error) {
-	o := t.output(outputPath(group, name))
+	o := t.output(outputPath(group, wire.Output{Name: name}))
 	return o, o.load(ctx, 0, 0, nil)
 }
 
-func outputPath(group, name string) string { return escape(group) + "/" + escape(name) }
+func outputPath(group string, o wire.Output) string {
+	if o.Outbox {
+		return escape(group) + "/" + outboxSign + escape(o.Name)
+	}
+	return escape(group) + "/" + escape(o.Name)
+}
 
 func (t *Topic) output(subpath string) *Topic {
 	path := t.path + "/" + subpath
@@ -62,16 +69,24 @@ func (t *Topic) output(subpath string) *Topic {
 
 // Outputs opens the outputs of one group, or of all if group is "".
 func (t *Topic) Outputs(ctx context.Context, group string) ([]*Topic, error) {
+	prefix := ""
+	if group != "" {
+		prefix = outputPath(group, wire.Output{})
+	}
+	return t.outputs(ctx, prefix, func(*Topic) bool { return true })
+}
+
+func (t *Topic) outputs(ctx context.Context, prefix string, wanted func(*Topic) bool) ([]*Topic, error) {
 	subpaths, err := t.do(ctx, "SMEMBERS", t.home.key(partOutputs))
 	if err != nil {
 		return nil, err
 	}
 	var outputs []*Topic
 	for _, subpath := range slices.Sorted(slices.Values(subpaths.texts())) {
-		if group != "" && !strings.HasPrefix(subpath, outputPath(group, "")) {
+		o := t.output(subpath)
+		if !strings.HasPrefix(subpath, prefix) || !wanted(o) {
 			continue
 		}
-		o := t.output(subpath)
 		if err := o.load(ctx, 0, 0, nil); err == nil {
 			outputs = append(outputs, o)
 		} else if !errors.Is(err, ErrNotFound) {
@@ -84,16 +99,16 @@ func (t *Topic) Outputs(ctx context.Context, group string) ([]*Topic, error) {
 // openOutputs are the outputs that a group has written to, in its generation.
 type openOutputs struct {
 	mu     sync.Mutex
-	byName map[string]*Topic
+	byName map[wire.Output]*Topic
 }
 
-func (o *openOutputs) get(name string) *Topic {
+func (o *openOutputs) get(name wire.Output) *Topic {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return o.byName[name]
 }
 
-func (o *openOutputs) add(name string, t *Topic) {
+func (o *openOutputs) add(name wire.Output, t *Topic) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.byName[name] = t
@@ -105,33 +120,67 @@ func (o *openOutputs) len() int {
 	return len(o.byName)
 }
 
-// HasOutputs reports whether all outputs that some effects write to are open.
-func (g *Group) HasOutputs(e *wire.Effects) bool {
+// Ready reports whether some effects can be committed without Prepare.
+func (g *Group) Ready(e *wire.Effects) bool {
 	for name := range e.Outputs {
 		if g.outputs.get(name) == nil {
 			return false
 		}
 	}
-	return true
+	return len(e.Timers) == 0 || !g.Competing && g.Topic.Format() >= Format
 }
 
-// OpenOutputs opens the outputs that some effects write to.
-func (g *Group) OpenOutputs(ctx context.Context, e *wire.Effects) error {
-	for _, name := range slices.Sorted(maps.Keys(e.Outputs)) {
+// ErrNoTimers ends a competing member whose handler has set one.
+var ErrNoTimers = errors.New("a competing group cannot have timers, since no member owns a key; use an ordered group")
+
+// Prepare opens the outputs that some effects write to, and refuses what the group cannot store.
+func (g *Group) Prepare(ctx context.Context, e *wire.Effects) error {
+	if len(e.Timers) > 0 {
+		if g.Competing {
+			return ErrNoTimers
+		}
+		if err := g.Topic.RequireFormat(ctx); err != nil {
+			return fmt.Errorf("set a timer: %w", err)
+		}
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare) {
 		if g.outputs.get(name) != nil {
 			continue
 		}
-		if g.outputs.len() >= MaxOutputs {
-			return CorruptError{fmt.Errorf("output %q is one too many; a group may have %d", name, MaxOutputs)}
+		if err := CheckOutputs(g.outputs.len()+1, name); err != nil {
+			return err
 		}
-		o, err := g.Topic.Output(ctx, g.Name, name)
-		if err == nil && !g.Competing {
-			o, err = g.bringAlong(ctx, o)
-		}
-		if err != nil {
-			return fmt.Errorf("open output %q: %w", name, err)
+		o, err := g.openOutput(ctx, name)
+		if err != nil && name.Outbox {
+			return fmt.Errorf("emit to topic %q: %w", name.Name, err)
+		} else if err != nil {
+			return fmt.Errorf("open output %q: %w", name.Name, err)
 		}
 		g.outputs.add(name, o)
 	}
 	return nil
+}
+
+// CheckOutputs refuses the output with which a group would have too many.
+func CheckOutputs(count int, last wire.Output) error {
+	if count > MaxOutputs {
+		return CorruptError{fmt.Errorf("output %q is one too many; a group may have %d, with the topics that it emits to", last.Name, MaxOutputs)}
+	}
+	return nil
+}
+
+func (g *Group) openOutput(ctx context.Context, name wire.Output) (o *Topic, err error) {
+	if name.Outbox {
+		err = g.Topic.RequireFormat(ctx)
+	}
+	if err == nil {
+		o, err = g.Topic.Output(ctx, g.Name, name)
+	}
+	if err == nil && name.Outbox { // without a group, its records would age out
+		_, err = o.Register(ctx, Mover, false, Start{})
+	}
+	if err != nil || g.Competing {
+		return o, err
+	}
+	return g.bringAlong(ctx, o)
 }

@@ -1,9 +1,11 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -39,6 +41,9 @@ type Measure struct {
 	Routed        Cursor
 	// InboxCursor is the last entry of the router's inbox that was moved.
 	InboxCursor wire.ID
+	// At is that moment. All entries up to the cursor were in the shards by RoutedAt.
+	At       time.Time
+	RoutedAt wire.Micros
 }
 
 // A Cursor is the router's place in a source.
@@ -75,6 +80,9 @@ func (t *Topic) Measure(ctx context.Context) (Measure, error) {
 	}
 	m := Measure{Added: number(f["added"]), Length: number(f["length"]), Last: id("last"), InboxCursor: id("inbox_cursor")}
 	m.Routed = Cursor{id("cursor"), number(f["settled"]), number(f["handled"]), number(f["lost"]), uint64(number(f["offset"]))}
+	if m.At = time.UnixMicro(number(f["now"])); m.Routed.At != (wire.ID{}) {
+		m.RoutedAt = wire.Micros(number(cmp.Or(f["routed_at"], f["now"])))
+	}
 	if f["settled"] == "" { // what was trimmed before there was a router is no loss
 		m.Routed.Settled = m.Added - m.Length
 	}

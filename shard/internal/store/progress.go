@@ -28,6 +28,9 @@ type Progress struct {
 	Parked, HeldKeys, HeldRecords int64
 	// Dead letters were skipped, and Inbox requests wait for the owner.
 	Dead, Inbox int64
+	// Timers wait. The first of them whose key has no parked record is due at Due, or Never.
+	Timers   int64
+	Due, Now wire.Micros
 
 	// These count from the task's start.
 	Handled, Duplicates, Lost, Refused, Conflicts, Evicted int64
@@ -39,22 +42,29 @@ type Progress struct {
 // Idle reports whether nothing is left to do but what is held.
 func (p Progress) Idle() bool { return p.Unread == 0 && p.Inbox == 0 && p.Parked == p.HeldRecords }
 
-// stallAfter is how long records may wait without a commit before that is a stall.
-const stallAfter = 10 * time.Second
+// Overdue returns for how long the first timer has been due.
+func (p Progress) Overdue() time.Duration {
+	return time.Duration(max(0, p.Now-p.Due)) * time.Microsecond
+}
+
+// StallAfter is how long records may wait without a commit before that is a stall.
+const StallAfter = 10 * time.Second
 
 // Stall returns why the task has work and makes no progress, or "".
 func (p Progress) Stall() string {
-	switch waited := p.Age >= stallAfter || p.Parked > p.HeldRecords; {
+	switch waited := p.Age >= StallAfter || p.Parked > p.HeldRecords; {
 	case p.Halted != "":
 		return "halted: " + p.Halted
-	case p.Quiet < stallAfter || !waited:
+	case p.Quiet < StallAfter || !waited && p.Overdue() < StallAfter:
 		return ""
 	case p.Waiting != "":
 		return p.Waiting
+	case !waited:
+		return "timers have been due for over " + StallAfter.String() + ", and nothing was committed"
 	case p.Unread == 0:
 		return "records wait behind calls that fail or have not returned"
 	}
-	return "records have waited for over " + stallAfter.String() + ", and nothing was committed"
+	return "records have waited for over " + StallAfter.String() + ", and nothing was committed"
 }
 
 // Progress describes some of t's tasks. Finding a shard's Age costs a frame's read.
@@ -66,7 +76,7 @@ func (t *Topic) Progress(ctx context.Context, ages bool, tasks ...Task) ([]Progr
 			keys := append([]string{t.home.key(partMeta), t.Name}, l.keys(partProgress, partDead, partInbox)...)
 			calls[i] = progressPlainScript.call(keys, t.id, group)
 		} else {
-			keys := append(Log{t, l.Shard}.keys(), l.keys(partProgress, partParked, partDead, partInbox)...)
+			keys := append(Log{t, l.Shard}.keys(), l.keys(partProgress, partParked, partDead, partInbox, partDue)...)
 			calls[i] = progressScript.call(keys, t.id, group, ages)
 		}
 	}
@@ -87,6 +97,10 @@ func (t *Topic) Progress(ctx context.Context, ages bool, tasks ...Task) ([]Progr
 			Handled: n("handled"), Duplicates: n("duplicates"), Lost: n("lost"), Refused: n("refused"),
 			Conflicts: n("conflicts"), Evicted: n("dead_evicted"),
 			Halted: cmp.Or(f["halted"], f["torn"]), Waiting: f["waiting"],
+			Timers: n("timers"), Due: wire.Never, Now: wire.MicrosOf(now),
+		}
+		if f["due"] != "" {
+			all[i].Due = wire.Micros(n("due"))
 		}
 	}
 	return all, nil

@@ -53,12 +53,6 @@ func (t *Topic) Seek(ctx context.Context, from time.Time) (starts, ends []wire.P
 	return starts, ends, err
 }
 
-// Count returns how many records a log has had, and whether it is sealed.
-func (l Log) Count(ctx context.Context) (count uint64, sealed bool, err error) {
-	head, err := l.Topic.do(ctx, "HMGET", l.Topic.shard(l.Shard).key(partHead), "count", "sealed")
-	return uint64(head.at(0).int()), !head.at(1).isNil(), err
-}
-
 // WakeChannel is where appends to t are announced on a Cluster, which has no
 // read that waits for several shards. A message has their numbers, between spaces.
 func (t *Topic) WakeChannel() string { return t.home.key(partWake) }

@@ -46,6 +46,9 @@ func (t *Topic) Family(ctx context.Context) ([]*Topic, error) {
 
 // Retain changes t's retention.
 func (t *Topic) Retain(ctx context.Context, r Retention) error {
+	if t.Destination() != "" {
+		r.Age = 0 // an outbox keeps nothing that was moved
+	}
 	set := func(key string, bytes int64) *Call {
 		return setScript.call([]string{key}, t.id, "keep_bytes", bytes, "keep_ms", r.Age.Milliseconds())
 	}

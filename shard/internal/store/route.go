@@ -29,8 +29,18 @@ type Mark struct {
 	At       wire.ID
 }
 
-// Route returns the call that moves the router's cursor under its lease, and lists the entries
-// that are dead. Off a Cluster it fails with ErrRewound if a failover has taken back one of the marks.
+// Expect makes a commit fail with ErrRewound if a failover has taken back one of the
+// marks. It does nothing on a Cluster, whose scripts cannot look so far.
+func (k Task) Expect(commit *Call, marks []Mark) {
+	for _, m := range marks {
+		if k.Topic.client.Master(k.Key()) == "" {
+			commit.write("expect", m.Target.keys[len(m.Target.keys)-1], m.Producer, m.At.String())
+		}
+	}
+}
+
+// Route returns the call that moves the router's cursor under its lease, lists the entries
+// that are dead, and expects the marks.
 func (s Source) Route(token string, from, to Cursor, dead []wire.Message, marks []Mark) *Call {
 	field := "cursor"
 	if s.Inbox {
@@ -42,14 +52,7 @@ func (s Source) Route(token string, from, to Cursor, dead []wire.Message, marks 
 			c.Args.add("settled", to.Settled, "handled", to.Handled, "lost", to.Lost, "offset", to.Offset)
 		}
 	})
-	c.Args.addList(func() {
-		for _, m := range marks {
-			if s.Topic.client.Master(s.Key()) == "" {
-				c.Keys = append(c.Keys, m.Target.keys[len(m.Target.keys)-1])
-				c.Args.add(len(c.Keys), m.Producer, m.At.String())
-			}
-		}
-	})
+	s.Expect(c, marks)
 	if c.bury(s.key(partDead), dead); s.Inbox {
 		c.write("XTRIM", s.stream(), "MINID", to.At.String())
 		c.write("XDEL", s.stream(), to.At.String())

@@ -48,11 +48,12 @@ func Rights(topic string) string {
 		" +time +cluster|slots +cluster|shards -@dangerous +info", prefix, literal)
 }
 
-// sent are the commands that clients send themselves, beside those that are scripted.
+// sent are the other commands: those that clients send themselves, or that only some features need.
 var sent = Args{
 	"EVAL s 0", "EVALSHA s 0", "HSCAN KEY 0", "HSETNX KEY f v", "HVALS KEY", "PUBLISH KEY m", "PUBSUB NUMSUB", "SADD KEY m",
 	"SMEMBERS KEY", "SREM KEY m", "SUBSCRIBE KEY", "UNLINK KEY", "WAIT 0 0", "XGROUP CREATE KEY g 0", "XGROUP DESTROY KEY g",
 	"XREAD STREAMS KEY 0", "XREADGROUP GROUP g c STREAMS KEY 0", "XREVRANGE KEY + -", "ZMSCORE KEY m", "ZRANGE KEY 0 0",
+	"ZREM KEY m", "HKEYS KEY",
 }
 
 // Denied returns what the user lacks to work on a topic, which need not exist.

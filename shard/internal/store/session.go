@@ -31,6 +31,9 @@ type Session struct {
 	Deleted uint64
 	// Finished is set if the task is ready to be copied to the next generation.
 	Finished bool
+	// Timers is how many waited at the start, which was at Opened on Redis's clock.
+	Timers int
+	Opened time.Time
 
 	token   string
 	always  []string // the keys of every commit
@@ -40,14 +43,14 @@ type Session struct {
 
 // totals are the fields of progress that only the owner writes.
 type totals struct {
-	handled, duplicates, lost, heldKeys, heldRecords int64
-	progress                                         bool
+	handled, duplicates, lost, heldKeys, heldRecords, timers int64
+	progress                                                 bool
 }
 
 func (t totals) after(ch *wire.Changes) totals {
 	return totals{
 		t.handled + int64(ch.Handled), t.duplicates + int64(len(ch.Repeats)), t.lost + int64(ch.Lost),
-		int64(ch.HeldKeys), int64(ch.HeldRecords), t.progress || ch.Progress,
+		int64(ch.HeldKeys), int64(ch.HeldRecords), int64(ch.TimerCount), t.progress || ch.Progress,
 	}
 }
 
@@ -65,9 +68,9 @@ func (k Task) Open(ctx context.Context, token string) (*Session, error) {
 	at, err := parsePosition(f["cursor"])
 	return &Session{
 		Task: k, Checkpoint: at, Unread: int(number(f["count"]) - int64(at.Count)), Deaths: strings.Count(f["unclosed"], " ") - 1,
-		Deleted: uint64(number(f["deleted"])), Finished: f["finished"] == "1",
+		Deleted: uint64(number(f["deleted"])), Finished: f["finished"] == "1", Timers: int(number(f["timers"])), Opened: time.UnixMicro(number(f["now"])),
 		token: token, always: append(shard.keys(partHead, partLog), k.key(partLease), k.key(partProgress), shard.key(partCursors)),
-		stored: totals{number(f["handled"]), number(f["duplicates"]), number(f["lost"]), number(f["held_keys"]), number(f["held_records"]), false},
+		stored: totals{number(f["handled"]), number(f["duplicates"]), number(f["lost"]), number(f["held_keys"]), number(f["held_records"]), number(f["timers"]), false},
 	}, err
 }
 
@@ -104,6 +107,7 @@ func (s *Session) Commit(ch *wire.Changes, window time.Duration, now time.Time) 
 		set("lost", was.lost, is.lost)
 		set("held_keys", was.heldKeys, is.heldKeys)
 		set("held_records", was.heldRecords, is.heldRecords)
+		set("timers", was.timers, is.timers)
 		if was.progress != is.progress {
 			c.Args.add("unclosed", s.token+" ")
 		}

@@ -62,7 +62,7 @@ func ranges(entries []*PlainEntry) (spelled []string) {
 // Settle commits s, or refuses all of it, as with a ConflictError or an AckedError.
 func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 	t := c.Topic
-	if err := c.group.OpenOutputs(ctx, &s.Effects); err != nil {
+	if err := c.group.Prepare(ctx, &s.Effects); err != nil {
 		return err
 	}
 	if s.receipt == "" {

@@ -36,20 +36,28 @@ func (k Task) groupName() string {
 	return k.group.Name
 }
 
-// States returns each key's stored state, or "".
-func (k Task) States(ctx context.Context, keys []string) ([]string, error) {
-	var calls []*Call
+// Load returns each key's stored state and timers, or "", as far as they are asked for.
+func (k Task) Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error) {
+	var ofStates, ofTimers []*Call
 	for some := range slices.Chunk(keys, page) {
-		calls = append(calls, command("HMGET", k.key(partState), argsOf(some)...))
+		if withStates {
+			ofStates = append(ofStates, command("HMGET", k.key(partState), argsOf(some)...))
+		}
+		if withTimers {
+			ofTimers = append(ofTimers, command("HMGET", k.key(partTimers), argsOf(some)...))
+		}
 	}
-	if err := k.Topic.run(ctx, calls...); err != nil {
-		return nil, fmt.Errorf("load states: %w", err)
+	if err := k.Topic.run(ctx, append(ofStates, ofTimers...)...); err != nil {
+		return nil, nil, fmt.Errorf("load states: %w", err)
 	}
-	states := make([]string, 0, len(keys))
+	return allTexts(ofStates), allTexts(ofTimers), nil
+}
+
+func allTexts(calls []*Call) (texts []string) {
 	for _, c := range calls {
-		states = append(states, c.Reply.texts()...)
+		texts = append(texts, c.Reply.texts()...)
 	}
-	return states, nil
+	return texts
 }
 
 // Seen returns when each idempotency key was first seen, or the zero time.
@@ -67,11 +75,43 @@ func (k Task) Seen(ctx context.Context, members []string) ([]time.Time, error) {
 	return times, nil
 }
 
+// States yields the stored states of these keys, or of all if there are none.
+func (g *Group) States(ctx context.Context, keys []string) iter.Seq2[Field, error] {
+	return func(yield func(Field, error) bool) {
+		for _, key := range keys {
+			stored, err := g.Topic.do(ctx, "HGET", g.Task(g.Topic.ShardOf(key)).key(partState), key)
+			if (err != nil || !stored.isNil()) && !yield(Field{key, stored.text()}, err) {
+				return
+			}
+		}
+		for i, tasks := 0, g.Tasks(); len(keys) == 0 && i < len(tasks); i++ {
+			for field, err := range tasks[i].scan(ctx, partState) {
+				if !yield(field, err) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// EachState is Group.States for the group of this name, which it follows through a reshard. An error of visit ends it.
+func (t *Topic) EachState(ctx context.Context, group string, keys []string, visit func(key, stored string) error) error {
+	visited := map[string]bool{} // a reshard makes it start again
+	return t.WithGroup(ctx, group, func(g *Group) error {
+		for field, err := range g.States(ctx, keys) {
+			if err == nil && !visited[field.Name] {
+				visited[field.Name], err = true, visit(field.Name, field.Value)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
 // A Field is one of a hash.
 type Field struct{ Name, Value string }
-
-// AllStates yields each key with its stored state, once.
-func (k Task) AllStates(ctx context.Context) iter.Seq2[Field, error] { return k.scan(ctx, partState) }
 
 func (k Task) scan(ctx context.Context, part string) iter.Seq2[Field, error] {
 	return func(yield func(Field, error) bool) {

@@ -38,7 +38,7 @@ func (c *Call) bury(key string, letters []wire.Message) {
 // addEffects adds the list that expires idempotency keys, and then the writes of
 // what handlers did. The group's outputs must be open.
 func (k Task) addEffects(c *Call, e *wire.Effects, window time.Duration, now time.Time) {
-	var seen, deleted Args
+	var seen Args
 	c.Args.addList(func() {
 		// An entry's time is up to its producer, so one far ahead must not expire the rest.
 		oldest := now
@@ -51,18 +51,8 @@ func (k Task) addEffects(c *Call, e *wire.Effects, window time.Duration, now tim
 			c.Args.add(c.declare(k.key(partSeen)), oldest.Add(-window).UnixMilli(), len(seen)+page)
 		}
 	})
-	states := make(Args, 0, 2*len(e.States))
-	for i := range e.States {
-		if s := &e.States[i]; s.Value == nil {
-			deleted.add(s.Key)
-		} else {
-			states.add(&s.Key, s.Value)
-			c.Size += len(s.Value)
-		}
-	}
-	c.Args = slices.Grow(c.Args, len(states)+16)
-	c.write("HSET", k.key(partState), states...)
-	c.write("HDEL", k.key(partState), deleted...)
+	k.addStates(c, e.States)
+	k.addTimers(c, e.Timers)
 	c.write("ZADD", k.key(partSeen), seen...)
 	c.bury(k.key(partDead), e.Dead)
 	for _, row := range e.Rows {
@@ -72,7 +62,7 @@ func (k Task) addEffects(c *Call, e *wire.Effects, window time.Duration, now tim
 			c.Size += len(row.Value)
 		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.Outputs)) {
+	for _, name := range slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare) {
 		log := Log{k.group.outputs.get(name), max(k.Shard, 0)}
 		c.Args.add("append", c.declare(log.keys()...))
 		c.Args.addList(func() {
@@ -83,4 +73,20 @@ func (k Task) addEffects(c *Call, e *wire.Effects, window time.Duration, now tim
 		})
 		c.Size, c.Appends = c.Size+len(e.Outputs[name]), append(c.Appends, log)
 	}
+}
+
+func (k Task) addStates(c *Call, changed []wire.State) {
+	var deleted Args
+	states := make(Args, 0, 2*len(changed))
+	for i := range changed {
+		if s := &changed[i]; s.Value == nil {
+			deleted.add(s.Key)
+		} else {
+			states.add(&s.Key, s.Value)
+			c.Size += len(s.Value)
+		}
+	}
+	c.Args = slices.Grow(c.Args, len(states)+16)
+	c.write("HSET", k.key(partState), states...)
+	c.write("HDEL", k.key(partState), deleted...)
 }

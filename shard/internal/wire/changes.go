@@ -1,20 +1,17 @@
 package wire
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"time"
 )
-
-// RevisionSize is the length of the random prefix of a stored state. It is new
-// at each write, so that competing consumers can tell whether a state changed.
-const RevisionSize = 8
 
 // Effects is what handlers did, and what both modes write alike.
 type Effects struct {
 	States  []State
 	Rows    []RowChange
-	Outputs map[string]Records
+	Outputs map[Output]Records
+	Timers  []TimerChange
 	Seen    []Seen
 	// Repeats are the records that were dropped for their idempotency key.
 	Repeats []Seen
@@ -22,10 +19,21 @@ type Effects struct {
 	Dead []Message
 }
 
-// A State is a key's stored state, or its deletion if Value is nil.
-type State struct {
-	Key   string
-	Value []byte
+// An Output is a log beside a group's commits. The Name of an Outbox is that of the topic which its records are for.
+type Output struct {
+	Name   string
+	Outbox bool
+}
+
+// Compare orders outputs by name, and outboxes last.
+func (o Output) Compare(other Output) int {
+	switch {
+	case o.Outbox == other.Outbox:
+		return cmp.Compare(o.Name, other.Name)
+	case o.Outbox:
+		return 1
+	}
+	return -1
 }
 
 // Seen is a sight of an idempotency key.
@@ -57,6 +65,8 @@ type Changes struct {
 	Held []Message
 	// HeldKeys wait behind such a message, with HeldRecords records in all.
 	HeldKeys, HeldRecords int
+	// TimerCount is how many timers wait in the shard.
+	TimerCount int
 	// Answered are the inbox's requests that these changes carry out.
 	Answered []ID
 	// Progress is set once the owner has shown that the shard's records do not kill it.
@@ -79,12 +89,22 @@ type Report struct {
 	Landed time.Time
 }
 
+// Report describes c, once that has landed.
+func (c *Changes) Report(shard int, last ID, landed time.Time) Report {
+	return Report{
+		Shard: shard, Last: last, Handled: c.Handled, Duplicates: len(c.Repeats),
+		Lost: int(c.Lost), Dead: slices.Concat(c.Held, c.Dead), Activity: c.Activity, Landed: landed,
+	}
+}
+
 // Activity is what a commit tells its observer, and does not store.
 type Activity struct {
 	// Failed calls, and those that were Retried after a failure.
 	Failed, Retried int
 	Calls           []Sample
 	Arrivals        []Arrival
+	// Setback says why a whole batch has failed, if one has.
+	Setback string
 }
 
 // A Sample is how long one call took. It stands for so many.
@@ -115,18 +135,13 @@ func (e *Effects) Discard(keys map[string]bool) {
 	for name, records := range e.Outputs {
 		delete(e.Outputs, name)
 		for r := (Record{}); records.Next(&r); {
-			if !keys[string(r.Key)] {
+			key := string(r.Key)
+			if from, emitted := r.Ext.Emitter(); emitted {
+				key = from.Key
+			}
+			if !keys[key] {
 				e.Outputs[name] = e.Outputs[name].Append(string(r.Key), r.Value, r.Ext)
 			}
 		}
 	}
 }
-
-// A StateError is a state that cannot be decoded or encoded. It halts the shard.
-type StateError struct {
-	Key string
-	Err error
-}
-
-func (e StateError) Error() string { return fmt.Sprintf("the state of key %q: %v", e.Key, e.Err) }
-func (e StateError) Unwrap() error { return e.Err }

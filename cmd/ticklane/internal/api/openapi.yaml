@@ -158,6 +158,8 @@ components:
         lost: { type: integer, description: Records that were removed before they were handled }
         conflicts: { type: integer, description: Keys that a competing consumer handled again }
         refused: { type: integer, description: Commits of a former owner }
+        timers: { type: integer, description: "Timers that wait, due or not" }
+        timers_overdue_seconds: { type: number, description: How long the oldest timer has been due }
         halted: { type: string, description: Why reading has stopped until someone mends it }
         waiting: { type: string, description: Why reading has stopped for now }
         stalled: { type: string, description: Why records wait and none is committed }
@@ -191,6 +193,12 @@ components:
               oldest_seconds: { type: number }
         shards: { type: array, items: { $ref: "#/components/schemas/Shard" } }
         router: { $ref: "#/components/schemas/Shard" }
+        outboxes:
+          type: array
+          description: What the group has emitted to other topics and has yet to publish
+          items:
+            type: object
+            properties: { topic: { type: string }, lag: { type: integer }, lag_seconds: { type: number }, waiting: { type: string } }
         groups:
           type: array
           items:

@@ -86,6 +86,8 @@ func (e emitter) group(s admin.Status) {
 	e.gauge("parked_records", "Records that wait behind a failing or slow one of their key.", float64(s.Parked))
 	e.gauge("dead_letters", "Dead letters that are stored.", float64(s.Dead))
 	e.gauge("held_keys", "Keys that wait for a dead letter.", float64(s.Held))
+	e.gauge("timers", "Timers that wait, due or not.", float64(s.Timers))
+	e.gauge("timers_overdue_seconds", "How long the oldest timer has been due.", s.Overdue.Seconds())
 	e.gauge("halted", "Whether reading has stopped somewhere until someone mends it.", truth(s.Halted != ""))
 	e.gauge("stalled", "Whether records wait somewhere and none is committed. Status and the log say why.", truth(s.Stalled != ""))
 	e.gauge("paused", "Whether the group is paused.", truth(s.Paused))

@@ -25,31 +25,34 @@ type Overview struct {
 	PublishersPaused bool     `json:"publishers_paused"`
 	Reshard          *Reshard `json:"reshard,omitempty"`
 	// Skew is the busiest shard's load over the mean, or 0 if there is too little to tell.
-	Skew    float64  `json:"skew"`
-	Members []Member `json:"members"`
-	Shards  []Shard  `json:"shards"`
-	Router  *Shard   `json:"router,omitempty"`
-	Groups  []Group  `json:"groups"`
-	Servers []Server `json:"servers"`
+	Skew     float64  `json:"skew"`
+	Members  []Member `json:"members"`
+	Shards   []Shard  `json:"shards"`
+	Router   *Shard   `json:"router,omitempty"`
+	Outboxes []Outbox `json:"outboxes,omitempty"`
+	Groups   []Group  `json:"groups"`
+	Servers  []Server `json:"servers"`
 }
 
 // Figures are [admin.Figures].
 type Figures struct {
-	Lag        int64   `json:"lag"`
-	LagSeconds float64 `json:"lag_seconds"`
-	Handled    int64   `json:"handled"`
-	Pending    int64   `json:"pending"`
-	Parked     int64   `json:"parked"`
-	Dead       int64   `json:"dead"`
-	Held       int64   `json:"held"`
-	Evicted    int64   `json:"evicted"`
-	Duplicates int64   `json:"duplicates"`
-	Lost       int64   `json:"lost"`
-	Conflicts  int64   `json:"conflicts"`
-	Refused    int64   `json:"refused"`
-	Halted     string  `json:"halted,omitempty"`
-	Waiting    string  `json:"waiting,omitempty"`
-	Stalled    string  `json:"stalled,omitempty"`
+	Lag            int64   `json:"lag"`
+	LagSeconds     float64 `json:"lag_seconds"`
+	Handled        int64   `json:"handled"`
+	Pending        int64   `json:"pending"`
+	Parked         int64   `json:"parked"`
+	Dead           int64   `json:"dead"`
+	Held           int64   `json:"held"`
+	Evicted        int64   `json:"evicted"`
+	Duplicates     int64   `json:"duplicates"`
+	Lost           int64   `json:"lost"`
+	Conflicts      int64   `json:"conflicts"`
+	Refused        int64   `json:"refused"`
+	Timers         int64   `json:"timers"`
+	OverdueSeconds float64 `json:"timers_overdue_seconds"`
+	Halted         string  `json:"halted,omitempty"`
+	Waiting        string  `json:"waiting,omitempty"`
+	Stalled        string  `json:"stalled,omitempty"`
 }
 
 // A Flow is what arrives a second, and what is retained.
@@ -88,6 +91,14 @@ type Shard struct {
 	HotKeys []HotKey `json:"hot_keys,omitempty"`
 }
 
+// An Outbox is an [admin.Outbox].
+type Outbox struct {
+	Topic      string  `json:"topic"`
+	Lag        int64   `json:"lag"`
+	LagSeconds float64 `json:"lag_seconds"`
+	Waiting    string  `json:"waiting,omitempty"`
+}
+
 // A Group is one of the topic's, in short.
 type Group struct {
 	Group      string  `json:"group"`
@@ -120,6 +131,7 @@ func Read(ctx context.Context, ops *admin.Admin, topic, group string) (Overview,
 		return Member{m.Name, m.Live, m.Shards, m.Handled, m.Pending, seconds(m.Oldest)}
 	})
 	o.Shards = report.Rows(status.Shards, o.newShard)
+	o.Outboxes = report.Rows(status.Outboxes, func(b admin.Outbox) Outbox { return Outbox{b.Topic, b.Lag, seconds(b.Age), b.Waiting} })
 	if o.Ordered() {
 		o.Router = new(o.newShard(status.Router))
 	}
@@ -186,6 +198,7 @@ func newFigures(f admin.Figures) Figures {
 		Lag: f.Lag, LagSeconds: seconds(f.Age), Handled: f.Handled, Pending: f.Pending, Parked: f.Parked,
 		Dead: f.Dead, Held: f.Held, Evicted: f.Evicted, Duplicates: f.Duplicates, Lost: f.Lost,
 		Conflicts: f.Conflicts, Refused: f.Refused, Halted: f.Halted, Waiting: f.Waiting, Stalled: f.Stalled,
+		Timers: f.Timers, OverdueSeconds: seconds(f.Overdue),
 	}
 }
 

@@ -41,6 +41,8 @@ func (o *Overview) summarize(w io.Writer) {
 	say("Reshard:", o.Reshard.text())
 	say("Lag:", lagText(o.Lag, o.LagSeconds))
 	say("Counts:", o.counts())
+	say("Timers:", only(o.Timers > 0, report.Count(o.Timers)+" waiting"+only(o.OverdueSeconds > 0, ", the oldest overdue by "+durationText(o.OverdueSeconds))))
+	say("Emits to:", report.Rows(o.Outboxes, func(b Outbox) string { return b.Topic + ": behind by " + lagText(b.Lag, b.LagSeconds) })...)
 	say("Traffic:", fmt.Sprintf("%s a second, %s retained", report.Of(int64(o.Rate+0.5), "record"), report.Count(o.Length)))
 	if o.Ordered() {
 		say("Load:", only(o.Skew > 0, fmt.Sprintf("the busiest shard has %.1f times the mean", o.Skew)))
@@ -62,7 +64,11 @@ func only(wanted bool, text string) string {
 }
 
 func lagText(records int64, seconds float64) string {
-	return fmt.Sprintf("%s, %v", report.Of(records, "record"), time.Duration(seconds*float64(time.Second)).Round(time.Millisecond))
+	return report.Of(records, "record") + ", " + durationText(seconds)
+}
+
+func durationText(seconds float64) string {
+	return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond).String()
 }
 
 func (f Figures) counts() string {

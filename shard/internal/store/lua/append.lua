@@ -1,12 +1,15 @@
 -- Appends a frame to a shard, once.
--- KEYS   1-3 the log   4 marks
--- ARGV   topic id   a mark   count   checksum   frame
--- Reply  "ok" | "lost" | "sealed" | "paused" | "moved" and the stored position | "full" and a group
+-- KEYS   1-3 the log   4 marks   5 a fence's, if any
+-- ARGV   topic id   a mark   count   checksum   frame   a fence's receipt, if any
+-- Reply  "ok" | "lost" | "sealed" | "paused" | "moved" and the stored position | "full" and a group | "rewound"
 --#include log
 --#include mark
 local log = open_log(1, arg())
 if not log then return {'lost'} end
 if log.sealed then return {'sealed'} end
+if KEYS[5] then
+  --#include fence
+end
 local mark, time = read_mark(KEYS[4]), redis.call('TIME')
 local refusal = refuse_mark(mark, time, log.stream)
 if refusal then return refusal end

@@ -1,15 +1,18 @@
 -- Appends entries to the plain stream, once.
--- KEYS   1 meta   2 the plain stream   3 marks
--- ARGV   topic id   a mark   a list of fields and values for each entry
--- Reply  "ok" | "lost" | "paused" | "moved" and the stored position
+-- KEYS   1 meta   2 the plain stream   3 marks   4 a fence's, if any
+-- ARGV   topic id   a mark   a list of fields and values for each entry   a fence's receipt, if any
+-- Reply  "ok" | "lost" | "paused" | "moved" and the stored position | "rewound"
 --#include mark
 local id, paused = unpack(redis.call('HMGET', KEYS[1], 'id', 'paused'))
 if id ~= arg() then return {'lost'} end
+if KEYS[4] then
+  --#include fence
+end
 local mark, time = read_mark(KEYS[3]), redis.call('TIME')
 local refusal = refuse_mark(mark, time, KEYS[2])
 if refusal then return refusal end
 if paused == '1' then return {'paused'} end
-while at < #ARGV do
+while at < #ARGV - (KEYS[4] and 1 or 0) do
   local fields = list()
   redis.call('XADD', KEYS[2], '*', unpack(ARGV, fields.first, fields.last))
 end

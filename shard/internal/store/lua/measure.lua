@@ -5,4 +5,4 @@
 --#include plain
 if redis.call('HGET', KEYS[1], 'id') ~= arg() then return {'lost'} end
 local added, length, last = stream_size(KEYS[2])
-return {'ok', 'added', int(added), 'length', int(length), 'last', last, unpack(redis.call('HGETALL', KEYS[3]))}
+return {'ok', 'added', int(added), 'length', int(length), 'last', last, 'now', int(micros()), unpack(redis.call('HGETALL', KEYS[3]))}

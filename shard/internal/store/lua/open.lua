@@ -17,4 +17,4 @@ if string.match(commit or '', '(.*):') ~= token then
   redis.call('HSET', progress, 'commit', token .. ':0', 'opens', 0, 'halted', '', 'waiting', '',
     'unclosed', string.sub((unclosed or '') .. token .. ' ', -1000))
 end
-return {'ok', 'cursor', cursor, 'count', head[2], 'deleted', head[3] or '0', unpack(redis.call('HGETALL', progress))}
+return {'ok', 'cursor', cursor, 'count', head[2], 'deleted', head[3] or '0', 'now', int(micros()), unpack(redis.call('HGETALL', progress))}

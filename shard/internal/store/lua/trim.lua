@@ -10,6 +10,9 @@ if not log then return {'lost'} end
 local handled = slowest(log, arg() == '1')
 if handled > log.trimmed then
   local old = arg() == '1' and handled or seek(log, micros() - log.keep_ms * 1000)
-  trim(log, math.min(handled, math.max(old, log.bytes - capacity(log))))
+  local bytes = math.min(handled, math.max(old, log.bytes - capacity(log)))
+  local last = bytes > log.trimmed and entry_after(log, bytes - 1)
+  trim(log, bytes)
+  if last then redis.call('HSET', log.head, 'last_trimmed', int(bytes) .. ' ' .. int(last.time)) end
 end
 return {'ok', int(log.bytes - log.trimmed)}

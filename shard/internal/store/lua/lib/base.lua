@@ -11,7 +11,7 @@ local function list()
 end
 
 -- Lua would write large numbers with an exponent. '%d' is quicker, but may have only 32 bits.
-local function int(n) return string.format(n + 0 < 2 ^ 31 and '%d' or '%.0f', n) end
+local function int(n) return string.format(n + 0 < 2 ^ 31 and '%d' or '%.0f', n + 0) end
 
 local function micros()
   local time = redis.call('TIME')

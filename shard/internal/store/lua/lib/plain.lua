@@ -15,11 +15,7 @@ local function redis_group(stream, name)
   end
 end
 
--- Spells an ID with 20 digits for each number, so that IDs compare as text.
-local function sortable(id)
-  local major, minor = string.match(id, '(%d+)-(%d+)')
-  return string.rep('0', 20 - #major) .. major .. '-' .. string.rep('0', 20 - #minor) .. minor
-end
+--#include sortable
 
 -- Calls a function with each entry of a list that is pending for a consumer,
 -- and returns the IDs of the others. The list is in order.

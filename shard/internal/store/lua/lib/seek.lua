@@ -28,3 +28,10 @@ local function seek(log, time)
   end
   return bytes, count
 end
+
+-- Reports whether entries since a time may have been trimmed, given what seek has found for it.
+local function trimmed_since(log, bytes, time)
+  if bytes == 0 or seek(log, 0) ~= bytes then return false end
+  local at, last = string.match(redis.call('HGET', log.head, 'last_trimmed') or '', '(%d+) (%d+)')
+  return tonumber(at) ~= log.trimmed or tonumber(last) >= time
+end

@@ -1,0 +1,69 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A Feed is a run of records, such as those of one frame.
+type Feed struct {
+	Records wire.Records
+	Count   int
+	// First is the first record's ID, and the others count up from it.
+	First wire.ID
+	// Tries, if not nil, gives each record an ID and a past of its own.
+	Tries    []Try
+	Appended time.Time
+	Filter   Filter
+
+	// End is the position after them. Lost records went missing before it.
+	End  wire.Position
+	Lost uint64
+
+	// beyond counts the records that were split off, and come before End too.
+	beyond int
+}
+
+// A Try is a record that may have been handed out before.
+type Try struct {
+	ID       wire.ID
+	Attempts int
+}
+
+// A Filter tells a group's records from the others in a shard. The zero value passes all.
+type Filter struct {
+	Group string
+	// After is the last plain entry before the group's start.
+	After wire.ID
+	// Deleted is how many records the shard had when a group of this name was
+	// deleted. Those among them that are addressed were meant for that one.
+	Deleted uint64
+}
+
+// drops reports whether a record of a frame that ends at this count is not for the group.
+func (f Filter) drops(ext wire.Ext, end uint64) bool {
+	if to := ext.Addressee(); to != "" {
+		return f.Group != "" && (to != f.Group || end <= f.Deleted)
+	}
+	origin, ok := ext.Origin()
+	return ok && origin.Compare(f.After) <= 0
+}
+
+// split leaves b its first n records, and returns a feed of the others, rest.
+func (b *Feed) split(n int, rest wire.Records) Feed {
+	tail := *b
+	tail.Records, tail.Count, tail.First, tail.Lost = rest, b.Count-n, b.try(n).ID, 0
+	if b.Tries != nil {
+		tail.Tries = b.Tries[n:]
+	}
+	b.Records, b.Count, b.beyond = b.Records[:len(b.Records)-len(rest)], n, tail.Count
+	return tail
+}
+
+func (b *Feed) try(i int) Try {
+	if b.Tries != nil {
+		return b.Tries[i]
+	}
+	return Try{ID: wire.ID{Major: b.First.Major, Minor: b.First.Minor + uint64(i)}}
+}

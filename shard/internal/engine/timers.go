@@ -1,0 +1,164 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A key's timers lie in its cell, beside its state. One that is due goes to the front
+// of the key's queue, before the first record that is not older, and is then a
+// parked record like any other. The owner wakes the keys that have no record to come.
+
+type timers[S any] struct {
+	// count is of the whole shard, and dirty are the cells whose timers are to be written.
+	count int
+	dirty []*cell[S]
+
+	// Every record that was stored before horizon has been taken.
+	horizon wire.Micros
+	// frame is when the latest record's frame was stored, and clock the latest time that Redis is known to have reached.
+	frame, clock wire.Micros
+	// mark is the latest watermark. While it is ahead, the checkpoint has yet to reach its count.
+	mark  wire.Watermark
+	ahead bool
+
+	// waiting are the cells whose next record comes after a timer that the horizon has yet to reach.
+	waiting []*cell[S]
+	// woken counts the cells that are ready for Wake's sake, and wakeCut is the Cut that has the last of them.
+	woken   int
+	wakeCut uint64
+}
+
+// horizon moves on with the frames, unless plain entries from before them may follow.
+func (e *engine[S]) horizon() wire.Micros {
+	t := &e.timers
+	if t.frame > t.mark.RoutedAt {
+		t.horizon = max(t.horizon, min(t.frame, t.mark.Clear))
+	}
+	return t.horizon
+}
+
+// afterTimer reports whether a fresh record comes after its key's first timer.
+func (e *engine[S]) afterTimer(c *cell[S], call *Call) bool {
+	t, stored := &e.timers, wire.MicrosOf(call.Time())
+	// The router keeps the order of plain entries, whose IDs are times unless their producer chose them.
+	if _, routed := call.ext.Origin(); routed && stored <= t.frame && !e.whole {
+		t.horizon = max(t.horizon, stored)
+	}
+	return e.timerFirst(c, stored)
+}
+
+func (e *engine[S]) timerFirst(c *cell[S], stored wire.Micros) bool {
+	return c.timers.First() <= min(stored, e.timers.clock) && !e.whole
+}
+
+func (e *engine[S]) due(c *cell[S]) bool { return len(c.timers) > 0 && c.timers.First() <= e.horizon() }
+
+// fire puts a free key's first timer at the front of its queue, if its turn has come.
+// It reports whether the key has a record that may run.
+func (e *engine[S]) fire(c *cell[S]) bool {
+	at := c.timers.First()
+	older := func(p *parked[S]) bool { return wire.MicrosOf(p.Created) < at }
+	switch queued := len(c.queue) > 0; {
+	case queued && (c.queue[0].leads() || !e.timerFirst(c, wire.MicrosOf(c.queue[0].Created))):
+		return true
+	case !e.due(c) && queued && !e.blocked(): // past the budget, the horizon could never move
+		e.timers.waiting = append(e.timers.waiting, c)
+		e.host.OnStatus(false)
+		return false
+	case !e.due(c) || slices.ContainsFunc(c.queue, older) || slices.ContainsFunc(c.deferred, older):
+		return queued
+	}
+	c.queue = slices.Insert(c.queue, 0, e.park(c, c.timers[0].Message(c.key)))
+	e.setTimers(c, c.timers[1:])
+	return true
+}
+
+func (e *engine[S]) setTimers(c *cell[S], timers wire.Timers) {
+	e.timers.count += len(timers) - len(c.timers)
+	e.cache.bytes -= e.weight(c)
+	c.timers = timers
+	e.cache.bytes += e.weight(c)
+	e.touchTimers(c)
+}
+
+func (e *engine[S]) touchTimers(c *cell[S]) {
+	if e.pending.steps++; !c.retimed {
+		c.retimed, e.timers.dirty = true, append(e.timers.dirty, c)
+		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+c.timers.Size()
+	}
+}
+
+func (e *engine[S]) cutTimers(changes *wire.Changes) {
+	for _, c := range e.timers.dirty {
+		change := wire.TimerChange{Key: c.key, Timers: c.timers, Wake: c.timers.First()}
+		if len(c.queue)+len(c.deferred) > 0 {
+			change.Wake = wire.Never
+		}
+		changes.Timers, c.retimed, c.cut = append(changes.Timers, change), false, e.pending.cuts
+	}
+	e.timers.dirty, changes.TimerCount = nil, e.timers.count
+}
+
+func (e *engine[S]) Mark(mark wire.Watermark, now time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	t := &e.timers
+	t.mark, t.ahead, t.clock = mark, true, max(t.clock, wire.MicrosOf(now))
+	e.reachMark()
+	e.resumeWaiting()
+	e.startWorker()
+}
+
+// reachMark enters the watermark if the checkpoint has come to it.
+func (e *engine[S]) reachMark() {
+	if t := &e.timers; e.pending.changes.Checkpoint.Count >= t.mark.Count {
+		t.ahead, t.horizon = false, max(t.horizon, t.mark.Clear)
+		e.routed(t.mark.Through, t.mark.Named)
+		e.resumeWaiting()
+		e.host.OnStatus(false)
+	}
+}
+
+func (e *engine[S]) resumeWaiting() {
+	for _, c := range e.timers.waiting {
+		e.resume(c)
+	}
+	e.timers.waiting = nil
+}
+
+func (e *engine[S]) Wake(keys []string) {
+	messages := make([]wire.Message, len(keys))
+	for i, key := range keys {
+		messages[i].Key = []byte(key)
+	}
+	e.receive(messages, func(cells []*cell[S]) {
+		for _, c := range cells {
+			if c.part != nil || len(c.queue)+len(c.deferred) > 0 || !e.due(c) {
+				e.touchTimers(c) // the Store's time for it is out of date
+			} else if !c.ready {
+				c.woken = true
+				e.timers.woken++
+				e.resume(c)
+			}
+		}
+		e.timers.wakeCut = e.pending.cuts + uint64(min(e.pending.steps, 1))
+	})
+}
+
+// unwake is for a cell that has left the ready ones.
+func (e *engine[S]) unwake(c *cell[S]) {
+	if t := &e.timers; c.woken {
+		e.touchTimers(c)
+		if c.woken, t.woken, t.wakeCut = false, t.woken-1, e.pending.cuts+1; t.woken == 0 {
+			e.requestCommit()
+		}
+	}
+}
+
+// waking reports whether the Store may still list keys that Wake was given.
+func (e *engine[S]) waking() bool {
+	return e.input.arriving > 0 || e.timers.woken > 0 || e.pending.commits < e.timers.wakeCut
+}

@@ -1,0 +1,119 @@
+package owner
+
+import (
+	"context"
+	"math"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/round"
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// markEvery is the least time between two watermarks.
+const markEvery = 10 * time.Millisecond
+
+// keepTime gives the engine a watermark when a timer or a deferred record needs one,
+// and the keys whose timers the engine's horizon has reached.
+func (o *owner) keepTime(r *round.Round, status engine.Status) time.Time {
+	a, needed := &o.alarm, time.Time{}
+	switch {
+	case a.fetching || a.next == wire.Never:
+	case a.next > status.Horizon:
+		needed = a.next.Time().Add(-a.skew)
+	case !status.Waking:
+		o.wakeDue(r, status.Horizon)
+	}
+	if status.WantsMark {
+		needed = r.Now
+	}
+	switch m := &o.marker; {
+	case needed.IsZero() || m.checking || status.HasMark:
+	case r.Now.Before(needed):
+		return needed
+	case r.Now.Before(m.backoff.Until):
+		return m.backoff.Until
+	default:
+		o.findMark(r, status.Awaited)
+	}
+	return time.Time{}
+}
+
+// An alarm knows when the first of the shard's keys is to be woken, and no more of its timers.
+type alarm struct {
+	// next is never later than that.
+	next     wire.Micros
+	fetching bool
+	// skew is Redis's clock less ours, or a little less.
+	skew time.Duration
+}
+
+func (a *alarm) committed(changes []wire.TimerChange, at, now time.Time) {
+	a.skew = at.Sub(now)
+	for i := range changes {
+		a.next = min(a.next, changes[i].Wake)
+	}
+}
+
+func (o *owner) wakeDue(r *round.Round, horizon wire.Micros) {
+	var (
+		a    = &o.alarm
+		keys []string
+		next wire.Micros
+		err  error
+	)
+	a.fetching, a.next = true, wire.Never // but for the commits that land meanwhile
+	r.Start(func(ctx context.Context) { keys, next, err = o.session.Due(ctx, horizon) }, func(now time.Time) {
+		if a.fetching = false; !o.succeeded(err, now) {
+			next = horizon
+		} else if len(keys) > 0 {
+			o.engine.Wake(keys)
+		}
+		a.next = min(a.next, next)
+	})
+}
+
+// A marker makes watermarks. The IDs of plain entries need not be times, so it notes
+// the last entry at some moment. That moment is clear once the router has passed the entry.
+type marker struct {
+	checking bool
+	backoff  round.Backoff
+	clear    wire.Micros
+	// last is the entry that was noted, at noted.
+	last  wire.ID
+	noted wire.Micros
+}
+
+func (o *owner) findMark(r *round.Round, awaited wire.ID) {
+	var (
+		m       = &o.marker
+		routing store.Routing
+		err     error
+	)
+	m.checking = true
+	r.Start(func(ctx context.Context) { routing, err = o.session.Log().Routing(ctx) }, func(now time.Time) {
+		if m.checking = false; o.succeeded(err, now) {
+			o.alarm.skew = routing.Now.Sub(now)
+			o.engine.Mark(m.enter(routing, awaited, now), routing.Now)
+		}
+	})
+}
+
+func (m *marker) enter(r store.Routing, awaited wire.ID, now time.Time) wire.Watermark {
+	cursor, at := r.Follow(r.Routed), min(wire.MicrosOf(r.At), wire.MicrosOf(r.Now))
+	mark := wire.Watermark{Through: cursor.Raise(cursor.At), RoutedAt: r.RoutedAt, Count: r.Count}
+	if r.Length == 0 || r.Last.Compare(cursor.At) <= 0 { // nothing is left to route, whatever was named
+		mark.Named, m.last, m.noted = awaited, wire.ID{}, at
+	}
+	if m.last.Compare(mark.Through) <= 0 {
+		m.clear, m.last, m.noted = m.noted, cursor.Raise(r.Last), at
+		m.backoff = round.Backoff{Until: round.Tick(now, markEvery)}
+	} else {
+		m.backoff.Fail(now)
+	}
+	if mark.Clear = m.clear; r.Sealed { // later records lie in the next generation
+		mark.Count = math.MaxUint64
+	}
+	return mark
+}
