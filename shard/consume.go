@@ -22,7 +22,7 @@ import (
 var ErrForeignConsumers = member.ErrForeignConsumers
 
 // alone is for the calls that are suspected of killing the process.
-var alone = sched.Semaphore{Limit: 1}
+var alone sched.Mutex
 
 // Consume makes this process a member of a group, which it creates if need be,
 // and calls handler for its share of the topic's records.

@@ -32,6 +32,8 @@ var printed = map[string]reflect.Type{
 	"ticklane pending list":     reflect.TypeFor[pendingRow](),
 	"ticklane quotes":           reflect.TypeFor[ticker.Quote](),
 	"ticklane retain":           reflect.TypeFor[retentionRow](),
+	"ticklane state get":        reflect.TypeFor[stateRow](),
+	"ticklane state list":       reflect.TypeFor[stateRow](),
 	"ticklane status":           reflect.TypeFor[overview.Overview](),
 	"ticklane tail":             reflect.TypeFor[recordRow](),
 	"ticklane verify":           reflect.TypeFor[mismatchRow](),

@@ -14,7 +14,6 @@ import (
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
-	"github.com/ticklane/ticklane/shard/admin"
 )
 
 // A seed fixes the faults, their victims and the pauses. What a process is
@@ -48,12 +47,11 @@ func TestChaos(t *testing.T) {
 				r.minFaults, r.minRecords = longFaults/len(layouts)+1, longTicks/len(layouts)+1
 			}
 			r.rdb = r.connect(r.address)
-			r.jobs = []*job{r.counting(), r.evaluating()}
-			if !cluster(r.deployment) { // whose failovers take an outbox back without its destination
-				r.jobs = append(r.jobs, r.relaying())
-				// A failover that takes back the making of the outbox is not covered.
-				r.jobs[2].Await("the outbox is made", func(s admin.Status) bool { return len(s.Outboxes) > 0 })
+			counting := r.relaying
+			if cluster(r.deployment) { // whose failovers take an outbox back without its destination
+				counting = r.counting
 			}
+			r.jobs = []*job{counting(), r.evaluating()}
 			r.torment()
 			for _, j := range r.jobs {
 				j.finish()

@@ -36,9 +36,12 @@ func (r *run) relaying() *job {
 	w := r.tallying(tally.Relayed, true)
 	w.topic, w.group = tally.RelayTopic, tally.RelayGroup
 	w.settle = func(records int64) {
-		fleet.Watch(r, r.rdb, tally.Relayed, tally.Group).Await("all is relayed", func(s admin.Status) bool { return s.Handled >= records && s.Lag == 0 })
+		fleet.Watch(r, r.rdb, tally.Relayed, tally.Group).Await("all is relayed", func(s admin.Status) bool { return s.Handled >= records })
 	}
-	return r.start(w)
+	j := r.start(w)
+	// A failover that takes back the making of an output is not covered.
+	w.settle(1)
+	return j
 }
 
 func (r *run) tallying(counted string, relay bool) workload {

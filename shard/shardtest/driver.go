@@ -82,7 +82,7 @@ func newDriver[S any](ctx context.Context, handler engine.Handler[S], batched bo
 	d := &Driver[S]{ctx: ctx, member: m, codec: codec, changed: make(chan struct{}, 1), now: now, clock: &clock{now: now}, stored: newMemory()}
 	d.member.Engines = &engine.Config[S]{
 		Topic: topicName, Group: groupName, Handler: handler, Batched: batched,
-		Codec: codec, Policy: m.Policy, Scheduler: d.clock, Alone: &sched.Semaphore{Limit: 1},
+		Codec: codec, Policy: m.Policy, Scheduler: d.clock, Alone: &sched.Mutex{},
 	}
 	return d, d.Restart()
 }
@@ -175,7 +175,7 @@ func (d *Driver[S]) settle() error {
 		if len(keys) == 0 || status.Waking || status.Err != nil {
 			return status.Err
 		}
-		d.engine.Wake(keys)
+		d.engine.Wake(keys, false)
 	}
 	return d.ctx.Err()
 }

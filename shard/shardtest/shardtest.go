@@ -6,6 +6,7 @@
 package shardtest
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"maps"
@@ -99,7 +100,7 @@ func (r Record) feed(n uint64, stored time.Time) (engine.Feed, error) {
 
 func recordOf(r wire.Record) Record {
 	from, _ := r.Ext.Emitter()
-	out := Record{Key: string(r.Key), Value: r.Value, IdempotencyKey: r.Ext.IdempotencyKey(), Emitter: shard.Emitter(from)}
+	out := Record{Key: string(r.Key), Value: bytes.Clone(r.Value), IdempotencyKey: r.Ext.IdempotencyKey(), Emitter: shard.Emitter(from)}
 	if headers := maps.Collect(r.Ext.Headers()); len(headers) > 0 {
 		out.Headers = headers
 	}

@@ -91,8 +91,12 @@ func readFrame(frame []byte, visit func(key string, number, count uint64)) error
 	}
 	records := cursor{rest: frame[frameHead:]}
 	for range binary.LittleEndian.Uint32(frame[9:]) {
-		key := records.take(records.uvarint() >> 1) // the low bit is for extensions, and a trail has none
+		head := records.uvarint()
+		key := records.take(head >> 1)
 		value := cursor{rest: records.take(records.uvarint())}
+		if head&1 == 1 { // it has extensions
+			records.take(records.uvarint())
+		}
 		number, count := value.uvarint(), value.uvarint()
 		if records.short || value.short {
 			return errors.New("a record is cut short")

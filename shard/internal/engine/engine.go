@@ -33,12 +33,13 @@ type Engine interface {
 	Answer(...wire.Request)
 	// Mark enters a watermark, which Redis's clock read now after.
 	Mark(mark wire.Watermark, now time.Time)
-	// Wake fires the timers of some keys, as far as they are due.
-	Wake(keys []string)
+	// Wake fires the timers of some keys, as far as they are due. If there are more
+	// such keys, the next Wake waits for a commit, or it would get these again.
+	Wake(keys []string, more bool)
 
 	Status() Status
 	// Cut returns what has happened since the last Cut, or false if nothing has.
-	// Unless that is then committed, the engine must be closed.
+	// Unless that is then committed, the engine must be closed. Its outputs are valid until then.
 	Cut() (wire.Changes, bool, error)
 	// Committed says that the last Cut is in the Store.
 	Committed()
@@ -63,7 +64,7 @@ type Status struct {
 	Horizon wire.Micros
 	// WantsMark is set if records wait for a watermark, and HasMark until the checkpoint has reached the last.
 	WantsMark, HasMark bool
-	// Waking is set until the Store has the outcome of the last Wake.
+	// Waking is set until the next Wake may come.
 	Waking bool
 	// Waiting says why records are handled slowly, or not at all.
 	Waiting string
@@ -112,7 +113,7 @@ type Config[S any] struct {
 	Policy    Policy
 	Scheduler sched.Scheduler
 	// Alone admits one suspect call at a time. All members of a process share it.
-	Alone *sched.Semaphore
+	Alone *sched.Mutex
 
 	engines atomic.Int64
 	strays  strays

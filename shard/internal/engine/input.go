@@ -150,8 +150,9 @@ func (e *engine[S]) loadArrival() error {
 	e.mu.Lock()
 	if e.input.arriving--; err == nil {
 		a.admit(cells)
-		e.startWorker()
-		e.requestCommit()
+		if e.startWorker(); e.pending.steps > 0 {
+			e.requestCommit()
+		}
 	}
 	return err
 }

@@ -62,7 +62,7 @@ func newRig(t *testing.T, handler func(context.Context, *Call, *history) error) 
 		t.Fatal(err)
 	}
 	r := &rig{
-		t: t, cfg: &Config[history]{Handler: Single(handler), Codec: codec, Policy: DefaultPolicy, Scheduler: sched.Real{}, Alone: &sched.Semaphore{Limit: 1}},
+		t: t, cfg: &Config[history]{Handler: Single(handler), Codec: codec, Policy: DefaultPolicy, Scheduler: sched.Real{}, Alone: &sched.Mutex{}},
 		states: map[string]string{}, seen: map[string]time.Time{}, parked: map[wire.ID]wire.Message{},
 		rows: map[string]int{}, outputs: map[string][]int{}, crash: func() {},
 	}

@@ -26,8 +26,9 @@ type timers[S any] struct {
 
 	// waiting are the cells whose next record comes after a timer that the horizon has yet to reach.
 	waiting []*cell[S]
-	// woken counts the cells that are ready for Wake's sake, and wakeCut is the Cut that has the last of them.
+	// woken counts the cells that are ready for Wake's sake. If there are more, wakeCut is the Cut that has the last of these.
 	woken   int
+	more    bool
 	wakeCut uint64
 }
 
@@ -129,7 +130,7 @@ func (e *engine[S]) resumeWaiting() {
 	e.timers.waiting = nil
 }
 
-func (e *engine[S]) Wake(keys []string) {
+func (e *engine[S]) Wake(keys []string, more bool) {
 	messages := make([]wire.Message, len(keys))
 	for i, key := range keys {
 		messages[i].Key = []byte(key)
@@ -144,7 +145,8 @@ func (e *engine[S]) Wake(keys []string) {
 				e.resume(c)
 			}
 		}
-		e.timers.wakeCut = e.pending.cuts + uint64(min(e.pending.steps, 1))
+		e.timers.more = more
+		e.endWake()
 	})
 }
 
@@ -152,13 +154,22 @@ func (e *engine[S]) Wake(keys []string) {
 func (e *engine[S]) unwake(c *cell[S]) {
 	if t := &e.timers; c.woken {
 		e.touchTimers(c)
-		if c.woken, t.woken, t.wakeCut = false, t.woken-1, e.pending.cuts+1; t.woken == 0 {
-			e.requestCommit()
-		}
+		c.woken, t.woken = false, t.woken-1
+		e.endWake()
 	}
 }
 
-// waking reports whether the Store may still list keys that Wake was given.
+func (e *engine[S]) endWake() {
+	switch t := &e.timers; {
+	case t.woken > 0:
+	case t.more:
+		t.wakeCut = e.pending.cuts + uint64(min(e.pending.steps, 1))
+		e.requestCommit()
+	default:
+		e.host.OnStatus(false)
+	}
+}
+
 func (e *engine[S]) waking() bool {
 	return e.input.arriving > 0 || e.timers.woken > 0 || e.pending.commits < e.timers.wakeCut
 }

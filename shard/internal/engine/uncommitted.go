@@ -19,6 +19,7 @@ type uncommitted[S any] struct {
 	changes wire.Changes
 	dirty   []*cell[S]
 	touched []*parked[S]
+	outputs []output
 	// items counts the keys, the parked records and the keys' timers that are to be written.
 	steps, items, bytes int
 	due                 bool
@@ -79,11 +80,40 @@ func (e *engine[S]) record(p *part[S]) {
 	e.pending.changes.Rows = append(e.pending.changes.Rows, p.rows...)
 	start := 0
 	for _, r := range p.emitted {
-		if e.pending.changes.Outputs == nil {
-			e.pending.changes.Outputs = map[wire.Output]wire.Records{}
+		out := e.pending.output(r.output)
+		*out, start = append(*out, p.buf[start:r.end]...), r.end
+	}
+}
+
+// An output is the records for one since the last Cut.
+type output struct {
+	name    wire.Output
+	records wire.Records
+	// cut are those of the last Cut. Once that is committed, their memory is used again.
+	cut wire.Records
+}
+
+func (u *uncommitted[S]) output(name wire.Output) *wire.Records {
+	for i := range u.outputs {
+		if u.outputs[i].name == name {
+			return &u.outputs[i].records
 		}
-		e.pending.changes.Outputs[r.output] = append(e.pending.changes.Outputs[r.output], p.buf[start:r.end]...)
-		start = r.end
+	}
+	u.outputs = append(u.outputs, output{name: name})
+	return &u.outputs[len(u.outputs)-1].records
+}
+
+// cutOutputs forgets an output that has had no record since the Cut before.
+func (u *uncommitted[S]) cutOutputs(changes *wire.Changes) {
+	u.outputs = slices.DeleteFunc(u.outputs, func(o output) bool { return len(o.records) == 0 })
+	if len(u.outputs) > 0 {
+		changes.Outputs = make(map[wire.Output]wire.Records, len(u.outputs))
+	}
+	for i := range u.outputs {
+		o := &u.outputs[i]
+		if changes.Outputs[o.name], o.records, o.cut = o.records, o.cut[:0], o.records; cap(o.records) > 4*len(o.cut) {
+			o.records = nil
+		}
 	}
 }
 
@@ -110,6 +140,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	}
 	e.cutParked(&changes)
 	e.cutTimers(&changes)
+	u.cutOutputs(&changes)
 	e.search.onCut(running)
 	changes.Progress = e.pool.firstEnded && e.search.window == 0
 

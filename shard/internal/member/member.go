@@ -117,7 +117,7 @@ func Run(ctx context.Context, topic *store.Topic, group string, cfg Config) erro
 		logs = follow.New(m.topic, m.conn.Client, reads, m.retrier, pace)
 		owners := &owner.Config{
 			Engines: cfg.Engines, Window: cfg.Policy.Window, CallGrace: m.callGrace(), CommitGrace: cfg.Grace / 8,
-			Commits: commits, Logs: logs, Retrier: m.retrier, Opening: &sched.Semaphore{Limit: 1}, Background: m.inBackground, Report: cfg.Report,
+			Commits: commits, Logs: logs, Retrier: m.retrier, Background: m.inBackground, Report: cfg.Report,
 		}
 		m.serveShard = owners.Serve
 		if topic.Destination() != "" {

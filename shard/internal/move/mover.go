@@ -197,7 +197,11 @@ func (m *mover) decode(r *round.Round) {
 				s.dead = append(s.dead, plain.Dead(e, "", err, now))
 			}
 		}
-		m.sender.Put(records, store.Fence{})
+		m.sender.Put(func(yield func(*produce.Record) bool) {
+			for i := 0; i < len(records) && yield(&records[i]); {
+				i++
+			}
+		}, store.Fence{})
 	}, func(time.Time) {
 		s.entries, m.records, m.decoding, m.queued = nil, records, false, append(m.queued, s)
 	})

@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"sync"
 	"time"
+	"unsafe"
 
 	"go.uber.org/zap"
 
@@ -73,7 +75,6 @@ type outbox struct {
 	entries                []store.Entry
 	bytes                  int
 	full                   bool
-	records                []produce.Record
 
 	sender *produce.Sender // nil while the destination is not open
 	// busy is set while a job opens the destination, or gives it records.
@@ -261,21 +262,28 @@ func resumeAtDestination(ctx context.Context, outbox *store.Topic, cfg produce.C
 }
 
 func (o *outbox) putVouched(r *round.Round) {
-	entries, sender, fence, log, records := o.entries[o.put-o.finished:o.vouched-o.finished], o.sender, o.session.Fence(), o.session.Log(), o.records[:0]
-	end := o.vouched
+	entries, end := o.entries[o.put-o.finished:o.vouched-o.finished], o.vouched
+	sender, fence, log := o.sender, o.session.Fence(), o.session.Log()
 	o.busy = true
-	r.Start(func(context.Context) {
+	r.Start(func(context.Context) { sender.Put(recordsOf(log, entries), fence) }, func(time.Time) { o.busy, o.put = false, end })
+}
+
+// recordsOf yields the records of an outbox with their positions.
+func recordsOf(log store.Log, entries []store.Entry) iter.Seq[*produce.Record] {
+	return func(yield func(*produce.Record) bool) {
+		var next produce.Record
 		for _, e := range entries {
-			at := log.PositionOf(e.End)
-			at.Major -= uint64(e.Count)
-			for record := (wire.Record{}); e.Records.Next(&record); {
-				at.Major++
-				records = append(records, produce.Record{At: at, Key: string(record.Key), Value: record.Value, Ext: record.Ext})
+			next.At = log.PositionOf(e.End)
+			next.At.Major -= uint64(e.Count)
+			for r := (wire.Record{}); e.Records.Next(&r); {
+				next.At.Major++
+				next.Key, next.Value, next.Ext = unsafe.String(unsafe.SliceData(r.Key), len(r.Key)), r.Value, r.Ext // a frame never changes
+				if !yield(&next) {
+					return
+				}
 			}
 		}
-		sender.Put(records, fence)
-		clear(records)
-	}, func(time.Time) { o.busy, o.put, o.records = false, end, records })
+	}
 }
 
 // nextCommit returns nil if there is nothing to finish or to vouch for.

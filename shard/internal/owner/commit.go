@@ -65,7 +65,7 @@ func (o *owner) prepare(r *round.Round) {
 	c.phase = waiting
 	r.Start(func(ctx context.Context) {
 		var release func()
-		if release, err = o.cfg.Opening.Acquire(ctx, o.cfg.Retrier.Scheduler); err == nil {
+		if release, err = o.cfg.opening.Acquire(ctx, o.cfg.Retrier.Scheduler); err == nil {
 			defer release()
 			err = o.group.Prepare(ctx, &c.changes.Effects)
 		}

@@ -35,11 +35,13 @@ type Config struct {
 	Commits *round.Loop
 	Logs    *follow.Follower
 	Retrier *round.Retrier
-	// Opening lets one owner open an output for all.
-	Opening *sched.Semaphore
 	// Background runs what may outlive a lease, but not the member.
 	Background func(func(context.Context))
 	Report     func(wire.Report)
+
+	// opening lets one owner open an output for all.
+	opening  sched.Mutex
+	measured sharedMeasure
 }
 
 // Serve works on a shard until it is to move, ctx ends, or its sealed log is

@@ -7,6 +7,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/round"
+	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -68,7 +69,7 @@ func (o *owner) wakeDue(r *round.Round, horizon wire.Micros) {
 		if a.fetching = false; !o.succeeded(err, now) {
 			next = horizon
 		} else if len(keys) > 0 {
-			o.engine.Wake(keys)
+			o.engine.Wake(keys, next <= horizon)
 		}
 		a.next = min(a.next, next)
 	})
@@ -92,12 +93,43 @@ func (o *owner) findMark(r *round.Round, awaited wire.ID) {
 		err     error
 	)
 	m.checking = true
-	r.Start(func(ctx context.Context) { routing, err = o.session.Log().Routing(ctx) }, func(now time.Time) {
+	asked := r.Now
+	r.Start(func(ctx context.Context) {
+		var measure store.Measure
+		if measure, err = o.cfg.measure(ctx, o.group.Topic, asked); err == nil {
+			routing, err = o.session.Log().Routing(ctx, measure)
+		}
+	}, func(now time.Time) {
 		if m.checking = false; o.succeeded(err, now) {
 			o.alarm.skew = routing.Now.Sub(now)
 			o.engine.Mark(m.enter(routing, awaited, now), routing.Now)
+			o.handle.Hurry()
 		}
 	})
+}
+
+// A sharedMeasure is the latest of the plain stream, for all of a member's owners.
+type sharedMeasure struct {
+	turn  sched.Mutex
+	value store.Measure
+	began time.Time
+}
+
+// measure returns one that was begun no earlier than a time.
+func (cfg *Config) measure(ctx context.Context, t *store.Topic, since time.Time) (store.Measure, error) {
+	s, m := cfg.Retrier.Scheduler, &cfg.measured
+	release, err := m.turn.Acquire(ctx, s)
+	if err != nil {
+		return store.Measure{}, err
+	}
+	defer release()
+	if began := s.Now(); m.began.Before(since) && !t.IsOutput {
+		if m.value, err = t.Measure(ctx); err != nil {
+			began = time.Time{}
+		}
+		m.began = began
+	}
+	return m.value, err
 }
 
 func (m *marker) enter(r store.Routing, awaited wire.ID, now time.Time) wire.Watermark {

@@ -9,6 +9,7 @@ package produce
 import (
 	"cmp"
 	"context"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -140,12 +141,12 @@ func (s *Sender) all(yield func(*queue) bool) {
 
 // Put queues records, in as few frames as will hold them, or as entries of key and
 // value. From then on all appends are made behind this fence.
-func (s *Sender) Put(records []Record, fence store.Fence) {
+func (s *Sender) Put(records iter.Seq[*Record], fence store.Fence) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.fence = fence
-	for i := range records {
-		if r := &records[i]; s.Frames {
+	for r := range records {
+		if s.Frames {
 			s.putInFrame(r)
 		} else {
 			fields, _ := plain.EncodeKeyValue(nil, r.Key, r.Value) // it never fails

@@ -33,30 +33,28 @@ func (c *Cond) Broadcast() {
 	}
 }
 
-// A Semaphore lets Limit goroutines in at once.
-type Semaphore struct {
-	Limit int
-
+// A Mutex is one whose waits go through a Scheduler and can be cancelled.
+type Mutex struct {
 	mu    sync.Mutex
-	used  int
+	held  bool
 	freed Cond
 }
 
-// Acquire waits for a place, and returns the function that frees it, which may
+// Acquire waits for m, and returns the function that frees it, which may
 // be called more than once. It fails if ctx ends first.
-func (m *Semaphore) Acquire(ctx context.Context, s Scheduler) (release func(), err error) {
+func (m *Mutex) Acquire(ctx context.Context, s Scheduler) (release func(), err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for m.used == m.Limit {
+	for m.held {
 		if m.freed.Wait(ctx, s, &m.mu); ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
-	m.used++
+	m.held = true
 	return sync.OnceFunc(func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		m.used--
+		m.held = false
 		m.freed.Broadcast()
 	}), nil
 }

@@ -64,7 +64,7 @@ func (w *world) runMember(p *process) bool {
 	}
 	err = member.Run(p.ctx, topic, groupName, member.Config{
 		Lease: leaseTTL, Grace: 4 * time.Second, Linger: w.linger, Policy: policy, Scheduler: p, Log: w.log,
-		Engines: &engine.Config[state]{Handler: w.handler(p, batched), Batched: batched, Codec: codec, Policy: policy, Scheduler: p, Alone: &sched.Semaphore{Limit: 1}},
+		Engines: &engine.Config[state]{Handler: w.handler(p, batched), Batched: batched, Codec: codec, Policy: policy, Scheduler: p, Alone: &sched.Mutex{}},
 		OnLease: func(int, bool) {},
 		Report: func(r wire.Report) {
 			if r.Lost > 0 {

@@ -58,13 +58,9 @@ type Routing struct {
 	Now time.Time
 }
 
-// Routing reads the router's cursor, and then the log's length.
-func (l Log) Routing(ctx context.Context) (r Routing, err error) {
-	if !l.Topic.IsOutput {
-		if r.Measure, err = l.Topic.Measure(ctx); err != nil {
-			return r, err
-		}
-	}
+// Routing reads the log's length, after a measure. An output has no plain stream, and its measure is zero.
+func (l Log) Routing(ctx context.Context, m Measure) (r Routing, err error) {
+	r.Measure = m
 	clock, head := commandAt(l.Key(), "TIME"), command("HMGET", l.Topic.shard(l.Shard).key(partHead), "count", "sealed")
 	err = l.Topic.run(ctx, clock, head)
 	if r.Count, r.Sealed, r.Now = uint64(head.Reply.at(0).int()), !head.Reply.at(1).isNil(), clock.Time(); l.Topic.IsOutput {

@@ -61,13 +61,16 @@ func (b *Builder) Seal() Frame {
 func (b *Builder) Reset() { b.buf, b.count = b.buf[:0], 0 }
 
 // Pack divides records among as many frames as they need.
-func Pack(records Records) []Frame {
-	var frames []Frame
-	var b Builder
-	for r := (Record{}); records.Next(&r); {
-		if b.Add(string(r.Key), r.Value, r.Ext); b.Full() || len(records) == 0 {
-			frames, b = append(frames, b.Seal()), Builder{}
+func Pack(records Records) (frames []Frame) {
+	for len(records) > 0 {
+		var b Builder
+		rest := records
+		for r := (Record{}); recordsAt+len(records)-len(rest) < FrameSize && rest.Next(&r); {
+			b.count++
 		}
+		size := len(records) - len(rest)
+		b.buf = append(make(Records, recordsAt, recordsAt+size), records[:size]...)
+		frames, records = append(frames, b.Seal()), rest
 	}
 	return frames
 }
