@@ -127,3 +127,51 @@ func TestStatusNamesWhyBatchesFail(t *testing.T) {
 	f.await("all is well", func(s admin.Status) bool { return s.Waiting == "" && s.Handled == 4 })
 	f.wantClean(2, 2)
 }
+
+func TestRecordsAfterADeletionInOneBatchStartAnew(t *testing.T) {
+	f := realFixture(t, 1)
+	publish(t.Context(), f.topic, "k", "a", "close", "b")
+	publish(t.Context(), f.topic, "gone", "a", "close", "close", "nothing")
+	f.must(shard.ConsumeBatches(t.Context(), f.topic, groupName, func(_ context.Context, batch []shard.KeyBatch[story]) error {
+		for _, k := range batch {
+			for _, r := range k.Records {
+				if value := string(r.Value()); value == "close" {
+					r.DeleteState()
+				} else if value != "nothing" {
+					*k.State = append(*k.State, value)
+				}
+			}
+		}
+		return nil
+	}, shard.Drain()))
+	f.wantStory("k", "b")
+	f.must(shard.States(t.Context(), f.topic, groupName, func(key string, s *story) error {
+		if key != "k" {
+			t.Errorf("%s has the state %q", key, *s)
+		}
+		return nil
+	}))
+}
+
+func TestACompetingMemberThatLeavesInAnOutageMakesNoDeadLetters(t *testing.T) {
+	f := realFixture(t, 1)
+	f.xadd("key", "k", "value", "1")
+	for range 4 {
+		called := make(chan struct{}, 1)
+		m := f.inBackground(func(ctx context.Context) error {
+			return shard.ConsumeBatches(ctx, f.topic, groupName, func(context.Context, []shard.KeyBatch[story]) error {
+				select {
+				case called <- struct{}{}:
+				default:
+				}
+				return errors.New("the database is away")
+			}, shard.Competing(), shard.WithAttempts(2), shard.WithGrace(100*time.Millisecond))
+		})
+		select {
+		case <-called:
+		case <-time.After(20 * time.Second):
+			t.Fatalf("the handler is not called, and the dead letters are %v", f.dead())
+		}
+		m.stop()
+	}
+}

@@ -127,7 +127,8 @@ func (r *Record) Emitter() (Emitter, bool) {
 // value. It replaces the key's timer of the same name. A timer is committed with the state,
 // and fires exactly once: not before its time on Redis's clock, after the key's records that
 // were stored before that time, and before the later ones. Count from [Record.Time], and
-// the result is the same however far behind the group is.
+// the result is the same however far behind the group is. In a batch, though, it fires no
+// sooner than after the key's other records there.
 //
 // A name has 1 to 256 bytes. A key can have 1,000 timers, with 1 MiB of names and
 // values. One that a timer sets comes at least a millisecond after that. A competing member that sets
@@ -185,7 +186,7 @@ func (r *Record) Row(name string) (value []byte, ok bool) {
 }
 
 // DeleteState removes the key's state, but not its rows or timers. The key's next record
-// starts from the zero state.
+// starts from the zero state, in the same batch too.
 func (r *Record) DeleteState() { r.call().DeleteState() }
 
 // Permanent marks a handler's error as one that no retry can mend. The record
@@ -198,7 +199,7 @@ func Permanent(err error) error {
 }
 
 // RetryAfter marks a handler's error as one to be retried after d, at most a day, in
-// place of the back-off. It counts as an attempt. A shard's next owner retries at once.
+// place of the back-off, if d is positive. It counts as an attempt. A shard's next owner retries at once.
 // RetryAfter(nil, d) is nil.
 func RetryAfter(err error, d time.Duration) error {
 	if err == nil {

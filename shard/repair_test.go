@@ -145,3 +145,16 @@ func TestRewindTakesTimersAndParkedRecordsAlong(t *testing.T) {
 		t.Errorf("the key has had %q, want each record and the timer once", got)
 	}
 }
+
+func TestARunningMemberFollowsARewindPastItsStart(t *testing.T) {
+	f := realFixture(t, 1)
+	f.xadd("key", "k", "value", "old")
+	f.outlast(time.Millisecond)
+	f.inBackground(func(ctx context.Context) error { return shard.Consume(ctx, f.topic, groupName, tell, shard.FromNow()) })
+	f.await("a member", func(s admin.Status) bool { return len(s.Members) == 1 })
+	f.xadd("key", "k", "value", "new")
+	f.awaitHandled(1)
+	f.rewind(admin.Rewind{})
+	f.awaitHandled(3)
+	f.wantStory("k", "old", "new")
+}

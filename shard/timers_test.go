@@ -235,3 +235,19 @@ func TestAnOldTopicGetsTimersAndOutboxesByAnUpgrade(t *testing.T) {
 	f.must(member.stop())
 	f.wantStory("order", "in 0s", "alarm fires")
 }
+
+func TestTimersKeepTheirTurnInABacklogThatFillsTheBudget(t *testing.T) {
+	f := realFixture(t, 1)
+	const keys = 300
+	for _, value := range []string{"in 1ms", "cancel"} {
+		for k := range keys {
+			publish(t.Context(), f.topic, key(k), value)
+		}
+		f.outlast(2 * time.Millisecond)
+	}
+	f.xadd("key", "other", "value", "routed after all the frames")
+	f.must(shard.Consume(t.Context(), f.topic, groupName, tell, shard.Drain(), shard.WithParkedBudget(4096)))
+	for k := range keys {
+		f.wantStory(key(k), "in 1ms", "alarm fires", "cancel")
+	}
+}

@@ -25,7 +25,8 @@ func (a *app) rewindCommand() *cobra.Command {
 		Short: "Move a paused group back, to handle records again",
 		Long: `Move a paused group back to the records that reached Redis since a time, or to the start
 of what is retained. It refuses a time whose records are gone. It says first what
-will be repeated. If it is interrupted, run it again before resume.
+will be repeated. If it is interrupted, run it again before resume. In an ordered
+group a plain entry counts from when it was routed, which is later if no member was running.
 
 The group's states, rows and timers are deleted, unless --keep-states is given. For the
 evaluator those are its quotes, candles and rules. Dead letters stay, and so does all

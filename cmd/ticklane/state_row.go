@@ -41,7 +41,7 @@ func newStateRow(s admin.State, evaluator bool) (row stateRow) {
 	}
 	if row.StateData = s.Data; evaluator {
 		row.State, _ = quoteOf(s) // what cannot be decoded is only bytes
-	} else if json.Valid(s.Data) && utf8.Valid(s.Data) {
+	} else if compact := new(bytes.Buffer); json.Compact(compact, s.Data) == nil && compact.Len() == len(s.Data) && utf8.Valid(s.Data) {
 		row.State, row.StateData = s.Data, nil
 	}
 	return row

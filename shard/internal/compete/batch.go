@@ -111,7 +111,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 	if err != nil {
 		return nil, err
 	}
-	if changes.Setback != "" {
+	if c.setBack = changes.Setback != ""; c.setBack {
 		c.cfg.Retrier.Warn("the consumer has to wait", zap.String("reason", changes.Setback))
 	}
 

@@ -26,6 +26,8 @@ type consumer struct {
 	group   *store.Group
 	sources [2]*source // the plain stream, then the inbox
 	fetchAt time.Time
+	// setBack is set while the handler fails whole batches, which is no fault of their entries.
+	setBack bool
 }
 
 func newConsumer(cfg *Config, group *store.Group) *consumer {
@@ -42,7 +44,7 @@ func (c *consumer) run(fetching, calls, commits context.Context) (err error) {
 	defer context.AfterFunc(fetching, stopReads)()
 	// What an earlier process of this name left is the first to be claimed.
 	for i := 0; i < len(c.sources) && err == nil; i++ {
-		err = c.cfg.Retrier.Do(fetching, func() error { return c.sources[i].handBackAll(fetching) })
+		err = c.cfg.Retrier.Do(fetching, func() error { return c.sources[i].handBackAll(fetching, false) })
 	}
 	for err == nil && fetching.Err() == nil {
 		if err = c.cfg.Retrier.Do(fetching, func() error { return c.fill(fetching, reads) }); err == nil {
@@ -175,13 +177,16 @@ func (s *source) keep(ctx context.Context, idle time.Duration) error {
 }
 
 // handBackAll makes all entries that are pending under the name claimable at once.
-func (s *source) handBackAll(ctx context.Context) error {
+func (s *source) handBackAll(ctx context.Context, untried bool) error {
 	var ids []wire.ID
 	for p, err := range s.Pending(ctx) {
 		if err != nil {
 			return err
 		}
 		ids = append(ids, p.ID)
+	}
+	if untried {
+		return s.Release(ctx, ids)
 	}
 	return s.Touch(ctx, store.Forever, ids)
 }

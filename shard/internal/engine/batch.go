@@ -73,7 +73,7 @@ func (b *Batch[S]) clear() {
 	clear(b.calls[:min(b.used+1, cap(b.calls))])
 	for _, p := range b.parts[:min(b.used, cap(b.parts))] {
 		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0) {
-			p.effects = effects{env: p.env}
+			p.effects = effects{env: p.env, zero: p.zero}
 		}
 	}
 	b.used = 0
@@ -95,16 +95,17 @@ func (b *Batch[S]) add(c *cell[S]) *part[S] {
 		p = b.addPart(c)
 		p.first = n
 	} else {
-		b.calls[p.last].next = n
+		b.calls[p.last].next, b.calls[p.last].followed = n, true
 	}
-	p.last, p.records, b.calls[n].effects = n, p.records+1, &p.effects
+	p.last, p.records, b.calls[n].effects, b.calls[n].followed = n, p.records+1, &p.effects, false
 	return p
 }
 
 func (b *Batch[S]) addPart(c *cell[S]) *part[S] {
 	n := len(b.parts)
 	if b.parts = slices.Grow(b.parts, 1)[:n+1]; b.parts[n] == nil {
-		b.parts[n] = &part[S]{effects: effects{env: &b.env}, state: new(S), batch: b}
+		p := &part[S]{effects: effects{env: &b.env}, state: new(S), batch: b}
+		b.parts[n], p.zero = p, func() { *p.state = *new(S) }
 	}
 	p := b.parts[n]
 	p.reset()

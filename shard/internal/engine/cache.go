@@ -22,6 +22,8 @@ type cell[S any] struct {
 	// part is set while the key is in a call, and ready while it is listed for the next.
 	part         *part[S]
 	ready, woken bool
+	// hurried is set if its first timer is not to wait for the horizon.
+	hurried bool
 	// After a failure the key gets at most limit records at once, and may need a batch alone.
 	limit int
 	alone bool

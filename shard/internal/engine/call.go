@@ -35,6 +35,8 @@ type Call struct {
 	attempts int
 	// next is the index, in its batch, of the key's next record.
 	next int
+	// followed is set if there is one.
+	followed bool
 	*effects
 }
 
@@ -42,14 +44,17 @@ type Call struct {
 type effects struct {
 	key string
 	env *env
+	// zero resets the state that the handler has.
+	zero func()
 
 	emitted []emitted
 	rows    []wire.RowChange
 	buf     wire.Records
 	size    int
-	deleted bool
-	timers  wire.Timers
-	retimed bool
+	// deleted is set by the key's last record, and cleared by an earlier one.
+	deleted, cleared bool
+	timers           wire.Timers
+	retimed          bool
 	// failure is the first misuse, or else what the handler says.
 	failure error
 }
@@ -69,8 +74,8 @@ type emitted struct {
 }
 
 func (e *effects) reset() {
-	if e.size > 0 || e.deleted || e.failure != nil {
-		*e = effects{env: e.env, emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
+	if e.size > 0 || e.deleted || e.cleared || e.failure != nil {
+		*e = effects{env: e.env, zero: e.zero, emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
 	}
 }
 
@@ -158,8 +163,16 @@ func (c *Call) CancelTimer(name string) {
 	}
 }
 
-// DeleteState deletes the key's state when the call has succeeded.
-func (c *Call) DeleteState() { c.deleted = true }
+// DeleteState deletes the key's state when the call has succeeded. If the batch has
+// later records of the key, they start from the zero state, and what they leave is kept.
+func (c *Call) DeleteState() {
+	if c.followed {
+		c.cleared = true
+		c.zero()
+	} else {
+		c.deleted = true
+	}
+}
 
 // allow reports whether an effect may be added. If not, the call will fail.
 func (c *Call) allow(action string, size int, err error) bool {

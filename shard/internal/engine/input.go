@@ -248,7 +248,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) {
 		}
 	}
 	if e.blocked() {
-		e.resumeWaiting()
+		e.hurryWaiting()
 	}
 }
 

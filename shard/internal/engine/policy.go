@@ -57,8 +57,8 @@ func (p Policy) Judge(attempts int, err error) Verdict {
 
 // Pause returns how long to wait after so many failed attempts, of which the last ended with err.
 func (p Policy) Pause(attempts int, err error) time.Duration {
-	if retry, ok := errors.AsType[RetryError](err); ok {
-		return min(max(retry.After, 0), maxPause)
+	if retry, ok := errors.AsType[RetryError](err); ok && retry.After > 0 {
+		return min(retry.After, maxPause)
 	}
 	pause := p.MinBackoff
 	for ; attempts > 1 && pause < p.MaxBackoff; attempts-- {

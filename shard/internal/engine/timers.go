@@ -62,14 +62,16 @@ func (e *engine[S]) due(c *cell[S]) bool { return len(c.timers) > 0 && c.timers.
 func (e *engine[S]) fire(c *cell[S]) bool {
 	at := c.timers.First()
 	older := func(p *parked[S]) bool { return wire.MicrosOf(p.Created) < at }
+	due := e.due(c) || len(c.queue) > 0 && (c.hurried || e.blocked())
+	c.hurried = false
 	switch queued := len(c.queue) > 0; {
 	case queued && (c.queue[0].leads() || !e.timerFirst(c, wire.MicrosOf(c.queue[0].Created))):
 		return true
-	case !e.due(c) && queued && !e.blocked(): // past the budget, the horizon could never move
+	case !due && queued:
 		e.timers.waiting = append(e.timers.waiting, c)
 		e.host.OnStatus(false)
 		return false
-	case !e.due(c) || slices.ContainsFunc(c.queue, older) || slices.ContainsFunc(c.deferred, older):
+	case !due || slices.ContainsFunc(c.queue, older) || slices.ContainsFunc(c.deferred, older):
 		return queued
 	}
 	c.queue = slices.Insert(c.queue, 0, e.park(c, c.timers[0].Message(c.key)))
@@ -130,6 +132,14 @@ func (e *engine[S]) resumeWaiting() {
 	e.timers.waiting = nil
 }
 
+// hurryWaiting is for a shard whose budget is used up, so that the horizon could never move.
+func (e *engine[S]) hurryWaiting() {
+	for _, c := range e.timers.waiting {
+		c.hurried = true
+	}
+	e.resumeWaiting()
+}
+
 func (e *engine[S]) Wake(keys []string, more bool) {
 	messages := make([]wire.Message, len(keys))
 	for i, key := range keys {
@@ -139,7 +149,7 @@ func (e *engine[S]) Wake(keys []string, more bool) {
 		for _, c := range cells {
 			if c.part != nil || len(c.queue)+len(c.deferred) > 0 || !e.due(c) {
 				e.touchTimers(c) // the Store's time for it is out of date
-			} else if !c.ready {
+			} else if !c.woken {
 				c.woken = true
 				e.timers.woken++
 				e.resume(c)

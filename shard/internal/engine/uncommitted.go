@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -63,7 +64,7 @@ func (e *engine[S]) record(p *part[S]) {
 	if e.pending.changes.Handled += p.records; p.fired {
 		e.pending.changes.Handled--
 	}
-	if c.deleted = p.deleted; c.deleted {
+	if c.deleted = p.deleted || p.cleared && reflect.ValueOf(c.state).Elem().IsZero(); c.deleted {
 		*c.state = *new(S)
 	}
 	if !c.dirty && !e.cfg.Codec.stateless {

@@ -11,6 +11,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // own is the work of one lease. Shard 0's brings the housekeeping, whatever becomes of the shard.
@@ -41,7 +42,16 @@ func (a *assignment) serve(ctx context.Context, lease owner.Lease) error {
 		m.cfg.Scheduler.Wait(lease.Handover, ctx.Done())
 		return nil
 	}
-	if finished, err := m.serveShard(ctx, a.group, lease); !finished {
+	g := a.group
+	if g.After != (wire.ID{}) { // a rewind lowers that, and then takes the leases away
+		now, err := a.look(ctx)
+		if err != nil {
+			return err
+		}
+		g = g.In(g.Topic)
+		g.After = now.After
+	}
+	if finished, err := m.serveShard(ctx, g, lease); !finished {
 		return err
 	}
 

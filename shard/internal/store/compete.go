@@ -117,10 +117,19 @@ const Forever = 24 * time.Hour
 
 // Touch sets the idle time of those of these entries, in order, that c holds.
 func (c Consumer) Touch(ctx context.Context, idle time.Duration, ids []wire.ID) error {
+	return c.touch(ctx, idle, 0, ids)
+}
+
+// Release makes such entries claimable at once, as if their last delivery had not been.
+func (c Consumer) Release(ctx context.Context, ids []wire.ID) error {
+	return c.touch(ctx, Forever, 1, ids)
+}
+
+func (c Consumer) touch(ctx context.Context, idle time.Duration, uncounted int, ids []wire.ID) error {
 	if len(ids) == 0 {
 		return nil
 	}
-	call := touchScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds(), len(ids))
+	call := touchScript.call([]string{c.stream()}, c.group.Name, c.Name, idle.Milliseconds(), uncounted, len(ids))
 	call.Args.add(idArgs(ids)...)
 	return c.Topic.runPlain(ctx, call)
 }

@@ -23,13 +23,13 @@ local function each_pending(stream, group, consumer, ids, visit)
   local pending, others = {}, {}
   if ids.size == 0 then return others end
   for _, entry in ipairs(redis.call('XPENDING', stream, group, ARGV[ids.first], ARGV[ids.last], 1000000, consumer) or {}) do
-    pending[entry[1]] = true
+    pending[entry[1]] = entry[4]
   end
   for i = ids.first, ids.last do
     if not pending[ARGV[i]] then
       others[#others + 1] = ARGV[i]
     elseif visit then
-      visit(ARGV[i])
+      visit(ARGV[i], pending[ARGV[i]])
     end
   end
   return others
