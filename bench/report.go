@@ -168,6 +168,8 @@ var ratios = []Ratio{
 	{Of: frames, To: ceiling, Meaning: "against a bare pipe"},
 	{Of: unframed, To: tuned, Drain: true, Meaning: "what ownership gives, or costs, without frames"},
 	{Of: frames, To: unframed, Drain: true, Meaning: "what frames give"},
+	{Of: routerBulk, To: router, Meaning: "what many ticks in an entry give"},
+	{Of: routerBulk, To: frames, Meaning: "any language against Go"},
 	{Of: router, To: tunedText, Drain: true, Meaning: "order and state, from the same entries"},
 	{Of: competing, To: tunedText, Drain: true, Meaning: "competing mode, from the same entries"},
 }

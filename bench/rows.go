@@ -10,6 +10,7 @@ const (
 	competing      = "competing"
 	competingState = "competing-state"
 	router         = "router"
+	routerBulk     = "router-bulk"
 	unframed       = "unframed"
 	frames         = "frames"
 	ceiling        = "ceiling"
@@ -24,6 +25,7 @@ var rows = []harness.Row{
 	{Name: competing, Open: openCompeting, About: "ticklane, competing, without state, text fields"},
 	{Name: competingState, Open: openCompetingState, About: "ticklane, competing, the evaluator on shared state, text fields"},
 	{Name: router, Open: openRouter, Ordered: true, About: "ticklane, ordered, the evaluator, text fields through the router"},
+	{Name: routerBulk, Open: openRouterBulk, Ordered: true, About: "the same with 500 ticks an entry, as CSV"},
 	{Name: unframed, Open: openUnframed, Ordered: true, About: "ticklane, ordered, the evaluator, one tick an entry"},
 	{Name: frames, Open: openFrames, Ordered: true, About: "ticklane, ordered, the evaluator, frames"},
 	{Name: ceiling, Open: openCeiling, Ordered: true, About: "go-redis: XADD and XREAD of ready-packed ticks, 1,000 an entry, no commit"},

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/bench/internal/harness"
@@ -56,6 +57,9 @@ var (
 	openRouter = openFleet(func(f fleet) harness.Pipe {
 		return harness.Pipe{Publish: f.enqueue(live.Plain()), Consume: f.evaluate(f.ordered()), Market: f}
 	})
+	openRouterBulk = openFleet(func(f fleet) harness.Pipe {
+		return harness.Pipe{Publish: f.addCSV, Consume: f.evaluate(f.ordered()), Market: f}
+	})
 	openUnframed = openFleet(func(f fleet) harness.Pipe {
 		return harness.Pipe{Publish: f.publishEach, Consume: f.evaluate(f.ordered()), Market: f}
 	})
@@ -79,6 +83,25 @@ func (f fleet) enqueue(opts ...shard.PublisherOption) func(context.Context) erro
 		})
 		return errors.Join(err, pub.Close(ctx))
 	}
+}
+
+// ticksInCSV is the most that an entry of addCSV has.
+const ticksInCSV = 500
+
+// addCSV is a client that knows nothing of ticklane, and has one XADD on its way at a time.
+func (f fleet) addCSV(ctx context.Context) error {
+	var text []byte
+	var t ticker.Tick
+	return f.Send(ctx, ticksInCSV, func(ticks harness.Packed) error {
+		text = append(text[:0], "symbol,time,price,size"...)
+		for tick := range ticks.Each() {
+			f.Tape.Unpack(&t, tick)
+			text = strconv.AppendInt(append(append(append(text, '\n'), t.Symbol...), ','), t.Time/1e6, 10)
+			text, _ = t.Price.AppendText(append(text, ','))
+			text, _ = t.Size.AppendText(append(text, ','))
+		}
+		return f.Redis.XAdd(ctx, &redis.XAddArgs{Stream: f.Name, Values: []any{"ticks", text}}).Err()
+	})
 }
 
 // publishEach never has two ticks of one shard waiting, so each is a frame of its own.

@@ -1,8 +1,12 @@
 package shard
 
 import (
+	"iter"
+	"time"
+
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // An Entry is an entry of the plain stream.
@@ -11,9 +15,36 @@ type Entry struct{ entry *store.PlainEntry }
 // Lookup returns one of the entry's fields, and whether it has it.
 func (e Entry) Lookup(field string) (string, bool) { return e.entry.Field(field) }
 
+// Fields yields the entry's names and values, in its order.
+func (e Entry) Fields() iter.Seq2[string, string] { return e.entry.Fields }
+
+// Time returns the time in the entry's ID, which is when Redis stored it unless its producer chose the ID.
+func (e Entry) Time() time.Time { return wire.TimeOf(e.entry.Origin) }
+
 // A Decoder makes a record of a plain entry. After an error the entry is a dead
 // letter, unless the error is [ErrFiltered]. It may be called concurrently.
 type Decoder func(Entry) (key string, value []byte, err error)
+
+// A MultiDecoder is a [Decoder] that makes any number of records of an entry. After an
+// error none of them counts, and the whole entry is a dead letter.
+type MultiDecoder func(Entry, *Decoded) error
+
+// Decoded collects the records of one entry: at most 100,000, with 16 MiB. They
+// keep their order, and each has the entry's headers. If the entry has an event_id, that is the
+// first one's idempotency key, and the others have "#1", "#2" and so on after it.
+// So an entry that is sent again counts once.
+//
+// More than one record for an entry needs a topic in the newest format.
+type Decoded plain.Decoded
+
+// Add adds a record, and does not keep its value.
+func (d *Decoded) Add(key string, value []byte, opts ...RecordOption) {
+	(*plain.Decoded)(d).Add(key, value, extOf(opts))
+}
+
+// Reject makes a dead letter of one part of the entry, and lets the others count. The fields are the
+// names and values of an entry with that part alone, which is what a retry decodes.
+func (d *Decoded) Reject(cause error, fields ...string) { (*plain.Decoded)(d).Reject(cause, fields) }
 
 // An Encoder appends the names and values of the plain entry for a record.
 type Encoder func(fields []string, key string, value []byte) ([]string, error)
@@ -21,9 +52,20 @@ type Encoder func(fields []string, key string, value []byte) ([]string, error)
 // ErrFiltered is a [Decoder]'s answer for an entry that is of no interest.
 var ErrFiltered = plain.ErrFiltered
 
-func (d Decoder) internal() plain.Decoder {
+func (d Decoder) multi() MultiDecoder {
 	if d == nil {
 		return nil
 	}
-	return func(e *store.PlainEntry) (string, []byte, error) { return d(Entry{e}) }
+	return func(e Entry, out *Decoded) error {
+		key, value, err := d(e)
+		out.Add(key, value)
+		return err
+	}
+}
+
+func (d MultiDecoder) internal() plain.Decoder {
+	if d == nil {
+		return nil
+	}
+	return func(e *store.PlainEntry, out *plain.Decoded) error { return d(Entry{e}, (*Decoded)(out)) }
 }

@@ -50,7 +50,10 @@ func WithGrace(d time.Duration) Option { return func(c *config) { c.member.Grace
 // WithDecoder says how to read the plain stream, whose entries otherwise need
 // the fields key and value. One router serves all of a topic's ordered groups,
 // so their decoders must agree; members without one leave the routing to them.
-func WithDecoder(decode Decoder) Option {
+func WithDecoder(decode Decoder) Option { return WithMultiDecoder(decode.multi()) }
+
+// WithMultiDecoder is [WithDecoder] for entries that hold many records.
+func WithMultiDecoder(decode MultiDecoder) Option {
 	return func(c *config) { c.member.Decode = decode.internal() }
 }
 

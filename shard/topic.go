@@ -125,6 +125,10 @@ func (t *Topic) Name() string { return t.store.Name }
 // a member of this Topic has met that.
 func (t *Topic) Shards() int { return t.store.Latest().Shards() }
 
+// Format returns the newest stored format in which this process has seen the topic. A running
+// member notices an upgrade within about a second.
+func (t *Topic) Format() int { return t.store.Format() }
+
 // ShardOf returns which of those shards has a key.
 func (t *Topic) ShardOf(key string) int { return t.store.Latest().ShardOf(key) }
 

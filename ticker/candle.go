@@ -80,7 +80,7 @@ func (s *State) Candles(symbol string, q CandleQuery, zone *time.Location, scan 
 			Ticks: whole.ticks, Closed: len(bars) > 0,
 		}
 		if q.has(c.Start) {
-			c.Volume, c.VWAP = whole.figures()
+			c.Volume, c.VWAP = whole.figures(whole.open, whole.high, whole.low, whole.close)
 			candles = append(candles, c)
 		}
 	}

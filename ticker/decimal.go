@@ -11,6 +11,8 @@ const (
 	maxDigits = 18 // significant digits of a Decimal
 	maxPlaces = 12 // of which after the point
 	maxCoef   = 1e18 - 1
+	// A small number has more places, so as to keep fineDigits significant ones.
+	fineDigits, maxFinePlaces = 12, 24
 )
 
 var pow10 = [...]uint64{
@@ -19,7 +21,7 @@ var pow10 = [...]uint64{
 }
 
 // Decimal is an exact number of up to 18 significant digits, at most 12 of
-// them after the point. Each number has one representation, so == is numeric
+// them after the point. One below 0.1 has up to 12 significant digits in up to 24 places. Each number has one representation, so == is numeric
 // equality. The zero value is 0. In JSON it is a string.
 type Decimal struct {
 	coef   int64 // the number is coef / 10^places
@@ -51,7 +53,29 @@ func (d Decimal) Cmp(e Decimal) int {
 	if dHi != eHi {
 		return d.Sign() * cmp.Compare(dHi, eHi)
 	}
-	return d.Sign() * cmp.Compare(dLo, eLo)
+	if dLo != eLo {
+		return d.Sign() * cmp.Compare(dLo, eLo)
+	}
+	return d.Sign() * cmp.Compare(d.rest(), e.rest())
+}
+
+// Fine reports whether d has more than 12 places, which only a topic of format 2 can hold.
+func (d Decimal) Fine() bool { return d.places > maxPlaces }
+
+// Coarse returns d rounded to 12 places, half away from zero.
+func (d Decimal) Coarse() Decimal {
+	if !d.Fine() {
+		return d
+	}
+	units := (d.magnitude()/pow10[d.places-maxPlaces-1] + 5) / 10
+	return fromUnits(0, units).withSign(d.coef < 0)
+}
+
+func (d Decimal) withSign(negative bool) Decimal {
+	if negative {
+		d.coef = -d.coef
+	}
+	return d
 }
 
 func higher(d, e Decimal) Decimal {
@@ -68,9 +92,34 @@ func lower(d, e Decimal) Decimal {
 	return d
 }
 
-// units returns the magnitude of d in units of 10^-12, which is below 2^100.
+// units returns the magnitude of d in units of 10^-12, which is below 2^100, rounded down.
 func (d Decimal) units() (hi, lo uint64) {
+	if d.Fine() {
+		return 0, d.magnitude() / pow10[d.places-maxPlaces]
+	}
 	return bits.Mul64(d.magnitude(), pow10[maxPlaces-d.places])
+}
+
+// rest returns what units leaves out, in units of 10^-24.
+func (d Decimal) rest() uint64 {
+	if !d.Fine() {
+		return 0
+	}
+	return d.magnitude() % pow10[d.places-maxPlaces] * pow10[maxFinePlaces-d.places]
+}
+
+// fromUnits is the reverse of units. It drops the digits past the 18th.
+func fromUnits(hi, lo uint64) Decimal {
+	whole, fraction := bits.Div64(hi, lo, pow10[maxPlaces])
+	d := Decimal{coef: int64(whole)}
+	for places := uint8(1); fraction > 0 && whole < pow10[maxDigits-1]; places++ {
+		unit := pow10[maxPlaces-places]
+		if whole = whole*10 + fraction/unit; fraction >= unit {
+			d = Decimal{int64(whole), places}
+		}
+		fraction %= unit
+	}
+	return d
 }
 
 func (d Decimal) magnitude() uint64 { return uint64(max(d.coef, -d.coef)) }
@@ -80,8 +129,10 @@ func (d Decimal) check() error {
 	switch {
 	case d.coef < -maxCoef || d.coef > maxCoef:
 		return fmt.Errorf("decimal has more than %d digits", maxDigits)
-	case d.places > maxPlaces:
-		return fmt.Errorf("decimal has more than %d places", maxPlaces)
+	case d.places > maxFinePlaces:
+		return fmt.Errorf("decimal has more than %d places", maxFinePlaces)
+	case d.Fine() && d.magnitude() >= pow10[fineDigits]:
+		return fmt.Errorf("decimal has more than %d places and more than %d digits", maxPlaces, fineDigits)
 	case d.places > 0 && d.coef%10 == 0:
 		return fmt.Errorf("decimal with %d places ends in a zero", d.places)
 	}
@@ -90,7 +141,7 @@ func (d Decimal) check() error {
 
 // String returns d in plain notation, with no exponent and no padding.
 func (d Decimal) String() string {
-	var buf [24]byte
+	var buf [32]byte
 	return string(d.appendTo(buf[:0]))
 }
 
@@ -113,6 +164,12 @@ func (d *Decimal) UnmarshalText(text []byte) error {
 func (d Decimal) appendTo(dst []byte) []byte {
 	if d.coef < 0 {
 		dst = append(dst, '-')
+	}
+	if d.Fine() {
+		dst = append(dst, "0.000000000000"[:2+d.places-maxPlaces]...)
+		start := len(dst)
+		dst = strconv.AppendUint(dst, pow10[fineDigits]+d.magnitude(), 10)
+		return append(dst[:start], dst[start+1:]...)
 	}
 	one := pow10[d.places]
 	dst = strconv.AppendUint(dst, d.magnitude()/one, 10)

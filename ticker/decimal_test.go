@@ -67,9 +67,12 @@ func TestParseDecimal(t *testing.T) {
 		"1.5e+3":                    "1500",
 		"5.800000000000":            "5.8",
 		"12.509999999999999":        "12.51",
-		"0.0000000000005":           "0.000000000001",
-		"-0.0000000000005":          "-0.000000000001",
-		"-0.00000000000049999":      "0",
+		"0.0000000000005":           "0.0000000000005",
+		"5e-25":                     "0.000000000000000000000001",
+		"4e-25":                     "0",
+		"0.30000000000000004":       "0.3",
+		"0.000001234567890125":      "0.00000123456789013",
+		"-0.00000000000049999":      "-0.00000000000049999",
 		"1234567.123456789015":      "1234567.12345678902",
 		"999999999999999999.4999":   "999999999999999999",
 		"99999999999999999.95":      "100000000000000000",
@@ -128,7 +131,11 @@ func checkParse(t rapid.TB, in string) {
 	}
 	r := exact(match[0])
 	wholeDigits := len(new(big.Int).Quo(new(big.Int).Abs(r.Num()), r.Denom()).String())
-	want := rounded(r, max(0, min(12, 18-wholeDigits)))
+	places := max(0, min(12, 18-wholeDigits))
+	for size := new(big.Rat).Abs(r); places >= 12 && places < 24 && size.Cmp(exact(fmt.Sprint("1e", 11-places))) < 0; {
+		places++
+	}
+	want := rounded(r, places)
 	if new(big.Rat).Abs(exact(want)).Cmp(exact("1e18")) >= 0 {
 		if err == nil {
 			t.Fatalf("ParseDecimal(%q) = %v, want an error", in, d)

@@ -1,6 +1,9 @@
 package ticker
 
-import "math/big"
+import (
+	"math/big"
+	"slices"
+)
 
 // flow is what was traded in some time.
 type flow struct {
@@ -11,9 +14,19 @@ type flow struct {
 // add counts a negative size as none.
 func (f *flow) add(t *Tick) {
 	if t.Size.coef > 0 {
-		f.volume.add(t.Size)
-		f.turnover.addProduct(t.Price, t.Size)
+		size := t.Size.Coarse()
+		f.volume.add(size)
+		f.turnover.addProduct(t.Price, size)
 	}
+}
+
+// shortOf returns by how much the volume is less than a total, or 0.
+func (f *flow) shortOf(total Decimal) Decimal {
+	short := f.volume.negated()
+	if short.add(total.Coarse()); total.Sign() < 0 || short.negative() {
+		return Decimal{}
+	}
+	return fromUnits(short[1], short[0])
 }
 
 func (f *flow) merge(g *flow) {
@@ -21,11 +34,15 @@ func (f *flow) merge(g *flow) {
 	f.turnover.addWords(g.turnover[0], g.turnover[1], g.turnover[2], g.turnover[3])
 }
 
-// figures returns the exact volume, and the VWAP unless the volume is 0.
-func (f *flow) figures() (volume string, vwap *string) {
+// figures returns the exact volume, and the VWAP unless the volume is 0. That has
+// 12 places, unless one of these prices has more.
+func (f *flow) figures(prices ...Decimal) (volume string, vwap *string) {
 	units, one := f.volume.bigInt(), new(big.Int).SetUint64(pow10[maxPlaces])
 	if units.Sign() != 0 {
-		vwap = new(formatRat(new(big.Rat).SetFrac(f.turnover.bigInt(), new(big.Int).Mul(units, one)), maxPlaces))
+		exact := new(big.Rat).SetFrac(f.turnover.bigInt(), new(big.Int).Mul(units, one))
+		if vwap = new(formatRat(exact, maxPlaces)); slices.ContainsFunc(prices, Decimal.Fine) {
+			*vwap = nearest(exact).String()
+		}
 	}
 	return formatRat(new(big.Rat).SetFrac(units, one), maxPlaces), vwap
 }

@@ -52,14 +52,21 @@ func (l ladder) rowName(height Decimal, id string) string {
 	// In units of 10^-12 a height is within ±2^100, so 2^103 more fits 13 bytes.
 	const middle = 1 << (103 - 64)
 	hi, lo := height.units()
+	rest := height.rest()
 	if height.coef < 0 {
 		var borrow uint64
-		lo, borrow = bits.Sub64(0, lo, 0)
+		if rest > 0 {
+			rest, borrow = pow10[maxFinePlaces-maxPlaces]-rest, 1
+		}
+		lo, borrow = bits.Sub64(0, lo, borrow)
 		hi = -hi - borrow
 	}
 	name := binary.BigEndian.AppendUint64(make([]byte, 0, 16), hi+middle)[2:]
 	name[0] = ladderRows + byte(l)
-	return string(binary.BigEndian.AppendUint64(name, lo)) + id
+	if name = binary.BigEndian.AppendUint64(name, lo); rest > 0 { // no ID starts with 0xff
+		name = binary.BigEndian.AppendUint64(name, 0xff<<56|rest)
+	}
+	return string(name) + id
 }
 
 // end returns a name after all of l's.

@@ -2,6 +2,8 @@ package ticker
 
 import (
 	"fmt"
+	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -9,24 +11,45 @@ import (
 // ParseDecimal reads a number such as "9025", "-37.63", ".5", "5." or
 // "3.844E-5", ignoring spaces around it. Digits past the 12th place or the
 // 18th significant digit are rounded half away from zero, so float noise like
-// "12.509999999999999" becomes 12.51. More than 18 digits before the point are
-// an error, as are NaN, infinities and digit separators.
+// "12.509999999999999" becomes 12.51. But a small number keeps 12 significant digits,
+// down to the 24th place. More than 18 digits before the point are an error, as are
+// NaN, infinities and digit separators.
 //
 // It allocates only to report an error.
 func ParseDecimal(s string) (Decimal, error) {
+	d, _, err := parse(s, Decimal{}, maxFinePlaces)
+	return d, err
+}
+
+// ParsePrice is [ParseDecimal] for a number that is first multiplied by a
+// positive scale, unless that is 0. One that would be rounded to 0 is an error.
+func ParsePrice(s string, scale Decimal) (Decimal, error) {
+	d, vanished, err := parse(s, scale, maxFinePlaces)
+	if vanished {
+		err = fmt.Errorf("%s would become 0: a price has at most %d places", excerpt(s), maxFinePlaces)
+	}
+	return d, err
+}
+
+// ParseSize is [ParsePrice] for a size, which has at most 12 places and may be rounded to 0.
+func ParseSize(s string, scale Decimal) (Decimal, error) {
+	d, _, err := parse(s, scale, maxPlaces)
+	return d, err
+}
+
+func parse(s string, scale Decimal, mostPlaces int64) (d Decimal, vanished bool, err error) {
 	negative, rest := cutSign(strings.TrimSpace(s))
 	n, ok := scanNumber(rest)
 	if !ok {
-		return Decimal{}, fmt.Errorf("%s is not a decimal number", excerpt(s))
+		return Decimal{}, false, fmt.Errorf("%s is not a decimal number", excerpt(s))
 	}
-	d, ok := n.round()
-	if !ok {
-		return Decimal{}, fmt.Errorf("%s has more than %d digits before the point", excerpt(s), maxDigits)
+	if scale.coef != 0 {
+		n = n.times(scale)
 	}
-	if negative {
-		d.coef = -d.coef
+	if d, ok = n.round(mostPlaces); !ok {
+		return Decimal{}, false, fmt.Errorf("%s has more than %d digits before the point", excerpt(s), maxDigits)
 	}
-	return d, nil
+	return d.withSign(negative), d.coef == 0 && n.coef != 0, nil
 }
 
 // number is coef × 10^exp. It keeps one digit more than a Decimal does, which
@@ -93,9 +116,21 @@ func cutSign(s string) (negative bool, rest string) {
 	return false, s
 }
 
+// times multiplies n by the magnitude of a scale.
+func (n number) times(scale Decimal) number {
+	hi, lo := bits.Mul64(n.coef, scale.magnitude())
+	for n.exp -= int64(scale.places); hi > 0 || lo >= 10*pow10[maxDigits]; n.exp++ {
+		lo, _ = bits.Div64(hi%10, lo, 10)
+		hi /= 10
+	}
+	digits, _ := slices.BinarySearch(pow10[:], lo+1)
+	return number{lo, int64(digits), n.exp}
+}
+
 // round returns the Decimal nearest to n, or false if n is too large.
-func (n number) round() (Decimal, bool) {
-	drop := max(n.digits-maxDigits, -n.exp-maxPlaces)
+func (n number) round(mostPlaces int64) (Decimal, bool) {
+	places := min(max(maxPlaces, fineDigits-n.digits-n.exp), mostPlaces)
+	drop := max(n.digits-maxDigits, -n.exp-places)
 	if n.coef == 0 || drop > n.digits {
 		return Decimal{}, true
 	}

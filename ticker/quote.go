@@ -60,13 +60,13 @@ func (st *stats) quote(symbol string) Quote {
 	}
 	base := st.base().rat()
 	change := new(big.Rat).Sub(st.last.rat(), base)
-	q.Change = formatRat(change, maxPlaces)
+	q.Change = formatRat(change, maxFinePlaces)
 	if base.Sign() != 0 {
 		pct := new(big.Rat).Quo(change, new(big.Rat).Abs(base))
 		q.ChangePct = new(formatRat(pct.Mul(pct, big.NewRat(100, 1)), pctPlaces))
 	}
 
-	q.Volume, q.VWAP = st.figures()
+	q.Volume, q.VWAP = st.figures(st.open, st.high, st.low, st.last)
 	return q
 }
 
@@ -105,7 +105,13 @@ func orEmpty(s *string) string {
 	return *s
 }
 
-func (d Decimal) rat() *big.Rat { return big.NewRat(d.coef, int64(pow10[d.places])) }
+func (d Decimal) rat() *big.Rat {
+	r := big.NewRat(d.coef, int64(pow10[min(d.places, maxPlaces)]))
+	if d.Fine() {
+		r.Quo(r, big.NewRat(int64(pow10[d.places-maxPlaces]), 1))
+	}
+	return r
+}
 
 // formatRat rounds r to one or more places and spells it like a Decimal.
 func formatRat(r *big.Rat, places int) string {

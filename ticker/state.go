@@ -24,13 +24,17 @@ type State struct {
 // the same for all of a symbol's ticks. A tick of a later day opens that day,
 // and the last price becomes the previous close. A tick of an earlier day
 // counts in the present one. A PrevClose from the feed always replaces the
-// state's own.
+// state's own. A tick that has the day's total trades what the volume lacks of that, unless it is late.
 //
 // It reads rows only when the price comes to a rule's level, and else allocates
 // only to file a dozen candles as a row or to begin a day of Moves rules. After
 // an error, s and what was written to rows must be discarded.
 func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) ([]Alert, error) {
 	st, w := &s.stats, &s.watch
+	if t.SizeIsTotal {
+		trade := *t
+		trade.Size, t = st.sizeOf(t, zone), &trade
+	}
 	var was previous
 	last, openMinute := st.last, st.minute
 	if w.load.rules > 0 {

@@ -77,6 +77,17 @@ func (st *stats) apply(t *Tick, seq Seq, zone *time.Location) {
 	st.add(t)
 }
 
+// sizeOf returns what was traded by a tick that has the day's total.
+func (st *stats) sizeOf(t *Tick, zone *time.Location) Decimal {
+	switch {
+	case st.ticks == 0 || st.day.before(floorDiv(t.Time, 1e9), zone):
+		return t.Size
+	case minuteOf(t.Time) < st.minute:
+		return Decimal{}
+	}
+	return st.shortOf(t.Size)
+}
+
 func (st *stats) openDay(day tradingDay, price Decimal) {
 	st.day = day
 	st.open, st.high, st.low = price, price, price

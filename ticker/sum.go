@@ -21,8 +21,12 @@ func (s *sum) add(d Decimal) {
 	s.addWords(lo, hi, 0, 0)
 }
 
-// addProduct adds a × b, in units of 10^-24.
+// addProduct adds a × b in units of 10^-24, rounded if a is fine. b must not be.
 func (s *sum) addProduct(a, b Decimal) {
+	extra := uint8(0)
+	if a.Fine() {
+		extra, a.places = a.places-maxPlaces, maxPlaces
+	}
 	a1, a0 := a.units()
 	b1, b0 := b.units()
 
@@ -38,6 +42,12 @@ func (s *sum) addProduct(a, b Decimal) {
 	w2, carry = bits.Add64(w2, midHi, carry)
 	w3 += carry
 
+	if extra > 0 {
+		product := sum{w0, w1, w2, w3}
+		product.addWords(pow10[extra]/2, 0, 0, 0)
+		product, _ = product.divided(pow10[extra])
+		w0, w1, w2, w3 = product[0], product[1], product[2], product[3]
+	}
 	if (a.coef < 0) != (b.coef < 0) {
 		negated := sum{w0, w1, w2, w3}.negated()
 		w0, w1, w2, w3 = negated[0], negated[1], negated[2], negated[3]
@@ -69,12 +79,12 @@ func (s sum) bigInt() *big.Int {
 	return n
 }
 
-// divided returns s / 10^12, and whether that is exact. s must not be negative.
-func (s sum) divided() (q sum, exact bool) {
+// divided returns s / by, and whether that is exact. s must not be negative.
+func (s sum) divided(by uint64) (q sum, exact bool) {
 	var rest uint64
 	for i := len(s) - 1; i >= 0; i-- {
 		if rest != 0 || s[i] != 0 {
-			q[i], rest = bits.Div64(rest, s[i], pow10[maxPlaces])
+			q[i], rest = bits.Div64(rest, s[i], by)
 		}
 	}
 	return q, rest == 0
@@ -105,7 +115,7 @@ func appendSum(dst []byte, s sum) []byte {
 		sign, s = 1, s.negated()
 	}
 	for ; scale < maxSumScale && s != (sum{}); scale++ {
-		q, exact := s.divided()
+		q, exact := s.divided(pow10[maxPlaces])
 		if !exact {
 			break
 		}

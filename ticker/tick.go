@@ -14,9 +14,14 @@ type Tick struct {
 	Price     Decimal // may be zero or negative
 	Size      Decimal // never negative; 0 if the feed gives none
 	PrevClose Decimal // the feed's base for the day's change, as after a split
+	// EventID, if the feed gives one, tells a trade that is sent again from a new one of its symbol.
+	// It travels as the record's idempotency key.
+	EventID string
 
 	HasTime      bool // whether the feed gave Time
 	HasPrevClose bool // whether the feed gave PrevClose
+	// SizeIsTotal says that Size is the day's volume so far, and not that of this trade.
+	SizeIsTotal bool
 }
 
 // The flags byte of a stored tick.
@@ -25,7 +30,8 @@ const (
 	tickPricePlaces = 1 << 3
 	tickSizePlaces  = 1 << 4
 	tickPrevClose   = 1 << 5
-	tickReserved    = 0b11 << 6
+	tickTotal       = 1 << 6
+	tickReserved    = 1 << 7
 )
 
 // The time units of a stored tick.
@@ -46,14 +52,15 @@ var timeUnits = [...]struct{ nanos, least, most int64 }{
 	unitNano:   {1, math.MinInt64, math.MaxInt64},
 }
 
-// AppendValue appends the stored form of everything but the symbol, which
-// travels as the record's key. Varints are those of [encoding/binary].
+// AppendValue appends the stored form of everything but the symbol and the event ID, which
+// travel as the record's keys. Varints are those of [encoding/binary].
 //
 //	flags       byte     bits 0-2  time unit: 0 no time, 1 s, 2 ms, 3 µs, 4 ns
 //	                     bit 3     the price has places
 //	                     bit 4     the size has places
 //	                     bit 5     there is a previous close
-//	                     bits 6-7  reserved, 0
+//	                     bit 6     the size is the day's total
+//	                     bit 7     reserved, 0
 //	time        varint   since 1970, in the coarsest exact unit; if there is one
 //	price       varint   coefficient, then a byte of places if bit 3
 //	size        uvarint  coefficient, then a byte of places if bit 4
@@ -71,6 +78,9 @@ func (t *Tick) AppendValue(dst []byte) []byte {
 	}
 	if t.HasPrevClose {
 		flags |= tickPrevClose
+	}
+	if t.SizeIsTotal {
+		flags |= tickTotal
 	}
 	if t.HasTime {
 		unit, count := coarsestUnit(t.Time)
@@ -101,7 +111,7 @@ func coarsestUnit(nanos int64) (unit byte, count int64) {
 	return unitNano, nanos
 }
 
-// DecodeValue sets every field but Symbol from b, as [Tick.AppendValue] wrote
+// DecodeValue sets every field but Symbol and EventID from b, as [Tick.AppendValue] wrote
 // it. It refuses unknown flags, trailing bytes, numbers out of range or not in
 // their shortest form, and negative sizes. On an error t is unchanged.
 func (t *Tick) DecodeValue(b []byte) error {
@@ -134,7 +144,7 @@ func (t *Tick) DecodeValue(b []byte) error {
 	}
 
 	t.Time, t.HasTime = nanos, unit != unitNone
-	t.Price, t.Size = price, size
+	t.Price, t.Size, t.SizeIsTotal = price, size, flags&tickTotal != 0
 	t.PrevClose, t.HasPrevClose = prevClose, flags&tickPrevClose != 0
 	return nil
 }

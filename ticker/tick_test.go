@@ -70,7 +70,6 @@ func TestDecodeValueRefuses(t *testing.T) {
 	negativeSize := Tick{Size: Int(-1)}
 	for stored, want := range map[string]string{
 		"":                             "ends too early",
-		"40 00 00":                     "unknown flags 0x40",
 		"80 00 00":                     "unknown flags 0x80",
 		"05 00 00 00":                  "unknown flags 0x05",
 		"00 00 00 00":                  "trailing bytes: 1",
@@ -80,7 +79,7 @@ func TestDecodeValueRefuses(t *testing.T) {
 		"01 808080808001 00 00":        "time is out of range",
 		"01 818080808001 00 00":        "time is out of range",
 		"00 ffffffffffffffffff01 00":   "decimal has more than 18 digits",
-		"08 020d 00":                   "decimal has more than 12 places",
+		"08 0219 00":                   "decimal has more than 24 places",
 		"08 1401 00":                   "decimal with 1 places ends in a zero",
 		"20 00 00 0003":                "decimal with 3 places ends in a zero",
 

@@ -54,8 +54,8 @@ func (w *watch) restIfEmpty() {
 	}
 }
 
-// rebase works out calm. Rounding cannot put a price on the wrong side of it,
-// since a price has no more digits than it has.
+// rebase works out calm. Rounding to a Decimal cannot put a price on the wrong side of it.
+// Unless the base is fine it is then narrowed to 12 places, so that format 1 can hold it.
 func (w *watch) rebase(st *stats) {
 	w.calm.low, w.calm.high = bottom, top
 	if w.next[movesLadder] == top || st.base().Sign() == 0 {
@@ -64,11 +64,26 @@ func (w *watch) rebase(st *stats) {
 	base, move := st.base().rat(), w.next[movesLadder].rat()
 	move.Mul(move, base).Abs(move).Quo(move, big.NewRat(100, 1))
 	w.calm.low, w.calm.high = nearest(new(big.Rat).Sub(base, move)), nearest(base.Add(base, move))
+	if !st.base().Fine() {
+		w.calm.low, w.calm.high = coarseToward(w.calm.low, +1), coarseToward(w.calm.high, -1)
+	}
+}
+
+// coarseToward rounds d to 12 places, up for +1 and down for -1.
+func coarseToward(d Decimal, heading int) Decimal {
+	if !d.Fine() {
+		return d
+	}
+	_, units := d.units()
+	if d.Sign() == heading {
+		units++
+	}
+	return fromUnits(0, units).withSign(d.Sign() < 0)
 }
 
 // nearest rounds r to a Decimal.
 func nearest(r *big.Rat) Decimal {
-	d, err := ParseDecimal(r.FloatString(maxPlaces))
+	d, err := ParseDecimal(r.FloatString(2 * maxFinePlaces))
 	if err != nil {
 		return Decimal{coef: maxCoef * int64(r.Sign())}
 	}

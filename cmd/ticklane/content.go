@@ -46,10 +46,11 @@ func shorten(text string) string {
 }
 
 type tickFields struct {
-	Time      time.Time       `json:"time,omitzero"`
-	Price     ticker.Decimal  `json:"price"`
-	Size      ticker.Decimal  `json:"size"`
-	PrevClose *ticker.Decimal `json:"prev_close,omitempty"`
+	Time        time.Time       `json:"time,omitzero"`
+	Price       ticker.Decimal  `json:"price"`
+	Size        ticker.Decimal  `json:"size"`
+	PrevClose   *ticker.Decimal `json:"prev_close,omitempty"`
+	SizeIsTotal bool            `json:"size_is_total,omitempty"`
 }
 
 // readTick returns nil for a value that is no tick.
@@ -58,7 +59,7 @@ func readTick(value []byte) *tickFields {
 	if t.DecodeValue(value) != nil {
 		return nil
 	}
-	fields := &tickFields{Price: t.Price, Size: t.Size}
+	fields := &tickFields{Price: t.Price, Size: t.Size, SizeIsTotal: t.SizeIsTotal}
 	if t.HasTime {
 		fields.Time = time.Unix(0, t.Time).UTC()
 	}

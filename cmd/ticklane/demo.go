@@ -147,7 +147,7 @@ func (c *demoCommand) load(ctx context.Context, paths []string) (ticks []ticker.
 	defer file.Close()
 	for t := new(ticker.Tick); len(ticks) < demoMostTicks; ticks = append(ticks, *t) {
 		if err := file.Next(t); errors.Is(err, io.EOF) {
-			c.noteSkipped(file.Counts())
+			c.noteReading(file)
 			return ticks, report.Count(len(ticks)) + " from " + paths[0], nil
 		} else if err != nil {
 			return nil, "", err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
 type doctorCommand struct {
@@ -29,8 +31,8 @@ func (a *app) doctorCommand() *cobra.Command {
 		Short: "Check that Redis is fit for production, and say how to fix it",
 		Long: `Check each master's version, eviction policy, memory, persistence and replicas, that
 a Cluster is used as one, the limits that a managed server puts on commands, the user's
-rights, and how the plain stream's latest 100 entries parse. Each check is ok, bad or
-unknown, and any that is bad makes the exit status 1.
+rights, how the plain stream's latest 100 entries parse, and whether it is trimmed. Each check is ok, bad, a warning
+or unknown, and any that is bad makes the exit status 1.
 
 It changes nothing, and the topic need not exist yet.`,
 		Example: `  ticklane doctor
@@ -49,7 +51,7 @@ It changes nothing, and the topic need not exist yet.`,
 }
 
 func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) error {
-	checks, err := admin.Diagnose(ctx, rdb, c.topic, c.entryReader(ctx, rdb))
+	checks, err := admin.DiagnoseEntries(ctx, rdb, c.topic, c.entryReader(ctx, rdb))
 	if err != nil {
 		return err
 	}
@@ -67,23 +69,37 @@ func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) erro
 }
 
 // entryReader reads as a member would. If the topic's mapping cannot be had, each entry fails with that.
-func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) admin.EntryReader {
+func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) func(admin.PlainEntry) error {
 	topic, openErr := shard.Open(ctx, rdb, c.topic, shard.MustExist())
 	spec, err := c.mapping.Spec(ctx, topic)
 	if openErr != nil && !errors.Is(openErr, shard.ErrNotFound) {
 		err = openErr
 	}
-	return func(lookup func(string) (string, bool)) error {
+	return func(e admin.PlainEntry) error {
 		if err != nil {
 			return err
 		}
-		kept, err := spec.Entry(lookup, new(ticker.Tick))
-		if err == nil && !kept {
-			return shard.ErrFiltered
+		var found trialSink
+		if err := tickfile.ReadEntry(&spec, e, &found); err != nil || found.bad != nil || found.kept {
+			return cmp.Or(err, found.bad)
 		}
-		return err
+		return shard.ErrFiltered
 	}
 }
+
+// A trialSink notes what an entry holds.
+type trialSink struct {
+	kept bool
+	bad  error
+}
+
+func (s *trialSink) Tick(*ticker.Tick) error {
+	s.kept = true
+	return nil
+}
+
+func (s *trialSink) BadRow(cause error, _ ...string) { s.bad = cmp.Or(s.bad, cause) }
+func (*trialSink) Warn(string)                       {}
 
 func (c *doctorCommand) print(rows []checkRow) error {
 	rights := admin.Rights(c.topic)

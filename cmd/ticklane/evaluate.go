@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -46,7 +48,8 @@ are not. A group keeps the --mode, --from and --tz that it began with.
 
 Both modes read what any client adds with
   XADD market-updates * symbol BBCA price 9875
-and --fields and --where, which are stored with the topic, read other shapes.`,
+or, for many ticks, with a field "ticks" that has the text of a CSV or JSON file.
+--fields, --where and the flags after them are stored with the topic, and read other shapes.`,
 		Example: `  ticklane evaluate --name pod-1 --tz Asia/Jakarta
   ticklane evaluate --drain
   ticklane evaluate --mode competing --group workers --count 10
@@ -76,14 +79,22 @@ func (c *evaluateCommand) addMemberFlags(fs *pflag.FlagSet) {
 
 func mappingFlags(fs *pflag.FlagSet, m *live.Mapping) {
 	fs.Var(parsed(&m.Fields, "", optional(anyText)), "fields", "`MAP` of a plain entry's fields, such as symbol=data.code,price=data.last (default the topic's)")
-	fs.Var(parsed(&m.Where, "", optional(anyText)), "where", "keep the plain entries where each `F=V` holds (default the topic's)")
+	fs.Var(parsed(&m.Where, "", optional(anyText)), "where", "keep the plain entries where each `CONDITION` holds, such as type=E,price>0 (default the topic's)")
+	values := map[string]**string{
+		"each": &m.Each, "price-scale": &m.PriceScale, "size-scale": &m.SizeScale, "date": &m.Date, "time-format": &m.TimeFormat, "symbol-case": &m.SymbolCase,
+	}
+	for _, name := range slices.Sorted(maps.Keys(values)) {
+		fs.Var(parsed(values[name], "", optional(anyText)), name, mappingUsage[name])
+	}
+	fs.Var(parsed(&m.Zone, "", optional(anyText)), "input-tz", "`ZONE` of the plain entries' times that name none (default the topic's, or UTC)")
+	ignoreVariable(fs, "input-tz")
 }
 
 func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 	m := &c.config.Mapping
 	zoneFlag(fs, &c.config.Zone, "tz", "`ZONE` of the trading day (default the group's, or UTC)")
 	mappingFlags(fs, m)
-	fs.BoolVar(&m.Replace, "remap", false, "replace the topic's --fields or --where, for running members too")
+	fs.BoolVar(&m.Replace, "remap", false, "replace those of the topic's mapping flags that are given, for running members too")
 	fs.Var(option(&c.options, atLeast(time.Millisecond), shard.WithIdempotencyWindow), "idempotency-window", "`TIME` in which an entry that repeats an event_id is dropped (default 1h)")
 	fs.Var(parsed(&c.config.Delay, "", atLeast(0)), "delay", "make each tick take this much `TIME` longer, in place of real work")
 	fs.StringVar(&c.config.Trace, "trace", "", "copy the ticks of `SYMBOL`, as they are committed, to the group's output \"trace\"")
@@ -140,8 +151,8 @@ func startingPoint(text string) (shard.Option, error) {
 
 func (c *evaluateCommand) run(ctx context.Context, _ []string) error {
 	m := c.config.Mapping
-	if m.Replace && m.Fields == nil && m.Where == nil {
-		return usagef("--remap needs --fields or --where; an empty one restores the default")
+	if m == (live.Mapping{Replace: true}) {
+		return usagef("--remap needs --fields or --where, or another flag of the mapping; an empty one restores the default")
 	}
 	if err := m.Validate(); err != nil {
 		return usageError{err}

@@ -17,16 +17,32 @@ import (
 // stdPath names standard input or output in place of a file.
 const stdPath = "-"
 
+// mappingUsage describes the flags that files and plain entries share.
+var mappingUsage = map[string]string{
+	"each":        "take each element of the JSON array at `PATH` as a tick, such as data",
+	"price-scale": "multiply prices by this exact `FACTOR`, such as 1e-9",
+	"size-scale":  "multiply sizes by this exact `FACTOR`, such as 100",
+	"date":        "the `DATE` of times of day, such as 2025-03-03; for plain entries also today",
+	"time-format": "`LAYOUT` of the times in strftime's letters, such as '%Y%m%d %H%M%S.%f'",
+	"symbol-case": "fold symbols to this `CASE`: upper or lower",
+}
+
 // fileFlags say how to read tick files.
 type fileFlags struct {
-	fields, where string
-	options       tickfile.Options
+	mapping mapping.Flags
+	options tickfile.Options
 }
 
 func (f *fileFlags) add(fs *pflag.FlagSet) {
-	o := &f.options
-	fs.StringVar(&f.fields, "fields", "", "`MAP` of the file's columns, such as symbol=id,time=Date+Time,price=4")
-	fs.StringVar(&f.where, "where", "", "keep the rows where each `F=V` holds, such as Type=Trade")
+	o, m := &f.options, &f.mapping
+	fs.StringVar(&m.Fields, "fields", "", "`MAP` of the file's columns, such as symbol=id,time=Date+Time,price=4")
+	fs.StringVar(&m.Where, "where", "", "keep the rows where each `CONDITION` holds, such as Type=Trade,price>0,cond!~[ZT]")
+	for name, to := range map[string]*string{
+		"each": &m.Each, "price-scale": &m.PriceScale, "size-scale": &m.SizeScale, "date": &m.Date, "time-format": &m.TimeFormat, "symbol-case": &m.SymbolCase,
+	} {
+		fs.StringVar(to, name, "", mappingUsage[name])
+	}
+	fs.StringVar(&o.RowOrder, "row-order", "", "`ORDER` of the rows: oldest-first or newest-first (default as the first rows show)")
 	fs.StringVar(&o.Symbol, "symbol", "", "the `SYMBOL` of a file without that column")
 	zoneFlag(fs, &o.Zone, "input-tz", "`ZONE` of the times that name none (default UTC)")
 	fs.StringVar(&o.DateOrder, "date-order", "", "`ORDER` of a date such as 01/02/2024: dmy, mdy or ymd")
@@ -37,7 +53,7 @@ func (f *fileFlags) add(fs *pflag.FlagSet) {
 // open starts reading the files. A wait for stdin ends with ctx.
 func (f *fileFlags) open(ctx context.Context, paths []string, stdin io.Reader) (_ *tickfile.Reader, err error) {
 	o := f.options
-	if o.Mapping, err = mapping.Parse(f.fields, f.where); err == nil {
+	if o.Mapping, err = f.mapping.Parse(); err == nil {
 		err = o.Validate()
 	}
 	if err != nil {
@@ -69,8 +85,33 @@ func (i interruptible) Read(p []byte) (int, error) {
 	}
 }
 
-// noteSkipped says which rows were not ticks, if any.
-func (a *app) noteSkipped(c tickfile.Counts) {
+// tellLayouts says which columns are read, once for all files that are alike.
+func tellLayouts(tell func(string, ...any), ticks *tickfile.Reader) {
+	var texts []string
+	files := map[string][]string{}
+	for _, l := range ticks.Layouts() {
+		text := fmt.Sprintf("took %.1000s", strings.Join(l.Taken, ", "))
+		if len(l.Left) > 0 {
+			text += "; left " + shorten(strings.Join(l.Left, ", "))
+		}
+		if l.Reversed {
+			text += "; read from the last row, since it runs newest first"
+		}
+		if files[text] = append(files[text], l.File); len(files[text]) == 1 {
+			texts = append(texts, text)
+		}
+	}
+	for _, text := range texts {
+		tell("%s: %s.", shorten(strings.Join(files[text], ", ")), text)
+	}
+}
+
+// noteReading says which rows were not ticks, if any, and what may have been misread.
+func (a *app) noteReading(ticks *tickfile.Reader) {
+	for _, warning := range ticks.Warnings() {
+		a.note("Warning: %s.", warning)
+	}
+	c := ticks.Counts()
 	var parts []string
 	add := func(n int64, why string) {
 		if n > 0 {

@@ -21,9 +21,9 @@ import (
 type replayCommand struct {
 	*app
 	feedFlags
-	files fileFlags
-	speed float64
-	again bool
+	files      fileFlags
+	speed      float64
+	again, dry bool
 }
 
 func (a *app) replayCommand() *cobra.Command {
@@ -31,13 +31,15 @@ func (a *app) replayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay FILE...",
 		Short: "Publish tick files",
-		Long: `Publish the ticks of CSV or JSON-lines files: plain, gzipped or zipped, or - for
-stdin. Columns are found by their usual names. Several files are merged by time.
+		Long: `Publish the ticks of CSV or JSON files: plain, gzipped, zipped or in zstd, or - for
+stdin. Columns are found by their usual names, and --dry-run shows how. Several files
+are merged by time.
 
 Replaying a file of the same name again publishes only what is missing, whether the
 last replay finished, was interrupted or met a bad row, or the file has grown.
 Stdin and pipes cannot be resumed.`,
 		Example: `  ticklane replay trades.csv.gz
+  ticklane replay --dry-run --each data --fields price=p,size=v,time=T messages.jsonl
   ticklane replay --speed 10 --where Type=Trade reuters.csv
   ticklane replay --symbol BTCUSD --fields time=1,price=2,size=3 no-header.csv`,
 		Args: takes(1, many),
@@ -48,6 +50,8 @@ Stdin and pipes cannot be resumed.`,
 	c.files.add(fs)
 	fs.Var(parsed(&c.speed, "", amount), "speed", "follow the ticks' own times, `X` times as fast")
 	fs.BoolVar(&c.again, "again", false, "publish every tick, whatever was published from this file before")
+	fs.BoolVar(&c.dry, "dry-run", false, "read the files without Redis, and print their columns and first ticks")
+	ignoreVariable(fs, "dry-run")
 	cmd.MarkFlagsMutuallyExclusive("rate", "speed")
 	return cmd
 }
@@ -58,6 +62,10 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	defer ticks.Close()
+	if c.dry {
+		return c.dryRun(ctx, ticks)
+	}
+	tellLayouts(c.note, ticks)
 	pacer := c.pacer()
 	if c.speed > 0 {
 		pacer = pace.New(pace.Speed(c.speed))
@@ -74,7 +82,9 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 			return fmt.Errorf("%w\nthe ticks published from a file named %s are not its first ones now: "+
 				"give the same flags as then, or add --again to publish all of it regardless", err, filepath.Base(paths[0]))
 		}
-		c.noteSkipped(ticks.Counts())
+		if c.noteReading(ticks); pub.Rounded() {
+			c.note("Warning: %s.", live.RoundedWarning)
+		}
 		if counts := pub.Counts(); counts != (shard.Counts{}) {
 			c.summarize(counts, err == nil, source != "")
 		}

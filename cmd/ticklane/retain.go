@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 )
@@ -15,6 +16,8 @@ type retainCommand struct {
 	age       *time.Duration
 	bytes     int64
 	trimPlain bool
+	autoTrim  bool
+	flags     *pflag.FlagSet
 	format    report.Format
 }
 
@@ -25,10 +28,11 @@ func (a *app) retainCommand() *cobra.Command {
 		Short: "Show or set how much of a topic is kept",
 		Long: `Records that every group has handled are kept up to an age and a size, for groups
 that start later. Unhandled ones are never trimmed: when they fill the size,
-publishers wait. The plain stream is trimmed only by --trim-plain.`,
+publishers wait. The plain stream is trimmed only by --trim-plain, which does so once,
+and by --auto-trim-plain, which has the running members do so every 5 seconds.`,
 		Example: `  ticklane retain
   ticklane retain --age 24h --size 4GiB
-  ticklane retain --trim-plain`,
+  ticklane retain --auto-trim-plain`,
 		Args: takes(0, 0),
 		RunE: a.onTopic(c.run),
 	}
@@ -36,6 +40,8 @@ publishers wait. The plain stream is trimmed only by --trim-plain.`,
 	fs.Var(parsed(&c.age, "", optional(atLeast(0))), "age", "keep handled records for this `TIME`, such as 168h for a week (1h on a new topic)")
 	fs.Var(parsed(&c.bytes, "", byteSize), "size", "keep at most this `SIZE`, such as 500MB (1GiB on a new topic)")
 	fs.BoolVar(&c.trimPlain, "trim-plain", false, "remove the plain entries that every group, other programs' too, is done with")
+	fs.BoolVar(&c.autoTrim, "auto-trim-plain", false, "keep doing what --trim-plain does; =false ends that")
+	c.flags = fs
 	formatFlag(fs, &c.format)
 	return cmd
 }
@@ -48,7 +54,18 @@ func (c *retainCommand) run(ctx context.Context, topic existing, _ []string) err
 			return err
 		}
 	}
-	if c.trimPlain {
+	if c.flags.Changed("auto-trim-plain") {
+		if err := topic.admin.AutoTrimPlain(ctx, c.autoTrim); err != nil {
+			return err
+		}
+	}
+	trims, err := topic.admin.TrimsPlain(ctx)
+	if err != nil {
+		return err
+	} else if trims {
+		c.note("Running members keep the plain stream trimmed.")
+	}
+	if c.trimPlain || c.autoTrim {
 		n, err := topic.admin.TrimPlain(ctx)
 		if err != nil {
 			return err
@@ -58,12 +75,13 @@ func (c *retainCommand) run(ctx context.Context, topic existing, _ []string) err
 	if c.format == report.Table {
 		return report.WriteGrid(c.stdout, [][]string{{"AGE", "SIZE"}, {r.Age.String(), spellBytes(r.Bytes)}})
 	}
-	return report.Write(c.stdout, c.format, []string{"age_seconds", "bytes"}, []retentionRow{{seconds(r.Age), r.Bytes}})
+	return report.Write(c.stdout, c.format, []string{"age_seconds", "bytes"}, []retentionRow{{seconds(r.Age), r.Bytes, trims}})
 }
 
 type retentionRow struct {
-	AgeSeconds float64 `json:"age_seconds"`
-	Bytes      int64   `json:"bytes"`
+	AgeSeconds    float64 `json:"age_seconds"`
+	Bytes         int64   `json:"bytes"`
+	AutoTrimPlain bool    `json:"auto_trim_plain,omitempty"`
 }
 
 func (r retentionRow) Row() []string { return []string{cell(r.AgeSeconds), cell(r.Bytes)} }

@@ -72,10 +72,11 @@ func (c *verifyCommand) passOver(ctx context.Context, topic existing, ticks *tic
 	}
 	pass := live.NewPass(zone)
 	_, err = c.pump(ctx, fileFeed(ticks, nil), func(_ context.Context, t *ticker.Tick) error {
+		_, err := live.Fit(topic.Topic, t)
 		pass.Add(*t)
-		return nil
+		return err
 	})
-	c.noteSkipped(ticks.Counts())
+	c.noteReading(ticks)
 	return pass, err
 }
 

@@ -149,6 +149,17 @@ func (a *Admin) TrimPlain(ctx context.Context) (int64, error) {
 	return n, nil
 }
 
+// AutoTrimPlain sets whether running members do what [Admin.TrimPlain] does, every few seconds.
+func (a *Admin) AutoTrimPlain(ctx context.Context, on bool) error {
+	if err := a.topic.SetTrimsPlain(ctx, on); err != nil {
+		return fmt.Errorf("set the trimming of the plain stream %q: %w", a.topic.Name, err)
+	}
+	return nil
+}
+
+// TrimsPlain reports what [Admin.AutoTrimPlain] has set.
+func (a *Admin) TrimsPlain(ctx context.Context) (bool, error) { return a.topic.TrimsPlain(ctx) }
+
 // DeleteGroup removes a group with its states, rows, letters, settings and
 // outputs, and a competing one's Redis group, even if that was adopted. Its
 // running members end with an error.

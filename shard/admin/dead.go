@@ -91,7 +91,8 @@ func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(s
 
 // A choice is some IDs, or all, that an action is for.
 type choice struct {
-	all    bool
+	all bool
+	// wanted is true for those that have yet to be offered. The parts of an entry share its ID.
 	wanted map[shard.ID]bool
 	done   int
 }
@@ -105,11 +106,14 @@ func choose(ids []shard.ID) *choice {
 }
 
 func (c *choice) offer(id shard.ID, act func() error) error {
-	if !c.all && !c.wanted[id] {
+	if _, named := c.wanted[id]; !c.all && !named {
 		return nil
 	}
 	err := act()
-	if delete(c.wanted, id); err == nil {
+	if !c.all {
+		c.wanted[id] = false
+	}
+	if err == nil {
 		c.done++
 	}
 	return err
@@ -121,7 +125,9 @@ func (c *choice) result(err error, what string) (int, error) {
 		return c.done, err
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(c.wanted), shard.ID.Compare) {
-		err = errors.Join(err, fmt.Errorf("there is no %s %v", what, id))
+		if c.wanted[id] {
+			err = errors.Join(err, fmt.Errorf("there is no %s %v", what, id))
+		}
 	}
 	return c.done, err
 }

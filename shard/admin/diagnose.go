@@ -10,7 +10,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/internal/goredis"
 	"github.com/ticklane/ticklane/shard/internal/store"
 )
@@ -33,6 +32,8 @@ const (
 	OK      Verdict = "ok"
 	Bad     Verdict = "bad"
 	Unknown Verdict = "unknown"
+	// Warning is for what does no harm yet.
+	Warning Verdict = "warning"
 )
 
 // A Check is one finding about a deployment. Its texts are for people.
@@ -63,9 +64,14 @@ type EntryReader func(lookup func(field string) (string, bool)) error
 
 // Diagnose checks that a deployment is fit for a topic, which need not exist:
 // each master's version, eviction, memory, persistence and replicas, that a
-// Cluster is used as one, the server's limits on commands, the user's rights, and
-// whether read accepts the plain stream's latest entries. It changes nothing.
+// Cluster is used as one, the server's limits on commands, the user's rights,
+// whether read accepts the plain stream's latest entries, and whether that is trimmed. It changes nothing.
 func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read EntryReader) ([]Check, error) {
+	return DiagnoseEntries(ctx, rdb, topic, func(e PlainEntry) error { return read(e.Lookup) })
+}
+
+// DiagnoseEntries is [Diagnose] for a reader that needs all of an entry.
+func DiagnoseEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) ([]Check, error) {
 	servers, err := goredis.Wrap(rdb).Servers(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the servers: %w", err)
@@ -91,6 +97,7 @@ func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read
 	add("limits", "", checkLimits(ctx, rdb, topic))
 	add("acl", "", checkRights(ctx, rdb, topic))
 	add("entries", "", checkEntries(ctx, rdb, topic, read))
+	add("trimming", "", checkTrimming(ctx, rdb, topic))
 	return checks, ctx.Err()
 }
 
@@ -209,30 +216,4 @@ func checkRights(ctx context.Context, rdb redis.UniversalClient, topic string) C
 		return found(Bad, "the user may not run %s on the topic's keys and channels", strings.Join(denied, ", ")).fix(fix)
 	}
 	return found(OK, "the user may do all that is needed")
-}
-
-func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read EntryReader) Check {
-	entries, err := store.SamplePlain(ctx, goredis.Wrap(rdb), topic, sampled)
-	if err != nil {
-		return found(Bad, "%v", err).fix("check the topic's name and the user's rights")
-	} else if len(entries) == 0 {
-		return found(OK, "the plain stream has none")
-	}
-	var filtered, failed int
-	var example error
-	for _, e := range entries {
-		if err := read(e.Field); errors.Is(err, shard.ErrFiltered) {
-			filtered++
-		} else if err != nil {
-			failed, example = failed+1, cmp.Or(example, fmt.Errorf("%v: %w", e.At, err))
-		}
-	}
-	summary := fmt.Sprintf("of the latest %d, %d can be read and %d are filtered out", len(entries), len(entries)-filtered-failed, filtered)
-	switch {
-	case failed > 0:
-		return found(Bad, "%s; %d cannot, such as %v", summary, failed, example).fix("mend their publisher or the mapping of fields, then retry the dead letters")
-	case filtered == len(entries):
-		return found(Unknown, "%s", summary).fix("check the filter")
-	}
-	return found(OK, "%s", summary)
 }

@@ -52,6 +52,14 @@ func (e *Editor) put(ctx context.Context, rule *ticker.Rule, after shard.ID) err
 	if err := rule.Validate(); err != nil {
 		return err
 	}
+	if level := rule.Level(); level.Fine() && e.topic.Format() == 1 {
+		level, err := coarse(level)
+		if err != nil {
+			return err
+		}
+		leveled := ticker.NewRule(rule.Symbol, rule.When, level)
+		rule.Price, rule.Percent = leveled.Price, leveled.Percent
+	}
 	op := byte(putRule)
 	if rule.ID == "" {
 		op, rule.ID = addRule, rand.Text()[:madeUpID]

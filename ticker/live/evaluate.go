@@ -41,7 +41,7 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	if err := c.Mapping.agree(ctx, topic); err != nil {
 		return err
 	}
-	entries := &entryReader{topic: topic}
+	entries := &entryReader{topic: topic, log: cmp.Or(c.Logger, zap.NewNop())}
 	if err := entries.refresh(ctx); err != nil {
 		return err
 	}
@@ -50,14 +50,10 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	var follower sync.WaitGroup
 	defer follower.Wait()
 	defer stop()
-	follower.Go(func() {
-		entries.follow(following, func(err error) {
-			cmp.Or(c.Logger, zap.NewNop()).Warn("cannot look for a new mapping; the last one stays in use", zap.Error(err))
-		})
-	})
+	follower.Go(func() { entries.follow(following) })
 
 	e := &evaluator{group: group, zone: zone, delay: c.Delay, trace: c.Trace}
-	return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), slices.Concat(opts, []shard.Option{shard.WithDecoder(entries.decode)})...)
+	return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), slices.Concat(opts, []shard.Option{shard.WithMultiDecoder(entries.decode)})...)
 }
 
 type evaluator struct {

@@ -127,7 +127,7 @@ func TestMembersAgreeOnTheMapping(t *testing.T) {
 			t.Fatalf("step %d: %v", i, err)
 		}
 		must(t, reader.refresh(ctx))
-		if spec := reader.spec.Load(); spec.Fields() != step.fields || spec.Where() != step.where {
+		if spec := reader.present.Load().spec; spec.Fields() != step.fields || spec.Where() != step.where {
 			t.Fatalf("step %d left %q and %q", i, spec.Fields(), spec.Where())
 		}
 	}

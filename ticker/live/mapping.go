@@ -4,150 +4,148 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"sync/atomic"
 	"time"
 
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
-const (
-	// mappingSetting is the topic's setting that says how to read its plain entries.
-	mappingSetting = "ticker.mapping"
-	// followEvery is how often a member looks for a new mapping.
-	followEvery = 250 * time.Millisecond
-	// followTimeout bounds one look, which cancelling alone would not end.
-	followTimeout = time.Second
-)
+// mappingSetting is the topic's setting that says how to read its plain entries.
+const mappingSetting = "ticker.mapping"
 
 // A Mapping asks for a way to read a topic's plain entries.
 type Mapping struct {
-	// Fields and Where are as [mapping.Parse] reads them. Each that is nil is
-	// inherited from the topic.
+	// These are as in [mapping.Flags]. Each that is nil is inherited from the topic.
 	Fields, Where *string
 	// Replace makes them the topic's. Without it, they are stored if the topic
 	// has no mapping yet, and else must agree with it.
 	Replace bool
+
+	Each, PriceScale, SizeScale, Date, TimeFormat, SymbolCase, Zone *string
 }
 
 // Validate reports a Mapping that cannot be read.
 func (m Mapping) Validate() error {
-	_, err := m.over(storedMapping{})
+	_, err := m.over(mapping.Flags{}).Parse()
 	return err
 }
 
-// storedMapping is the value of mappingSetting, with both parts canonical.
+// over returns f with the parts that m gives in place of its own.
+func (m Mapping) over(f mapping.Flags) mapping.Flags {
+	for to, given := range map[*string]*string{
+		&f.Fields: m.Fields, &f.Where: m.Where, &f.Each: m.Each, &f.PriceScale: m.PriceScale, &f.SizeScale: m.SizeScale,
+		&f.Date: m.Date, &f.TimeFormat: m.TimeFormat, &f.SymbolCase: m.SymbolCase, &f.Zone: m.Zone,
+	} {
+		if given != nil {
+			*to = *given
+		}
+	}
+	return f
+}
+
+// storedMapping is the value of mappingSetting, with all parts canonical. In format 2 it
+// has Flags, and its Fields are a sentence that a build which knows only format 1 refuses.
 type storedMapping struct {
-	Fields string `json:"fields"`
-	Where  string `json:"where"`
+	Fields string         `json:"fields"`
+	Where  string         `json:"where"`
+	Flags  *mapping.Flags `json:"flags,omitempty"`
 }
 
-func (s storedMapping) encode() string {
-	text, _ := json.Marshal(s) // strings always encode
-	return string(text)
-}
-
-func (s storedMapping) String() string {
-	return fmt.Sprintf("--fields %q --where %q", s.Fields, s.Where)
+func encodeMapping(flags mapping.Flags, format int) (string, error) {
+	spec, err := flags.Parse()
+	stored := storedMapping{Fields: "this mapping needs a newer ticklane", Flags: new(spec.Flags())}
+	if old, fits := spec.Format1(); format == 1 && fits {
+		stored = storedMapping{Fields: old.Fields(), Where: old.Where()}
+	} else if format == 1 && err == nil {
+		err = fmt.Errorf("store the mapping %v: %w", flags, shard.ErrOldFormat)
+	}
+	text, _ := json.Marshal(stored) // strings always encode
+	return string(text), err
 }
 
 func decodeMapping(text string) (s storedMapping, spec mapping.Spec, err error) {
 	if err = json.Unmarshal([]byte(text), &s); err == nil {
-		spec, err = mapping.Parse(s.Fields, s.Where)
+		spec, err = s.parse(s.flags())
 	}
 	if err != nil {
-		err = fmt.Errorf("read the topic's stored mapping: %w", err)
+		return storedMapping{}, spec, fmt.Errorf("read the topic's stored mapping: %w", err)
 	}
-	return s, spec, err
+	return s, spec, nil
 }
 
-// over returns base with the parts that m gives in place of its own.
-func (m Mapping) over(base storedMapping) (storedMapping, error) {
-	if m.Fields != nil {
-		base.Fields = *m.Fields
+func (s storedMapping) flags() mapping.Flags {
+	if s.Flags != nil {
+		return *s.Flags
 	}
-	if m.Where != nil {
-		base.Where = *m.Where
+	return mapping.Flags{Fields: s.Fields, Where: s.Where}
+}
+
+// parse reads flags with the meaning of s's format.
+func (s storedMapping) parse(f mapping.Flags) (mapping.Spec, error) {
+	if s.Flags == nil && f == (mapping.Flags{Fields: f.Fields, Where: f.Where}) {
+		return mapping.ParseFormat1(f.Fields, f.Where)
 	}
-	spec, err := mapping.Parse(base.Fields, base.Where)
-	return storedMapping{spec.Fields(), spec.Where()}, err
+	return f.Parse()
+}
+
+// satisfies reports whether m asks for nothing else than s. A pair such as size=size does not count.
+func (s storedMapping) satisfies(m Mapping) bool {
+	canonical := func(f mapping.Flags) (mapping.Flags, error) {
+		spec, err := s.parse(f)
+		f = spec.Flags()
+		f.Fields = spec.Fields()
+		return f, err
+	}
+	has, _ := canonical(s.flags())
+	wanted, err := canonical(m.over(s.flags()))
+	return err == nil && wanted == has
 }
 
 // agree stores m, or checks it against what is stored.
 func (m Mapping) agree(ctx context.Context, topic *shard.Topic) error {
-	first, err := m.over(storedMapping{})
-	if err != nil {
-		return err
+	settings := topic.Settings("")
+	text, found, err := settings.Get(ctx, mappingSetting)
+	if err == nil && !found {
+		if text, err = encodeMapping(m.over(mapping.Flags{}), topic.Format()); err == nil {
+			text, err = settings.Init(ctx, mappingSetting, text)
+		}
 	}
-	text, err := topic.Settings("").Init(ctx, mappingSetting, first.encode())
 	if err != nil {
 		return err
 	}
 	stored, _, err := decodeMapping(text)
-	if err != nil && !m.Replace {
-		return err
-	}
-	wanted, err := m.over(stored)
-	switch {
-	case err != nil || wanted == stored:
-		return err
-	case !m.Replace:
+	if !m.Replace {
+		if err != nil || stored.satisfies(m) {
+			return err
+		}
 		return fmt.Errorf("topic %q reads its entries with %v, not %v: leave these flags out, or add --remap to change them for every group",
-			topic.Name(), stored, wanted)
+			topic.Name(), stored.flags(), m.over(stored.flags()))
 	}
-	if err := topic.Settings("").Set(ctx, mappingSetting, wanted.encode()); err != nil {
+	wanted, err := encodeMapping(m.over(stored.flags()), topic.Format())
+	if err != nil || wanted == text {
+		return err
+	}
+	if err := settings.Set(ctx, mappingSetting, wanted); err != nil {
 		return err
 	}
 	// Running members catch up first, so that a dead letter retried next meets the new mapping.
 	return sleep(ctx, 2*followEvery)
 }
 
-// An entryReader turns plain entries into records by the topic's present mapping.
-type entryReader struct {
-	topic *shard.Topic
-	spec  atomic.Pointer[mapping.Spec]
-}
-
-func (r *entryReader) refresh(ctx context.Context) error {
-	text, found, err := r.topic.Settings("").Get(ctx, mappingSetting)
-	if err != nil {
-		return err
-	}
-	if !found {
-		return fmt.Errorf("the mapping of topic %q is gone: %w", r.topic.Name(), shard.ErrLost)
-	}
-	_, spec, err := decodeMapping(text)
-	if err == nil {
-		r.spec.Store(&spec)
-	}
-	return err
-}
-
-// follow keeps the mapping fresh until ctx ends. Through a failure the last
-// one stays in use; only the first failure of a run is reported.
-func (r *entryReader) follow(ctx context.Context, failed func(error)) {
-	var last error
-	for sleep(ctx, followEvery) == nil {
-		look, cancel := context.WithTimeout(ctx, followTimeout)
-		err := r.refresh(look)
-		cancel()
-		if err != nil && last == nil && ctx.Err() == nil {
-			failed(err)
+// Spec returns how a topic's plain entries would be read if m replaced its
+// mapping, and stores nothing. The topic is nil if it does not exist yet.
+func (m Mapping) Spec(ctx context.Context, topic *shard.Topic) (spec mapping.Spec, err error) {
+	var stored storedMapping
+	if topic != nil {
+		text, found, err := topic.Settings("").Get(ctx, mappingSetting)
+		if found {
+			stored, spec, err = decodeMapping(text)
 		}
-		last = err
+		if err != nil || found && m == (Mapping{}) {
+			return spec, err
+		}
 	}
-}
-
-func (r *entryReader) decode(entry shard.Entry) (key string, value []byte, err error) {
-	var t ticker.Tick
-	switch ok, err := r.spec.Load().Entry(entry.Lookup, &t); {
-	case err != nil:
-		return "", nil, err
-	case !ok:
-		return "", nil, shard.ErrFiltered
-	}
-	return t.Symbol, t.AppendValue(nil), nil
+	return m.over(stored.flags()).Parse()
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

@@ -24,6 +24,7 @@ type passSymbol struct {
 	ticker.State
 	rows    ticker.MemoryRows
 	untimed bool
+	seen    map[string]bool // event IDs
 }
 
 // NewPass returns a Pass whose trading days are those of zone.
@@ -40,9 +41,17 @@ func (p *Pass) of(symbol string) *passSymbol {
 	return own
 }
 
-// Add applies the next tick.
+// Add applies the next tick, unless it repeats the event ID of one of its symbol.
 func (p *Pass) Add(t ticker.Tick) {
 	own := p.of(t.Symbol)
+	if t.EventID != "" {
+		if own.seen[t.EventID] {
+			return
+		} else if own.seen == nil {
+			own.seen = map[string]bool{}
+		}
+		own.seen[strings.Clone(t.EventID)] = true
+	}
 	if !t.HasTime {
 		t.Time, own.untimed = p.now, true
 	}

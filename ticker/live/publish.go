@@ -18,33 +18,46 @@ type Publisher struct {
 	// Tracer, if set, starts a span for each tick. One that it samples travels with the tick.
 	Tracer trace.Tracer
 
-	value []byte
+	topic   *shard.Topic
+	value   []byte
+	rounded bool
 }
 
 // NewPublisher returns a Publisher that sends frames, unless it is given [Plain].
 func NewPublisher(topic *shard.Topic, opts ...shard.PublisherOption) *Publisher {
-	return &Publisher{Publisher: topic.NewPublisher(opts...)}
+	return &Publisher{Publisher: topic.NewPublisher(opts...), topic: topic}
 }
 
-// EnqueueTick is Enqueue for a tick. It does not keep t, and allocates only for a Tracer.
+// Rounded reports whether [Fit] has rounded a price.
+func (p *Publisher) Rounded() bool { return p.rounded }
+
+// EnqueueTick is Enqueue for a tick. It does not keep t, and allocates only for a Tracer or an event ID.
 func (p *Publisher) EnqueueTick(ctx context.Context, t *ticker.Tick) error {
 	if t.Size.Sign() < 0 {
 		return fmt.Errorf("publish a tick of %q: its size, %v, is negative", t.Symbol, t.Size)
 	}
+	if needsFormat2(t) || t.Size.Fine() {
+		t = new(*t)
+		rounded, err := Fit(p.topic, t)
+		if err != nil {
+			return err
+		}
+		p.rounded = p.rounded || rounded
+	}
 	p.value = t.AppendValue(p.value[:0])
 	if p.Tracer != nil {
-		return p.enqueueTraced(ctx, t.Symbol)
+		return p.enqueueTraced(ctx, t.Symbol, eventID(t))
 	}
-	return p.Enqueue(ctx, t.Symbol, p.value)
+	return p.Enqueue(ctx, t.Symbol, p.value, eventID(t)...)
 }
 
-func (p *Publisher) enqueueTraced(ctx context.Context, symbol string) error {
+func (p *Publisher) enqueueTraced(ctx context.Context, symbol string, opts []shard.RecordOption) error {
 	ctx, span := p.Tracer.Start(ctx, "publish", trace.WithSpanKind(trace.SpanKindProducer))
 	defer span.End()
-	if !span.SpanContext().IsSampled() {
-		return p.Enqueue(ctx, symbol, p.value)
+	if span.SpanContext().IsSampled() {
+		opts = append(opts, tracing.Headers(ctx)...)
 	}
-	return p.Enqueue(ctx, symbol, p.value, tracing.Headers(ctx)...)
+	return p.Enqueue(ctx, symbol, p.value, opts...)
 }
 
 // Plain makes a Publisher write each tick to the plain stream, as an entry

@@ -20,6 +20,44 @@ var usualNames = [parts][]string{
 	partDate:      {"date", "tradedate"},
 }
 
+// lessUsualNames count only where none of the usual ones is.
+var lessUsualNames = [parts][]string{
+	partSymbol: {"instid", "instrumentid", "instrumentname", "tradingsymbol", "tickersymbol"},
+	partPrice:  {"tradepx", "tradedprice", "lasttradeprice", "lasttradedprice", "ltp", "execprice", "fillprice"},
+	partSize: {"sz", "tradeqty", "tradequantity", "tradedqty", "tradedquantity", "lastquantity", "lastshares", "lastvolume",
+		"lasttradedquantity", "ltq", "execqty", "executedqty", "fillqty", "fillsize"},
+	partTime: {"tradetimestamp", "tradets", "eventtime", "executiontime", "exchangetime", "exchangetimestamp"},
+}
+
+// The ranks of names.
+const (
+	usual = iota + 1
+	lessUsual
+)
+
+// A meaning is what a name usually holds. The zero value is that of an unknown name.
+type meaning struct {
+	part part
+	rank int
+}
+
+var meanings = func() map[string]meaning {
+	all := map[string]meaning{}
+	for p := range parts {
+		for i, names := range [][]string{usualNames[p], lessUsualNames[p]} {
+			for _, name := range names {
+				all[name] = meaning{p, usual + i}
+			}
+		}
+	}
+	return all
+}()
+
+func usualOf(column string) meaning {
+	name, _ := splitNote(column)
+	return meanings[fold(name)]
+}
+
 // timeLike matches names such as "Local time", ts_recv and created_at.
 var timeLike = regexp.MustCompile(`(?i)^(time|date|ts_)|(time|timestamp|date|_ts|_at)$`)
 
@@ -52,16 +90,19 @@ func hintsAtZone(column string) bool {
 // numbers from 1, and 0 for none.
 type header []string
 
-// usual finds the column that has one of p's usual names.
-func (h header) usual(p part) (int, error) {
+// usual finds the column that has one of p's usual names, of no more than some rank.
+func (h header) usual(p part, most int) (column int, err error) {
+	if len(usualNames[p]) == 0 {
+		return 0, nil
+	}
 	flag := "--fields time=Date+Time"
 	if p != partDate {
 		flag = "--fields " + targets[p] + "=NAME"
 	}
-	return h.only(usualNames[p][0], flag, func(column string) bool {
-		name, _ := splitNote(column)
-		return slices.Contains(usualNames[p], fold(name))
-	})
+	for rank := usual; rank <= most && column == 0 && err == nil; rank++ {
+		column, err = h.only(usualNames[p][0], flag, func(column string) bool { return usualOf(column) == meaning{p, rank} })
+	}
+	return column, err
 }
 
 // named finds a column by its exact name, by its number, or by its name in

@@ -57,7 +57,7 @@ func (d *decoder) date(s *scanner) (time.Time, error) {
 		month, day, year = a, b, c
 	}
 	if year.digits == 2 {
-		year.value = 1969 + (year.value+31)%100 // 69 to 99, then 00 to 68, as in POSIX
+		year.value = fullYear(year.value)
 	} else if year.digits != 4 {
 		return time.Time{}, errSpelling
 	}
@@ -71,6 +71,9 @@ func (d *decoder) date(s *scanner) (time.Time, error) {
 	d.dateText, d.midnight = text[:len(text)-len(*s)], midnight
 	return midnight, nil
 }
+
+// fullYear reads 69 to 99, then 00 to 68, as POSIX does.
+func fullYear(year int) int { return 1969 + (year+31)%100 }
 
 // datePieces takes the three pieces of a date, in the order written.
 func (s *scanner) datePieces() (a, b, c datePiece, separator byte) {

@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,7 +10,7 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// maxSymbol bounds a symbol, in bytes.
+// maxSymbol bounds a symbol and an event ID, in bytes.
 const maxSymbol = 1 << 10
 
 // ErrNoPrice is wrapped by the error for an entry or a row without a price.
@@ -31,24 +32,20 @@ func unsettled(flag, format string, names ...any) error {
 // values are the trimmed texts of a tick's parts; an absent one is empty.
 type values [parts]string
 
-// extract fills v through get. It reports false if a condition does not hold.
-func (s *Spec) extract(v *values, get func(field) (string, error)) (bool, error) {
-	for _, c := range s.where {
-		if text, err := get(c.field); err != nil || strings.TrimSpace(text) != c.value {
-			return false, err
+// A getter returns a field's text in the present entry or row.
+type getter func(*field) (string, error)
+
+func (fs *fields) extract(v *values, get getter) error {
+	for p := range fs {
+		if f := &fs[p]; f.given() {
+			text, err := get(f)
+			if err != nil {
+				return err
+			}
+			v[p] = strings.TrimSpace(text)
 		}
 	}
-	for p := range s.fields {
-		if name := s.fields[p].name; name == "" || name == none {
-			continue
-		}
-		text, err := get(s.fields[p])
-		if err != nil {
-			return false, err
-		}
-		v[p] = strings.TrimSpace(text)
-	}
-	return true, nil
+	return nil
 }
 
 // A decoder reads the values of one source. It remembers what earlier values
@@ -58,6 +55,8 @@ type decoder struct {
 	plain        bool // numbers have a decimal point and no thousands marks
 	semicolons   bool // 1.234 may well be a thousand and more
 	zoneInHeader bool // the time column's name hints at a zone other than UTC
+	// stored is when the entry was, if the date is today.
+	stored time.Time
 
 	// Most rows repeat the date and the minute of the row above.
 	dateText string    // the last date read
@@ -75,42 +74,87 @@ type Notation struct {
 	Decimal   string         // "point" or "comma"
 }
 
-// decode sets t, or leaves it alone and says which of s's fields is at fault.
-func (d *decoder) decode(s *Spec, v *values, t *ticker.Tick) (err error) {
+// decode sets t, or leaves it alone and says which of the fields is at fault.
+func (d *decoder) decode(r *valueRules, fs *fields, v *values, t *ticker.Tick) (err error) {
 	tick := ticker.Tick{
-		Symbol:       v[partSymbol],
+		Symbol:       r.folded(v[partSymbol]),
+		EventID:      v[partEventID],
 		HasTime:      v[partTime] != "" || v[partDate] != "",
 		HasPrevClose: v[partPrevClose] != "",
+		SizeIsTotal:  v[partSize] == "" && v[partTotal] != "",
 	}
 	switch {
 	case tick.Symbol == "":
-		return s.fields[partSymbol].refuse(errors.New("no symbol"))
+		return fs[partSymbol].refuse(errors.New("no symbol"))
 	case len(tick.Symbol) > maxSymbol:
-		return s.fields[partSymbol].refuse(fmt.Errorf("a symbol of %d bytes is over the limit of %d", len(tick.Symbol), maxSymbol))
+		return fs[partSymbol].refuse(fmt.Errorf("a symbol of %d bytes is over the limit of %d", len(tick.Symbol), maxSymbol))
+	case len(tick.EventID) > maxSymbol:
+		return fs[partEventID].refuse(fmt.Errorf("an ID of %d bytes is over the limit of %d", len(tick.EventID), maxSymbol))
 	case v[partPrice] == "":
-		return s.fields[partPrice].refuse(ErrNoPrice)
+		return fs[partPrice].refuse(ErrNoPrice)
 	}
-	if tick.Price, err = d.number(v[partPrice]); err != nil {
-		return s.fields[partPrice].refuse(err)
+	if tick.Price, err = d.number(v[partPrice], r.price); err != nil {
+		return fs[partPrice].refuse(err)
 	}
-	if v[partSize] != "" {
-		if tick.Size, err = d.number(v[partSize]); err != nil {
-			return s.fields[partSize].refuse(err)
+	size := partSize
+	if tick.SizeIsTotal {
+		size = partTotal
+	}
+	if v[size] != "" {
+		if tick.Size, err = d.number(v[size], r.size); err != nil {
+			return fs[size].refuse(err)
 		}
 		if tick.Size.Sign() < 0 {
-			return s.fields[partSize].refuse(fmt.Errorf("size %.64q is negative", v[partSize]))
+			return fs[size].refuse(fmt.Errorf("size %.64q is negative", v[size]))
 		}
 	}
 	if tick.HasPrevClose {
-		if tick.PrevClose, err = d.number(v[partPrevClose]); err != nil {
-			return s.fields[partPrevClose].refuse(err)
+		if tick.PrevClose, err = d.number(v[partPrevClose], r.price); err != nil {
+			return fs[partPrevClose].refuse(err)
 		}
 	}
 	if tick.HasTime {
-		if tick.Time, err = d.instant(v[partDate], v[partTime]); err != nil {
-			return s.fields[partTime].refuse(err)
+		if tick.Time, err = d.time(r, v[partDate], v[partTime]); err != nil {
+			return fs[partTime].refuse(err)
 		}
 	}
 	*t = tick
 	return nil
+}
+
+func (r *valueRules) price(text string) (ticker.Decimal, error) {
+	return ticker.ParsePrice(text, r.priceScale)
+}
+func (r *valueRules) size(text string) (ticker.Decimal, error) {
+	return ticker.ParseSize(text, r.sizeScale)
+}
+
+func (r *valueRules) folded(symbol string) string {
+	switch r.symbolCase {
+	case upper:
+		return strings.ToUpper(symbol)
+	case lower:
+		return strings.ToLower(symbol)
+	}
+	return symbol
+}
+
+// time reads a tick's, with the help of --date and --time-format.
+func (d *decoder) time(r *valueRules, date, text string) (int64, error) {
+	on := func(date string) (int64, error) {
+		if r.layout != nil {
+			return d.byLayout(r.layout, date, text)
+		}
+		return d.instant(date, text)
+	}
+	if date != "" || r.date != today {
+		return on(cmp.Or(date, r.date))
+	}
+	// Around midnight the nearest day is not that of the storing.
+	day := d.stored.In(cmp.Or(d.Zone, time.UTC))
+	ns, err := on(day.Format(time.DateOnly))
+	if off := time.Unix(0, ns).Sub(day); err == nil && off.Abs() > 22*time.Hour {
+		return on(day.Add(-off.Round(24 * time.Hour)).Format(time.DateOnly))
+	}
+	return ns, err
 }

@@ -1,44 +1,141 @@
 package mapping
 
 import (
+	"fmt"
+	"iter"
+	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// Entry reads a stream entry into t, given a function that looks up its
-// fields. It reports false, with no error, for an entry that the conditions
-// filter out. A part that s does not map is taken from the field of its own
-// name: symbol, price, size, time or prev_close. The last three may be absent
-// or empty, and a time without a zone is UTC.
-//
-// Entry is safe for concurrent use.
+// An Entry is one of a plain stream.
+type Entry interface {
+	Lookup(name string) (string, bool)
+	Fields() iter.Seq2[string, string]
+	// Time is when it was stored.
+	Time() time.Time
+}
+
+// A lookupFunc is an entry of which no more is known.
+type lookupFunc func(name string) (string, bool)
+
+func (f lookupFunc) Lookup(name string) (string, bool) { return f(name) }
+func (lookupFunc) Fields() iter.Seq2[string, string]   { return func(func(string, string) bool) {} }
+func (lookupFunc) Time() time.Time                     { return time.Now() }
+
+// Entry is [Spec.ReadEntry], given a function that looks up the entry's fields.
 func (s Spec) Entry(lookup func(name string) (string, bool), t *ticker.Tick) (ok bool, err error) {
-	for p, target := range targets {
-		if s.fields[p].name == "" {
-			s.fields[p].name = target
-		}
+	return s.ReadEntry(lookupFunc(lookup), t, func(string) {})
+}
+
+// ReadEntry reads an entry with one tick into t. It reports false, with no error, for one that the conditions
+// filter out. A part that s does not map is taken from the field of its own
+// name, such as price, or else from one with a usual name. All but the symbol and the price
+// may then be absent or empty. It tells warn of a field that it has passed over, or has missed.
+//
+// It is safe for concurrent use.
+func (s *Spec) ReadEntry(e Entry, t *ticker.Tick, warn func(string)) (ok bool, err error) {
+	get := entryGetter(e)
+	d := decoder{plain: true, Notation: Notation{Zone: s.values.zone}}
+	if s.values.date == today {
+		d.stored = e.Time()
 	}
-	var v values
-	ok, err = s.extract(&v, func(f field) (string, error) {
-		if text, found := lookup(f.name); found || f.path == "" {
-			return text, nil
-		}
-		json, _ := lookup(f.root)
-		return f.reach(json)
-	})
-	if !ok {
+	if ok, err := keeps(resolve(s.where, func(name string) bool { _, has := e.Lookup(name); return has }), &d, get); !ok {
 		return false, err
 	}
-	d := decoder{plain: true}
-	err = d.decode(&s, &v, t)
+	fields := s.entryFields()
+	var v values
+	if err := fields.extract(&v, get); err != nil {
+		return false, err
+	}
+	if err := s.missing(&v); err != nil && v[partPrice] != "" {
+		if !s.format1 {
+			return false, err
+		}
+		warn(err.Error())
+	}
+	if !s.format1 {
+		s.addUsual(e, &d, &fields, &v, warn)
+	}
+	err = d.decode(&s.values, &fields, &v, t)
 	return err == nil, err
 }
 
-// AppendEntry appends the field, value pairs that the zero Spec reads back as t.
+// HasPrice reports whether an entry has a price where s looks for one first.
+func (s *Spec) HasPrice(e Entry) bool {
+	price := s.fields[partPrice]
+	if price.name == "" {
+		price.name = targets[partPrice]
+	}
+	text, err := entryGetter(e)(&price)
+	return text != "" || err != nil
+}
+
+func entryGetter(e Entry) getter {
+	return func(f *field) (string, error) {
+		if text, found := e.Lookup(f.name); found || f.path == "" {
+			return text, nil
+		}
+		json, _ := e.Lookup(f.root)
+		return f.reach(json)
+	}
+}
+
+// entryFields gives the parts that s leaves open their own names. An entry's event_id is its record's anyway.
+func (s *Spec) entryFields() fields {
+	fields := s.fields
+	for p, target := range targets {
+		switch p := part(p); {
+		case fields[p].name != "", p == partEventID:
+		case p == partSize && s.fields[partTotal].given():
+		case p == partTotal && (s.format1 || s.fields[partSize].name != ""):
+		default:
+			fields[p].name = target
+		}
+	}
+	return fields
+}
+
+// addUsual fills the parts that are still empty from fields with usual names. Since an
+// entry may hold anything beside its tick, one that is in doubt is passed over.
+func (s *Spec) addUsual(e Entry, d *decoder, fields *fields, v *values, warn func(string)) {
+	var names header
+	for name := range e.Fields() {
+		if !slices.Contains(targets[:], name) && usualOf(name).rank > 0 {
+			names = append(names, name)
+		}
+	}
+	for p := 0; p < int(parts) && len(names) > 0; p++ {
+		p := part(p)
+		if v[p] != "" || s.fields[p].name != "" || p == partSize && (v[partTotal] != "" || s.fields[partTotal].given()) ||
+			p == partDate && (s.fields[partTime].name != "" || !isTimeOfDay(v[partTime])) {
+			continue
+		}
+		column, err := names.usual(p, lessUsual)
+		if column != 0 {
+			with := *v
+			fields[p].name = names[column-1]
+			with[p], _ = e.Lookup(fields[p].name)
+			if p == partSize || p == partPrevClose || p == partTime && !isTimeOfDay(with[p]) {
+				err = d.decode(&s.values, fields, &with, new(ticker.Tick))
+			}
+			if err == nil {
+				*v = with
+			}
+		}
+		if err != nil {
+			warn(fmt.Sprintf("the entries' %s is left out, until --fields settles it: %v", usualNames[p][0], err))
+		}
+	}
+}
+
+// AppendEntry appends the field, value pairs that the zero Spec reads back as t, but for its event ID.
 func AppendEntry(dst []string, t *ticker.Tick) []string {
 	dst = append(dst, targets[partSymbol], t.Symbol, targets[partPrice], t.Price.String())
-	if t.Size.Sign() != 0 {
+	if t.SizeIsTotal {
+		dst = append(dst, targets[partTotal], t.Size.String())
+	} else if t.Size.Sign() != 0 {
 		dst = append(dst, targets[partSize], t.Size.String())
 	}
 	if t.HasTime {

@@ -51,3 +51,6 @@ func (f *field) reach(json string) (string, error) {
 func (f *field) refuse(cause error) error {
 	return fmt.Errorf("field %.64q: %w", f.name, cause)
 }
+
+// given reports whether f names a field.
+func (f *field) given() bool { return f.name != "" && f.name != none }

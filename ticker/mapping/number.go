@@ -20,20 +20,23 @@ var (
 	groupedComma = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}([.'’\pZ]\d{3})+(,\d*)?$`)
 )
 
+// A numberParser reads a number with a decimal point and no other marks.
+type numberParser func(string) (ticker.Decimal, error)
+
 // number reads a price or a size. The first one that can be read with only
 // one of the two decimal marks settles the mark for the rest of the source.
-func (d *decoder) number(text string) (ticker.Decimal, error) {
+func (d *decoder) number(text string, parse numberParser) (ticker.Decimal, error) {
 	if d.plain || digitRun(text) == len(text) {
-		return ticker.ParseDecimal(text)
+		return parse(text)
 	}
 	switch d.Decimal {
 	case point:
-		return withPoint(text)
+		return withPoint(text, parse)
 	case comma:
-		return withComma(text)
+		return withComma(text, parse)
 	}
-	p, pointErr := withPoint(text)
-	c, commaErr := withComma(text)
+	p, pointErr := withPoint(text, parse)
+	c, commaErr := withComma(text, parse)
 	switch {
 	case pointErr != nil && commaErr != nil:
 		return p, pointErr
@@ -48,27 +51,27 @@ func (d *decoder) number(text string) (ticker.Decimal, error) {
 	return p, nil
 }
 
-func withPoint(text string) (ticker.Decimal, error) {
-	n, err := ticker.ParseDecimal(text)
+func withPoint(text string, parse numberParser) (ticker.Decimal, error) {
+	n, err := parse(text)
 	switch {
 	case err == nil:
 		return n, nil
 	case groupedPoint.MatchString(text):
-		return ticker.ParseDecimal(ungroup(text, '.'))
+		return parse(ungroup(text, '.'))
 	case groupedComma.MatchString(text), strings.Contains(text, ","):
 		return n, fmt.Errorf("%.64q is not a number with a decimal point", text)
 	}
 	return n, err
 }
 
-func withComma(text string) (ticker.Decimal, error) {
+func withComma(text string, parse numberParser) (ticker.Decimal, error) {
 	if !strings.Contains(text, ".") {
-		if n, err := ticker.ParseDecimal(strings.Replace(text, ",", ".", 1)); err == nil {
+		if n, err := parse(strings.Replace(text, ",", ".", 1)); err == nil {
 			return n, nil
 		}
 	}
 	if groupedComma.MatchString(text) {
-		return ticker.ParseDecimal(ungroup(text, ','))
+		return parse(ungroup(text, ','))
 	}
 	return ticker.Decimal{}, fmt.Errorf("%.64q is not a number with a decimal comma", text)
 }

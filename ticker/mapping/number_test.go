@@ -3,6 +3,8 @@ package mapping
 import (
 	"strings"
 	"testing"
+
+	"github.com/ticklane/ticklane/ticker"
 )
 
 func TestDecimalMark(t *testing.T) {
@@ -30,7 +32,7 @@ func TestDecimalMark(t *testing.T) {
 			var got []string
 			var last error
 			for text := range strings.SplitSeq(c.texts, "|") {
-				n, err := d.number(text)
+				n, err := d.number(text, ticker.ParseDecimal)
 				if last = err; err == nil {
 					got = append(got, n.String())
 				}

@@ -50,6 +50,11 @@ func (s *scanner) fraction() int {
 	if *s == "" || digitRun((*s)[1:]) == 0 || s.oneOf(".,") == 0 {
 		return 0
 	}
+	return s.billionths()
+}
+
+// billionths takes the digits of a fraction.
+func (s *scanner) billionths() int {
 	value, n := s.digits(9)
 	for range 9 - n {
 		value *= 10

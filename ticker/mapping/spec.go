@@ -1,5 +1,5 @@
 // Package mapping turns named text fields into ticks. The entries of a plain
-// stream and the rows of a file both pass through it, so --fields and --where
+// stream and the rows of a file both pass through it, so its flags
 // mean the same for either.
 //
 // A value is read exactly or refused with its field and the cause. Where text
@@ -7,13 +7,16 @@
 package mapping
 
 import (
-	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
 )
 
-// maxSpec bounds the text of --fields and of --where, in bytes.
+// maxSpec bounds the text of each flag, in bytes.
 const maxSpec = 4 << 10
 
 // none, given as a field's name, says that the source lacks that part.
@@ -28,69 +31,111 @@ const (
 	partSize
 	partTime
 	partPrevClose
+	partEventID
+	partTotal
 	partDate // the first half of time=Date+Time; not a target of its own
 	parts
 )
 
 // targets are the left-hand sides of --fields, and the fields of a plain entry.
-var targets = [partDate]string{"symbol", "price", "size", "time", "prev_close"}
+var targets = [partDate]string{"symbol", "price", "size", "time", "prev_close", "event_id", "total_volume"}
 
-// A Spec says which fields hold a tick and which entries or rows count. The
+// A Spec says which fields hold a tick, how they are written, and which entries or rows count. The
 // zero Spec takes the usual names and filters nothing. A Spec never changes.
 type Spec struct {
-	fields [parts]field
+	fields fields
 	where  []condition
+	values valueRules
+	each   string
+	// format1 is set if it was stored in that format, whose meaning it keeps.
+	format1 bool
 }
 
-type condition struct {
-	field
-	value string
+type fields [parts]field
+
+// valueRules say how a field's text is read.
+type valueRules struct {
+	priceScale, sizeScale ticker.Decimal // or 0
+	date                  string
+	layout                *layout
+	symbolCase            string
+	zone                  *time.Location
 }
 
-// Parse reads the text of the --fields and --where flags, either of which may
-// be empty:
-//
-//	symbol=data.code,price=data.last,time=Date+Time,size=4
-//	type=E,board=RG
-//
-// A field is a name, a dotted path into JSON, a file's column number from 1,
-// or "none". Every condition must hold, and values are compared exactly.
-func Parse(fields, where string) (Spec, error) {
-	var s Spec
-	if err := eachPair(fields, "price=last", s.addField); err != nil {
-		return Spec{}, fmt.Errorf("--fields: %w", err)
+// Parse is [Flags.Parse] for --fields and --where alone, either of which may be empty.
+func Parse(fields, where string) (Spec, error) { return Flags{Fields: fields, Where: where}.Parse() }
+
+// ParseFormat1 reads a mapping that a topic stored in format 1. Its conditions are all exact equalities,
+// it knows an entry's fields only by their own names, and one that is missing is no error.
+func ParseFormat1(fields, where string) (Spec, error) {
+	s := Spec{format1: true}
+	return s, s.parseLists(fields, where)
+}
+
+func (s *Spec) parseLists(fields, where string) error {
+	if err := s.eachItem(fields, s.addField); err != nil {
+		return fmt.Errorf("--fields: %w", err)
 	}
-	if err := eachPair(where, "type=E", s.addCondition); err != nil {
-		return Spec{}, fmt.Errorf("--where: %w", err)
+	if s.fields[partSize].given() && s.fields[partTotal].given() {
+		return errors.New("--fields: give size or total_volume, and not both")
 	}
-	slices.SortFunc(s.where, func(a, b condition) int { return cmp.Compare(a.name, b.name) })
-	return s, nil
+	if err := s.eachItem(where, s.addCondition); err != nil {
+		return fmt.Errorf("--where: %w", err)
+	}
+	slices.SortFunc(s.where, compareConditions)
+	return nil
 }
 
-func eachPair(list, example string, add func(key, value string) error) error {
+// eachItem splits a list at its commas, but for those after a backslash.
+func (s *Spec) eachItem(list string, add func(item string) error) error {
 	if len(list) > maxSpec {
 		return fmt.Errorf("%d bytes is over the limit of %d", len(list), maxSpec)
 	}
-	for pair := range strings.SplitSeq(list, ",") {
-		if strings.TrimSpace(pair) == "" {
+	item := ""
+	for piece := range strings.SplitSeq(list+",", ",") {
+		if start, escaped := strings.CutSuffix(piece, `\`); escaped && !s.format1 {
+			item += start + ","
 			continue
 		}
-		key, value, ok := strings.Cut(pair, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return fmt.Errorf("%.64q is not a pair such as %s", pair, example)
+		if item = strings.TrimSpace(item + piece); item != "" {
+			if err := add(item); err != nil {
+				return err
+			}
 		}
-		if err := add(key, strings.TrimSpace(value)); err != nil {
-			return err
-		}
+		item = ""
 	}
 	return nil
 }
 
-func (s *Spec) addField(target, name string) error {
-	p := part(slices.Index(targets[:], strings.ToLower(target)))
+func joinItems(items []string) string {
+	for i, item := range items {
+		if items[i] = strings.ReplaceAll(item, ",", `\,`); strings.HasSuffix(item, `\`) {
+			items[i] += " "
+		}
+	}
+	return strings.Join(items, ",")
+}
+
+func cutPair(item, example string) (key, value string, err error) {
+	key, value, ok := strings.Cut(item, "=")
+	if key = strings.TrimSpace(key); !ok || key == "" {
+		return "", "", fmt.Errorf("%.64q is not a pair such as %s", item, example)
+	}
+	return key, strings.TrimSpace(value), nil
+}
+
+func (s *Spec) addField(item string) error {
+	target, name, err := cutPair(item, "price=last")
+	known := targets[:]
+	if s.format1 {
+		known = targets[:partEventID]
+	}
+	p := part(slices.Index(known, strings.ToLower(target)))
 	switch {
+	case err != nil:
+		return err
 	case p < 0:
-		return fmt.Errorf("%.64q is not one of %s", target, strings.Join(targets[:], ", "))
+		return fmt.Errorf("%.64q is not one of %s", target, strings.Join(known, ", "))
 	case s.fields[p].name != "":
 		return fmt.Errorf("%s is given twice", targets[p])
 	case name == "", name == none && p == partPrice:
@@ -107,38 +152,51 @@ func (s *Spec) addField(target, name string) error {
 	return nil
 }
 
-func (s *Spec) addCondition(name, value string) error {
-	i := slices.IndexFunc(s.where, func(c condition) bool { return c.name == name })
-	if i < 0 {
-		s.where = append(s.where, condition{newField(name), value})
-	} else if other := s.where[i].value; other != value {
-		return fmt.Errorf("%.64q cannot be both %.64q and %.64q: every condition must hold", name, other, value)
-	}
-	return nil
-}
-
-// Fields returns the canonical text of --fields: two Specs give the same text
-// when they read stream entries alike. A pair such as price=price, which only
-// matters to a file, is left out.
-func (s Spec) Fields() string {
-	var pairs []string
+// pairs returns the items of --fields, in a fixed order.
+func (s Spec) pairs() (pairs []string) {
 	for p, target := range targets {
 		name := s.fields[p].name
 		if date := s.fields[partDate].name; part(p) == partTime && date != "" {
 			name = date + "+" + name
 		}
-		if name != "" && name != target {
+		if name != "" {
 			pairs = append(pairs, target+"="+name)
 		}
 	}
-	return strings.Join(pairs, ",")
+	return pairs
+}
+
+// Fields returns the canonical text of --fields, as format 1 stores it. A pair such as price=price is left out.
+func (s Spec) Fields() string {
+	return joinItems(slices.DeleteFunc(s.pairs(), func(pair string) bool {
+		target, name, _ := strings.Cut(pair, "=")
+		return name == target && slices.Contains(targets[:partEventID], target)
+	}))
 }
 
 // Where returns the canonical text of --where.
 func (s Spec) Where() string {
-	var pairs []string
-	for _, c := range s.where {
-		pairs = append(pairs, c.name+"="+c.value)
+	items := make([]string, len(s.where))
+	for i, c := range s.where {
+		items[i] = c.String()
 	}
-	return strings.Join(pairs, ",")
+	return joinItems(items)
+}
+
+// Each returns the steps of --each.
+func (s Spec) Each() []string {
+	if s.each == "" {
+		return nil
+	}
+	return strings.Split(s.each, ".")
+}
+
+// missing returns the first field that was mapped and has no value. A previous close is optional.
+func (s *Spec) missing(v *values) error {
+	for _, p := range [...]part{partSize, partTime, partDate, partEventID, partTotal} {
+		if f := &s.fields[p]; v[p] == "" && f.given() {
+			return f.refuse(errors.New("it is missing or empty, though --fields names it"))
+		}
+	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -15,8 +16,11 @@ import (
 // A Table reads the rows of one file. It learns the file's notation as it
 // goes, so it is not safe for concurrent use.
 type Table struct {
-	spec    Spec
-	bound   Spec // spec, with each field's column
+	spec Spec
+	// fields and where are those of spec, with their columns.
+	fields  fields
+	where   []condition
+	kinds   []kinds
 	header  header
 	symbol  string
 	decoder decoder
@@ -32,8 +36,16 @@ func NewTable(s Spec, symbol string, n Notation) (*Table, error) {
 		return nil, fmt.Errorf("--decimal: %.64q is not point or comma", n.Decimal)
 	case len(symbol) > maxSymbol:
 		return nil, fmt.Errorf("--symbol: %d bytes is over the limit of %d", len(symbol), maxSymbol)
+	case s.values.date == today:
+		return nil, errors.New("--date: today is for plain entries; give a file's own date, such as 2025-03-03")
 	}
-	return &Table{spec: s, symbol: strings.TrimSpace(symbol), decoder: decoder{Notation: n}}, nil
+	n.Zone = cmp.Or(n.Zone, s.values.zone)
+	return &Table{spec: s, symbol: s.values.folded(strings.TrimSpace(symbol)), decoder: decoder{Notation: n}}, nil
+}
+
+// NewEntryTable returns a Table for the rows inside a plain entry, which was stored at some time.
+func NewEntryTable(s *Spec, stored time.Time) *Table {
+	return &Table{spec: *s, decoder: decoder{Notation: Notation{Zone: s.values.zone}, stored: stored}}
 }
 
 // Bind finds the fields among the columns with these names, which are empty
@@ -45,8 +57,8 @@ func NewTable(s Spec, symbol string, n Notation) (*Table, error) {
 func (tb *Table) Bind(columns []string, semicolons bool) error {
 	h := header(columns)
 	tb.header = h
-	tb.bound = Spec{fields: tb.spec.fields, where: slices.Clone(tb.spec.where)}
-	fields := &tb.bound.fields
+	tb.fields, tb.where = tb.spec.fields, slices.Clone(resolve(tb.spec.where, func(name string) bool { return slices.Contains(h, name) }))
+	fields := &tb.fields
 
 	var missing error
 	locate := func(flag string, f *field) error {
@@ -60,10 +72,15 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 		var err error
 		switch f := &fields[p]; {
 		case f.name == none, f.name == "" && p == partDate && tb.spec.fields[partTime].name == none:
+		case f.name == "" && p == partSize && fields[partTotal].given():
 		case f.name != "":
 			err = locate("--fields", f)
 		default:
-			if f.column, err = h.usual(p); f.column != 0 {
+			rank := lessUsual
+			if p == partSymbol && tb.symbol != "" {
+				rank = usual
+			}
+			if f.column, err = h.usual(p, rank); f.column != 0 {
 				f.name = h[f.column-1]
 			}
 		}
@@ -71,8 +88,8 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 			return err
 		}
 	}
-	for i := range tb.bound.where {
-		if err := locate("--where", &tb.bound.where[i].field); err != nil {
+	for i := range tb.where {
+		if err := locate("--where", &tb.where[i].field); err != nil {
 			return err
 		}
 	}
@@ -84,13 +101,14 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 	case fields[partPrice].column == 0:
 		return errors.New("no column is known to hold the price; use --fields price=NAME, or numbers as in --fields time=1,price=2,size=3")
 	}
+	tb.watchKinds()
 	return tb.settleTime()
 }
 
 // settleTime lets a date alone be the time, and keeps a file whose time column
 // has an unusual name from passing as one without times.
 func (tb *Table) settleTime() error {
-	date, clock := &tb.bound.fields[partDate], &tb.bound.fields[partTime]
+	date, clock := &tb.fields[partDate], &tb.fields[partTime]
 	if clock.name == "" {
 		for i, column := range tb.header {
 			if i+1 != date.column && timeLike.MatchString(column) {
@@ -107,8 +125,7 @@ func (tb *Table) settleTime() error {
 // error, for a row that the conditions filter out, and returns ErrNoPrice for
 // one without a price, whatever else it holds.
 func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
-	var v values
-	ok, err = tb.bound.extract(&v, func(f field) (string, error) {
+	get := func(f *field) (string, error) {
 		switch {
 		case f.column == 0:
 			return "", nil
@@ -116,13 +133,17 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 			return cells[f.column-1], nil
 		}
 		return f.reach(cells[f.column-1])
-	})
-	if !ok {
+	}
+	if ok, err := keeps(tb.where, &tb.decoder, get); !ok {
+		return false, err
+	}
+	var v values
+	if err := tb.fields.extract(&v, get); err != nil {
 		return false, err
 	}
 
-	fields := &tb.bound.fields
-	symbol := cmp.Or(v[partSymbol], tb.symbol)
+	fields := &tb.fields
+	symbol := cmp.Or(tb.spec.values.folded(v[partSymbol]), tb.symbol)
 	switch {
 	case v[partPrice] == "":
 		err = ErrNoPrice
@@ -137,8 +158,12 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 	case v[partTime] == "" && fields[partTime].column != 0:
 		err = fields[partTime].refuse(errors.New("no time"))
 	default:
-		v[partSymbol] = symbol
-		err = tb.decoder.decode(&tb.bound, &v, t)
+		if v[partSymbol], err = symbol, tb.spec.missing(&v); err == nil {
+			err = tb.decoder.decode(&tb.spec.values, fields, &v, t)
+		}
+	}
+	for i := 0; i < len(tb.kinds) && err == nil; i++ {
+		tb.kinds[i].add(tb.header, cells)
 	}
 	return err == nil, err
 }

@@ -17,10 +17,10 @@ var (
 	errWhichYear  = unsettled("--date-order dmy, mdy or ymd", "does not show which number is the year")
 	errWhichZone  = unsettled("--input-tz ZONE", "has no zone, and the column's name suggests one")
 
-	errSpelling = errors.New("is not a time such as 2024-03-05T14:30:00Z, or an epoch time from 1980 on")
+	errSpelling = errors.New("is not a time such as 2024-03-05T14:30:00Z, or an epoch time from 1980 on; --time-format reads others")
 	errCalendar = errors.New("is not a date in the calendar")
 	errRange    = errors.New("is outside the years 1678 to 2261")
-	errNoDate   = errors.New("is a time of day without a date; --fields time=Date+Time joins two fields")
+	errNoDate   = errors.New("is a time of day without a date; give --date, or join two fields with --fields time=Date+Time")
 	errSkipped  = errors.New("does not exist in the zone of --input-tz, whose clocks skipped it")
 	errRepeated = errors.New("happens twice in the zone of --input-tz; a fixed offset such as Etc/GMT+5 settles it")
 )
@@ -99,16 +99,22 @@ func (d *decoder) dateTime(s, clock scanner) (int64, error) {
 		}
 		t = t.Add(since)
 	}
-	offset, ok := int64(0), true
 	if s == "" {
-		offset, err = d.zoneOffset(t.Unix())
-	} else {
-		offset, ok = s.utcOffset()
+		return d.inZone(t, 0, false)
 	}
+	offset, ok := s.utcOffset()
 	if !ok {
 		return 0, errSpelling
 	}
-	t = t.Add(-time.Duration(offset) * time.Second)
+	return d.inZone(t, offset, true)
+}
+
+// inZone returns the Unix nanoseconds of a clock's reading. Unless its offset is known, that is the one of d's zone.
+func (d *decoder) inZone(wall time.Time, offset int64, known bool) (ns int64, err error) {
+	if !known {
+		offset, err = d.zoneOffset(wall.Unix())
+	}
+	t := wall.Add(-time.Duration(offset) * time.Second)
 	if err == nil && !time.Unix(0, t.UnixNano()).Equal(t) {
 		return 0, errRange
 	}

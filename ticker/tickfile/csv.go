@@ -8,84 +8,142 @@ import (
 	"strings"
 
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
-// maxPreamble bounds the lines of titles and notes above a header.
-const maxPreamble = 20
+const (
+	// maxPreamble bounds the lines of titles and notes above a header.
+	maxPreamble = 20
+	// maxRowLines bounds the lines of a row whose quoted cells have line ends.
+	maxRowLines = 1000
+)
 
 // The comma is tried last, as it also occurs inside the numbers of the others.
 const separators = "\t;|,"
 
-// csvFormat reads separated values, one row a line.
+// csvFormat reads separated values.
 type csvFormat struct {
 	splitter
-	table  *mapping.Table
-	header []string // empty names if the file has none
+	source
+	header     []string // empty names if the file has none
+	headerLine string
+	// shared are the values of those of the entry's fields that are no columns.
+	shared []string
 }
 
-// newCSV finds the first line and separator with which table can be bound,
-// and leaves l before the first row. On an error, l is at the likeliest header.
-func newCSV(table *mapping.Table, l *lines) (*csvFormat, error) {
-	c := &csvFormat{table: table}
+// findHeader finds the first line and separator with which the table can be bound,
+// and leaves the text before the first row. On an error, its number is that of the likeliest header.
+func (c *csvFormat) findHeader() error {
 	var widest, widestAt int
 	var widestErr error
 	for range maxPreamble + 1 {
-		if err := l.next(); errors.Is(err, io.EOF) {
+		if err := c.text.next(); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, err
+			return err
 		}
+		line := c.text.size
 		for _, c.separator = range []byte(separators) {
-			cells, err := c.split(l.text)
+			c.text.size = line
+			if c.separator != ',' && strings.IndexByte(c.text.row(), c.separator) < 0 {
+				continue
+			}
+			cells, err := c.cellsOfRow()
 			if err == nil {
 				if len(cells) == 1 && c.separator != ',' {
 					continue
 				}
-				if l.again, err = c.bind(cells); err == nil || isUnsettled(err) {
-					return c, err
+				if err = c.bind(cells); err == nil || isUnsettled(err) {
+					return err
 				}
 			}
 			if widestErr == nil || len(cells) > widest {
-				widest, widestAt, widestErr = len(cells), l.number, fmt.Errorf("%w; the row is %#.200q", err, l.text)
+				widest, widestAt, widestErr = len(cells), c.text.number, fmt.Errorf("%w; the row is %#.200q", err, c.text.row())
 			}
 		}
+		c.text.size = line
 	}
-	l.number = widestAt
-	return nil, widestErr
+	c.text.number = widestAt
+	return widestErr
 }
 
 // bind takes cells as the header or, if they hold a number and the mapping
 // needs no names, as the first row.
-func (c *csvFormat) bind(cells []string) (isRow bool, err error) {
-	semicolons := c.separator == ';'
-	c.header = make([]string, len(cells))
-	if slices.ContainsFunc(cells, startsLikeNumber) && c.table.Bind(c.header, semicolons) == nil {
-		return true, nil
+func (c *csvFormat) bind(cells []string) error {
+	c.header, c.headerLine = make([]string, len(cells)), ""
+	if slices.ContainsFunc(cells, startsLikeNumber) && c.bindHeader() == nil {
+		c.text.again()
+		return nil
 	}
 	for i, cell := range cells {
-		c.header[i] = strings.TrimSpace(cell)
+		c.header[i] = strings.Clone(strings.TrimSpace(cell))
 	}
-	return false, c.table.Bind(c.header, semicolons)
+	c.headerLine = strings.Clone(c.text.row()) + "\n"
+	return c.bindHeader()
+}
+
+func (c *csvFormat) bindHeader() error {
+	columns := slices.Clip(c.header)
+	c.shared = nil
+	for _, f := range c.outer {
+		if !slices.ContainsFunc(c.header, func(name string) bool { return strings.EqualFold(name, f.name) }) {
+			columns, c.shared = append(columns, f.name), append(c.shared, f.value)
+		}
+	}
+	return c.table.Bind(columns, c.separator == ';')
 }
 
 func startsLikeNumber(cell string) bool {
 	return strings.IndexAny(strings.TrimLeft(cell, " +-.,"), "0123456789") == 0
 }
 
-func (c *csvFormat) row(line []byte, t *ticker.Tick) (bool, error) {
-	cells, err := c.split(line)
+// cellsOfRow splits the row, which takes in more lines while a quote is open.
+func (c *csvFormat) cellsOfRow() ([]string, error) {
+	cells, err := c.split(c.text.row())
+	for lines := 1; errors.Is(err, errOpenQuote) && lines < maxRowLines; lines++ {
+		size := c.text.size
+		if !c.text.addLine() {
+			break
+		} else if strings.Contains(c.text.row()[size:], `"`) {
+			cells, err = c.split(c.text.row())
+		}
+	}
+	return cells, err
+}
+
+func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
+	if err := c.text.next(); err != nil {
+		return false, err
+	}
+	line := c.text.size
+	cells, err := c.cellsOfRow()
+	if err != nil || len(cells) != len(c.header) { // a stray quote spoils its own line, and no other
+		if c.text.size = line; strings.Contains(c.text.row(), bom) { // the export before lacked its last line end
+			c.text.size = strings.Index(c.text.row(), bom)
+		}
+		cells, err = c.split(c.text.row())
+	}
 	switch {
 	case err != nil:
 		return false, err
 	case !slices.ContainsFunc(cells, filled), slices.Equal(cells, c.header): // Joined files repeat it.
 		return false, errNotARow
+	case c.text.marked && !slices.ContainsFunc(cells, startsLikeNumber): // the next export has other columns
+		c.text.again()
+		if err := c.findHeader(); err != nil {
+			return false, readError{err}
+		}
+		return false, errNotARow
 	case len(cells) != len(c.header):
-		return false, fmt.Errorf("expected %d columns, found %d in %#.200q", len(c.header), len(cells), line)
+		return false, fmt.Errorf("expected %d columns, found %d in %#.200q", len(c.header), len(cells), c.text.row())
 	}
-	return c.table.Row(cells, t)
+	if len(c.shared) > 0 {
+		c.cells = append(cells, c.shared...)
+	}
+	return c.table.Row(c.cells, t)
 }
 
 func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-func (*csvFormat) missing() error { return nil }
+func (c *csvFormat) ready() bool   { return c.text.ready() }
+func (c *csvFormat) alone() string { return c.headerLine + c.text.row() }
+func (*csvFormat) missing() error  { return nil }

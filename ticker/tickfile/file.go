@@ -1,37 +1,33 @@
 package tickfile
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
-// A format reads the lines of a file that follow its header, if it has one.
-type format interface {
-	// row is mapping.Table.Row for a whole line.
-	row(line []byte, t *ticker.Tick) (ok bool, err error)
-	// missing names a column that the file needed and has not shown.
-	missing() error
-}
-
-// errNotARow is a format's answer to a line that holds nothing to count.
-var errNotARow = errors.New("not a row")
-
-var jsonArray = regexp.MustCompile(`^\s*\[\s*(\{|$)`)
+// errWait says that the next row has yet to come through a pipe.
+var errWait = errors.New("no row is ready")
 
 // A file steps through the ticks of one input, and decides what becomes of the
 // rows that are not ticks.
 type file struct {
+	source
 	input   *input
 	rank    int // among the Reader's paths
 	skipBad bool
-	lines   *lines
 	format  format
+
+	// ahead are the ticks that were read to find the rows' order, and aheadErr is what ended that.
+	ahead    []ticker.Tick
+	aheadErr error
+	// reversed is set if the rows run newest first.
+	reversed *stack
+	survey   survey
 
 	tick     ticker.Tick // the present one
 	counts   Counts
@@ -48,53 +44,65 @@ func openFile(path string, rank int, o Options) (*file, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &file{input: in, rank: rank, skipBad: o.SkipBad}
-	if err := f.start(table); err != nil {
-		return nil, errors.Join(err, in.close())
+	f := &file{source: source{table: table, each: o.Mapping.Each(), learns: true}, input: in, rank: rank, skipBad: o.SkipBad}
+	if err := f.start(o.RowOrder); err != nil {
+		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
 }
 
-func (f *file) start(table *mapping.Table) error {
-	text, sample, err := f.input.text()
-	if err != nil {
+func (f *file) start(order string) (err error) {
+	if f.text, err = f.input.text(); err != nil {
 		return fmt.Errorf("%s: %w", f.input.name, err)
 	}
-	f.lines = newLines(text)
-	if err := f.lines.next(); errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: no ticks: the file is empty", f.input.name)
+	f.format, err = f.open()
+	if _, csv := f.format.(*csvFormat); errors.Is(err, errEmpty) {
+		return fmt.Errorf("%s: %w", f.input.name, err)
+	} else if csv && len(f.each) > 0 {
+		return fmt.Errorf("%s: --each is for JSON, and the file does not start with { or [", f.input.name)
 	} else if err != nil {
 		return f.at(err)
 	}
-	f.lines.again = true
-
-	switch first := bytes.TrimSpace(f.lines.text); {
-	case first[0] == '{':
-		f.format = newJSONLines(table, sample)
-	case jsonArray.Match(first):
-		err = errors.New("the file is one JSON array, not an object a line; jq -c '.[]' converts it")
-	default:
-		f.format, err = newCSV(table, f.lines)
+	if f.survey.told = order != ""; order == newestFirst || order == "" && f.looksReversed() {
+		err = f.reverse()
 	}
-	if err != nil {
-		return f.at(err)
+	if err == nil {
+		err = f.advance()
 	}
-	if err = f.advance(); errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) {
 		return fmt.Errorf("%s: no ticks: %w", f.input.name, f.whyNoTicks())
 	}
 	return err
 }
 
 // advance moves to the next tick, or returns io.EOF.
-func (f *file) advance() error {
-	for {
-		if err := f.lines.next(); errors.Is(err, io.EOF) {
-			return err
-		} else if err != nil {
-			return f.at(err)
+func (f *file) advance() (err error) {
+	if f.reversed != nil {
+		err = f.reversed.pop(&f.tick)
+	} else {
+		err = f.nextInFile(&f.tick)
+	}
+	if err == nil {
+		f.survey.add(&f.tick)
+	}
+	return err
+}
+
+func (f *file) nextInFile(t *ticker.Tick) error {
+	if len(f.ahead) == 0 {
+		if f.ahead = nil; f.aheadErr != nil {
+			return f.aheadErr
 		}
-		ok, err := f.format.row(f.lines.text, &f.tick)
-		switch {
+		return f.read(t, true)
+	}
+	*t, f.ahead = f.ahead[0], f.ahead[1:]
+	return nil
+}
+
+// read passes over the rows that are no ticks.
+func (f *file) read(t *ticker.Tick, wait bool) error {
+	for wait || f.format.ready() {
+		switch ok, err := f.format.next(t); {
 		case ok:
 			return nil
 		case err == nil:
@@ -102,30 +110,27 @@ func (f *file) advance() error {
 		case errors.Is(err, mapping.ErrNoPrice):
 			f.counts.NoPrice++
 		case errors.Is(err, errNotARow):
-		case isUnsettled(err):
+		case errors.Is(err, io.EOF):
+			return err
+		case endsText(err), isUnsettled(err):
 			return f.at(err)
 		case !f.skipBad:
 			return fmt.Errorf("%w (--skip-bad skips such rows)", f.at(err))
 		default:
-			if f.counts.Bad++; f.firstBad == nil {
-				f.firstBad = fmt.Errorf("line %d: %w", f.lines.number, err)
-			}
+			f.counts.Bad++
+			f.firstBad = cmp.Or(f.firstBad, fmt.Errorf("line %d: %w", f.text.number, err))
 		}
 	}
-}
-
-func isUnsettled(err error) bool {
-	_, ok := errors.AsType[*mapping.UnsettledError](err)
-	return ok
+	return errWait
 }
 
 // at puts the present line's place before err. If a flag would settle err, it
 // adds that flag and the line.
 func (f *file) at(err error) error {
 	if u, ok := errors.AsType[*mapping.UnsettledError](err); ok {
-		err = fmt.Errorf("%w; use %s; the row is %#.200q", err, u.Flag, f.lines.text)
+		err = fmt.Errorf("%w; use %s; the row is %#.200q", err, u.Flag, f.text.row())
 	}
-	return fmt.Errorf("%s:%d: %w", f.input.name, f.lines.number, err)
+	return fmt.Errorf("%s:%d: %w", f.input.name, f.text.number, err)
 }
 
 func (f *file) whyNoTicks() error {
@@ -141,3 +146,5 @@ func (f *file) whyNoTicks() error {
 	}
 	return errors.New("there are no rows below the header")
 }
+
+func (f *file) close() error { return errors.Join(f.input.close(), f.reversed.close()) }

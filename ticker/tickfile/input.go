@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -20,6 +21,8 @@ import (
 const (
 	stdinPath  = "-"
 	bufferSize = 64 << 10
+	// maxWindow bounds the memory that zstd may ask for.
+	maxWindow = 128 << 20
 )
 
 // An input is the bytes of a file or a pipe, counted as they are read.
@@ -68,21 +71,18 @@ func (in *input) close() error {
 	return in.file.Close()
 }
 
-// text returns the input unpacked and as UTF-8, and a copy of its beginning:
-// one buffer of a file, or as much as a pipe has ready.
-func (in *input) text() (text io.Reader, sample string, err error) {
+// text returns the input unpacked and as UTF-8, with its beginning
+// read: one buffer of a file, or as much as a pipe has ready.
+func (in *input) text() (*text, error) {
 	unpacked, err := in.unpack()
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	r := bufio.NewReaderSize(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)), bufferSize)
-	wait := 1
-	if in.size > 0 {
-		wait = bufferSize
+	t := newText(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)))
+	for t.more() && len(t.rest) < bufferSize && (in.size > 0 || t.rest == "") {
+		continue
 	}
-	_, _ = r.Peek(wait) // An error comes again when reading gets that far.
-	start, _ := r.Peek(r.Buffered())
-	return r, string(start), nil
+	return t, checkForeign(t.rest)
 }
 
 func (in *input) unpack() (io.Reader, error) {
@@ -93,6 +93,8 @@ func (in *input) unpack() (io.Reader, error) {
 		return nil, err
 	case strings.HasPrefix(string(magic), "\x1f\x8b"):
 		return gzip.NewReader(r)
+	case string(magic) == "\x28\xb5\x2f\xfd", len(magic) == 4 && magic[0]&0xf0 == 0x50 && string(magic[1:]) == "\x2a\x4d\x18":
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow)) // which then starts no goroutine
 	case string(magic) == "PK\x03\x04":
 		return in.unzip()
 	}
@@ -108,11 +110,14 @@ func (in *input) unzip() (io.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(archive.File, func(f *zip.File) bool { return strings.HasPrefix(f.Name, "xl/workbook.") || f.Name == "content.xml" }) {
+		return nil, foreignError(spreadsheet, convertSpreadsheet)
+	}
 	files := slices.DeleteFunc(archive.File, func(f *zip.File) bool {
 		return f.FileInfo().IsDir() || strings.HasPrefix(path.Base(f.Name), ".") // as macOS adds
 	})
 	if len(files) != 1 {
-		return nil, fmt.Errorf("the zip archive holds %d files, not one: unpack it, or save a workbook as CSV", len(files))
+		return nil, fmt.Errorf("the zip archive holds %d files, not one: unpack it", len(files))
 	}
 	in.read.Store(in.size - int64(files[0].CompressedSize64))
 	return files[0].Open()

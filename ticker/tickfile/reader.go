@@ -1,8 +1,8 @@
 // Package tickfile reads the tick files that exchanges and vendors ship, and
 // writes ticks as CSV.
 //
-// It reads CSV with commas, semicolons, tabs or pipes, and JSON lines; plain,
-// gzipped or zipped; in constant memory. The same files and Options give the
+// It reads CSV with commas, semicolons, tabs or pipes, and JSON in lines or arrays; plain,
+// gzipped, zipped or in zstd; in constant memory. The same files and Options give the
 // same ticks in the same order. What has two readings is never guessed: the
 // error names the file, the line and the flag that settles it.
 package tickfile
@@ -25,12 +25,13 @@ const maxFiles = 1000
 // Options say how to read files. The zero value suits most files that have a
 // header. Errors refer to each option by its flag.
 type Options struct {
-	Mapping   mapping.Spec   // --fields and --where
+	Mapping   mapping.Spec   // --fields, --where and the other [mapping.Flags]
 	Symbol    string         // --symbol: for files without that column
 	Zone      *time.Location // --input-tz: of times that name none; nil is UTC
 	DateOrder string         // --date-order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024
 	Decimal   string         // --decimal: "point" or "comma", for numbers such as 1,234
 	SkipBad   bool           // --skip-bad: count bad rows and go on
+	RowOrder  string         // --row-order: "oldest-first" or "newest-first"; by default the first rows tell
 	Stdin     io.Reader      // read for the path "-", and never closed
 }
 
@@ -41,6 +42,9 @@ func (o Options) Validate() error {
 }
 
 func (o Options) table() (*mapping.Table, error) {
+	if o.RowOrder != "" && o.RowOrder != oldestFirst && o.RowOrder != newestFirst {
+		return nil, fmt.Errorf("--row-order: %.64q is not %s or %s", o.RowOrder, oldestFirst, newestFirst)
+	}
 	return mapping.NewTable(o.Mapping, o.Symbol, mapping.Notation{Zone: o.Zone, DateOrder: o.DateOrder, Decimal: o.Decimal})
 }
 
@@ -88,7 +92,7 @@ func earlier(a, b *file) int {
 }
 
 // Next sets t to the next tick, or returns io.EOF after the last. Each file's
-// ticks keep their order; among files the earliest goes first, and on a tie
+// ticks keep their order, or its reverse if they run newest first; among files the earliest goes first, and on a tie
 // that of the file named first.
 //
 // A bad row gives the error "FILE:LINE: cause" once every tick above it has
@@ -149,7 +153,7 @@ func (r *Reader) Progress() (read, total int64) {
 func (r *Reader) Close() error {
 	var err error
 	for _, f := range r.files {
-		err = errors.Join(err, f.input.close())
+		err = errors.Join(err, f.close())
 	}
 	return err
 }

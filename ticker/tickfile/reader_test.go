@@ -179,7 +179,7 @@ func TestBadRows(t *testing.T) {
 		{header + row1, ",Total,1,1", "no time"},
 		{header + row1, strings.Repeat("x", 5000) + ",BBCA,1,1", "is not a time"},
 		{"\n" + object, `{"symbol":"BBCA","price":98`, "not a whole JSON object"},
-		{"\n" + object, `[1,2]`, "not a whole JSON object"},
+		{"\n" + object, `17`, "not a whole JSON object"},
 		{"\n" + object, `{"` + strings.Repeat("k", maxKeyLen+1) + `":1}`, "over the limit"},
 	} {
 		t.Run(c.cause, func(t *testing.T) {
@@ -216,7 +216,7 @@ func TestNoTicks(t *testing.T) {
 		{text: clean, want: "no row matches --where", o: Options{Mapping: mapped(t, "", "symbol=bbca")}},
 		{text: "symbol,price\nX,?\nX,!\n", want: `bad rows: 2, the first at line 2: field "price": "?"`, o: Options{SkipBad: true}},
 		{text: `{"s":"X","p":1}`, want: "the keys are `s,p`"},
-		{text: "[\n{}\n]", want: "one JSON array"},
+		{text: `{"data":[{"p":1}]}`, want: `--each "data"`},
 		{text: strings.Repeat("note\n", maxPreamble+1) + clean, want: "stdin:1: no column is known to hold the price"},
 	} {
 		_, _, err := readText(c.o, c.text)

@@ -6,18 +6,19 @@ import (
 	"strings"
 )
 
-// A splitter cuts lines of CSV into cells. It stands in for encoding/csv,
-// which alone takes half of the microsecond that a row may cost. A cell cannot
-// span lines, so a stray quote spoils one row and not the rest of the file.
+var errOpenQuote = errors.New("the quote is not closed")
+
+// A splitter cuts rows of CSV into cells. It stands in for encoding/csv,
+// which alone takes half of the microsecond that a row may cost.
 type splitter struct {
 	separator byte
 	cells     []string
 }
 
 // split returns the cells of a line, in a slice that the next call reuses.
-func (s *splitter) split(line []byte) ([]string, error) {
+func (s *splitter) split(line string) ([]string, error) {
 	s.cells = s.cells[:0]
-	for rest := string(line); ; rest = rest[1:] {
+	for rest := line; ; rest = rest[1:] {
 		var cell string
 		var err error
 		if rest = skipSpaces(rest); strings.HasPrefix(rest, `"`) {
@@ -41,7 +42,7 @@ func (s *splitter) unquote(text string) (cell, rest string, err error) {
 	for end := 0; ; end += len(`""`) {
 		i := strings.IndexByte(text[end:], '"')
 		if i < 0 {
-			return "", "", errors.New("the quote is not closed on this line")
+			return "", "", errOpenQuote
 		}
 		if end += i; strings.HasPrefix(text[end:], `""`) {
 			continue

@@ -19,7 +19,7 @@ func TestSplitReadsWhatEncodingCSVWrites(t *testing.T) {
 		if err := w.WriteAll([][]string{want}); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := s.split(line.Bytes()[:line.Len()-1]); err != nil || !slices.Equal(got, want) {
+		if got, err := s.split(line.String()[:line.Len()-1]); err != nil || !slices.Equal(got, want) {
 			t.Fatalf("%q = %q, %v, want %q", line.String(), got, err, want)
 		}
 	})

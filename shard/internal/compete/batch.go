@@ -3,7 +3,6 @@ package compete
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -26,8 +25,10 @@ type job struct {
 	ext   wire.Ext
 	// refused is why the handler is not given it: it is filtered, or dead.
 	refused error
-	outcome outcome
-	pause   time.Duration // before it is delivered again
+	// unpacked is set in place of a record if the entry is only to be unpacked.
+	unpacked *unpacked
+	outcome  outcome
+	pause    time.Duration // before it is delivered again
 }
 
 type outcome int
@@ -54,7 +55,7 @@ func (c *consumer) work(calls, commits context.Context, from *source, entries []
 	jobs := c.decode(entries)
 	defer from.hold(nil)
 	for size, again := len(jobs), false; len(jobs) > 0 && calls.Err() == nil; again = true {
-		pass := jobs[:min(size, len(jobs))]
+		pass := shorten(jobs[:min(size, len(jobs))])
 		s, err := c.handle(calls, from, pass)
 		if err == nil {
 			err = c.settle(commits, from, pass, s)
@@ -75,26 +76,15 @@ func (c *consumer) work(calls, commits context.Context, from *source, entries []
 	return nil
 }
 
-func (c *consumer) decode(entries []store.PlainEntry) []job {
-	jobs, exts := make([]job, len(entries)), make(wire.Ext, 0, 12*len(entries))
-	for i := range jobs {
-		e, j := &entries[i], &jobs[i]
-		j.key, j.value, j.ext, j.refused = c.cfg.Decode.Decode(e, e.Origin, exts)
-		j.entry, exts = e, j.ext[len(j.ext):]
-		if earlier := e.Deliveries - 1; j.refused == nil && earlier >= c.cfg.Policy.Attempts && earlier > c.suspectAfter() {
-			e.Deliveries, j.refused = earlier, fmt.Errorf("delivered %d times, and never acknowledged", earlier)
-		}
-	}
-	return jobs
-}
-
 // handle calls the handler on freshly loaded states, and sets the jobs' outcomes.
 func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store.Settlement, error) {
 	b, called := engine.Feed{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
 	var dead []wire.Message
 	for i := range jobs {
 		j := &jobs[i]
-		if j.refused == nil {
+		if j.unpacked != nil {
+			j.outcome, dead = finished, append(dead, j.unpacked.dead...)
+		} else if j.refused == nil {
 			b.Records, called = b.Records.Append(j.key, j.value, j.ext), append(called, j)
 			b.Tries = append(b.Tries, engine.Try{ID: j.entry.Origin, Attempts: j.entry.Deliveries - 1})
 		} else if j.outcome = finished; !errors.Is(j.refused, plain.ErrFiltered) {

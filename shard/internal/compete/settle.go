@@ -58,12 +58,17 @@ func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *stor
 func (c *consumer) describe(jobs []job, s *store.Settlement) wire.Report {
 	r := wire.Report{Shard: store.Plain, Duplicates: len(s.Repeats), Dead: s.Dead, Activity: s.Activity}
 	s.Entries, s.Handled, r.Arrivals = make([]*store.PlainEntry, 0, len(jobs)), -len(s.Dead)-len(s.Repeats), nil
+	s.Unpacked = nil
 	for i := range jobs {
 		j := &jobs[i]
 		if j.outcome != finished {
 			continue
 		}
-		if s.Entries = append(s.Entries, j.entry); j.refused == nil || !errors.Is(j.refused, plain.ErrFiltered) {
+		if s.Entries = append(s.Entries, j.entry); j.unpacked != nil {
+			s.Unpacked, s.Handled = append(s.Unpacked, j.unpacked.records...), s.Handled+len(j.unpacked.dead)
+			continue
+		}
+		if j.refused == nil || !errors.Is(j.refused, plain.ErrFiltered) {
 			s.Handled++
 		}
 		if !c.cfg.Policy.Timed {

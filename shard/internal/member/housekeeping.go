@@ -30,6 +30,19 @@ func (m *member) keepHouse(ctx context.Context) error {
 	return nil
 }
 
+// trimPlain keeps the plain stream short, if the topic asks for that. All members
+// do, since a competing group has no leader, and a trim with nothing to remove is cheap.
+func (m *member) trimPlain(ctx context.Context) {
+	for sched.Sleep(ctx, m.cfg.Scheduler, houseEvery) {
+		if on, _ := m.topic.TrimsPlain(ctx); !on { // a failure to ask is for the group's work to report
+			continue
+		}
+		if _, err := m.topic.TrimPlain(ctx); err != nil && ctx.Err() == nil {
+			m.retrier.Warn("cannot trim the plain stream", zap.Error(err))
+		}
+	}
+}
+
 // tellOfStall leaves it to the group's work to report a failure to ask.
 func (m *member) tellOfStall(ctx context.Context) {
 	g, err := m.topic.Group(ctx, m.group.Name)

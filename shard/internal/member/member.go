@@ -113,6 +113,9 @@ func Run(ctx context.Context, topic *store.Topic, group string, cfg Config) erro
 		}
 		return err
 	}
+	if !topic.IsOutput {
+		m.inBackground(m.trimPlain)
+	}
 	if !cfg.Competing {
 		logs = follow.New(m.topic, m.conn.Client, reads, m.retrier, pace)
 		owners := &owner.Config{

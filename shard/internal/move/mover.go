@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
@@ -66,8 +65,8 @@ type mover struct {
 
 	fetched  *step
 	decoding bool
-	records  []produce.Record // reused, as is exts
-	exts     wire.Ext
+	records  []produce.Record // reused, as is decoded
+	decoded  plain.Decoded
 
 	queued     []*step // in the sender, or stored
 	committed  store.Cursor
@@ -185,14 +184,16 @@ func (m *mover) fetch(entries []store.PlainEntry, now time.Time) {
 func (m *mover) decode(r *round.Round) {
 	s, now := m.fetched, r.Now
 	m.fetched, m.decoding = nil, true
-	m.exts = slices.Grow(m.exts, 12*len(s.entries))
-	records, exts := m.records[:0], m.exts
+	records, out := m.records[:0], &m.decoded
 	r.Start(func(context.Context) {
+		out.Reset()
 		for i := range s.entries {
 			e := &s.entries[i]
-			key, value, ext, err := m.cfg.Decode.Decode(e, s.to.Raise(e.Origin), exts)
-			if err == nil {
-				records, exts = append(records, produce.Record{At: s.to.Raise(e.At), Key: key, Value: value, Ext: ext}), ext[len(ext):]
+			if err := m.cfg.Decode.Decode(m.source.Topic, e, s.to.Raise(e.Origin), out); err == nil {
+				for _, r := range out.Records {
+					records = append(records, produce.Record{At: s.to.Raise(e.At), Key: r.Key, Value: r.Value, Ext: r.Ext})
+				}
+				s.dead = append(s.dead, out.Dead...)
 			} else if !errors.Is(err, plain.ErrFiltered) {
 				s.dead = append(s.dead, plain.Dead(e, "", err, now))
 			}

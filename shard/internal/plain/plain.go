@@ -3,54 +3,145 @@
 package plain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
+// One entry gives at most so many records, with so many bytes. Those for one shard lie in one frame.
+const (
+	MaxRecords = 100_000
+	maxBytes   = 16 << 20
+)
+
 // ErrFiltered is a Decoder's answer for an entry that is of no interest.
 var ErrFiltered = errors.New("the entry is filtered out")
 
-// A Decoder makes a record of an entry. The nil one reads the fields key and value.
-type Decoder func(*store.PlainEntry) (key string, value []byte, err error)
+var errTooMany = fmt.Errorf("the entry is over the limit of %d records or %d MiB of them", MaxRecords, maxBytes>>20)
+
+// A Decoder makes records of an entry. The nil one reads the fields key and value.
+type Decoder func(*store.PlainEntry, *Decoded) error
 
 // EncodeKeyValue appends the fields that the nil Decoder reads.
 func EncodeKeyValue(fields []string, key string, value []byte) ([]string, error) {
 	return append(fields, "key", key, "value", string(value)), nil
 }
 
-func decodeKeyValue(e *store.PlainEntry) (string, []byte, error) {
+func decodeKeyValue(e *store.PlainEntry, out *Decoded) error {
 	key, hasKey := e.Field("key")
 	value, hasValue := e.Field("value")
 	if !hasKey || !hasValue {
-		return "", nil, errors.New(`the entry needs the fields "key" and "value"`)
+		return errors.New(`the entry needs the fields "key" and "value"`)
 	}
-	return key, []byte(value), nil
+	out.Add(key, []byte(value), nil)
+	return nil
 }
 
-// Decode reads an entry, and gives the record an origin. Spare is empty, and lends
-// its memory to the record's extensions. No entry can make it panic.
-func (d Decoder) Decode(e *store.PlainEntry, origin wire.ID, spare wire.Ext) (key string, value []byte, ext wire.Ext, err error) {
+// A Record is one that an entry has given.
+type Record struct {
+	Key   string
+	Value []byte
+	Ext   wire.Ext
+}
+
+// Decoded is what has become of the latest entry. The bytes of
+// earlier entries' records stay as they are, until Reset.
+type Decoded struct {
+	Records []Record
+	// Dead are the parts of it that were rejected.
+	Dead []wire.Message
+
+	entry  *store.PlainEntry
+	origin wire.ID
+	// Every record gets the entry's headers, and one made from its idempotency key.
+	headers wire.Ext
+	id      string
+	buf     []byte
+	size    int
+	err     error
+}
+
+// Reset lets d use the memory of all its records again.
+func (d *Decoded) Reset() { d.buf = d.buf[:0] }
+
+// Many reports whether the entry is more than one record or dead letter.
+func (d *Decoded) Many() bool { return len(d.Records) > 1 || len(d.Dead) > 0 }
+
+// nextID is the entry's idempotency key, numbered from the second part on.
+func (d *Decoded) nextID() string {
+	if n := len(d.Records) + len(d.Dead); n > 0 && d.id != "" {
+		return d.id + "#" + strconv.Itoa(n)
+	}
+	return d.id
+}
+
+// admit counts one more part.
+func (d *Decoded) admit(bytes int) bool {
+	if d.size += bytes; d.size > maxBytes || len(d.Records)+len(d.Dead) >= MaxRecords {
+		d.err = cmp.Or(d.err, errTooMany)
+	}
+	return d.err == nil
+}
+
+// Add copies a record.
+func (d *Decoded) Add(key string, value []byte, own wire.Ext) {
+	if !d.admit(len(key) + len(value) + len(own) + len(d.headers) + len(d.id)) {
+		return
+	}
+	start := len(d.buf)
+	ext := wire.Ext(append(d.buf, value...))
+	middle := len(ext)
+	if ext = append(append(ext, own...), d.headers...); d.id != "" && own.IdempotencyKey() == "" {
+		ext = ext.WithIdempotencyKey(d.nextID())
+	}
+	d.err = wire.Check(key, value, ext[middle:]) // what follows is ours, and not held to the limit
+	if d.origin != d.entry.Origin {
+		ext = ext.WithEntry(d.entry.Origin)
+	}
+	d.buf = ext.WithOrigin(d.origin)
+	d.Records = append(d.Records, Record{key, d.buf[start:middle:middle], d.buf[middle:len(d.buf):len(d.buf)]})
+}
+
+// Reject makes a dead letter of a part of the entry. Its fields are those of an entry with that part alone.
+func (d *Decoded) Reject(cause error, fields []string) {
+	fields = store.AppendExtFields(fields, d.headers[:len(d.headers):len(d.headers)].WithIdempotencyKey(d.nextID()))
+	part := d.entry.With(fields)
+	if d.admit(part.Size()) {
+		d.Dead = append(d.Dead, Dead(&part, "", cause, time.Now()))
+	}
+}
+
+// Decode reads an entry of a topic into out, and gives its records an origin. After an
+// error, they are of no use but for their keys. No entry can make it panic.
+func (decode Decoder) Decode(t *store.Topic, e *store.PlainEntry, origin wire.ID, out *Decoded) (err error) {
+	*out = Decoded{Records: out.Records[:0], entry: e, origin: origin, headers: out.headers[:0], buf: out.buf}
+	if m := e.Record; m != nil {
+		out.Records = append(out.Records, Record{string(m.Key), m.Value, m.Ext})
+		return nil
+	}
 	defer func() {
 		if p := recover(); p != nil {
 			err = fmt.Errorf("the decoder panicked: %v", p)
 		}
 	}()
-	if d == nil || e.Addressee != "" {
-		d = decodeKeyValue
+	if decode == nil || e.Addressee != "" {
+		decode = decodeKeyValue
 	}
-	if key, value, err = d(e); err != nil {
-		return key, nil, spare, err
+	out.headers, out.id = e.AppendHeaders(out.headers), e.IdempotencyKey()
+	switch err = decode(e, out); {
+	case err != nil || out.err != nil:
+		return cmp.Or(err, out.err)
+	case out.Many() && t.Format() == 1: // an older router would take the entry up again as a whole
+		return fmt.Errorf("the entry has many records, but %w", store.ErrOldFormat)
+	case len(out.Records)+len(out.Dead) == 0:
+		return ErrFiltered
 	}
-	ext = e.AppendExt(spare)
-	err = wire.Check(key, value, ext) // what follows is ours, and not held to the limit
-	if origin != e.Origin {
-		ext = ext.WithEntry(e.Origin)
-	}
-	return key, value, ext.WithOrigin(origin), err
+	return nil
 }
 
 // Dead returns the dead letter of an entry that is given up on.

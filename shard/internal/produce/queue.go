@@ -85,13 +85,14 @@ func (q *queue) holds(at wire.ID) bool {
 	return len(q.batches) > 0 && q.batches[0].first.Compare(at) <= 0
 }
 
-// open returns the batch for the record at a position, or nil if that is stored.
+// open returns the batch for the record at a position, or nil if that is stored. Records
+// of one position share a batch, since a mark cannot lie between them.
 func (q *queue) open(at wire.ID) *batch {
 	if at.Compare(q.stored) <= 0 {
 		q.sender.counts.Skipped += q.tally(1)
 		return nil
 	}
-	if n := len(q.batches); n > 0 && q.batches[n-1].call == nil && !q.batches[n-1].full() {
+	if n := len(q.batches); n > 0 && q.batches[n-1].call == nil && (!q.batches[n-1].full() || q.batches[n-1].last == at) {
 		return q.batches[n-1]
 	}
 	b, _ := spare.Get().(*batch)

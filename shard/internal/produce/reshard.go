@@ -63,7 +63,7 @@ func (s *Sender) moveTo(next *store.Topic, marks store.Marks, now time.Time) err
 			q.handle.Stop()
 		}
 	}
-	slices.SortFunc(waiting, func(a, b Record) int { return a.At.Compare(b.At) })
+	slices.SortStableFunc(waiting, func(a, b Record) int { return a.At.Compare(b.At) })
 	s.openQueues(next, marks)
 	for i := range waiting {
 		s.putInFrame(&waiting[i])

@@ -37,7 +37,26 @@ type PlainEntry struct {
 	Deliveries int
 	// Addressee is the one group that it is for, if it was never in the plain stream.
 	Addressee string
-	fields    Reply
+	// Record is set in place of fields if it is one of the many records of an entry.
+	Record *wire.Message
+	fields Reply
+}
+
+// With returns e with other names and values.
+func (e *PlainEntry) With(fields []string) PlainEntry {
+	other, texts := *e, make([]any, len(fields))
+	for i, field := range fields {
+		texts[i] = field
+	}
+	other.fields = Reply{texts}
+	return other
+}
+
+// Fields yields the entry's names and values.
+func (e *PlainEntry) Fields(yield func(name, value string) bool) {
+	for i := 0; i+1 < e.fields.len() && yield(e.fields.at(i).text(), e.fields.at(i+1).text()); {
+		i += 2
+	}
 }
 
 // Field returns one of the entry's fields.
@@ -84,8 +103,14 @@ func (e *PlainEntry) Follows() (id wire.ID) {
 	return id
 }
 
-// AppendExt adds the entry's idempotency key to ext, and its headers by name.
-func (e *PlainEntry) AppendExt(ext wire.Ext) wire.Ext {
+// IdempotencyKey returns the entry's, or "".
+func (e *PlainEntry) IdempotencyKey() string {
+	key, _ := e.Field(idempotencyField)
+	return key
+}
+
+// AppendHeaders adds the entry's headers to ext, by name, and where it comes from and goes to.
+func (e *PlainEntry) AppendHeaders(ext wire.Ext) wire.Ext {
 	var headers []string
 	for i := 0; i < e.fields.len(); i += 2 {
 		if field := e.fields.at(i).text(); strings.HasPrefix(field, headerPrefix) {
@@ -102,11 +127,10 @@ func (e *PlainEntry) AppendExt(ext wire.Ext) wire.Ext {
 	if e.Addressee != "" {
 		ext = ext.WithAddressee(e.Addressee)
 	}
-	key, _ := e.Field(idempotencyField)
-	return ext.WithIdempotencyKey(key)
+	return ext
 }
 
-// AppendExtFields adds the names and values from which AppendExt and Follows read ext.
+// AppendExtFields adds the names and values from which an entry's methods read ext.
 func AppendExtFields(fields []string, ext wire.Ext) []string {
 	if key := ext.IdempotencyKey(); key != "" {
 		fields = append(fields, idempotencyField, key)
@@ -134,6 +158,9 @@ func (e *PlainEntry) Size() (bytes int) {
 
 // Message returns the entry as a message that has yet to fail.
 func (e *PlainEntry) Message() wire.Message {
+	if e.Record != nil {
+		return *e.Record
+	}
 	m := wire.Message{ID: e.Origin, Created: wire.TimeOf(e.Origin)}
 	if e.Addressee != "" {
 		m.Ext = m.Ext.WithAddressee(e.Addressee)
@@ -166,6 +193,11 @@ func (s Source) entries(reply Reply, adjacent bool, deliveries int) ([]PlainEntr
 // addressedIDs sets the IDs of addressed records apart from the plain stream's.
 const addressedIDs = 1_000_000_000
 
+// PartID returns the ID of one of an entry's many records, in a competing group.
+func (e *PlainEntry) PartID(i int) wire.ID {
+	return wire.ID{Major: e.Origin.Major, Minor: 2*addressedIDs + e.Origin.Minor<<20 + uint64(i)}
+}
+
 // unwrap makes an entry of the inbox what it stands for.
 func (s Source) unwrap(e *PlainEntry) error {
 	text, revived := e.Field(wire.Revive)
@@ -175,10 +207,14 @@ func (s Source) unwrap(e *PlainEntry) error {
 		return nil
 	}
 	m, err := decodeMessage(text)
-	fields := make([]any, len(m.Fields))
+	fields := make([]string, len(m.Fields))
 	for i, field := range m.Fields {
 		fields[i] = string(field)
 	}
-	e.Origin, e.Addressee, e.fields = m.ID, m.Ext.Addressee(), Reply{fields}
+	*e = e.With(fields)
+	e.Origin, e.Addressee = m.ID, m.Ext.Addressee()
+	if _, decoded := m.Ext.Origin(); decoded && len(fields) == 0 {
+		e.Record = &m
+	}
 	return err
 }

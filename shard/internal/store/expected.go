@@ -59,7 +59,7 @@ func (g *Group) parkMissing(ctx context.Context, now *Topic, inbox Source) error
 		if missing[key]--; err == nil && missing[key] >= 0 {
 			entry := PlainEntry{Addressee: g.Name, fields: it.fields}
 			err = c.park(ctx, wire.Message{
-				ID: id, Created: wire.TimeOf(it.id), Key: []byte(key), Value: []byte(it.fields.field("value").text()), Ext: entry.AppendExt(nil),
+				ID: id, Created: wire.TimeOf(it.id), Key: []byte(key), Value: []byte(it.fields.field("value").text()), Ext: entry.AppendHeaders(nil).WithIdempotencyKey(entry.IdempotencyKey()),
 			})
 		}
 		if err != nil {

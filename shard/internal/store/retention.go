@@ -86,11 +86,13 @@ func (t *Topic) trim(ctx context.Context, all bool) error {
 	return t.retire(ctx, empty)
 }
 
+var errNoPlain = errors.New("an output has none")
+
 // TrimPlain drops the entries of the plain stream that the router and every
 // Redis group on it, ours or not, are done with. It returns how many.
 func (t *Topic) TrimPlain(ctx context.Context) (int64, error) {
 	if t.IsOutput {
-		return 0, errors.New("an output has none")
+		return 0, errNoPlain
 	}
 	cursors, err := t.plainCursors(ctx)
 	if err != nil || len(cursors) == 0 {
@@ -99,6 +101,20 @@ func (t *Topic) TrimPlain(ctx context.Context) (int64, error) {
 	keep := slices.MinFunc(cursors, wire.ID.Compare)
 	n, err := t.do(ctx, "XTRIM", t.Name, "MINID", keep.String())
 	return n.int(), err
+}
+
+// TrimsPlain reports whether members are to call TrimPlain.
+func (t *Topic) TrimsPlain(ctx context.Context) (bool, error) {
+	on, err := t.do(ctx, "HGET", t.home.key(partMeta), "trim_plain")
+	return on.text() == "1", err
+}
+
+// SetTrimsPlain sets that.
+func (t *Topic) SetTrimsPlain(ctx context.Context, on bool) error {
+	if t.IsOutput {
+		return errNoPlain
+	}
+	return t.note(ctx, t.home.key(partMeta), "HSET", "trim_plain", on)
 }
 
 // plainCursors returns, for each reader of the plain stream, the first ID that it may still need.

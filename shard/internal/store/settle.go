@@ -20,6 +20,8 @@ type Settlement struct {
 	Handled int
 	// Again says that they were committed before, and are only to be acknowledged.
 	Again bool
+	// Unpacked are the records of those that have many, for the inbox.
+	Unpacked []wire.Message
 	wire.Effects
 	wire.Activity
 	// Read has the stored states that the effects rest on.
@@ -77,7 +79,7 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 		ids[i] = e.At.String()
 	}
 	call := settleScript.call(append([]string{t.home.key(partMeta), c.stream()}, c.keys(partProgress, partCounts, partReceipts)...),
-		t.id, c.group.Name, c.Name, s.receipt, !s.Empty() || len(s.Repeats) > 0)
+		t.id, c.group.Name, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0)
 	a := &call.Args
 	a.addList(func() { a.add(ids...) })
 	a.addList(func() {
@@ -104,6 +106,9 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 	}
 	if len(s.Repeats) > 0 {
 		call.write("HINCRBY", c.key(partProgress), "duplicates", len(s.Repeats))
+	}
+	for _, m := range s.Unpacked {
+		call.write("XADD", c.key(partInbox), "*", wire.Revive, m.Encode())
 	}
 	if c.Inbox {
 		call.write("XDEL", c.stream(), ids...)

@@ -1,0 +1,81 @@
+package admin
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/goredis"
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A PlainEntry is one that [DiagnoseEntries] tries. It has the methods of a [shard.Entry].
+type PlainEntry struct{ entry *store.PlainEntry }
+
+// Lookup returns one of the entry's fields, and whether it has it.
+func (e PlainEntry) Lookup(field string) (string, bool) { return e.entry.Field(field) }
+
+// Fields yields the entry's names and values.
+func (e PlainEntry) Fields() iter.Seq2[string, string] { return e.entry.Fields }
+
+// Time returns the time in the entry's ID.
+func (e PlainEntry) Time() time.Time { return wire.TimeOf(e.entry.Origin) }
+
+func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) Check {
+	entries, err := store.SamplePlain(ctx, goredis.Wrap(rdb), topic, sampled)
+	if err != nil {
+		return found(Bad, "%v", err).fix("check the topic's name and the user's rights")
+	} else if len(entries) == 0 {
+		return found(OK, "the plain stream has none")
+	}
+	var filtered, failed int
+	var example error
+	for _, e := range entries {
+		if err := read(PlainEntry{&e}); errors.Is(err, shard.ErrFiltered) {
+			filtered++
+		} else if err != nil {
+			failed, example = failed+1, cmp.Or(example, fmt.Errorf("%v: %w", e.At, err))
+		}
+	}
+	summary := fmt.Sprintf("of the latest %d, %d can be read and %d are filtered out", len(entries), len(entries)-filtered-failed, filtered)
+	switch {
+	case failed > 0:
+		return found(Bad, "%s; %d cannot, such as %v", summary, failed, example).fix("mend their publisher or the mapping of fields, then retry the dead letters")
+	case filtered == len(entries):
+		return found(Unknown, "%s", summary).fix("check the filter")
+	}
+	return found(OK, "%s", summary)
+}
+
+// checkTrimming warns of a plain stream that has kept every entry that it ever had.
+func checkTrimming(ctx context.Context, rdb redis.UniversalClient, topic string) Check {
+	a, err := Open(ctx, rdb, topic)
+	if errors.Is(err, shard.ErrNotFound) {
+		return found(OK, "there is no topic yet")
+	}
+	var m store.Measure
+	var trims bool
+	if err == nil {
+		m, err = a.topic.Measure(ctx)
+	}
+	if err == nil {
+		trims, err = a.topic.TrimsPlain(ctx)
+	}
+	switch {
+	case err != nil:
+		return found(Unknown, "%v", err)
+	case trims:
+		return found(OK, "running members trim the plain stream; its length is %d", m.Length)
+	case m.Length > 0 && m.Length == m.Added:
+		return found(Warning, "the plain stream only grows: nothing has ever trimmed it, and its length is %d", m.Length).
+			fix("ticklane retain --auto-trim-plain, unless a program needs its old entries")
+	}
+	return found(OK, "the plain stream's length is %d, of %d that were added", m.Length, m.Added)
+}

@@ -1,0 +1,157 @@
+package mapping
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+const (
+	equal    = "="
+	notEqual = "!="
+	matches  = "~"
+	differs  = "!~"
+)
+
+// conditionSyntax lets a name start with a word in angle brackets, as some vendors' do.
+var conditionSyntax = regexp.MustCompile(`(?s)^((?:<[^<>=]+>)?.*?)(!=|!~|<=|>=|=|<|>|~)(.*)$`)
+
+// A condition is one item of --where.
+type condition struct {
+	field
+	operator, value string
+	// number is the value, if numeric is set.
+	number  ticker.Decimal
+	numeric bool
+	pattern *regexp.Regexp
+	// literal is the equality that the item is if a field has the exact name before its first "=".
+	literal *condition
+}
+
+func (c *condition) String() string {
+	if strings.HasPrefix(c.value, "=") && c.operator != equal {
+		return c.name + c.operator + " " + c.value
+	}
+	return c.name + c.operator + c.value
+}
+
+func compareConditions(a, b condition) int {
+	return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.String(), b.String()))
+}
+
+func (s *Spec) addCondition(item string) error {
+	c, err := s.parseCondition(item)
+	if err != nil {
+		return err
+	}
+	for _, other := range s.where {
+		if compareConditions(c, other) == 0 {
+			return nil
+		} else if c.name == other.name && c.operator == equal && other.operator == equal {
+			return fmt.Errorf("%.64q cannot be both %.64q and %.64q: every condition must hold", c.name, other.value, c.value)
+		}
+	}
+	s.where = append(s.where, c)
+	return nil
+}
+
+func (s *Spec) parseCondition(item string) (c condition, err error) {
+	name, value, notPair := cutPair(item, "type=E or price>0")
+	literal := condition{field: newField(name), operator: equal, value: value}
+	m := conditionSyntax.FindStringSubmatch(item)
+	if s.format1 || m == nil || strings.TrimSpace(m[1]) == "" {
+		return literal, notPair
+	}
+	c = condition{field: newField(strings.TrimSpace(m[1])), operator: m[2], value: strings.TrimSpace(m[3])}
+	if notPair == nil && c.operator != equal {
+		c.literal = &literal
+	}
+	switch c.operator {
+	case equal, notEqual:
+		c.number, c.numeric = plainNumber(c.value)
+	case matches, differs:
+		c.pattern, err = regexp.Compile(c.value)
+	default:
+		if c.number, err = ticker.ParseDecimal(c.value); err != nil && notPair == nil && !strings.HasSuffix(c.operator, "=") {
+			return literal, nil
+		}
+	}
+	if err != nil {
+		err = fmt.Errorf("%.64q: %w", item, err)
+	}
+	return c, err
+}
+
+// plainNumber reads a number that cannot be a code, as 007 or 1E5 can.
+func plainNumber(text string) (ticker.Decimal, bool) {
+	digits := strings.TrimPrefix(text, "-")
+	whole := digitRun(digits)
+	fraction := strings.TrimPrefix(digits[whole:], ".")
+	if whole == 0 || whole > 1 && digits[0] == '0' || digitRun(fraction) < len(fraction) || whole+len(strings.TrimRight(fraction, "0")) > 12 {
+		return ticker.Decimal{}, false
+	}
+	n, err := ticker.ParseDecimal(text)
+	return n, err == nil
+}
+
+// holds judges a field's trimmed text. An empty one is neither above nor below a number.
+func (c *condition) holds(text string, d *decoder) (bool, error) {
+	switch c.operator {
+	case equal, notEqual:
+		same := text == c.value
+		if !same && c.numeric {
+			if d.semicolons || d.Decimal == comma {
+				text = strings.Replace(text, ",", ".", 1)
+			}
+			n, ok := plainNumber(text)
+			same = ok && n == c.number
+		}
+		return same == (c.operator == equal), nil
+	case matches, differs:
+		return c.pattern.MatchString(text) == (c.operator == matches), nil
+	}
+	if text == "" {
+		return false, nil
+	}
+	n, err := d.number(text, ticker.ParseDecimal)
+	if err != nil {
+		return false, fmt.Errorf("--where: %w", c.refuse(err))
+	}
+	side := n.Cmp(c.number)
+	return side < 0 && c.operator[0] == '<' || side > 0 && c.operator[0] == '>' || side == 0 && len(c.operator) == 2, nil
+}
+
+// keeps reports whether all conditions hold. One that cannot be judged is an error only if the others do.
+func keeps(where []condition, d *decoder, get getter) (bool, error) {
+	var failure error
+	for i := range where {
+		text, err := get(&where[i].field)
+		holds := false
+		if err == nil {
+			holds, err = where[i].holds(strings.TrimSpace(text), d)
+		}
+		if failure = cmp.Or(failure, err); !holds && err == nil {
+			return false, nil
+		}
+	}
+	return failure == nil, failure
+}
+
+// resolve returns the conditions as they read in a source that has some names.
+func resolve(where []condition, has func(name string) bool) []condition {
+	isLiteral := func(c condition) bool { return c.literal != nil && has(c.literal.name) }
+	if !slices.ContainsFunc(where, isLiteral) {
+		return where
+	}
+	where = slices.Clone(where)
+	for i, c := range where {
+		if isLiteral(c) {
+			where[i] = *c.literal
+		}
+	}
+	return where
+}

@@ -1,0 +1,146 @@
+package tickfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/mapping"
+)
+
+const (
+	// ticksField is the field of a plain entry that holds the text of a tick file.
+	ticksField = "ticks"
+	maxTicks   = 8 << 20
+)
+
+// A Sink takes what an entry of a plain stream holds.
+type Sink interface {
+	// Tick does not keep t. Its error makes that row a bad one.
+	Tick(t *ticker.Tick) error
+	// BadRow is given the fields and values of an entry that has that row alone.
+	BadRow(cause error, fields ...string)
+	// Warn is told what may be wrong with the mapping.
+	Warn(text string)
+}
+
+// ReadEntry reads the ticks of a plain entry, in their order. It has many if its field "ticks" has the text of a
+// tick file and it has no price of its own, or if it has the array that the mapping's Each names. Then its other fields are columns
+// that all rows share. After an error, none of its ticks counts.
+//
+// It is safe for concurrent use.
+func ReadEntry(spec *mapping.Spec, e mapping.Entry, to Sink) error {
+	text, many := e.Lookup(ticksField)
+	each, hasArray := spec.Each(), false
+	if many = many && !spec.HasPrice(e); len(each) > 0 {
+		_, hasArray = e.Lookup(each[0])
+	}
+	if !many && !hasArray {
+		t := new(ticker.Tick)
+		if ok, err := spec.ReadEntry(e, t, to.Warn); !ok {
+			return err
+		}
+		return to.Tick(t)
+	}
+
+	s := source{text: textOf(text), table: mapping.NewEntryTable(spec, e.Time()), each: each}
+	size := 0
+	for name, value := range e.Fields() {
+		if size += len(value); name != "event_id" && !strings.HasPrefix(name, "header.") && (name != ticksField || !many) {
+			s.outer = append(s.outer, field{name, value})
+		}
+	}
+	if size > maxTicks {
+		return fmt.Errorf("the entry has %d bytes; the limit is %d MiB", size, maxTicks>>20)
+	}
+	if !many {
+		return s.readRows(&entryFormat{messages: newMessages(s.table, each), outer: s.outer}, nil, to)
+	}
+	f, err := s.open()
+	if errors.Is(err, errEmpty) {
+		return nil
+	} else if err != nil {
+		return s.inEntry(err)
+	}
+	return s.readRows(f, s.outer, to)
+}
+
+// readRows tells bad rows from a text that cannot be read at all. A bad one keeps the shared fields.
+func (s source) readRows(f format, shared []field, to Sink) error {
+	var ticks, others, unpriced int
+	for t := new(ticker.Tick); ; {
+		ok, err := f.next(t)
+		if ok {
+			err = to.Tick(t)
+		}
+		switch {
+		case ok && err == nil:
+			ticks++
+		case err == nil:
+			others++
+		case errors.Is(err, errNotARow):
+		case errors.Is(err, mapping.ErrNoPrice):
+			unpriced++
+		case errors.Is(err, io.EOF) && ticks > 0:
+			for _, text := range s.table.Warnings() {
+				to.Warn(text)
+			}
+			return nil
+		case errors.Is(err, io.EOF) && unpriced > 0 && others == 0:
+			return cmp.Or(f.missing(), errors.New("no row has a price"))
+		case errors.Is(err, io.EOF):
+			return nil
+		case endsText(err), isUnsettled(err):
+			return s.inEntry(err)
+		default:
+			fields := []string{ticksField, f.alone()}
+			for _, f := range shared {
+				fields = append(fields, f.name, f.value)
+			}
+			others++
+			to.BadRow(s.inEntry(err), fields...)
+		}
+	}
+}
+
+func (s source) inEntry(err error) error {
+	if u, ok := errors.AsType[*mapping.UnsettledError](err); ok && strings.Contains(u.Flag, "--fields") {
+		err = fmt.Errorf("%w; use --fields", err)
+	}
+	return fmt.Errorf("line %d: %w", s.text.number, err)
+}
+
+// entryFormat reads an entry as one message, whose keys are its fields.
+type entryFormat struct {
+	messages
+	outer  []field
+	opened bool
+}
+
+func (e *entryFormat) next(t *ticker.Tick) (ok bool, err error) {
+	switch {
+	case !e.opened:
+		if e.opened, err = true, e.open(e.outer, gjson.Result{}); err != nil && e.element == nil && !errors.Is(err, mapping.ErrNoPrice) {
+			err = readError{err}
+		}
+	case len(e.elements) > 0:
+		err = e.nextElement()
+	default:
+		err = io.EOF
+	}
+	if err != nil {
+		return false, err
+	}
+	if ok, err = e.tick(t); err != nil && e.element == nil { // its array is an empty text
+		err = readError{err}
+	}
+	return ok, err
+}
+
+func (*entryFormat) ready() bool     { return true }
+func (e *entryFormat) alone() string { return e.messageAlone() }
