@@ -85,22 +85,30 @@ func (f fleet) enqueue(opts ...shard.PublisherOption) func(context.Context) erro
 	}
 }
 
-// ticksInCSV is the most that an entry of addCSV has.
-const ticksInCSV = 500
+// An entry of addCSV has at most ticksInCSV, and a pipeline has a few entries.
+const ticksInCSV, entriesInPipeline = 500, 8
 
-// addCSV is a client that knows nothing of ticklane, and has one XADD on its way at a time.
+// addCSV is a client that knows nothing of ticklane.
 func (f fleet) addCSV(ctx context.Context) error {
-	var text []byte
 	var t ticker.Tick
-	return f.Send(ctx, ticksInCSV, func(ticks harness.Packed) error {
-		text = append(text[:0], "symbol,time,price,size"...)
+	return f.Send(ctx, entriesInPipeline*ticksInCSV, func(ticks harness.Packed) error {
+		var text []byte
+		pipe, n := f.Redis.Pipeline(), 0
 		for tick := range ticks.Each() {
+			if text == nil {
+				text = append(make([]byte, 0, 32*min(ticksInCSV, ticks.Len())), "symbol,time,price,size"...)
+			}
 			f.Tape.Unpack(&t, tick)
 			text = strconv.AppendInt(append(append(append(text, '\n'), t.Symbol...), ','), t.Time/1e6, 10)
 			text, _ = t.Price.AppendText(append(text, ','))
 			text, _ = t.Size.AppendText(append(text, ','))
+			if n++; n%ticksInCSV == 0 || n == ticks.Len() {
+				pipe.XAdd(ctx, &redis.XAddArgs{Stream: f.Name, Values: []any{"ticks", text}})
+				text = nil
+			}
 		}
-		return f.Redis.XAdd(ctx, &redis.XAddArgs{Stream: f.Name, Values: []any{"ticks", text}}).Err()
+		_, err := pipe.Exec(ctx)
+		return err
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 const (
 	// One read has about readBytes, in at most readCount entries.
 	readCount, readBytes = 4000, 4 << 20
-	// A read that is not full is followed by a pause of readEvery, and a large one by a few of
+	// A read that is not full is followed by a pause of readEvery, and a large one by up to 24 of
 	// those, since each costs every shard an append and a commit. Commits are commitEvery apart.
 	readEvery, commitEvery = time.Millisecond, 10 * time.Millisecond
 	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
@@ -174,10 +174,11 @@ func (m *mover) fetch(entries []store.PlainEntry, now time.Time) {
 		m.fetched = &step{entries: entries, to: m.cursor.Cursor}
 	}
 	if n := len(entries); n > 0 {
+		size := 1 + entries[n-1].Size()
 		if n < m.count {
-			m.readAt = now.Add(max(readEvery*time.Duration(min(1+n/64, 6)), m.cfg.Linger))
+			m.readAt = now.Add(max(readEvery*time.Duration(max(min(1+n/64, 6), min(n*size>>13, 24))), m.cfg.Linger))
 		}
-		m.count = max(1, min(2*m.count, readCount, readBytes/(1+entries[n-1].Size())))
+		m.count = max(1, min(2*m.count, readCount, readBytes/size))
 	}
 }
 
