@@ -22,13 +22,16 @@ func dec(s string) Decimal {
 
 // decimals draws from the whole range, and often from a few close values so
 // that ties occur.
-var decimals = rapid.Custom(func(t *rapid.T) Decimal {
+var decimals = rapid.Map(anyDecimals, Decimal.Coarse)
+
+// anyDecimals draws fine ones too.
+var anyDecimals = rapid.Custom(func(t *rapid.T) Decimal {
 	coef := rapid.OneOf(
 		rapid.Int64Range(-3, 3),
 		rapid.Int64Range(-maxCoef, maxCoef),
 		rapid.SampledFrom([]int64{-maxCoef, maxCoef}),
 	).Draw(t, "coef")
-	return dec(fmt.Sprintf("%de-%d", coef, rapid.IntRange(0, maxPlaces).Draw(t, "places")))
+	return dec(fmt.Sprintf("%de-%d", coef, rapid.OneOf(rapid.IntRange(0, maxPlaces), rapid.IntRange(0, maxFinePlaces+6)).Draw(t, "places")))
 })
 
 func exact(s string) *big.Rat {
@@ -163,7 +166,7 @@ func FuzzParseDecimal(f *testing.F) {
 
 func TestDecimalOrderAgreesWithBig(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		all := rapid.SliceOfN(decimals, 8, 8).Draw(t, "decimals")
+		all := rapid.SliceOfN(anyDecimals, 8, 8).Draw(t, "decimals")
 		for _, d := range all {
 			for _, e := range all {
 				want := exact(d.String()).Cmp(exact(e.String()))

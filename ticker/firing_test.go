@@ -87,7 +87,7 @@ func (r *modelRule) fires(prices []*big.Rat, base *big.Rat, day int64) bool {
 func TestAlertsAgreeWithModel(t *testing.T) {
 	few := rapid.Map(rapid.SampledFrom([]string{"-2", "0", "1", "1.5", "2", "3", "4"}), dec)
 	rapid.Check(t, func(t *rapid.T) {
-		levels := rapid.SampledFrom([]*rapid.Generator[Decimal]{few, few, decimals}).Draw(t, "levels")
+		levels := rapid.SampledFrom([]*rapid.Generator[Decimal]{few, few, decimals, anyDecimals}).Draw(t, "levels")
 		ids, entries := rapid.Map(rapid.IntRange(0, 12), strconv.Itoa), rapid.Uint64Max(4)
 		s, rules, day := newSymbol(), map[string]*modelRule{}, int64(0)
 		var prices []*big.Rat

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
@@ -62,14 +63,19 @@ func (s *Spec) ReadEntry(e Entry, t *ticker.Tick, warn func(string)) (ok bool, e
 	return err == nil, err
 }
 
-// HasPrice reports whether an entry has a price where s looks for one first.
+// HasPrice reports whether an entry has a price of its own, outside the array of --each.
 func (s *Spec) HasPrice(e Entry) bool {
 	price := s.fields[partPrice]
 	if price.name == "" {
-		price.name = targets[partPrice]
+		for name, value := range e.Fields() {
+			if value != "" && (name == targets[partPrice] || !s.format1 && usualOf(name).part == partPrice) {
+				return true
+			}
+		}
+		return false
 	}
 	text, err := entryGetter(e)(&price)
-	return text != "" || err != nil
+	return (text != "" || err != nil) && (s.each == "" || price.root != s.Each()[0])
 }
 
 func entryGetter(e Entry) getter {
@@ -106,26 +112,38 @@ func (s *Spec) addUsual(e Entry, d *decoder, fields *fields, v *values, warn fun
 			names = append(names, name)
 		}
 	}
-	for p := 0; p < int(parts) && len(names) > 0; p++ {
-		p := part(p)
-		if v[p] != "" || s.fields[p].name != "" || p == partSize && (v[partTotal] != "" || s.fields[partTotal].given()) ||
-			p == partDate && (s.fields[partTime].name != "" || !isTimeOfDay(v[partTime])) {
-			continue
-		}
-		column, err := names.usual(p, lessUsual)
-		if column != 0 {
-			with := *v
-			fields[p].name = names[column-1]
-			with[p], _ = e.Lookup(fields[p].name)
-			if p == partSize || p == partPrevClose || p == partTime && !isTimeOfDay(with[p]) {
-				err = d.decode(&s.values, fields, &with, new(ticker.Tick))
+	// add keeps what some parts' usual names give, if the tick can be read with that.
+	add := func(ps ...part) {
+		with, err := *v, error(nil)
+		for _, p := range ps {
+			column := 0
+			if with[p] == "" && err == nil && (p != partDate || isTimeOfDay(with[partTime])) {
+				column, err = names.usual(p, lessUsual)
 			}
-			if err == nil {
-				*v = with
+			if column != 0 {
+				fields[p].name = names[column-1]
+				text, _ := e.Lookup(fields[p].name)
+				with[p] = strings.TrimSpace(text)
 			}
 		}
-		if err != nil {
-			warn(fmt.Sprintf("the entries' %s is left out, until --fields settles it: %v", usualNames[p][0], err))
+		if err == nil && with != *v && ps[0] > partPrice {
+			err = d.decode(&s.values, fields, &with, new(ticker.Tick))
+		}
+		if err == nil {
+			*v = with
+		} else {
+			warn(fmt.Sprintf("the entries' %s is left out, until --fields settles it: %v", targets[ps[0]], err))
+		}
+	}
+	if v[partTotal] != "" && s.fields[partTotal].name == "" {
+		if total, err := s.values.size(v[partTotal]); err != nil || total.Sign() < 0 {
+			warn(fmt.Sprintf("the entries' total_volume is left out, until --fields settles it: %.64q is no volume", v[partTotal]))
+			v[partTotal] = ""
+		}
+	}
+	for _, ps := range [][]part{{partSymbol}, {partPrice}, {partTime, partDate}, {partSize}, {partPrevClose}} {
+		if len(names) > 0 && s.fields[ps[0]].name == "" && (ps[0] != partSize || v[partTotal] == "") {
+			add(ps...)
 		}
 	}
 }

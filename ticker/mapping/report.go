@@ -66,14 +66,14 @@ func (tb *Table) Columns() Columns {
 // Warnings say what may be wrong with the way the rows so far were read, and name the flag that settles it.
 func (tb *Table) Warnings() (warnings []string) {
 	left := tb.Columns().Left
-	unsure := func(p part, lacks bool, result string) {
+	unsure := func(p part, lacks bool, result, other string) {
 		if lacks && tb.fields[p].name == "" && len(left) > 0 {
-			warnings = append(warnings, fmt.Sprintf("no column is known to hold the %s, so %s; if it is among %.200q, use --fields %[1]s=NAME, and if not, %[1]s=none",
-				targets[p], result, strings.Join(left, ",")))
+			warnings = append(warnings, fmt.Sprintf("no column is known to hold the %s, so %s; if it is among %.200q, use --fields %[1]s=NAME%[4]s, and if not, %[1]s=none",
+				targets[p], result, strings.Join(left, ","), other))
 		}
 	}
-	unsure(partSize, !tb.fields[partTotal].given(), "the volume is 0")
-	unsure(partTime, true, "each tick gets that of its publishing")
+	unsure(partSize, !tb.fields[partTotal].given(), "the volume is 0", " (or total_volume=NAME for a running total)")
+	unsure(partTime, true, "each tick gets that of its publishing", "")
 	for _, k := range tb.kinds {
 		if len(k.values) > 1 {
 			warnings = append(warnings, fmt.Sprintf("column %.64q has values such as %.32q, and all count as trades; a filter such as --where %.100q keeps one kind",

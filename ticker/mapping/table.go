@@ -48,6 +48,9 @@ func NewEntryTable(s *Spec, stored time.Time) *Table {
 	return &Table{spec: *s, decoder: decoder{Notation: Notation{Zone: s.values.zone}, stored: stored}}
 }
 
+// EventIDField returns the name that --fields gives for the event ID, if any.
+func (tb *Table) EventIDField() string { return tb.spec.fields[partEventID].name }
+
 // Bind finds the fields among the columns with these names, which are empty
 // in a file without a header. Semicolons between the cells make a decimal
 // comma as likely as a point.

@@ -108,6 +108,10 @@ func (c *condition) holds(text string, d *decoder) (bool, error) {
 				text = strings.Replace(text, ",", ".", 1)
 			}
 			n, ok := plainNumber(text)
+			if !ok && c.operator == notEqual { // which is asked of prices, and they have many spellings
+				parsed, err := ticker.ParseDecimal(text)
+				n, ok = parsed, err == nil
+			}
 			same = ok && n == c.number
 		}
 		return same == (c.operator == equal), nil

@@ -28,6 +28,7 @@ type csvFormat struct {
 	headerLine string
 	// shared are the values of those of the entry's fields that are no columns.
 	shared []string
+	doubt  string
 }
 
 // findHeader finds the first line and separator with which the table can be bound,
@@ -121,6 +122,8 @@ func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
 			c.text.size = strings.Index(c.text.row(), bom)
 		}
 		cells, err = c.split(c.text.row())
+	} else if c.text.size > line && c.doubt == "" && c.holdsRows() {
+		c.doubt = fmt.Sprintf("a quoted cell holds lines that look like rows, first at line %d; if its quotes are stray ones, those rows are left out", c.text.number)
 	}
 	switch {
 	case err != nil:
@@ -142,7 +145,24 @@ func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
 	return c.table.Row(c.cells, t)
 }
 
+// holdsRows reports whether one of the row's later lines could be a row itself.
+func (c *csvFormat) holdsRows() bool {
+	lines := strings.FieldsFunc(c.text.row(), func(r rune) bool { return r == '\n' || r == '\r' })
+	likeRow := func(line string) bool {
+		cells := strings.Split(line, string(c.separator))
+		return len(cells) >= len(c.header) && slices.ContainsFunc(cells, startsLikeNumber)
+	}
+	return likeRow(lines[0]) && slices.ContainsFunc(lines[1:], likeRow)
+}
+
 func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
+
+func (c *csvFormat) warnings() []string {
+	if c.doubt != "" {
+		return append(c.table.Warnings(), c.doubt)
+	}
+	return c.table.Warnings()
+}
 
 func (c *csvFormat) ready() bool   { return c.text.ready() }
 func (c *csvFormat) alone() string { return c.headerLine + c.text.row() }

@@ -1,7 +1,6 @@
 package tickfile
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -29,18 +28,18 @@ type Sink interface {
 	Warn(text string)
 }
 
-// ReadEntry reads the ticks of a plain entry, in their order. It has many if its field "ticks" has the text of a
-// tick file and it has no price of its own, or if it has the array that the mapping's Each names. Then its other fields are columns
+// ReadEntry reads the ticks of a plain entry, in their order. Unless it has a price of its own, it has many if its
+// field "ticks" has the text of a tick file, or if it has the array that the mapping's Each names. Then its other fields are columns
 // that all rows share. After an error, none of its ticks counts.
 //
 // It is safe for concurrent use.
 func ReadEntry(spec *mapping.Spec, e mapping.Entry, to Sink) error {
 	text, many := e.Lookup(ticksField)
 	each, hasArray := spec.Each(), false
-	if many = many && !spec.HasPrice(e); len(each) > 0 {
+	if len(each) > 0 {
 		_, hasArray = e.Lookup(each[0])
 	}
-	if !many && !hasArray {
+	if !many && !hasArray || spec.HasPrice(e) {
 		t := new(ticker.Tick)
 		if ok, err := spec.ReadEntry(e, t, to.Warn); !ok {
 			return err
@@ -51,7 +50,9 @@ func ReadEntry(spec *mapping.Spec, e mapping.Entry, to Sink) error {
 	s := source{text: textOf(text), table: mapping.NewEntryTable(spec, e.Time()), each: each}
 	size := 0
 	for name, value := range e.Fields() {
-		if size += len(value); name != "event_id" && !strings.HasPrefix(name, "header.") && (name != ticksField || !many) {
+		// The rows of a text share no ID, and the library gives each record the entry's headers and event_id.
+		id := name == s.table.EventIDField()
+		if size += len(value); id && !many || !id && name != "event_id" && !strings.HasPrefix(name, "header.") && (name != ticksField || !many) {
 			s.outer = append(s.outer, field{name, value})
 		}
 	}
@@ -67,12 +68,15 @@ func ReadEntry(spec *mapping.Spec, e mapping.Entry, to Sink) error {
 	} else if err != nil {
 		return s.inEntry(err)
 	}
+	if c, ok := f.(*csvFormat); ok && c.headerLine == "" { // what was taken for a title is a bad row
+		*s.text = *textOf(text)
+	}
 	return s.readRows(f, s.outer, to)
 }
 
 // readRows tells bad rows from a text that cannot be read at all. A bad one keeps the shared fields.
 func (s source) readRows(f format, shared []field, to Sink) error {
-	var ticks, others, unpriced int
+	var ticks, bad int
 	for t := new(ticker.Tick); ; {
 		ok, err := f.next(t)
 		if ok {
@@ -81,37 +85,30 @@ func (s source) readRows(f format, shared []field, to Sink) error {
 		switch {
 		case ok && err == nil:
 			ticks++
-		case err == nil:
-			others++
-		case errors.Is(err, errNotARow):
-		case errors.Is(err, mapping.ErrNoPrice):
-			unpriced++
+		case err == nil, errors.Is(err, errNotARow), errors.Is(err, errNoElements):
 		case errors.Is(err, io.EOF) && ticks > 0:
-			for _, text := range s.table.Warnings() {
+			for _, text := range f.warnings() {
 				to.Warn(text)
 			}
 			return nil
-		case errors.Is(err, io.EOF) && unpriced > 0 && others == 0:
-			return cmp.Or(f.missing(), errors.New("no row has a price"))
+		case errors.Is(err, io.EOF) && bad > 0:
+			return f.missing()
 		case errors.Is(err, io.EOF):
 			return nil
-		case endsText(err), isUnsettled(err):
+		case endsText(err):
 			return s.inEntry(err)
 		default:
 			fields := []string{ticksField, f.alone()}
 			for _, f := range shared {
 				fields = append(fields, f.name, f.value)
 			}
-			others++
+			bad++
 			to.BadRow(s.inEntry(err), fields...)
 		}
 	}
 }
 
 func (s source) inEntry(err error) error {
-	if u, ok := errors.AsType[*mapping.UnsettledError](err); ok && strings.Contains(u.Flag, "--fields") {
-		err = fmt.Errorf("%w; use --fields", err)
-	}
 	return fmt.Errorf("line %d: %w", s.text.number, err)
 }
 

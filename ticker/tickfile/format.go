@@ -18,6 +18,8 @@ type format interface {
 	alone() string
 	// missing names a column that the text needed and has not shown.
 	missing() error
+	// warnings say what may be wrong with the rows so far.
+	warnings() []string
 }
 
 var (

@@ -73,13 +73,15 @@ func (j *jsonFormat) nextRow() error {
 		return j.nextElement()
 	}
 	j.element = nil
-	if err := j.nextMessage(); err != nil {
+	if err := j.nextMessage(); errors.Is(err, errCutLine) {
+		j.listing = false
+	} else if err != nil {
 		return err
 	}
 	message := j.text.row()
 	value := gjson.Parse(message)
 	if value.Type != gjson.JSON || !gjson.Valid(message) {
-		return fmt.Errorf("not a whole JSON object or array: %#.200q", message)
+		return fmt.Errorf("%w: %#.200q", errCutLine, message)
 	}
 	return j.open(j.outer, value)
 }
@@ -96,6 +98,8 @@ func (j *jsonFormat) nextMessage() error {
 		first := strings.IndexFunc(t.rest, func(r rune) bool { return r > ' ' })
 		switch c := t.rest[max(first, 0)]; {
 		case j.listing && c == ',':
+			t.size = first + 1
+		case j.listing && c == '[' && t.peek(2) == "[{": // the list before was cut after an element
 			t.size = first + 1
 		case j.listing && c == ']', !j.listing && c == '[' && t.startsList():
 			t.size, j.listing = first+1, !j.listing

@@ -20,6 +20,8 @@ const (
 	maxKeyLen = 1024
 )
 
+var errNoElements = fmt.Errorf("%w: the array is empty", mapping.ErrNoPrice)
+
 // wholeMessage is the column with a message that is an array, since an element's numbers hide its own.
 const wholeMessage = "message"
 
@@ -43,6 +45,8 @@ type element struct {
 	value gjson.Result
 	// around are the cells of all that holds it.
 	around []string
+	// number is its place in the message, from 0.
+	number int
 }
 
 func newMessages(table *mapping.Table, each []string) messages {
@@ -107,7 +111,7 @@ func (m *messages) open(outer []field, message gjson.Result) (err error) {
 		return err
 	}
 	if len(m.elements) == 0 {
-		return mapping.ErrNoPrice
+		return errNoElements
 	}
 	return m.nextElement()
 }
@@ -122,7 +126,7 @@ func (m *messages) descend(value gjson.Result, path []string, inArray bool) erro
 			values = value.Array()
 		}
 		for _, v := range values {
-			m.elements = append(m.elements, element{v, around})
+			m.elements = append(m.elements, element{v, around, len(m.elements)})
 		}
 	case value.IsArray() && !inArray:
 		for _, v := range value.Array() {
@@ -144,6 +148,10 @@ func (m *messages) restore(cells []string) { clear(m.cells[copy(m.cells, cells):
 
 func (m *messages) nextElement() error {
 	m.element, m.elements = &m.elements[0], m.elements[1:]
+	if id, known := m.column[m.table.EventIDField()]; known && id < len(m.element.around) && m.element.around[id] != "" && m.element.number > 0 {
+		m.element.around = slices.Clone(m.element.around)
+		m.element.around[id] += "#" + strconv.Itoa(m.element.number) // since the message's ID is not that of one trade
+	}
 	if m.restore(m.element.around); len(m.each) == 1 { // so that data.p is the element's p
 		m.cells[m.column[m.each[0]]] = m.element.value.Raw
 	}
@@ -153,23 +161,24 @@ func (m *messages) nextElement() error {
 	return m.overlay(m.element.value)
 }
 
-// messageAlone returns a message that has the present element and no other.
+// messageAlone returns a message that has the present element and no other. Each object
+// on the path has all the cells around it, so that a name finds them wherever it did.
 func (m *messages) messageAlone() string {
-	nested := "[" + m.element.value.Raw + "]"
-	for _, step := range slices.Backward(m.each[1:]) {
-		nested = "{" + string(jsonString(step)) + ":" + nested + "}"
-	}
-	message := map[string]json.RawMessage{m.each[0]: json.RawMessage(nested)}
-	for i, cell := range m.element.around {
-		if cell != "" && !slices.Contains(m.each, m.keys[i]) {
-			message[m.keys[i]] = jsonString(cell)
+	nested := []byte("[" + m.element.value.Raw + "]")
+	for _, step := range slices.Backward(m.each) {
+		object := map[string]json.RawMessage{step: nested}
+		for i, cell := range m.element.around {
+			if cell == "" || slices.Contains(m.each, m.keys[i]) {
+				continue
+			}
+			if object[m.keys[i]] = gjson.AppendJSONString(nil, cell); cell[0] == '{' && json.Valid([]byte(cell)) {
+				object[m.keys[i]] = json.RawMessage(cell)
+			}
 		}
+		nested, _ = json.Marshal(object) // the element was found valid
 	}
-	text, _ := json.Marshal(message) // the element was found valid
-	return string(text)
+	return string(nested)
 }
-
-func jsonString(text string) []byte { return gjson.AppendJSONString(nil, text) }
 
 // tick reads the cells.
 func (m *messages) tick(t *ticker.Tick) (bool, error) {
@@ -199,3 +208,5 @@ func (m *messages) missing() error {
 	}
 	return fmt.Errorf("%w; the keys are %#.200q%s", m.unbound, strings.Join(m.keys, ","), hint)
 }
+
+func (m *messages) warnings() []string { return m.table.Warnings() }

@@ -16,26 +16,31 @@ const (
 	newestFirst = "newest-first"
 )
 
-// A file's order shows in its first so many changes of a symbol's time, within so many ticks.
-const orderSteps, orderTicks = 40, 5000
+// A file's order shows within orderTicks. It runs forward after more than forwardSteps, unless far more go back.
+const orderTicks, forwardSteps = 5000, 4
 
-// looksReversed reads ahead, though not further than a pipe has ready.
+// looksReversed reads ahead. It waits for a pipe only while the times run backwards, as in a snapshot before live trades.
 func (f *file) looksReversed() bool {
-	var s survey
-	for f.aheadErr == nil && len(f.ahead) < orderTicks && s.forward+s.back < orderSteps && s.forward <= orderSteps/10 {
+	var bySymbol, byRow survey
+	backwards := func() bool { // a single step back may be a late tick
+		return bySymbol.runsBack() && (bySymbol.back > 1 || byRow.back > 1 && byRow.forward == 0)
+	}
+	for f.aheadErr == nil && len(f.ahead) < orderTicks && (bySymbol.forward <= forwardSteps || backwards()) {
 		var t ticker.Tick
-		err := f.read(&t, len(f.ahead) == 0 || f.input.size > 0)
+		err := f.read(&t, len(f.ahead) == 0 || f.input.size > 0 || backwards())
 		if errors.Is(err, errWait) {
 			break
 		} else if f.aheadErr = err; err == nil {
 			f.ahead = append(f.ahead, t)
-			s.add(&t)
+			bySymbol.add(&t)
+			byRow.add(&ticker.Tick{Time: t.Time})
 		}
 		if !t.HasTime {
 			break
 		}
 	}
-	return s.back > 1 && s.runsBack() // a single step back may be a late tick
+	// Before a bad row, no tick is given out that may be among the last.
+	return backwards() || bySymbol.runsBack() && f.aheadErr != nil && !errors.Is(f.aheadErr, io.EOF)
 }
 
 // reverse reads all of the file, so that its last row can be the first.

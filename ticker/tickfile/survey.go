@@ -90,7 +90,7 @@ func (r *Reader) Warnings() (warnings []string) {
 }
 
 func (f *file) warnings() []string {
-	s, warnings := &f.survey, f.table.Warnings()
+	s, warnings := &f.survey, f.format.warnings()
 	if taken := f.table.Columns().Taken; 0 < s.zeros && s.zeros < s.ticks {
 		price := taken[slices.IndexFunc(taken, func(pair string) bool { return strings.HasPrefix(pair, "price=") })]
 		warnings = append(warnings, fmt.Sprintf("%d of %d prices are 0, and count as trades; --where %.100q leaves them out", s.zeros, s.ticks, strings.TrimPrefix(price, "price=")+"!=0"))

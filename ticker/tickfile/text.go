@@ -154,6 +154,7 @@ func (t *text) peek(n int) string {
 }
 
 // toValueEnd makes the row one JSON value, on however many lines. It only matches brackets and quotes.
+// A value that was cut ends with its line, if the next line shows that, and gives errCutLine.
 func (t *text) toValueEnd() error {
 	depth, quoted, escaped := 0, false, false
 	for i := 0; i <= maxLine; i++ {
@@ -166,6 +167,9 @@ func (t *text) toValueEnd() error {
 			}
 		}
 		switch c := t.rest[i]; {
+		case quoted && c == '\n', depth > 0 && (c == '{' || c == '[') && t.rest[i-1] == '\n' && !awaitsValue(t.rest[:i]):
+			t.size, t.spans = i, true
+			return errCutLine
 		case escaped:
 			escaped = false
 		case quoted:
@@ -187,4 +191,16 @@ func (t *text) toValueEnd() error {
 	return readError{errors.New("the JSON value is over the limit of 1 MiB")}
 }
 
-var errCutJSON = errors.New("the JSON ends before its brackets are closed")
+// awaitsValue reports whether an object or an array can follow some JSON, as far as its end shows.
+func awaitsValue(json string) bool {
+	json, listed := strings.CutSuffix(strings.TrimSpace(json), ",")
+	if listed {
+		return strings.HasSuffix(json, "}") || strings.HasSuffix(json, "]")
+	}
+	return strings.HasSuffix(json, ":") || strings.HasSuffix(json, "[")
+}
+
+var (
+	errCutJSON = errors.New("the JSON ends before its brackets are closed")
+	errCutLine = errors.New("not a whole JSON object or array")
+)
