@@ -172,6 +172,6 @@ func TestACompetingMemberThatLeavesInAnOutageMakesNoDeadLetters(t *testing.T) {
 		case <-time.After(20 * time.Second):
 			t.Fatalf("the handler is not called, and the dead letters are %v", f.dead())
 		}
-		m.stop()
+		f.must(m.stop())
 	}
 }

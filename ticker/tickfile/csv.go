@@ -140,7 +140,7 @@ func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
 		return false, fmt.Errorf("expected %d columns, found %d in %#.200q", len(c.header), len(cells), c.text.row())
 	}
 	if len(c.shared) > 0 {
-		c.cells = append(cells, c.shared...)
+		c.cells = append(c.cells, c.shared...)
 	}
 	return c.table.Row(c.cells, t)
 }

@@ -66,7 +66,8 @@ func (t *text) start() error {
 		if i == len(t.rest) || len(t.rest)-i < len(bom) && t.rest[i] == bom[0] {
 			if i > maxLine {
 				return readError{errLongLine}
-			} else if t.more() {
+			}
+			if t.more() {
 				continue
 			} else if i == len(t.rest) {
 				t.rest = ""
