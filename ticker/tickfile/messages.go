@@ -77,7 +77,9 @@ func (m *messages) overlay(row gjson.Result) error {
 		if value.Type != gjson.Number { // String would round a number.
 			cell = value.String()
 		}
-		if err := m.set(key.Str, cell); err != nil {
+		if n <= len(m.keys) && m.keys[n-1] == key.Str { // as in most rows
+			m.cells[n-1] = cell
+		} else if err := m.set(key.Str, cell); err != nil {
 			return err
 		}
 	}
