@@ -39,6 +39,9 @@ func FromNow() Option { return func(c *config) { c.member.Start = store.Start{No
 // the records of held keys, and timers that are not yet due.
 func Drain() Option { return func(c *config) { c.member.Drain = true } }
 
+// WithDrainDelay makes [Drain] wait also for the timers that are due within d of the group's catching up.
+func WithDrainDelay(d time.Duration) Option { return func(c *config) { c.member.DrainDelay = d } }
+
 // WithLease sets how long a frozen or cut-off member keeps its shards: 2 s by
 // default, and at least 100 ms.
 func WithLease(d time.Duration) Option { return func(c *config) { c.member.Lease = d } }

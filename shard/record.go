@@ -123,6 +123,9 @@ func (r *Record) Emitter() (Emitter, bool) {
 	return Emitter(from), ok
 }
 
+// Competing reports whether r is handled in a competing group, which has no order and no timers.
+func (r *Record) Competing() bool { return r.call().Competing() }
+
 // SetTimer has the handler called for r's key at a time, with a record that has this
 // value. It replaces the key's timer of the same name. A timer is committed with the state,
 // and fires exactly once: not before its time on Redis's clock, after the key's records that

@@ -7,6 +7,25 @@ type bar struct {
 	open, high, low, close Decimal
 	flow
 	ticks uint64
+	// These are the times of open and close, in Unix nanoseconds. They are 0 if those go by the order of handling.
+	firstAt, lastAt int64
+}
+
+// addByTime is add for a bar whose open and close go by time. On a tie they go by order.
+func (b *bar) addByTime(t *Tick) {
+	switch last := b.close; {
+	case b.ticks == 0:
+		b.firstAt, b.lastAt = t.Time, t.Time
+	case t.Time >= b.lastAt:
+		b.lastAt = t.Time
+	default:
+		if b.add(t); t.Time < b.firstAt {
+			b.open, b.firstAt = t.Price, t.Time
+		}
+		b.close = last
+		return
+	}
+	b.add(t)
 }
 
 func (b *bar) add(t *Tick) {
@@ -24,9 +43,15 @@ func (b *bar) add(t *Tick) {
 	b.flow.add(t)
 }
 
-// merge adds a later bar. Neither may be empty.
+// merge adds a bar that was handled later. Neither may be empty.
 func (b *bar) merge(later *bar) {
-	b.high, b.low, b.close = higher(b.high, later.high), lower(b.low, later.low), later.close
+	if later.firstAt < b.firstAt {
+		b.open, b.firstAt = later.open, later.firstAt
+	}
+	if later.lastAt >= b.lastAt {
+		b.close, b.lastAt = later.close, later.lastAt
+	}
+	b.high, b.low = higher(b.high, later.high), lower(b.low, later.low)
 	b.ticks += later.ticks
 	b.flow.merge(&later.flow)
 }

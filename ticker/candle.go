@@ -2,12 +2,14 @@ package ticker
 
 import (
 	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"strconv"
 	"time"
 )
 
 // A Candle sums up the ticks whose own time is in [Start, Start+Interval).
-// A tick that was handled after one of a later minute is in none.
 type Candle struct {
 	Symbol   string    `json:"symbol"`
 	Start    time.Time `json:"start"` // in UTC
@@ -21,9 +23,13 @@ type Candle struct {
 	VWAP   *string `json:"vwap"`   // rounded to 12 places; nil without volume
 	Ticks  uint64  `json:"ticks"`
 
-	// Closed is set once the symbol has traded after the candle's end. It
-	// then never changes.
+	// Closed is set once the symbol has traded after the candle's end, or the clock has closed it.
+	// Under a [Market] a late tick can still change it.
 	Closed bool `json:"closed"`
+	// Revision counts from 1 how often it has been closed. Only [Candle.DecodeValue] sets it.
+	Revision uint64 `json:"revision,omitempty"`
+	// Length is set if the interval is no whole minutes, or more than a day.
+	Length Length `json:"-"`
 }
 
 // CandleColumns returns the JSON names of a candle's fields, in the order of
@@ -35,54 +41,65 @@ func CandleColumns() []string {
 // Row returns c's fields as JSON spells them, without quotes and with "" for null.
 func (c Candle) Row() []string {
 	return []string{
-		c.Symbol, c.Start.Format(time.RFC3339), c.Interval.String(),
+		c.Symbol, c.Start.Format(time.RFC3339), c.length().String(),
 		c.Open.String(), c.High.String(), c.Low.String(), c.Close.String(), c.Volume, orEmpty(c.VWAP),
 		strconv.FormatUint(c.Ticks, 10), strconv.FormatBool(c.Closed),
 	}
 }
 
-// A CandleQuery chooses candles. The zero value has all those of one minute.
-type CandleQuery struct {
-	Interval Interval
-	// A candle is chosen, whole, if it starts in [Since, Until). A zero time is no bound.
-	Since, Until time.Time
+func (c Candle) length() Length { return cmp.Or(c.Length, c.Interval.Length()) }
+
+// candleJSON spells the interval from the length.
+type candleJSON struct {
+	Symbol string    `json:"symbol"`
+	Start  time.Time `json:"start"`
+	Length Length    `json:"interval"`
+	*candleFields
 }
 
-func (q CandleQuery) has(start time.Time) bool {
-	return !start.Before(q.Since) && (q.Until.IsZero() || start.Before(q.Until))
+type candleFields Candle
+
+// MarshalJSON has the length as the interval.
+func (c Candle) MarshalJSON() ([]byte, error) {
+	return json.Marshal(candleJSON{c.Symbol, c.Start, c.length(), (*candleFields)(&c)})
 }
 
-// Candles returns the chosen candles, oldest first, and none for a time without
-// trades. Those longer than a minute follow the clocks of zone: 1d is a trading day.
-func (s *State) Candles(symbol string, q CandleQuery, zone *time.Location, scan Scan) ([]Candle, error) {
-	interval := cmp.Or(q.Interval, Minute)
-	if interval < Minute || interval > Day {
-		return nil, errInterval
-	}
-	if s.stats.ticks == 0 {
-		return nil, nil
-	}
-	// No more bars can have closed since then than there are minutes.
-	bars, err := s.history.bars(s.stats.minute, int64(s.stats.minute)-floorDiv(q.Since.Unix(), 60), scan)
-	if err != nil {
-		return nil, err
-	}
+// UnmarshalJSON is the reverse of MarshalJSON.
+func (c *Candle) UnmarshalJSON(data []byte) error {
+	in := candleJSON{c.Symbol, c.Start, c.length(), (*candleFields)(c)}
+	err := json.Unmarshal(data, &in)
+	c.Symbol, c.Start = in.Symbol, in.Start
+	c.setLength(in.Length)
+	return err
+}
 
-	var candles []Candle
-	for len(bars) > 0 {
-		start, whole := interval.start(bars[0].minute, zone), bars[0].bar
-		for bars = bars[1:]; len(bars) > 0 && interval.start(bars[0].minute, zone) <= start; bars = bars[1:] {
-			whole.merge(&bars[0].bar)
-		}
-		c := Candle{
-			Symbol: symbol, Start: time.Unix(start, 0).UTC(), Interval: interval,
-			Open: whole.open, High: whole.high, Low: whole.low, Close: whole.close,
-			Ticks: whole.ticks, Closed: len(bars) > 0,
-		}
-		if q.has(c.Start) {
-			c.Volume, c.VWAP = whole.figures(whole.open, whole.high, whole.low, whole.close)
-			candles = append(candles, c)
-		}
+func (c *Candle) setLength(l Length) {
+	if c.Interval, c.Length = Interval(l/minuteLong), 0; l%minuteLong != 0 || l > dayLong {
+		c.Length = l
 	}
-	return candles, nil
+}
+
+// DecodeValue sets every field but Symbol from the value of a closed candle. On an error c is unchanged.
+func (c *Candle) DecodeValue(b []byte) error {
+	r := reader{buf: b}
+	length := Length(r.uvarint32())
+	s := r.span(r.varint())
+	if !length.valid() || s.revision == 0 || s.ticks == 0 {
+		r.fail(errors.New("it is no closed candle"))
+	}
+	if err := r.finish(); err != nil {
+		return fmt.Errorf("decode candle: %w", err)
+	}
+	*c = s.candle(c.Symbol, length)
+	c.Closed, c.Revision = true, s.revision
+	return nil
+}
+
+func (s *span) candle(symbol string, l Length) Candle {
+	c := Candle{Symbol: symbol, Start: time.Unix(s.start, 0).UTC(), Open: s.open, High: s.high, Low: s.low, Close: s.close, Ticks: s.ticks}
+	c.setLength(l)
+	if c.Volume, c.VWAP = s.figures(s.open, s.high, s.low, s.close); s.noVWAP {
+		c.VWAP = nil
+	}
+	return c
 }

@@ -79,7 +79,7 @@ func TestCandlesAgreeWithModel(t *testing.T) {
 			}
 			return time.Unix(0, rapid.SampledFrom(history).Draw(t, name).Time)
 		}
-		q := CandleQuery{rapid.SampledFrom([]Interval{Minute, 5, Hour, Day}).Draw(t, "interval"), bound("since"), bound("until")}
+		q := CandleQuery{Interval: rapid.SampledFrom([]Interval{Minute, 5, Hour, Day}).Draw(t, "interval"), Since: bound("since"), Until: bound("until")}
 		if got, want := s.candleRows(t, q), modelCandles(history, q); !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("candles\n got %q\nwant %q", got, want)
 		}

@@ -1,48 +1,33 @@
 package ticker
 
-import "time"
-
 const secondsPerDay = 24 * 60 * 60
 
-// tradingDay is a calendar date in some zone. It tells in one comparison that
+// tradingDay is a date of some calendar. It tells in one comparison that
 // a time is not past that date, so the zone is consulted only near its end.
 type tradingDay struct {
 	date int32 // days since 1970-01-01
 
-	// offset is the zone's largest offset from UTC, in seconds, around the
+	// offset is the calendar's largest, in seconds, around the
 	// midnight that ends the date. When the clocks change, that midnight may
 	// not exist or may come twice, but it is no earlier than this implies.
 	offset int32
 }
 
 // dayOf returns the day in which a Unix second falls.
-func dayOf(second int64, zone *time.Location) tradingDay {
-	day := tradingDay{date: dateOf(second, zone)}
+func dayOf(second int64, c calendar) tradingDay {
+	day := tradingDay{date: c.date(second)}
 	end := day.endInUTC()
-	day.offset = int32(max(
-		offsetAt(end-secondsPerDay, zone),
-		offsetAt(end, zone),
-		offsetAt(end+secondsPerDay, zone),
-	))
+	day.offset = int32(max(c.offset(end-secondsPerDay), c.offset(end), c.offset(end+secondsPerDay), c.offset(end+int64(c.open)+secondsPerDay)))
 	return day
 }
 
 // before reports whether a Unix second falls on a later date than d.
-func (d tradingDay) before(second int64, zone *time.Location) bool {
-	return second+int64(d.offset) >= d.endInUTC() && dateOf(second, zone) > d.date
+func (d tradingDay) before(second int64, c calendar) bool {
+	return second+int64(d.offset) >= d.endInUTC() && c.date(second) > d.date
 }
 
 // endInUTC returns the Unix second at which d's date ends in UTC.
 func (d tradingDay) endInUTC() int64 { return (int64(d.date) + 1) * secondsPerDay }
-
-func dateOf(second int64, zone *time.Location) int32 {
-	return int32(floorDiv(second+offsetAt(second, zone), secondsPerDay))
-}
-
-func offsetAt(second int64, zone *time.Location) int64 {
-	_, offset := time.Unix(second, 0).In(zone).Zone()
-	return int64(offset)
-}
 
 // minuteOf counts the minutes from 1970 to a time in Unix nanoseconds.
 func minuteOf(nanos int64) int32 { return int32(floorDiv(nanos, 60e9)) }

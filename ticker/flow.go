@@ -20,13 +20,15 @@ func (f *flow) add(t *Tick) {
 	}
 }
 
-// shortOf returns by how much the volume is less than a total, or 0.
-func (f *flow) shortOf(total Decimal) Decimal {
-	short := f.volume.negated()
-	if short.add(total.Coarse()); total.Sign() < 0 || short.negative() {
+// difference returns a - b for sizes, or 0 if that is negative.
+func difference(a, b Decimal) Decimal {
+	var d sum
+	d.add(b)
+	d = d.negated()
+	if d.add(a); a.Sign() < 0 || d.negative() {
 		return Decimal{}
 	}
-	return fromUnits(short[1], short[0])
+	return fromUnits(d[1], d[0])
 }
 
 func (f *flow) merge(g *flow) {

@@ -14,7 +14,8 @@ const KeptCandles = 10_080
 // minute, so a row for each candle would cost far more than their ticks do.
 const pageSize = 184
 
-// A history is a symbol's one-minute bars. Closed ones gather in a page, which
+// A history is a symbol's one-minute bars as format 1 has them. A book takes over all but the open one.
+// Closed ones gather in a page, which
 // is filed as a row when it is full.
 //
 // A page's row is named by how many bars had been filed with it. That tells
@@ -62,17 +63,9 @@ func (h *history) file(rows Rows) {
 	h.page = page{}
 }
 
-// A minuteBar is a bar with its minute, counted from 1970.
-type minuteBar struct {
-	minute int32
-	bar
-}
-
-// bars returns the kept bars in order, the open one last. Of the closed ones
-// it may leave out all but the latest few.
-func (h *history) bars(openMinute int32, few int64, scan Scan) ([]minuteBar, error) {
-	var bars []minuteBar
-	var err error
+// spans returns the kept bars in order, the open one last, and the start of the first if earlier
+// ones have aged out. Of the closed ones it may leave out all but the latest few.
+func (h *history) spans(openMinute int32, few int64, scan Scan) (bars []span, floor int64, err error) {
 	few = max(0, min(few, KeptCandles))
 	// Rows that were filed after h was stored are not looked at.
 	if unwanted := int64(h.filed) + int64(h.page.count) - few; h.filed > 0 && unwanted < int64(h.filed) {
@@ -80,20 +73,30 @@ func (h *history) bars(openMinute int32, few int64, scan Scan) ([]minuteBar, err
 			r := reader{buf: value}
 			p := r.page()
 			if bars, err = p.appendBars(bars); err != nil || r.finish() != nil {
-				return nil, fmt.Errorf("decode candles: %w", errors.Join(err, r.finish()))
+				return nil, 0, fmt.Errorf("decode candles: %w", errors.Join(err, r.finish()))
 			}
 		}
 	}
 	if bars, err = h.page.appendBars(bars); err != nil {
-		return nil, fmt.Errorf("decode candles: %w", err)
+		return nil, 0, fmt.Errorf("decode candles: %w", err)
 	}
-	return append(bars[max(0, len(bars)-KeptCandles):], minuteBar{openMinute, h.open}), nil
+	bars, floor = append(bars[max(0, len(bars)-KeptCandles):], minuteSpan(openMinute, h.open)), startOfTime
+	if len(bars) > KeptCandles && h.filed+uint32(h.page.count) > KeptCandles {
+		floor = bars[0].start
+	}
+	return bars, floor, nil
 }
 
-func (p *page) appendBars(bars []minuteBar) ([]minuteBar, error) {
+// minuteSpan gives a bar's open and close the time of its start, since theirs are not known.
+func minuteSpan(minute int32, b bar) span {
+	b.firstAt, b.lastAt = int64(minute)*60e9, int64(minute)*60e9
+	return span{start: int64(minute) * 60, bar: b}
+}
+
+func (p *page) appendBars(bars []span) ([]span, error) {
 	r, minute := reader{buf: p.data[:p.size]}, p.first
 	for range p.count {
-		bars = append(bars, minuteBar{minute, r.bar()})
+		bars = append(bars, minuteSpan(minute, r.bar()))
 		minute += int32(r.uvarint32())
 	}
 	return bars, r.finish()

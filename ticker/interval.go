@@ -50,26 +50,3 @@ func (i *Interval) UnmarshalText(text []byte) (err error) {
 	*i, err = ParseInterval(string(text))
 	return err
 }
-
-// start returns the Unix second at which the candle that holds a minute begins.
-// Candles follow the clocks of zone, so one that spans a change of them is
-// longer or shorter than i.
-func (i Interval) start(minute int32, zone *time.Location) int64 {
-	second, length := int64(minute)*60, int64(i)*60
-	if i == Minute {
-		return second
-	}
-	offset := offsetAt(second, zone)
-	onTheClock := floorDiv(second+offset, length) * length
-	start := onTheClock - offset
-	before := offsetAt(start-length, zone)
-	switch first := onTheClock - before; {
-	case before == offset:
-	case offsetAt(first, zone) == before && start-first < length:
-		return first // the clocks showed that time before they changed
-	case offsetAt(start, zone) != offset:
-		change, _ := time.Unix(second, 0).In(zone).ZoneBounds()
-		return change.Unix() // they skipped it
-	}
-	return start
-}

@@ -21,5 +21,6 @@ type Scan func(from, to string) iter.Seq2[string, []byte]
 const (
 	ladderRows = '0' // and the next ones, a byte for each ladder
 	pageRows   = 'c'
+	candleRows = 'k' // by length and start
 	ruleRows   = 'r' // by ID
 )

@@ -1,7 +1,5 @@
 package ticker
 
-import "time"
-
 // Seq is a tick's place in the order in which its symbol's ticks were
 // appended. Major is compared first.
 type Seq struct{ Major, Minor uint64 }
@@ -13,7 +11,7 @@ func (s Seq) before(t Seq) bool {
 // stats are the running figures that a symbol's [Quote] is made from. The zero
 // value has seen no ticks.
 type stats struct {
-	// The last tick handled.
+	// The last tick that has moved the price.
 	time int64
 	last Decimal
 
@@ -23,6 +21,9 @@ type stats struct {
 	flow
 	prevClose    Decimal
 	hasPrevClose bool
+	offHours
+	// total is the latest running total of the feed's.
+	total Decimal
 
 	// Since the first tick.
 	minute                    int32 // the latest seen, counted from 1970
@@ -31,61 +32,101 @@ type stats struct {
 	outOfOrder, late          uint64
 }
 
-// apply is the quote's part of [State.Apply]. It does not allocate.
-func (st *stats) apply(t *Tick, seq Seq, zone *time.Location) {
-	second := floorDiv(t.Time, 1e9)
-	minute := minuteOf(t.Time)
+// offHours is zero unless the last tick was outside the session.
+type offHours struct {
+	outside bool
+	// unopened is set if all were. If not, close is the day's last price, from closedAt.
+	unopened bool
+	close    Decimal
+	closedAt int64
+}
 
-	if st.ticks == 0 {
-		st.minute, st.last = minute, t.Price
-		st.openDay(dayOf(second, zone), t.Price)
-	} else if st.day.before(second, zone) {
-		st.prevClose, st.hasPrevClose = st.last, true
-		st.openDay(dayOf(second, zone), t.Price)
+// apply is the quote's part of [Market.Apply]. It reports whether t has become the last tick, and does not allocate.
+func (st *stats) apply(t *Tick, seq Seq, c calendar, rule LateRule) (isLast bool) {
+	second, minute := floorDiv(t.Time, 1e9), minuteOf(t.Time)
+	if st.ticks++; st.ticks == 1 {
+		st.minute, st.last, st.offHours = minute, t.Price, offHours{outside: true, unopened: true}
 	}
-	if t.HasPrevClose {
-		st.prevClose, st.hasPrevClose = t.PrevClose, true
-	}
-
-	st.ticks++
 	if seq.before(st.seq) {
 		st.outOfOrder++
 	} else {
 		st.seq = seq
 	}
-	if minute < st.minute {
-		st.late++
-	} else {
+	if isLast = minute >= st.minute; isLast {
 		st.minute = minute
+	} else {
+		st.late, isLast = st.late+1, rule == ApplyLate
 	}
 
-	// The last price lies within the day's range, or the day has just opened
-	// at this one. So only an uptick can be a high, and only a downtick a low.
+	if c.inSession(second) {
+		st.addToDay(t, second, c, isLast)
+	} else if isLast && !st.outside {
+		st.offHours = offHours{outside: true, close: st.last, closedAt: st.time}
+	}
+	if !isLast {
+		return false
+	}
 	switch t.Price.Cmp(st.last) {
 	case +1:
 		st.upticks++
-		if t.Price.Cmp(st.high) > 0 {
-			st.high = t.Price
-		}
 	case -1:
 		st.downticks++
-		if t.Price.Cmp(st.low) < 0 {
-			st.low = t.Price
-		}
 	}
 	st.time, st.last = t.Time, t.Price
-	st.add(t)
+	return true
 }
 
-// sizeOf returns what was traded by a tick that has the day's total.
-func (st *stats) sizeOf(t *Tick, zone *time.Location) Decimal {
+func (st *stats) addToDay(t *Tick, second int64, c calendar, isLast bool) {
+	opens := st.unopened || st.day.before(second, c)
 	switch {
-	case st.ticks == 0 || st.day.before(floorDiv(t.Time, 1e9), zone):
-		return t.Size
-	case minuteOf(t.Time) < st.minute:
+	case opens:
+		if !st.unopened {
+			st.prevClose, st.hasPrevClose = st.dayClose(), true
+		}
+		st.openDay(dayOf(second, c), t.Price)
+	case !isLast && c.date(second) < st.day.date:
+		return
+	case t.Price == st.last && !st.outside:
+	case t.Price.Cmp(st.high) > 0:
+		st.high = t.Price
+	case t.Price.Cmp(st.low) < 0:
+		st.low = t.Price
+	}
+	if t.HasPrevClose && isLast {
+		st.prevClose, st.hasPrevClose = t.PrevClose, true
+	}
+	switch st.add(t); {
+	case !st.outside:
+	case isLast:
+		st.offHours = offHours{}
+	case opens || t.Time >= st.closedAt:
+		st.offHours = offHours{outside: true, close: t.Price, closedAt: t.Time}
+	}
+}
+
+// dayClose returns the last price of the day's session so far.
+func (st *stats) dayClose() Decimal {
+	if st.outside {
+		return st.close
+	}
+	return st.last
+}
+
+// traded returns the size of a tick that has the day's total. A total may begin again with
+// the day or outside the session. Within it, one that falls is a correction.
+func (st *stats) traded(t *Tick, c calendar) Decimal {
+	second, before := floorDiv(t.Time, 1e9), st.total
+	falls := t.Size.Cmp(before) < 0
+	switch inSession := c.inSession(second); {
+	case st.ticks > 0 && minuteOf(t.Time) < st.minute:
+		return Decimal{}
+	case falls && (!inSession || st.outside), inSession && !st.outside && st.day.before(second, c):
+		before = Decimal{}
+	case falls:
 		return Decimal{}
 	}
-	return st.shortOf(t.Size)
+	st.total = t.Size.Coarse()
+	return difference(st.total, before)
 }
 
 func (st *stats) openDay(day tradingDay, price Decimal) {
@@ -94,10 +135,23 @@ func (st *stats) openDay(day tradingDay, price Decimal) {
 	st.flow = flow{}
 }
 
+// thaw takes back what a tick from after a Unix second has done to the minute and the day.
+func (st *stats) thaw(now int64, c calendar) {
+	if st.time > now*1e9 {
+		st.time = 0 // so that no tick is late
+	}
+	if st.minute = minuteOf(st.time); st.day.date > c.date(now) {
+		st.day = tradingDay{} // so that the next one opens its own
+	}
+}
+
 // base returns the price against which the day's change is measured.
 func (st *stats) base() Decimal {
-	if st.hasPrevClose {
+	switch {
+	case st.hasPrevClose:
 		return st.prevClose
+	case st.unopened:
+		return st.last
 	}
 	return st.open
 }

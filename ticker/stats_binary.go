@@ -10,14 +10,20 @@ import (
 const (
 	statsPrevClose = 1 << 0
 	statsPlaces    = 1 << 1
-	statsKnown     = statsPrevClose | statsPlaces
+	statsOutside   = 1 << 2
+	statsUnopened  = 1 << 3
+	statsTotal     = 1 << 4
+	statsKnown     = 1<<5 - 1
 )
 
 // appendStats appends the stored form of st. Varints are those of [encoding/binary].
 //
 //	flags       byte       bit 0     there is a previous close
 //	                       bit 1     some price has places
-//	                       bits 2-7  reserved, 0
+//	                       bit 2     the last tick was outside the session
+//	                       bit 3     and so were all
+//	                       bit 4     the feed has a running total
+//	                       bits 5-7  reserved, 0; in format 1, so are bits 2-4
 //	counts      5 uvarint  ticks, upticks, downticks, out of order, late
 //	seq         2 uvarint  the highest seen: major, minor
 //	time        8 bytes    of the last tick, in Unix nanoseconds
@@ -29,6 +35,8 @@ const (
 //	                       if bit 1
 //	volume      sum        in units of 10^-12
 //	turnover    sum        of price × size, in units of 10^-24
+//	close                  if bit 2: the session's last price with its places, and a varint of its time
+//	total                  if bit 4: with its places
 //
 // A sum is a uvarint and then a magnitude. The uvarint has the sign in bit 0,
 // in bits 1-2 how often the magnitude was divided by 10^12, and in the rest its
@@ -49,7 +57,13 @@ func appendStats(dst []byte, st *stats) []byte {
 	if st.hasPrevClose {
 		dst = appendDecimal(dst, st.prevClose, flags&statsPlaces != 0)
 	}
-	return appendFlow(dst, &st.flow)
+	if dst = appendFlow(dst, &st.flow); st.outside {
+		dst = binary.AppendVarint(appendDecimal(dst, st.close, true), st.closedAt)
+	}
+	if flags&statsTotal != 0 {
+		dst = appendDecimal(dst, st.total, true)
+	}
+	return dst
 }
 
 func (st *stats) flags() (flags byte) {
@@ -58,6 +72,15 @@ func (st *stats) flags() (flags byte) {
 	}
 	if st.last.places|st.open.places|st.high.places|st.low.places|st.prevClose.places != 0 {
 		flags |= statsPlaces
+	}
+	if st.outside {
+		flags |= statsOutside
+	}
+	if st.unopened {
+		flags |= statsUnopened
+	}
+	if st.total.coef != 0 {
+		flags |= statsTotal
 	}
 	return flags
 }
@@ -80,7 +103,12 @@ func (r *reader) stats() (in stats) {
 	if flags&statsPrevClose != 0 {
 		in.prevClose, in.hasPrevClose = r.decimal(r.varint(), flags&statsPlaces != 0), true
 	}
-	in.flow = r.flow()
+	if in.flow = r.flow(); flags&statsOutside != 0 {
+		in.offHours = offHours{outside: true, unopened: flags&statsUnopened != 0, close: r.decimal(r.varint(), true), closedAt: r.varint()}
+	}
+	if flags&statsTotal != 0 {
+		in.total = r.decimal(r.varint(), true)
+	}
 	if flags != in.flags() {
 		r.fail(errors.New("whole prices are stored with places"))
 	}
@@ -100,7 +128,7 @@ func (st *stats) check() error {
 		return fmt.Errorf("counts do not fit in %d ticks", st.ticks)
 	case floorDiv(st.time, 60e9) > int64(st.minute):
 		return errors.New("last tick is past the latest minute")
-	case !inRange(st.open) || !inRange(st.last):
+	case !inRange(st.open) || !inRange(st.dayClose()):
 		return errors.New("open or last is outside the day's range")
 	case st.volume.negative():
 		return errors.New("volume is negative")

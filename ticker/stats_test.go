@@ -29,7 +29,7 @@ func withPrevClose(t Tick, price string) Tick {
 
 func statsOf(ticks ...Tick) (st stats) {
 	for i := range ticks {
-		st.apply(&ticks[i], Seq{Major: uint64(i)}, time.UTC)
+		st.apply(&ticks[i], Seq{Major: uint64(i)}, calendar{zone: time.UTC}, ApplyLate)
 	}
 	return st
 }
@@ -193,9 +193,9 @@ func TestDayEndsWhenTheDateChanges(t *testing.T) {
 			}
 		}
 		for i, opened := range seconds {
-			day := dayOf(opened, zone)
+			day := dayOf(opened, calendar{zone: zone})
 			for j, second := range seconds {
-				if got := day.before(second, zone); got != (dates[i] < dates[j]) {
+				if got := day.before(second, calendar{zone: zone}); got != (dates[i] < dates[j]) {
 					t.Fatalf("%v: the day of %d (%s) is before %d (%s): %t", zone, opened, dates[i], second, dates[j], got)
 				}
 			}
@@ -217,7 +217,7 @@ func TestStatsAgreeWithModel(t *testing.T) {
 						history[i].Time = date.UnixNano() + rapid.Int64Range(-spread, spread).Draw(t, "offset")
 					}
 					seqs[i] = Seq{rapid.Uint64Max(3).Draw(t, "major"), rapid.Uint64().Draw(t, "minor")}
-					st.apply(&history[i], seqs[i], zone)
+					st.apply(&history[i], seqs[i], calendar{zone: zone}, ApplyLate)
 
 					stored := appendStats(nil, &st)
 					var loaded stats
@@ -259,7 +259,7 @@ func TestHotPathsDoNotAllocate(t *testing.T) {
 		if err := tick.DecodeValue(buf); err != nil {
 			t.Fatal(err)
 		}
-		st.apply(&tick, Seq{}, zone)
+		st.apply(&tick, Seq{}, calendar{zone: zone}, ApplyLate)
 		buf = appendStats(buf[:0], &st)
 		if err := st.load(buf); err != nil {
 			t.Fatal(err)
@@ -282,7 +282,7 @@ func BenchmarkApply(b *testing.B) {
 			}
 			var st stats
 			for i := uint64(0); b.Loop(); i++ {
-				st.apply(&stream[i%uint64(len(stream))], Seq{Minor: i}, zone)
+				st.apply(&stream[i%uint64(len(stream))], Seq{Minor: i}, calendar{zone: zone}, ApplyLate)
 			}
 		})
 	}

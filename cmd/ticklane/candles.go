@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/board"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
@@ -14,7 +16,7 @@ import (
 
 type candlesCommand struct {
 	*app
-	interval     ticker.Interval
+	interval     ticker.Length
 	since, until moment
 	chart        bool
 	format       report.Format
@@ -25,9 +27,9 @@ func (a *app) candlesCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "candles SYMBOL",
 		Short: "Print or draw a symbol's candles",
-		Long: `Print a symbol's candles, oldest first, by the ticks' own times. The last one is
-still open, and a time without trades has none. The group keeps each symbol's latest
-10,080 one-minute candles, and longer ones are rolled up from those.
+		Long: `Print a symbol's candles, oldest first, by the ticks' own times. A time without
+trades has none. The group stores the intervals of evaluate --candles, by default minutes,
+hours and days, and others are rolled up from those.
 
 A TIME without a zone is in the group's. A duration such as 2h is that long ago.`,
 		Example: `  ticklane candles BBCA --interval 5m --chart
@@ -35,13 +37,17 @@ A TIME without a zone is in the group's. A duration such as 2h is that long ago.
 		Args: takes(1, 1),
 		RunE: a.onTopic(c.run),
 	}
-	fs := cmd.Flags()
-	fs.Var(parsed(&c.interval, "1m", ticker.ParseInterval), "interval", "`LENGTH` of a candle, from 1m to 1d")
+	c.addFlags(cmd.Flags())
+	cmd.AddCommand(c.importCommand())
+	return cmd
+}
+
+func (c *candlesCommand) addFlags(fs *pflag.FlagSet) {
+	fs.Var(parsed(&c.interval, "1m", ticker.ParseLength), "interval", "`LENGTH` of a candle: a multiple of one that is stored, such as 5m, 4h, 1d or 1w")
 	fs.Var(parsed(&c.since, "", parseMoment), "since", "only candles that start at or after `TIME`")
 	fs.Var(parsed(&c.until, "", parseMoment), "until", "only candles that start before `TIME`")
 	fs.BoolVar(&c.chart, "chart", false, "draw the latest candles that fit on the screen")
 	formatFlag(fs, &c.format)
-	return cmd
 }
 
 func (c *candlesCommand) run(ctx context.Context, topic existing, args []string) error {
@@ -49,12 +55,14 @@ func (c *candlesCommand) run(ctx context.Context, topic existing, args []string)
 	if err != nil {
 		return err
 	}
-	q := ticker.CandleQuery{Interval: c.interval, Since: c.since.in(zone), Until: c.until.in(zone)}
+	q := ticker.CandleQuery{Length: c.interval, Since: c.since.in(zone), Until: c.until.in(zone)}
 	if c.until != nil && !q.Since.Before(q.Until) {
 		return usagef("--since (%s) must be before --until (%s)", q.Since.Format(time.RFC3339), q.Until.Format(time.RFC3339))
 	}
 	candles, err := live.Candles(ctx, topic.Topic, c.group, args[0], q)
-	if err != nil {
+	if errors.As(err, new(ticker.IntervalError)) {
+		return usageError{err}
+	} else if err != nil {
 		return err
 	}
 	if len(candles) == 0 {

@@ -13,10 +13,11 @@ const contentShown = 200
 
 // content is what a record's value was read as. At most one field is set.
 type content struct {
-	Tick        *tickFields   `json:"tick,omitempty"`
-	Rule        *ticker.Rule  `json:"rule,omitempty"`
-	RemovedRule string        `json:"removed_rule,omitempty"`
-	Alert       *ticker.Alert `json:"alert,omitempty"`
+	Tick        *tickFields    `json:"tick,omitempty"`
+	Rule        *ticker.Rule   `json:"rule,omitempty"`
+	RemovedRule string         `json:"removed_rule,omitempty"`
+	Alert       *ticker.Alert  `json:"alert,omitempty"`
+	Candle      *ticker.Candle `json:"candle,omitempty"`
 }
 
 // cell describes c, or else gives the value as it is.
@@ -31,6 +32,8 @@ func (c content) cell(value []byte) string {
 		text = strings.TrimSpace(fmt.Sprintf("rule %s: %s %v %s", c.Rule.ID, c.Rule.When, c.Rule.Level(), c.Rule.Meta))
 	case c.RemovedRule != "":
 		text = "remove rule " + c.RemovedRule
+	case c.Candle != nil:
+		text = fmt.Sprintf("candle, revision %d: %s", c.Candle.Revision, strings.Join(c.Candle.Row()[1:8], " "))
 	case c.Alert != nil:
 		a := c.Alert
 		text = strings.TrimSpace(fmt.Sprintf("alert of rule %s: %s %v at %v, %s %s", a.ID, a.When, a.Level, a.Price, a.Time.Format(time.RFC3339Nano), a.Meta))

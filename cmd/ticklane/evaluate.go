@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -44,7 +45,7 @@ stop or kill any of them: every tick counts once.
 
 In ordered mode the members share the shards, so a symbol's ticks are handled in
 order. Competing mode is a classic consumer group on the plain stream, where they
-are not. A group keeps the --mode, --from and --tz that it began with.
+are not. A group keeps the --mode, --from, --tz and --session that it began with.
 
 Both modes read what any client adds with
   XADD market-updates * symbol BBCA price 9875
@@ -93,6 +94,12 @@ func mappingFlags(fs *pflag.FlagSet, m *live.Mapping) {
 func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 	m := &c.config.Mapping
 	zoneFlag(fs, &c.config.Zone, "tz", "`ZONE` of the trading day (default the group's, or UTC)")
+	t := &c.config.Time
+	fs.Var(parsed(&t.Session, "", optional(ticker.ParseSession)), "session", "`HOURS` of the trading day in its zone, such as 09:30-16:00 (default the group's, or the whole day)")
+	fs.Var(parsed(&t.Keeps, "", optional(ticker.ParseKeeps)), "candles", "`LIST` of the intervals to store and for how long, such as 5s:1h,1m:7d,1h:2y,1d:forever (default the group's, or "+ticker.DefaultKeeps().String()+")")
+	fs.Var(parsed(&t.Late, "", optional(lateRule)), "late", "`RULE` for a tick of an earlier minute: revise its candle only, or also apply it as the last (default the group's, or revise)")
+	fs.Var(parsed(&t.MaxAhead, "", optional(atLeast(0))), "max-ahead", "a tick more than this `TIME` past its storing is a dead letter; 0 is no limit (default the group's, or 24h)")
+	fs.Var(parsed(&t.CloseAfter, "", optional(atLeast(0))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")
 	mappingFlags(fs, m)
 	fs.BoolVar(&m.Replace, "remap", false, "replace those of the topic's mapping flags that are given, for running members too")
 	fs.Var(option(&c.options, atLeast(time.Millisecond), shard.WithIdempotencyWindow), "idempotency-window", "`TIME` in which an entry that repeats an event_id is dropped (default 1h)")
@@ -133,6 +140,14 @@ func (c *evaluateCommand) memberOptions() []shard.Option {
 	addIf(c.drain, shard.Drain())
 	addIf(c.adopt, shard.Adopt())
 	return options
+}
+
+func lateRule(text string) (ticker.LateRule, error) {
+	rule, known := map[string]ticker.LateRule{"revise": ticker.ReviseLate, "apply": ticker.ApplyLate}[text]
+	if !known {
+		return rule, errors.New("give revise or apply")
+	}
+	return rule, nil
 }
 
 func startingPoint(text string) (shard.Option, error) {

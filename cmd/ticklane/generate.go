@@ -3,10 +3,12 @@ package main
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"math"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -26,6 +28,26 @@ type generateCommand struct {
 	market sim.Config
 	ticks  *int64
 	out    string
+	clock  wallClock
+}
+
+// generatedSetting is the topic's setting that names the first run of generate on it.
+const generatedSetting = "ticker.generated"
+
+// A wallClock keeps simulated times from passing the present.
+type wallClock struct {
+	now int64
+	// always is set if all ticks get the present time.
+	always bool
+}
+
+func (w *wallClock) stamp(t *ticker.Tick) {
+	if !w.always && t.Time <= w.now {
+		return
+	}
+	if w.now = max(w.now, time.Now().UnixMilli()*1e6); w.always || t.Time > w.now {
+		t.Time = w.now
+	}
 }
 
 func (a *app) generateCommand() *cobra.Command {
@@ -35,7 +57,8 @@ func (a *app) generateCommand() *cobra.Command {
 		Short: "Publish a simulated market, or write it to a file",
 		Long: `Publish the trades of a simulated Indonesia Stock Exchange: BBCA, BBRI, TLKM and
 others, with real price steps and lots, skewed volume and bursts. The same --seed
-and --symbols give the same ticks, published or written to a file.`,
+and --symbols give the same ticks, published or written to a file. Their times start
+on 2025-02-21 and never pass the present. A later run on a topic stamps all with the present.`,
 		Example: `  ticklane generate --rate 1000            # until Ctrl-C
   ticklane generate --ticks 5000000        # as fast as Redis takes them
   ticklane generate --ticks 200 --plain    # as ordinary stream entries
@@ -77,6 +100,7 @@ func (c *generateCommand) run(ctx context.Context, _ []string) error {
 				return io.EOF
 			}
 			market.Next(t)
+			c.clock.stamp(t)
 			return nil
 		},
 		pacer:  c.pacer(),
@@ -96,8 +120,15 @@ func (c *generateCommand) run(ctx context.Context, _ []string) error {
 
 func (c *generateCommand) toTopic(ctx context.Context, f feed) error {
 	return c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
+		// After another run, the market's first day would be late. In format 1 that still moves the quotes.
+		run := rand.Text()
+		first, err := topic.Settings("").Init(ctx, generatedSetting, run)
+		if err != nil {
+			return err
+		}
+		c.clock.always = first != run && topic.Format() > 1
 		pub := c.publisher(topic)
-		err := c.publish(ctx, f, pub)
+		err = c.publish(ctx, f, pub)
 		if stored := pub.Counts().Stored; stored > 0 || err == nil {
 			c.say("Published %s to %s.", report.Of(stored, "tick"), c.topic)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/board"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
@@ -36,11 +37,17 @@ prints each quote again when it has changed.`,
 		Example: `  ticklane quotes BBCA TLKM
   ticklane quotes --watch
   ticklane quotes --format json | jq -r 'select(.out_of_order > 0).symbol'`,
+		Args: takes(0, many),
 		RunE: a.onTopic(c.run),
 	}
-	formatFlag(cmd.Flags(), &c.format)
-	cmd.Flags().BoolVar(&c.watch, "watch", false, "look again twice a second, until Ctrl-C")
+	c.addFlags(cmd.Flags())
+	cmd.AddCommand(c.resetCommand())
 	return cmd
+}
+
+func (c *quotesCommand) addFlags(fs *pflag.FlagSet) {
+	formatFlag(fs, &c.format)
+	fs.BoolVar(&c.watch, "watch", false, "look again twice a second, until Ctrl-C")
 }
 
 func (c *quotesCommand) run(ctx context.Context, topic existing, symbols []string) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -20,6 +21,7 @@ type tailCommand struct {
 	since       moment
 	follow, raw bool
 	limit       int
+	output      string
 	format      report.Format
 }
 
@@ -35,6 +37,7 @@ rules is printed as it is.
 Plain entries appear once an ordered group has routed them; until then, and for a
 competing group, redis-cli XRANGE shows them.`,
 		Example: `  ticklane tail BBCA --follow
+  ticklane tail --of candles --follow
   ticklane tail --since 10s --limit 20
   ticklane tail --topic orders --raw --format json`,
 		Args: takes(0, 1),
@@ -45,6 +48,7 @@ competing group, redis-cli XRANGE shows them.`,
 	fs.BoolVarP(&c.follow, "follow", "f", false, "wait for more, until Ctrl-C")
 	fs.Var(parsed(&c.limit, "", between(1, many)), "limit", "stop after `N` records")
 	fs.BoolVar(&c.raw, "raw", false, "read no value as a tick or a rule")
+	fs.StringVar(&c.output, "of", "", "print this `OUTPUT` of the group, such as candles, in place of the topic")
 	formatFlag(fs, &c.format)
 	return cmd
 }
@@ -54,9 +58,16 @@ func (c *tailCommand) run(ctx context.Context, topic existing, keys []string) er
 	if c.since == nil && c.follow {
 		since = time.Now().Add(-time.Second)
 	}
+	source := topic.Topic
+	if c.output != "" {
+		var err error
+		if source, err = topic.Output(ctx, c.group, c.output); err != nil {
+			return err
+		}
+	}
 	printer := report.NewPrinter[recordRow](c.stdout, c.format, recordColumns)
 	err := printStream(ctx, printer, func(ctx context.Context, emit func(recordRow) error) error {
-		return shard.Scan(ctx, topic.Topic, since, c.follow, func(r *shard.Record) error {
+		return shard.Scan(ctx, source, since, c.follow, func(r *shard.Record) error {
 			if len(keys) > 0 && r.Key() != keys[0] {
 				return nil
 			}
@@ -100,6 +111,10 @@ func (c *tailCommand) newRow(r *shard.Record) recordRow {
 	case c.raw:
 	case row.Addressed:
 		row.Rule, row.RemovedRule = live.ViewChange(row.Key, r.Value())
+	case c.output != "":
+		if candle := (ticker.Candle{Symbol: row.Key}); c.output == live.CandlesOutput && candle.DecodeValue(r.Value()) == nil {
+			row.Candle = &candle
+		}
 	default:
 		row.tickFields = readTick(r.Value())
 	}

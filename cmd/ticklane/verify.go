@@ -66,11 +66,10 @@ func (c *verifyCommand) run(ctx context.Context, paths []string) error {
 }
 
 func (c *verifyCommand) passOver(ctx context.Context, topic existing, ticks *tickfile.Reader) (*live.Pass, error) {
-	zone, err := live.Zone(ctx, topic.Topic, c.group)
+	pass, err := live.PassFor(ctx, topic.Topic, c.group)
 	if err != nil {
 		return nil, err
 	}
-	pass := live.NewPass(zone)
 	_, err = c.pump(ctx, fileFeed(ticks, nil), func(_ context.Context, t *ticker.Tick) error {
 		_, err := live.Fit(topic.Topic, t)
 		pass.Add(*t)

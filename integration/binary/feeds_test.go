@@ -3,6 +3,7 @@
 package binary_test
 
 import (
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"os"
@@ -20,9 +21,11 @@ import (
 
 // A feed is a small file with one kind of fault, its flags, and some fields of its right quote.
 type feed struct {
-	File   string
-	Replay []string
-	Quote  map[string]json.RawMessage
+	File             string
+	Replay, Evaluate []string
+	Quote            map[string]json.RawMessage
+	Interval         string
+	Candles          []map[string]json.RawMessage
 }
 
 func (f feed) path() string { return filepath.Join("testdata/feeds", f.File) }
@@ -69,16 +72,27 @@ func (r *rig) entriesOf(f feed) (entries [][]string) {
 	return entries
 }
 
-func (r *rig) wantQuote(topic string, f feed, flags ...string) {
+// wantFields compares some fields of each line of JSON.
+func (r *rig) wantFields(lines string, want ...map[string]json.RawMessage) {
 	r.Helper()
-	r.run("evaluate --drain --shards 2 --topic "+topic, flags...)
-	var got map[string]json.RawMessage
-	r.must(json.Unmarshal([]byte(r.run("quotes --format json --topic "+topic)), &got))
-	for name, want := range f.Quote {
-		if string(got[name]) != string(want) {
-			r.Errorf("%s: %s is %s, want %s", topic, name, got[name], want)
+	if strings.Count(lines, "\n") != len(want) {
+		r.Fatalf("want %d objects, got:\n%s", len(want), lines)
+	}
+	for i, line := range slices.Collect(strings.Lines(lines)) {
+		var got map[string]json.RawMessage
+		r.must(json.Unmarshal([]byte(line), &got))
+		for name, value := range want[i] {
+			if string(got[name]) != string(value) {
+				r.Errorf("%s is not %s in %s", name, value, line)
+			}
 		}
 	}
+}
+
+func (r *rig) wantQuote(topic string, f feed, flags ...string) {
+	r.Helper()
+	r.run("evaluate --drain --close-after 0s --shards 2 --topic "+topic, flags...)
+	r.wantFields(r.run("quotes --format json --topic "+topic), f.Quote)
 	if dead := r.run("dead list --format json --topic " + topic); dead != "" {
 		r.Errorf("%s has dead letters: %s", topic, dead)
 	}
@@ -113,6 +127,26 @@ func TestDirtyFeeds(t *testing.T) {
 			if len(entries) > 0 {
 				r.wantQuote("each-"+f.File, f, flags...)
 			}
+		})
+	}
+}
+
+func TestFeedsWithWrongTimesAndSessions(t *testing.T) {
+	t.Parallel()
+	var feeds []feed
+	shared := &rig{TB: t, addr: redistest.RealAddr(t)}
+	shared.must(json.Unmarshal([]byte(shared.read("testdata/feeds/time.json")), &feeds))
+	for _, f := range feeds {
+		t.Run(f.File, func(t *testing.T) {
+			t.Parallel()
+			r, on := &rig{TB: t, addr: shared.addr}, " --topic "+f.File+" "
+			r.run("replay --shards 2" + on + f.path())
+			r.run("evaluate --drain"+on, f.Evaluate...)
+			quote := r.run("quotes --format json" + on)
+			r.wantFields(quote, f.Quote)
+			symbol := strings.Split(quote, `"`)[3]
+			r.wantFields(r.run("candles --format json"+on+symbol, "--interval", cmp.Or(f.Interval, "1m")), f.Candles...)
+			r.run("verify" + on + f.path())
 		})
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// A change of rules is a record that is addressed to the group. Its first byte is one of these.
+// A change of rules, candles or a quote is a record that is addressed to the group. Its first byte is one of these.
 const (
 	// deleteRule is followed by an ID.
 	deleteRule = 'd'
@@ -17,6 +17,9 @@ const (
 	putRule = 'p'
 	// addRule is putRule for an ID that was made up, so that there is no rule to look for.
 	addRule = 'a'
+	// importCandles is followed by their length in 4 bytes, and the candles.
+	importCandles = 'i'
+	resetQuote    = 'z'
 
 	putHeader = 1 + 8 + 8
 )
@@ -30,7 +33,7 @@ func encodeDelete(id string) []byte { return append([]byte{deleteRule}, id...) }
 
 // applyChange fails only where a retry would. If Redis cannot be read, the rows
 // look empty and it is the engine that fails the call.
-func applyChange(r *shard.Record, state *ticker.State) error {
+func applyChange(r *shard.Record, state *ticker.State, m *ticker.Market) error {
 	switch value := r.Value(); {
 	case len(value) > 0 && value[0] == deleteRule:
 		err := state.DeleteRule(r.Key(), string(value[1:]), r)
@@ -40,6 +43,10 @@ func applyChange(r *shard.Record, state *ticker.State) error {
 		return err
 	case len(value) > putHeader && (value[0] == putRule || value[0] == addRule):
 		return applyPut(r, state)
+	case m != nil && len(value) > 5 && value[0] == importCandles:
+		return m.Import(state, ticker.Length(binary.BigEndian.Uint32(value[1:])), value[5:], effects{r})
+	case m != nil && len(value) == 1 && value[0] == resetQuote:
+		return m.Reset(state, effects{r})
 	}
 	return errors.New("the record is addressed to the group, but is no change of rules")
 }

@@ -21,11 +21,12 @@ type Editor struct {
 	pub   *shard.Publisher
 	// loads has what each symbol's rules will come to, at most.
 	loads map[string]*ticker.RuleLoad
+	rules *ticker.Market
 }
 
 // NewEditor returns an Editor of a group's rules.
 func NewEditor(topic *shard.Topic, group string) *Editor {
-	return &Editor{topic, group, topic.NewPublisher(shard.ToGroup(group)), map[string]*ticker.RuleLoad{}}
+	return &Editor{topic, group, topic.NewPublisher(shard.ToGroup(group)), map[string]*ticker.RuleLoad{}, nil}
 }
 
 // Put sends rules, each in place of any that its symbol has with the same ID,

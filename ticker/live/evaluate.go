@@ -12,7 +12,6 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/tracing"
-	"github.com/ticklane/ticklane/ticker"
 )
 
 // Config says how a member evaluates. The zero value inherits everything.
@@ -29,12 +28,14 @@ type Config struct {
 	Logger *zap.Logger
 	// Tracer, if set, continues the OpenTelemetry trace that a tick carries.
 	Tracer trace.Tracer
+	Time   TimeRules
 }
 
 // Evaluate is one member of a group that keeps quotes and candles and fires
-// alerts. It runs as [shard.Consume] does, with the same options.
+// alerts. It runs as [shard.Consume] does, with the same options. With [shard.Drain] it
+// also waits for the clock to close the candles whose end is past.
 func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, opts ...shard.Option) error {
-	zone, err := agreeOnZone(ctx, topic, group, c.Zone)
+	market, zone, err := c.Time.agree(ctx, topic, group, c.Zone)
 	if err != nil {
 		return err
 	}
@@ -52,43 +53,9 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	defer stop()
 	follower.Go(func() { entries.follow(following) })
 
-	e := &evaluator{group: group, zone: zone, delay: c.Delay, trace: c.Trace}
+	e := &evaluator{topic: topic, group: group, zone: zone, delay: c.Delay, trace: c.Trace, log: entries.log}
+	if e.market.Store(market); market != nil {
+		opts = append([]shard.Option{shard.WithDrainDelay(market.CloseAfter)}, opts...)
+	}
 	return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), slices.Concat(opts, []shard.Option{shard.WithMultiDecoder(entries.decode)})...)
-}
-
-type evaluator struct {
-	group string
-	zone  *time.Location
-	delay time.Duration
-	trace string
-}
-
-func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) error {
-	if r.Addressed() {
-		return shard.Permanent(applyChange(r, state))
-	}
-	t := ticker.Tick{Symbol: r.Key()}
-	if err := t.DecodeValue(r.Value()); err != nil {
-		return shard.Permanent(err)
-	}
-	if !t.HasTime {
-		t.Time = r.Time().UnixNano()
-	}
-	if e.delay > 0 {
-		if err := sleep(ctx, e.delay); err != nil {
-			return err
-		}
-	}
-	entry, _ := r.Entry()
-	alerts, err := state.Apply(&t, ticker.Seq(r.ID()), ticker.Seq(entry), e.zone, r)
-	if err != nil {
-		return err
-	}
-	if len(alerts) > 0 {
-		emitAlerts(r, e.group, alerts, tracing.Headers(ctx))
-	}
-	if e.trace != "" && r.Key() == e.trace {
-		emitTrace(r)
-	}
-	return nil
 }

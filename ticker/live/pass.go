@@ -1,12 +1,14 @@
 package live
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -14,7 +16,8 @@ import (
 // those that a group must arrive at, however many members it had.
 type Pass struct {
 	zone    *time.Location
-	now     int64 // stands in for the time of a tick that has none
+	market  *ticker.Market // nil for the rules of format 1
+	now     int64          // stands in for the time of a tick that has none
 	symbols map[string]*passSymbol
 	ticks   uint64
 	alerts  []ticker.Alert
@@ -22,12 +25,28 @@ type Pass struct {
 
 type passSymbol struct {
 	ticker.State
-	rows    ticker.MemoryRows
+	rows    passRows
 	untimed bool
 	seen    map[string]bool // event IDs
 }
 
-// NewPass returns a Pass whose trading days are those of zone.
+// passRows tell of no closed candle.
+type passRows struct{ ticker.MemoryRows }
+
+func (*passRows) CloseCandle([]byte) {}
+
+// PassFor returns a Pass with a group's rules of time.
+func PassFor(ctx context.Context, topic *shard.Topic, group string) (*Pass, error) {
+	zone, err := Zone(ctx, topic, group)
+	p := NewPass(zone)
+	if err == nil {
+		p.market, err = Market(ctx, topic, group)
+	}
+	return p, err
+}
+
+// NewPass returns a Pass whose trading days are those of zone, with the rules of [ticker.State.Apply].
+// Those give what a group with the default rules does, as long as each symbol's times only rise.
 func NewPass(zone *time.Location) *Pass {
 	return &Pass{zone: zone, now: time.Now().UnixNano(), symbols: map[string]*passSymbol{}}
 }
@@ -56,7 +75,14 @@ func (p *Pass) Add(t ticker.Tick) {
 		t.Time, own.untimed = p.now, true
 	}
 	p.ticks++
-	alerts, _ := own.Apply(&t, ticker.Seq{Major: p.ticks}, ticker.Seq{}, p.zone, &own.rows) // rows in memory are never damaged
+	var alerts []ticker.Alert
+	if seq := (ticker.Seq{Major: p.ticks}); p.market == nil {
+		alerts, _ = own.Apply(&t, seq, ticker.Seq{}, p.zone, &own.rows) // rows in memory are never damaged
+	} else if fired, err := p.market.Apply(&own.State, &t, ticker.Arrival{Seq: seq, Stored: time.Unix(0, p.now)}, &own.rows); err == nil {
+		alerts, own.untimed = fired, own.untimed || t.Time > p.now
+	} else if p.ticks--; own.Ticks() == 0 { // it is a dead letter
+		delete(p.symbols, t.Symbol)
+	}
 	p.alerts = append(p.alerts, alerts...)
 }
 
@@ -106,7 +132,7 @@ func (m Mismatch) Has(field string) bool {
 // disagree. One that only one side has differs in its ticks.
 //
 // A tick without a time takes that of its publishing, which a Pass cannot
-// know. So for a symbol with such a tick, time and late are not compared.
+// know. So for a symbol with such a tick, or with one from the future, time and late are not compared.
 func (p *Pass) Compare(quotes []ticker.Quote) []Mismatch {
 	var wrong []Mismatch
 	unseen := maps.Clone(p.symbols)

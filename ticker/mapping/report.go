@@ -48,9 +48,17 @@ type Columns struct {
 // Columns describes the last Bind.
 func (tb *Table) Columns() Columns {
 	c := Columns{Taken: Spec{fields: tb.fields}.pairs()}
+	if tb.spec.candles != nil {
+		c.Taken = slices.DeleteFunc(c.Taken, func(pair string) bool { return pair == "prev_close="+none })
+		for i, f := range tb.more {
+			if f.column != 0 {
+				c.Taken = append(c.Taken, rangeTargets[i]+"="+f.name)
+			}
+		}
+	}
 	for i, name := range tb.header {
 		reads := func(f field) bool { return f.column == i+1 }
-		if slices.ContainsFunc(tb.fields[:], reads) || slices.ContainsFunc(tb.where, func(c condition) bool { return reads(c.field) }) {
+		if slices.ContainsFunc(tb.fields[:], reads) || slices.ContainsFunc(tb.more[:], reads) || slices.ContainsFunc(tb.where, func(c condition) bool { return reads(c.field) }) {
 			continue
 		}
 		if name == "" && slices.Max(tb.header) == "" {

@@ -47,6 +47,8 @@ type Spec struct {
 	where  []condition
 	values valueRules
 	each   string
+	// candles is set if a row is one.
+	candles *rangeFields
 	// format1 is set if it was stored in that format, whose meaning it keeps.
 	format1 bool
 }

@@ -18,8 +18,11 @@ import (
 type Table struct {
 	spec Spec
 	// fields and where are those of spec, with their columns.
-	fields  fields
-	where   []condition
+	fields fields
+	where  []condition
+	// more and last are the further fields of a candle, and their values.
+	more    rangeFields
+	last    Range
 	kinds   []kinds
 	header  header
 	symbol  string
@@ -64,6 +67,11 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 	fields := &tb.fields
 
 	var missing error
+	if tb.spec.candles != nil {
+		if missing = tb.bindCandles(); errors.As(missing, new(*UnsettledError)) {
+			return missing
+		}
+	}
 	locate := func(flag string, f *field) error {
 		err := h.locate(f)
 		if f.column == 0 && missing == nil {
@@ -164,6 +172,9 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 		if v[partSymbol], err = symbol, tb.spec.missing(&v); err == nil {
 			err = tb.decoder.decode(&tb.spec.values, fields, &v, t)
 		}
+	}
+	if tb.spec.candles != nil && err == nil {
+		err = tb.readRange(get)
 	}
 	for i := 0; i < len(tb.kinds) && err == nil; i++ {
 		tb.kinds[i].add(tb.header, cells)

@@ -128,7 +128,8 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for text, want := range map[string]string{
 		clean: "",
-		"symbol,price,size,time,n\nX,1,1,20240305,\"a\nX,2,1,20240305,5\"": "look like rows, first at line 2",
+		"symbol,price,size,time,n\nX,1,1,20240305,\"a\nX,2,1,20240305,5\"":                             "look like rows, first at line 2",
+		"symbol,price,time\nX,1,20240305\nX,1,20520305\n" + strings.Repeat("X,1,20240306\n", manyLate): "the time in line 3, 2052-03-05T00:00:00Z, makes 5",
 		"symbol,price\nX,0":                                                 "",
 		"symbol,price,time,lots\nX,1,20240305,2":                            "--fields size=NAME",
 		"symbol,price,size,when\nX,1,2,3":                                   "--fields time=NAME",

@@ -23,15 +23,22 @@ type file struct {
 	format  format
 
 	// ahead are the ticks that were read to find the rows' order, and aheadErr is what ended that.
-	ahead    []ticker.Tick
+	ahead    []placed
 	aheadErr error
 	// reversed is set if the rows run newest first.
 	reversed *stack
 	survey   survey
 
 	tick     ticker.Tick // the present one
+	line     int
 	counts   Counts
 	firstBad error
+}
+
+// A placed tick is one with its line.
+type placed struct {
+	ticker.Tick
+	line int
 }
 
 // openFile returns the file at its first tick.
@@ -83,7 +90,7 @@ func (f *file) advance() (err error) {
 		err = f.nextInFile(&f.tick)
 	}
 	if err == nil {
-		f.survey.add(&f.tick)
+		f.survey.add(&f.tick, f.line)
 	}
 	return err
 }
@@ -93,9 +100,11 @@ func (f *file) nextInFile(t *ticker.Tick) error {
 		if f.ahead = nil; f.aheadErr != nil {
 			return f.aheadErr
 		}
-		return f.read(t, true)
+		err := f.read(t, true)
+		f.line = f.text.number
+		return err
 	}
-	*t, f.ahead = f.ahead[0], f.ahead[1:]
+	*t, f.line, f.ahead = f.ahead[0].Tick, f.ahead[0].line, f.ahead[1:]
 	return nil
 }
 

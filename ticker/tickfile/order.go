@@ -31,9 +31,9 @@ func (f *file) looksReversed() bool {
 		if errors.Is(err, errWait) {
 			break
 		} else if f.aheadErr = err; err == nil {
-			f.ahead = append(f.ahead, t)
-			bySymbol.add(&t)
-			byRow.add(&ticker.Tick{Time: t.Time})
+			f.ahead = append(f.ahead, placed{t, f.text.number})
+			bySymbol.add(&t, 0)
+			byRow.add(&ticker.Tick{Time: t.Time}, 0)
 		}
 		if !t.HasTime {
 			break

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/mapping"
@@ -16,16 +17,28 @@ const maxSurveyed = 100_000
 // A survey notes what in a file's ticks suggests that it is read wrongly.
 type survey struct {
 	// times has each symbol's latest, and symbol and time are the last tick's.
-	times  map[string]*int64
+	times  map[string]*symbolTimes
 	symbol string
-	time   *int64
+	time   *symbolTimes
 	// forward and back count the changes of a symbol's time. The order was told by the user.
 	forward, back int64
 	told          bool
 	ticks, zeros  int64
+	// worst is the symbol that one row has made the most ticks late of.
+	worst symbolTimes
 }
 
-func (s *survey) add(t *ticker.Tick) {
+// manyLate is how many ticks one row must make late for a warning.
+const manyLate = 5
+
+type symbolTimes struct {
+	last int64
+	// The latest so far is from a line, and so many ticks in a row since have been late.
+	latest     int64
+	line, late int
+}
+
+func (s *survey) add(t *ticker.Tick, line int) {
 	if s.ticks++; t.Price.Sign() == 0 {
 		s.zeros++
 	}
@@ -34,18 +47,27 @@ func (s *survey) add(t *ticker.Tick) {
 	}
 	switch {
 	case s.time == nil:
-		if s.time = new(t.Time); s.times == nil {
-			s.times = map[string]*int64{}
+		if s.time = (&symbolTimes{latest: t.Time, line: line}); s.times == nil {
+			s.times = map[string]*symbolTimes{}
 		}
 		if len(s.times) < maxSurveyed {
 			s.times[strings.Clone(t.Symbol)] = s.time
 		}
-	case t.Time > *s.time:
+	case t.Time > s.time.last:
 		s.forward++
-	case t.Time < *s.time:
+	case t.Time < s.time.last:
 		s.back++
 	}
-	*s.time = t.Time
+	switch own := s.time; {
+	case t.Time >= own.latest:
+		*own = symbolTimes{t.Time, t.Time, line, 0}
+	case t.Time/60e9 == own.latest/60e9:
+		own.last = t.Time
+	default:
+		if own.last, own.late = t.Time, own.late+1; own.late > s.worst.late {
+			s.worst = *own
+		}
+	}
 }
 
 func (s *survey) runsBack() bool { return s.back > 0 && s.back >= 9*s.forward }
@@ -70,7 +92,7 @@ func (r *Reader) Layouts() []Layout {
 // Warnings say what may be wrong with the ticks so far, each with the flag that settles it.
 // One that several files share is given once.
 func (r *Reader) Warnings() (warnings []string) {
-	given, symbols := map[string]bool{}, map[string]*int64{}
+	given, symbols := map[string]bool{}, map[string]*symbolTimes{}
 	for _, f := range r.files {
 		maps.Copy(symbols, f.survey.times)
 		for _, text := range f.warnings() {
@@ -94,6 +116,10 @@ func (f *file) warnings() []string {
 	if taken := f.table.Columns().Taken; 0 < s.zeros && s.zeros < s.ticks {
 		price := taken[slices.IndexFunc(taken, func(pair string) bool { return strings.HasPrefix(pair, "price=") })]
 		warnings = append(warnings, fmt.Sprintf("%d of %d prices are 0, and count as trades; --where %.100q leaves them out", s.zeros, s.ticks, strings.TrimPrefix(price, "price=")+"!=0"))
+	}
+	if s.worst.late >= manyLate && f.reversed == nil && !s.runsBack() {
+		warnings = append(warnings, fmt.Sprintf("the time in line %d, %s, makes %d ticks of its symbol after it late; mend that row, or leave it out with --where",
+			s.worst.line, time.Unix(0, s.worst.latest).UTC().Format(time.RFC3339), s.worst.late))
 	}
 	switch {
 	case s.told:

@@ -65,6 +65,7 @@ type env struct {
 	reader rowReader
 	// topic and group are those of the handler.
 	topic, group string
+	competing    bool
 }
 
 // emitted is one encoded record, which ends at this offset of buf.
@@ -100,6 +101,9 @@ func (c *Call) Ext() wire.Ext { return c.ext }
 
 // Time returns when the record first reached Redis, or a timer's time.
 func (c *Call) Time() time.Time { return c.ext.Time(c.appended) }
+
+// Competing reports whether the call is one of a competing consumer.
+func (c *Call) Competing() bool { return c.env.competing }
 
 // Attempt returns 1 on the first call for the record, 2 on the second, and so on.
 func (c *Call) Attempt() int { return c.attempts + 1 }

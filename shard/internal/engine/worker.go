@@ -65,7 +65,7 @@ func (e *engine[S]) startWorker() {
 	}
 	w := &worker[S]{Batch: e.pool.idle}
 	if e.pool.idle = nil; w.Batch == nil {
-		w.Batch = &Batch[S]{env: env{reader: e, topic: e.cfg.Topic, group: e.cfg.Group}}
+		w.Batch = &Batch[S]{env: env{reader: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.whole}}
 	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	w.env.ctx = w.ctx

@@ -15,7 +15,7 @@ type drain struct {
 	*member
 	// handled is how many records the group had finished at the last look, and moved how many its outboxes had.
 	handled, moved int64
-	// Timers count if they are due by cutoff: when the group was first seen to have finished those records.
+	// Timers count if they are due by cutoff: when the group was first seen to have finished those records, plus any delay.
 	cutoff wire.Micros
 }
 
@@ -49,7 +49,7 @@ func (d *drain) look(ctx context.Context) (drained bool, err error) {
 		return false, err
 	}
 	if own.handled != d.handled {
-		d.handled, d.cutoff = own.handled, own.now
+		d.handled, d.cutoff = own.handled, own.now+wire.Micros(d.cfg.DrainDelay.Microseconds())
 	}
 	if own.due <= d.cutoff {
 		return false, nil

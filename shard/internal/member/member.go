@@ -38,6 +38,7 @@ type Config struct {
 	Name                 string
 	Start                store.Start
 	Drain                bool
+	DrainDelay           time.Duration
 	Lease, Grace, Linger time.Duration
 	Engines              engine.Factory
 	Policy               engine.Policy

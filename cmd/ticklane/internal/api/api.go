@@ -130,6 +130,8 @@ func fail(w http.ResponseWriter, err error) {
 		code = r.code
 	case errors.Is(err, shard.ErrNotFound), errors.Is(err, live.ErrNoTicks):
 		code = http.StatusNotFound
+	case errors.As(err, new(ticker.IntervalError)):
+		code = http.StatusBadRequest
 	case errors.Is(err, ticker.ErrTooManyRules):
 		code = http.StatusConflict
 	}

@@ -41,7 +41,7 @@ paths:
       summary: A symbol's candles, oldest first
       parameters:
         - { $ref: "#/components/parameters/Symbol" }
-        - { name: interval, in: query, description: Whole minutes from 1m to 1d, schema: { type: string, default: 1m } }
+        - { name: interval, in: query, description: A multiple of a stored interval such as 5s or 15m or 1w, schema: { type: string, default: 1m } }
         - { name: since, in: query, description: Only those that start at or after this, schema: { type: string, format: date-time } }
         - { name: until, in: query, description: Only those that start before this, schema: { type: string, format: date-time } }
         - { name: latest, in: query, description: Only the last so many of them, schema: { $ref: "#/components/schemas/Limit" } }
