@@ -19,6 +19,9 @@ const (
 // clockSkew is how far a tick's time may be past its storing, and still be believed.
 const clockSkew = 2 * time.Second
 
+// MinCloseAfter keeps the candles of a replay from closing after each tick.
+const MinCloseAfter = 100 * time.Millisecond
+
 // ErrTooFarAhead is wrapped by the error for a tick that is past [Market.MaxAhead].
 var ErrTooFarAhead = errors.New("its time is too far ahead")
 
@@ -31,6 +34,7 @@ type Market struct {
 	// MaxAhead, unless it is 0, is how far a tick's time may be past its storing.
 	MaxAhead time.Duration
 	// CloseAfter is how long a candle stays open past its end, and past the storing of its symbol's last tick.
+	// Less than [MinCloseAfter] counts as that.
 	CloseAfter time.Duration
 	Keeps      Keeps // not empty
 }
@@ -48,6 +52,8 @@ type Effects interface {
 	// CloseCandle is given what [Candle.DecodeValue] reads, and does not keep it.
 	CloseCandle(value []byte)
 }
+
+func (m *Market) closeAfter() time.Duration { return max(m.CloseAfter, MinCloseAfter) }
 
 func (m *Market) calendar() calendar { return calendar{m.Zone, m.Session} }
 
@@ -95,7 +101,7 @@ func (m *Market) Alarm(s *State) (at time.Time, sooner bool) {
 	if b.alarm < b.stored-time.Minute.Milliseconds() { // it was never called, as for a State that was put back
 		b.alarm = endOfTime
 	}
-	due := min(b.straysDue, b.due(s.history.open.ticks > 0)) + m.CloseAfter.Milliseconds()
+	due := min(b.straysDue, b.due(s.history.open.ticks > 0)) + m.closeAfter().Milliseconds()
 	if due >= b.alarm || due >= endOfTime {
 		return time.Time{}, false
 	}
@@ -110,7 +116,7 @@ func (m *Market) Close(s *State, now time.Time, to Effects) error {
 	}
 	w := m.writer(s, to)
 	w.alarm = endOfTime
-	w.closeByClock(now.Add(-m.CloseAfter).UnixMilli())
+	w.closeByClock(now.Add(-m.closeAfter()).UnixMilli())
 	return w.err
 }
 

@@ -99,7 +99,7 @@ func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 	fs.Var(parsed(&t.Keeps, "", optional(ticker.ParseKeeps)), "candles", "`LIST` of the intervals to store and for how long, such as 5s:1h,1m:7d,1h:2y,1d:forever (default the group's, or "+ticker.DefaultKeeps().String()+")")
 	fs.Var(parsed(&t.Late, "", optional(lateRule)), "late", "`RULE` for a tick of an earlier minute: revise its candle only, or also apply it as the last (default the group's, or revise)")
 	fs.Var(parsed(&t.MaxAhead, "", optional(atLeast(0))), "max-ahead", "a tick more than this `TIME` past its storing is a dead letter; 0 is no limit (default the group's, or 24h)")
-	fs.Var(parsed(&t.CloseAfter, "", optional(atLeast(0))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")
+	fs.Var(parsed(&t.CloseAfter, "", optional(atLeast(ticker.MinCloseAfter))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")
 	mappingFlags(fs, m)
 	fs.BoolVar(&m.Replace, "remap", false, "replace those of the topic's mapping flags that are given, for running members too")
 	fs.Var(option(&c.options, atLeast(time.Millisecond), shard.WithIdempotencyWindow), "idempotency-window", "`TIME` in which an entry that repeats an event_id is dropped (default 1h)")

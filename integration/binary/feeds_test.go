@@ -91,7 +91,7 @@ func (r *rig) wantFields(lines string, want ...map[string]json.RawMessage) {
 
 func (r *rig) wantQuote(topic string, f feed, flags ...string) {
 	r.Helper()
-	r.run("evaluate --drain --close-after 0s --shards 2 --topic "+topic, flags...)
+	r.run("evaluate --drain --close-after 100ms --shards 2 --topic "+topic, flags...)
 	r.wantFields(r.run("quotes --format json --topic "+topic), f.Quote)
 	if dead := r.run("dead list --format json --topic " + topic); dead != "" {
 		r.Errorf("%s has dead letters: %s", topic, dead)

@@ -55,7 +55,7 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 
 	e := &evaluator{topic: topic, group: group, zone: zone, delay: c.Delay, trace: c.Trace, log: entries.log}
 	if e.market.Store(market); market != nil {
-		opts = append([]shard.Option{shard.WithDrainDelay(market.CloseAfter)}, opts...)
+		opts = append([]shard.Option{shard.WithDrainDelay(max(market.CloseAfter, ticker.MinCloseAfter))}, opts...)
 	}
 	return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), slices.Concat(opts, []shard.Option{shard.WithMultiDecoder(entries.decode)})...)
 }
