@@ -29,7 +29,8 @@ func (a *app) statusCommand() *cobra.Command {
 		Short: "Show which shard is behind, and why",
 		Long: `Show how far the group has come, the topic's load and other groups, and Redis's memory.
 Lag counts the records that the group has yet to finish, unrouted ones included. A
-rate is what arrived a second, over the last five.
+rate is what arrived a second, over the last five. Silence is the time since a
+record was last published to the topic.
 
 An ordered group lists each shard's owner; a competing one lists what each consumer
 has handled and has pending. csv has that list alone.`,

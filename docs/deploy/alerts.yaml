@@ -18,6 +18,15 @@ groups:
         for: 2m
         labels: { severity: page }
         annotations: { summary: No ticklane process is being scraped. }
+      # A closed market is silent too. To keep to its hours, here 02:00 to 09:00 UTC on
+      # Monday to Friday, add this line to the expression:
+      #   and on () (hour() >= 2 < 9 and day_of_week() >= 1 <= 5)
+      - alert: TicklaneFeedSilent # a notifier's topic has only the alerts that fire
+        expr: |
+          max by (topic) (ticklane_silence_seconds{topic!~".+/.+/alerts"}) > 60
+        for: 2m
+        labels: { severity: page }
+        annotations: { summary: Nothing has been published to the topic for minutes. Check its producers. }
       - alert: TicklaneRedisAway
         expr: max by (topic, group) (ticklane_redis_up) == 0
         for: 1m

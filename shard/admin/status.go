@@ -30,6 +30,13 @@ type Status struct {
 	Paused, PublishersPaused bool
 	// Reshard is nil unless a reshard is in hand, or the group has yet to cross.
 	Reshard *Reshard
+
+	// LastPublished is when a frame or a plain entry last reached the topic, on Redis's clock,
+	// or zero if none is known. Timers and addressed records do not count. An entry whose ID
+	// is not its time of arrival counts from when a member or a call of Status first saw it.
+	LastPublished time.Time
+	// Silence is the time since then, or else since the topic was created.
+	Silence time.Duration
 }
 
 // Figures say how far a group, or a part of it, has come.
@@ -103,17 +110,22 @@ func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
 	var s Status
 	err := a.topic.WithGroup(ctx, group, func(g *store.Group) error {
 		s = Status{Mode: store.Mode(g.Competing), Paused: g.Paused}
+		var feed store.Feed
 		describe := a.describeOrdered
 		if g.Competing {
 			describe = describeCompeting
 		}
-		if err := describe(ctx, g, &s); err != nil {
+		if err := describe(ctx, g, &s, &feed); err != nil {
 			return err
 		}
 		if g.Paused && s.Lag > 0 {
 			s.Stalled = "the group is paused"
 		}
-		return cmp.Or(s.describeTopic(ctx, g), a.describeOutboxes(ctx, g, &s))
+		if err := s.describeTopic(ctx, g, &feed); err != nil {
+			return err
+		}
+		s.LastPublished, s.Silence = feed.Last(), feed.Silence()
+		return a.describeOutboxes(ctx, g, &s)
 	})
 	if err != nil {
 		return s, fmt.Errorf("describe group %q of topic %q: %w", group, a.topic.Name, err)
@@ -141,11 +153,12 @@ func (a *Admin) describeOutboxes(ctx context.Context, g *store.Group, s *Status)
 }
 
 // describeTopic adds what waits for g in later generations.
-func (s *Status) describeTopic(ctx context.Context, g *store.Group) error {
+func (s *Status) describeTopic(ctx context.Context, g *store.Group, feed *store.Feed) error {
 	now, err := g.Topic.Reload(ctx)
 	if err != nil {
 		return err
 	}
+	feed.Add(now.Feed)
 	if s.PublishersPaused = now.Paused; g.Competing {
 		return nil
 	}
@@ -153,23 +166,25 @@ func (s *Status) describeTopic(ctx context.Context, g *store.Group) error {
 		return err
 	}
 	for _, later := range now.Since(g.Topic.Generation() + 1) {
-		progress, err := later.Progress(ctx, true, g.In(later).Tasks()...)
+		progress, err := later.Survey(ctx, g.In(later).Tasks()...)
 		if err != nil {
 			return err
 		}
 		for _, p := range progress {
 			s.add(Figures{Lag: p.Unread, Age: p.Age})
+			feed.Add(p.Feed)
 		}
 	}
 	return nil
 }
 
-func describeCompeting(ctx context.Context, g *store.Group, s *Status) error {
-	progress, err := g.Topic.Progress(ctx, true, g.Tasks()...)
+func describeCompeting(ctx context.Context, g *store.Group, s *Status, feed *store.Feed) error {
+	progress, err := g.Topic.Survey(ctx, g.Tasks()...)
 	if err != nil {
 		return err
 	}
 	s.Figures = figures(progress[0])
+	feed.Add(progress[0].Feed)
 	consumers, err := g.Consumers(ctx)
 	for _, c := range consumers {
 		s.Members = append(s.Members, Member{Name: c.Name, Live: c.Live, Handled: c.Handled, Pending: c.Pending, Oldest: c.Oldest})
@@ -180,12 +195,12 @@ func describeCompeting(ctx context.Context, g *store.Group, s *Status) error {
 	return err
 }
 
-func (a *Admin) describeOrdered(ctx context.Context, g *store.Group, s *Status) error {
+func (a *Admin) describeOrdered(ctx context.Context, g *store.Group, s *Status, feed *store.Feed) error {
 	t := g.Topic
 	// The router comes first, so that a record on its way is not missed.
 	if !t.IsOutput {
 		_, lease := t.RouterKeys()
-		router, err := a.describeTasks(ctx, t, []store.Task{t.Router()}, []string{lease})
+		router, err := a.describeTasks(ctx, t, []store.Task{t.Router()}, []string{lease}, feed)
 		if err != nil {
 			return err
 		}
@@ -196,7 +211,7 @@ func (a *Admin) describeOrdered(ctx context.Context, g *store.Group, s *Status) 
 		}
 	}
 	var err error
-	if s.Shards, err = a.describeTasks(ctx, t, g.Tasks(), g.Leases()); err != nil {
+	if s.Shards, err = a.describeTasks(ctx, t, g.Tasks(), g.Leases(), feed); err != nil {
 		return err
 	}
 	for _, shard := range s.Shards {
@@ -212,14 +227,15 @@ func (a *Admin) describeOrdered(ctx context.Context, g *store.Group, s *Status) 
 	return err
 }
 
-func (a *Admin) describeTasks(ctx context.Context, t *store.Topic, tasks []store.Task, leases []string) ([]Shard, error) {
-	progress, err := t.Progress(ctx, true, tasks...)
+func (a *Admin) describeTasks(ctx context.Context, t *store.Topic, tasks []store.Task, leases []string, feed *store.Feed) ([]Shard, error) {
+	progress, err := t.Survey(ctx, tasks...)
 	if err != nil {
 		return nil, err
 	}
 	holders, err := a.client.holders(ctx, leases)
 	shards := make([]Shard, len(holders))
 	for i, h := range holders {
+		feed.Add(progress[i].Feed)
 		shards[i] = Shard{Shard: tasks[i].Shard, Owner: h.Name, Epoch: h.Epoch, Figures: figures(progress[i])}
 		if h.Name == "" && shards[i].Stalled != "" && shards[i].Halted == "" {
 			shards[i].Stalled = "no member owns it"

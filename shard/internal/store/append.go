@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -44,19 +45,21 @@ type Target struct {
 	log  []Log // empty for a stream of plain entries
 	t    *Topic
 	keys []string
+	// addressed is set if the frames are for one group.
+	addressed bool
 }
 
 // Target returns a shard, or the plain stream, or in its place the inbox of an addressee.
 func (t *Topic) Target(shard int, addressee string) Target {
 	if shard != Plain {
 		log := Log{t, shard}
-		return Target{[]Log{log}, t, append(log.keys(), t.marksKey(shard))}
+		return Target{[]Log{log}, t, append(log.keys(), t.marksKey(shard)), addressee != ""}
 	}
 	stream := t.Name
 	if addressee != "" {
 		stream = t.home.group(addressee).key(partInbox)
 	}
-	return Target{nil, t, []string{t.home.key(partMeta), stream, t.marksKey(Plain)}}
+	return Target{nil, t, []string{t.home.key(partMeta), stream, t.marksKey(Plain)}, false}
 }
 
 // Key returns one of the target's keys, which all have one master.
@@ -64,10 +67,14 @@ func (g Target) Key() string { return g.keys[0] }
 
 // Append returns the call that appends a frame to a shard, or else entries, each of names and values.
 func (g Target) Append(m Move, frame wire.Frame, entries [][]string) *Call {
-	c := &Call{Script: appendScript, Keys: g.keys, Args: make(Args, 0, 8), Replicas: g.t.Replicas, Appends: g.log, Size: len(frame)}
+	c := &Call{Script: appendScript, Keys: g.keys, Args: make(Args, 0, 9), Replicas: g.t.Replicas, Appends: g.log, Size: len(frame)}
 	c.Args.add(g.t.id, m.Producer, position(m.From), position(m.To), int64(m.Keep.Seconds()))
 	if frame != nil {
 		c.Args.add(frame.Count(), frame.Checksum(), []byte(frame))
+		// What the router moves was published when it reached the plain stream.
+		if g.addressed || strings.HasPrefix(m.Producer, "router") {
+			c.Args.add("aside")
+		}
 	} else {
 		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, len(entries)*(1+len(entries[0])))
 	}

@@ -53,7 +53,7 @@ func (t *Topic) Reload(ctx context.Context) (*Topic, error) {
 // describe sets all that meta tells.
 func (t *Topic) describe(meta map[string]string) {
 	t.id, t.Retention, t.Paused = meta["id"], readRetention(meta), meta["paused"] == "1"
-	t.generations = readGenerations(meta)
+	t.generations, t.Feed = readGenerations(meta), readFeed(meta)
 	t.generation, t.tags = t.open, t.layouts[t.open]
 	t.sawFormat(meta[formatField])
 	if known := t.Latest(); known == nil || known.open < t.open {

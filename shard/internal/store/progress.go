@@ -37,6 +37,9 @@ type Progress struct {
 
 	// Halted and Waiting say why the task stands still.
 	Halted, Waiting string
+
+	// Feed is that of the task's stream. Only Survey finds it.
+	Feed Feed
 }
 
 // Idle reports whether nothing is left to do but what is held.
@@ -69,15 +72,24 @@ func (p Progress) Stall() string {
 
 // Progress describes some of t's tasks. Finding a shard's Age costs a frame's read.
 func (t *Topic) Progress(ctx context.Context, ages bool, tasks ...Task) ([]Progress, error) {
+	return t.progress(ctx, ages, false, tasks)
+}
+
+// Survey is Progress with each Age and Feed. Finding a shard's Feed costs another frame's read.
+func (t *Topic) Survey(ctx context.Context, tasks ...Task) ([]Progress, error) {
+	return t.progress(ctx, true, true, tasks)
+}
+
+func (t *Topic) progress(ctx context.Context, ages, feeds bool, tasks []Task) ([]Progress, error) {
 	calls := make([]*Call, len(tasks))
 	for i, l := range tasks {
 		group := l.groupName()
 		if l.Shard == Plain {
 			keys := append([]string{t.home.key(partMeta), t.Name}, l.keys(partProgress, partDead, partInbox)...)
-			calls[i] = progressPlainScript.call(keys, t.id, group)
+			calls[i] = progressPlainScript.call(append(keys, t.Router().key(partProgress)), t.id, group, feeds)
 		} else {
 			keys := append(Log{t, l.Shard}.keys(), l.keys(partProgress, partParked, partDead, partInbox, partDue)...)
-			calls[i] = progressScript.call(keys, t.id, group, ages)
+			calls[i] = progressScript.call(keys, t.id, group, ages, feeds)
 		}
 	}
 	if err := t.run(ctx, calls...); err != nil {
@@ -98,6 +110,7 @@ func (t *Topic) Progress(ctx context.Context, ages bool, tasks ...Task) ([]Progr
 			Conflicts: n("conflicts"), Evicted: n("dead_evicted"),
 			Halted: cmp.Or(f["halted"], f["torn"]), Waiting: f["waiting"],
 			Timers: n("timers"), Due: wire.Never, Now: wire.MicrosOf(now),
+			Feed: Feed{last: wire.Micros(n("fed")), now: wire.MicrosOf(now)},
 		}
 		if f["due"] != "" {
 			all[i].Due = wire.Micros(n("due"))

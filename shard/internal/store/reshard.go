@@ -86,7 +86,10 @@ func sealLogs(ctx context.Context, old, _ *Topic) error {
 	})
 	err := old.runDurably(ctx, seals...)
 	old.announce(ctx, seals...)
-	return err
+	if err != nil {
+		return err
+	}
+	return old.keepFed(ctx, seals)
 }
 
 func keepMarks(ctx context.Context, old, _ *Topic) error { return old.keepMarks(ctx) }

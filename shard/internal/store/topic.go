@@ -42,6 +42,8 @@ type Topic struct {
 	Retention Retention
 	// Paused is whether its publishers had to wait then.
 	Paused bool
+	// Feed is what its meta knew then, which covers the sealed generations.
+	Feed Feed
 
 	id string
 	generations
@@ -100,6 +102,7 @@ func (t *Topic) load(ctx context.Context, first, format int, newTags func() []st
 	if err := cmp.Or(t.createLogs(ctx), t.excludeOld(ctx)); err != nil {
 		return err
 	}
+	t.watch(ctx)
 	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
 }
 

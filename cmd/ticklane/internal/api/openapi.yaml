@@ -175,6 +175,11 @@ components:
         group: { type: string }
         paused: { type: boolean }
         publishers_paused: { type: boolean }
+        silence_seconds: { type: number, description: "The time since last_published, or else since the topic was created" }
+        last_published:
+          type: string
+          format: date-time
+          description: When a record last reached the topic, on Redis's clock. Timers and rules do not count. Absent if none is known
         reshard:
           type: object
           description: Present until the group has crossed to the topic's new shards

@@ -1,6 +1,6 @@
 -- A competing consumer's heartbeat. It also removes consumers that have left
--- and hold nothing, forgets them after a day, joins the acked ranges, and
--- looks for lost entries.
+-- and hold nothing, forgets them after a day, joins the acked ranges, notes
+-- when the last entry came, and looks for lost entries.
 -- KEYS   1 meta   2 the plain stream   3 inbox   4 progress
 --        5 consumers: name -> deadline in ms   6 their counts   7 their receipts   8 acked
 --        9 the same as 5, or in format 1 the hash that has older builds' consumers too
@@ -9,6 +9,7 @@
 -- Reply  "ok", the number of entries found lost, and the names of consumers
 --        that are not ticklane's | "lost" | "deleted"
 --#include plain
+--#include fed_plain
 local meta, plain, inbox, progress, newer, counts, receipts, acked, consumers = unpack(KEYS)
 local id, group, consumer, ttl, patience = arg(), arg(), arg(), arg(), tonumber(arg())
 if redis.call('HGET', meta, 'id') ~= id then
@@ -55,7 +56,7 @@ end
 -- Trimming a plain stream leaves no gap to see, so entries are counted: each is
 -- settled, pending, after the cursor, or lost. While the group is behind, that
 -- is a lower bound. Another program may have acknowledged what is missing.
-local added, length = stream_size(plain)
+local added, length, last_id = stream_size(plain)
 local behind = redis.call('XRANGE', plain, '(' .. own['last-delivered-id'], '+', 'COUNT', 1)[1]
 local due = added - own.pending - (behind and length or 0)
 local lost = due - (redis.call('HGET', progress, 'settled') or due)
@@ -64,4 +65,5 @@ if lost > 0 then
   redis.call('HSET', progress, 'settled', int(due))
   redis.call('HINCRBY', progress, 'lost', reply[2])
 end
+plain_fed(meta, last_id)
 return reply
