@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 var (
@@ -86,16 +88,17 @@ func sealLogs(ctx context.Context, old, _ *Topic) error {
 	})
 	err := old.runDurably(ctx, seals...)
 	old.announce(ctx, seals...)
-	if err != nil {
-		return err
+	// The logs will be deleted, so openGeneration keeps when they were last published to.
+	for _, c := range seals {
+		old.Feed.Add(Feed{last: wire.Micros(number(c.result().at(0).text()))})
 	}
-	return old.keepFed(ctx, seals)
+	return err
 }
 
 func keepMarks(ctx context.Context, old, _ *Topic) error { return old.keepMarks(ctx) }
 
 func openGeneration(ctx context.Context, old, next *Topic) error {
-	return old.runDurably(ctx, turnScript.call(old.home.keys(partMeta), old.id, old.generation, next.generation))
+	return old.runDurably(ctx, turnScript.call(old.home.keys(partMeta), old.id, old.generation, next.generation, int64(old.Feed.last)))
 }
 
 // bringAlong brings an output to the generation of the group that writes to it.

@@ -2,15 +2,9 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
-)
-
-var (
-	watchScript   = newScript("watch")
-	keepFedScript = newScript("keep_fed")
 )
 
 // A Feed gathers, from the parts of a topic, when it was last published to.
@@ -36,22 +30,4 @@ func (f *Feed) Last() time.Time {
 // Silence returns the time since Last, or else since the topic was created or first looked at.
 func (f *Feed) Silence() time.Duration {
 	return time.Duration(max(0, f.now-cmp.Or(f.last, f.watched, f.now))) * time.Microsecond
-}
-
-// watch starts a new topic's silence. If that fails, the first status does.
-func (t *Topic) watch(ctx context.Context) {
-	keys := t.home.keys(partMeta)
-	if !t.IsOutput {
-		keys = append(keys, t.Name)
-	}
-	t.client.Exchange(ctx, watchScript.call(keys, t.id))
-}
-
-// keepFed saves what the seals tell of the last frame, since their logs will be deleted.
-func (t *Topic) keepFed(ctx context.Context, seals []*Call) error {
-	var last int64
-	for _, c := range seals {
-		last = max(last, number(c.result().at(0).text()))
-	}
-	return t.runDurably(ctx, keepFedScript.call(t.home.keys(partMeta), t.id, last))
 }

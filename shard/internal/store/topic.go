@@ -25,6 +25,7 @@ const (
 var (
 	setScript       = newScript("set")
 	createScript    = newScript("create")
+	readyScript     = newScript("ready")
 	noteScript      = newScript("note")
 	preflightScript = newScript("preflight")
 )
@@ -102,8 +103,11 @@ func (t *Topic) load(ctx context.Context, first, format int, newTags func() []st
 	if err := cmp.Or(t.createLogs(ctx), t.excludeOld(ctx)); err != nil {
 		return err
 	}
-	t.watch(ctx)
-	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
+	keys := t.home.keys(partMeta)
+	if !t.IsOutput {
+		keys = append(keys, t.Name)
+	}
+	return t.run(ctx, readyScript.call(keys, t.id))
 }
 
 func (t *Topic) createLogs(ctx context.Context) error {
