@@ -25,6 +25,7 @@ const (
 var (
 	setScript       = newScript("set")
 	createScript    = newScript("create")
+	readyScript     = newScript("ready")
 	noteScript      = newScript("note")
 	preflightScript = newScript("preflight")
 )
@@ -42,6 +43,8 @@ type Topic struct {
 	Retention Retention
 	// Paused is whether its publishers had to wait then.
 	Paused bool
+	// Feed is what its meta knew then, which covers the sealed generations.
+	Feed Feed
 
 	id string
 	generations
@@ -100,7 +103,11 @@ func (t *Topic) load(ctx context.Context, first, format int, newTags func() []st
 	if err := cmp.Or(t.createLogs(ctx), t.excludeOld(ctx)); err != nil {
 		return err
 	}
-	return t.note(ctx, t.home.key(partMeta), "HSET", "ready", 1)
+	keys := t.home.keys(partMeta)
+	if !t.IsOutput {
+		keys = append(keys, t.Name)
+	}
+	return t.run(ctx, readyScript.call(keys, t.id))
 }
 
 func (t *Topic) createLogs(ctx context.Context) error {
