@@ -12,6 +12,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/tracing"
+	"github.com/ticklane/ticklane/ticker"
 )
 
 // Config says how a member evaluates. The zero value inherits everything.

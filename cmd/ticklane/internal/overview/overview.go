@@ -24,6 +24,9 @@ type Overview struct {
 	Paused           bool     `json:"paused"`
 	PublishersPaused bool     `json:"publishers_paused"`
 	Reshard          *Reshard `json:"reshard,omitempty"`
+	// SilenceSeconds is the time since LastPublished, or else since the topic was created.
+	SilenceSeconds float64   `json:"silence_seconds"`
+	LastPublished  time.Time `json:"last_published,omitzero"`
 	// Skew is the busiest shard's load over the mean, or 0 if there is too little to tell.
 	Skew     float64  `json:"skew"`
 	Members  []Member `json:"members"`
@@ -126,6 +129,7 @@ func Read(ctx context.Context, ops *admin.Admin, topic, group string) (Overview,
 	o := Overview{
 		Mode: status.Mode, Figures: newFigures(status.Figures), Topic: topic, Group: group,
 		Paused: status.Paused, PublishersPaused: status.PublishersPaused, Reshard: (*Reshard)(status.Reshard),
+		SilenceSeconds: seconds(status.Silence), LastPublished: status.LastPublished.UTC(),
 	}
 	o.Members = report.Rows(status.Members, func(m admin.Member) Member {
 		return Member{m.Name, m.Live, m.Shards, m.Handled, m.Pending, seconds(m.Oldest)}

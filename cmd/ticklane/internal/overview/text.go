@@ -44,6 +44,7 @@ func (o *Overview) summarize(w io.Writer) {
 	say("Timers:", only(o.Timers > 0, report.Count(o.Timers)+" waiting"+only(o.OverdueSeconds > 0, ", the oldest overdue by "+durationText(o.OverdueSeconds))))
 	say("Emits to:", report.Rows(o.Outboxes, func(b Outbox) string { return b.Topic + ": behind by " + lagText(b.Lag, b.LagSeconds) })...)
 	say("Traffic:", fmt.Sprintf("%s a second, %s retained", report.Of(int64(o.Rate+0.5), "record"), report.Count(o.Length)))
+	say("Silence:", o.silenceText())
 	if o.Ordered() {
 		say("Load:", only(o.Skew > 0, fmt.Sprintf("the busiest shard has %.1f times the mean", o.Skew)))
 		say("Hot keys:", report.Rows(o.Shards, Shard.hotText)...)
@@ -69,6 +70,13 @@ func lagText(records int64, seconds float64) string {
 
 func durationText(seconds float64) string {
 	return time.Duration(seconds * float64(time.Second)).Round(time.Millisecond).String()
+}
+
+func (o *Overview) silenceText() string {
+	if o.LastPublished.IsZero() {
+		return durationText(o.SilenceSeconds) + ", with no record yet"
+	}
+	return durationText(o.SilenceSeconds) + ", since " + o.LastPublished.Format(time.RFC3339)
 }
 
 func (f Figures) counts() string {
