@@ -66,6 +66,9 @@ func (b *book) due(open bool) int64 {
 	return min(max(min(end, endOfTime/1000+1)*1000, b.stored), endOfTime)
 }
 
+// holds reports whether a tick is of the open bar's time.
+func (b *book) holds(t *Tick) bool { return uint64(t.Time-b.start*1e9) < uint64(b.base)*1e9 }
+
 // rowOf returns the start of the row that holds a candle.
 func (b *book) rowOf(l Length, start int64) int64 {
 	if l != b.base {

@@ -71,6 +71,11 @@ func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, erro
 		return nil, fmt.Errorf("%w: %s is %v past its storing, and the limit is %v",
 			ErrTooFarAhead, time.Unix(0, t.Time).UTC().Format(time.RFC3339Nano), lead.Round(time.Second), m.MaxAhead)
 	}
+	if b, open := &s.book, &s.history.open; !ahead && !t.SizeIsTotal && open.ticks > 0 && b.holds(t) { // as most do
+		b.stored, b.ahead = max(b.stored, stored/1e6), 0
+		open.addByTime(t)
+		return s.quote(t, at.Seq, at.Entry, m.calendar(), m.Late, to)
+	}
 	w := m.writer(s, to)
 	quoted := t
 	if ahead || t.SizeIsTotal {

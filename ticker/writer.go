@@ -34,7 +34,7 @@ func (w *writer) add(t *Tick, stored int64, ahead bool) {
 	} else {
 		w.ahead = 0
 	}
-	if w.bar.ticks == 0 || uint64(t.Time-w.book.start*1e9) >= uint64(w.base)*1e9 {
+	if w.bar.ticks == 0 || !w.holds(t) {
 		start := floorDiv(t.Time, int64(w.base)*1e9) * int64(w.base)
 		if !ahead && w.book.start*1000 > w.stored+clockSkew.Milliseconds() { // the feed's clock was put right
 			w.leave()

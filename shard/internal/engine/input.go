@@ -229,9 +229,10 @@ func (e *engine[S]) resolve(from Feed, fed uint64, missing *[]*cell[S]) (*feed[S
 	return b, from.Records
 }
 
-// takeFresh gives w the next records whose keys are free, and parks the others.
-func (e *engine[S]) takeFresh(w *worker[S]) {
-	for w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full() {
+// takeFresh gives w the next records whose keys are free, and parks the others. It reports
+// whether it has stopped for a key's parked records that are ready, which could else grow faster than they run.
+func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
+	for !yielded && w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full() {
 		call := w.spare()
 		c := e.advance(e.input.loaded[0], call)
 		switch late := c != nil && e.timers.count > 0 && e.afterTimer(c, call); {
@@ -239,6 +240,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) {
 		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
 		case late || !w.mayAdd(c):
 			e.enqueue(e.park(c, call.message(c.key)))
+			yielded = c.ready && e.policy.BatchSize == 1
 		default:
 			w.add(c)
 			w.room--
@@ -250,6 +252,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) {
 	if e.blocked() {
 		e.hurryWaiting()
 	}
+	return yielded
 }
 
 // mayAdd reports whether no earlier record of a key waits or runs outside b.

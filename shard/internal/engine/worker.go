@@ -103,11 +103,10 @@ func (e *engine[S]) take(w *worker[S]) bool {
 	if e.pool.parkedsTurn && len(e.parking.ready) > 0 {
 		e.takeParked(w)
 	}
-	if len(w.calls) > 0 || !e.lingering() {
-		e.takeFresh(w)
-	}
-	if len(e.parking.ready) > 0 {
-		e.takeParked(w)
+	for again := true; again; again = again && len(w.calls) == 0 {
+		if again = (len(w.calls) > 0 || !e.lingering()) && e.takeFresh(w); len(e.parking.ready) > 0 {
+			e.takeParked(w)
+		}
 	}
 	if len(w.calls) == 0 {
 		return false
