@@ -25,6 +25,8 @@ var printed = map[string]reflect.Type{
 	"ticklane alert list":       reflect.TypeFor[ticker.Rule](),
 	"ticklane bench":            reflect.TypeFor[bench.Report](),
 	"ticklane candles":          reflect.TypeFor[ticker.Candle](),
+	"ticklane candles import":   reflect.TypeFor[ticker.Candle](),
+	"ticklane quotes reset":     reflect.TypeFor[ticker.Quote](),
 	"ticklane dead list":        reflect.TypeFor[deadRow](),
 	"ticklane doctor":           reflect.TypeFor[checkRow](),
 	"ticklane notify dead list": reflect.TypeFor[deadRow](),
@@ -87,7 +89,8 @@ func typeSurface(path string, t reflect.Type) (lines []string) {
 		return typeSurface(path, t.Elem())
 	case pointer.Implements(reflect.TypeFor[encoding.TextMarshaler]()):
 		return []string{path + " string"}
-	case pointer.Implements(reflect.TypeFor[json.Marshaler]()), kind == reflect.Interface:
+	// A struct with a method of its own writes the fields that its tags name.
+	case pointer.Implements(reflect.TypeFor[json.Marshaler]()) && kind != reflect.Struct, kind == reflect.Interface:
 		return []string{path + " any"}
 	case kind == reflect.String, kind == reflect.Slice && t.Elem().Kind() == reflect.Uint8:
 		return []string{path + " string"}
