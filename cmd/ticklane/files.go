@@ -50,6 +50,12 @@ func (f *fileFlags) add(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.SkipBad, "skip-bad", false, "count bad rows and go on")
 }
 
+// given reports whether any of the flags is set.
+func (f *fileFlags) given() bool {
+	o := f.options
+	return f.mapping != mapping.Flags{} || o.Symbol+o.DateOrder+o.Decimal+o.RowOrder != "" || o.Zone != nil || o.SkipBad
+}
+
 // open starts reading the files. A wait for stdin ends with ctx.
 func (f *fileFlags) open(ctx context.Context, paths []string, stdin io.Reader) (_ *tickfile.Reader, err error) {
 	o := f.options

@@ -33,12 +33,13 @@ func (a *app) replayCommand() *cobra.Command {
 		Short: "Publish tick files",
 		Long: `Publish the ticks of CSV or JSON files: plain, gzipped, zipped or in zstd, or - for
 stdin. Columns are found by their usual names, and --dry-run shows how. Several files
-are merged by time.
+are merged by time. A folder that archive wrote is read in each symbol's order.
 
 Replaying a file of the same name again publishes only what is missing, whether the
 last replay finished, was interrupted or met a bad row, or the file has grown.
 Stdin and pipes cannot be resumed.`,
 		Example: `  ticklane replay trades.csv.gz
+  ticklane replay /data/ticks
   ticklane replay --dry-run --each data --fields price=p,size=v,time=T messages.jsonl
   ticklane replay --speed 10 --where Type=Trade reuters.csv
   ticklane replay --symbol BTCUSD --fields time=1,price=2,size=3 no-header.csv`,
@@ -62,6 +63,9 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	defer ticks.Close()
+	if len(ticks.Layouts()) == 0 && c.files.given() {
+		c.note("Warning: an archive is read as it is, so --fields, --where and the other flags for files do not apply.")
+	}
 	if c.dry {
 		return c.dryRun(ctx, ticks)
 	}
@@ -126,13 +130,17 @@ func (c *replayCommand) summarize(counts shard.Counts, finished, resumable bool)
 	}
 }
 
-// sourceName identifies files by their names, wherever they lie and in any
+// sourceName identifies files and folders by their names, wherever they lie and in any
 // order. It is "" if one is a pipe, whose name says nothing of its content.
 func sourceName(paths []string) string {
 	var names []string
 	for _, path := range paths {
 		// A link such as /dev/stdin can lead to a regular file.
 		info, err := os.Stat(path)
+		if abs, absErr := filepath.Abs(path); path != stdPath && err == nil && absErr == nil && info.IsDir() {
+			names = append(names, filepath.Base(abs)+"/")
+			continue
+		}
 		if path == stdPath || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdin" || err != nil || !info.Mode().IsRegular() {
 			return ""
 		}

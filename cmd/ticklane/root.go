@@ -49,7 +49,7 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 	a.logFlags.add(fs)
 
 	section(root, "Start here:", a.demoCommand(), a.benchCommand())
-	section(root, "The market:", a.marketCommands()...)
+	section(root, "The market:", append(a.marketCommands(), a.archiveCommand())...)
 	section(root, "Operations:", a.operationCommands()...)
 	root.AddCommand(a.versionCommand())
 	completeChoices(root)

@@ -12,10 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/archive"
 	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
@@ -64,11 +66,26 @@ type Reader struct {
 	taken bool    // the tick of queue[0] has been returned
 	ticks int64
 	err   error
+	// archive is read in place of files, if the paths are folders.
+	archive *archive.Reader
 }
 
 // Open opens the files and reads up to the first tick of each, so a layout
 // that it cannot read, or a file without ticks, is refused here.
+//
+// The paths may instead be folders: archives, or days of one. Those are read one
+// after another in the order of their writing, with any number of files. Options do not apply to them.
 func Open(paths []string, o Options) (*Reader, error) {
+	if i := slices.IndexFunc(paths, isFolder); i >= 0 {
+		if j := slices.IndexFunc(paths, func(path string) bool { return !isFolder(path) }); j >= 0 {
+			return nil, fmt.Errorf("%s is a folder and %s is not: read archives and tick files separately", paths[i], paths[j])
+		}
+		folders, err := archive.Open(paths)
+		if err != nil {
+			return nil, err
+		}
+		return &Reader{archive: folders}, nil
+	}
 	if len(paths) == 0 || len(paths) > maxFiles {
 		return nil, fmt.Errorf("%d files given: read 1 to %d at a time", len(paths), maxFiles)
 	}
@@ -87,6 +104,11 @@ func Open(paths []string, o Options) (*Reader, error) {
 	return r, nil
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return path != stdinPath && err == nil && info.IsDir()
+}
+
 func earlier(a, b *file) int {
 	return cmp.Or(cmp.Compare(a.tick.Time, b.tick.Time), cmp.Compare(a.rank, b.rank))
 }
@@ -98,6 +120,12 @@ func earlier(a, b *file) int {
 // A bad row gives the error "FILE:LINE: cause" once every tick above it has
 // been returned. After an error, Next returns the same error again.
 func (r *Reader) Next(t *ticker.Tick) error {
+	if r.archive != nil && r.err == nil {
+		if r.err = r.archive.Next(t); r.err == nil {
+			r.ticks++
+		}
+		return r.err
+	}
 	if r.taken && r.err == nil {
 		r.err = r.advance()
 	}
@@ -136,7 +164,11 @@ func (r *Reader) Counts() Counts {
 
 // Progress returns how many bytes of the files, as they are on disk, have been
 // read, and how many there are. The total is 0 if one of them is a pipe.
+// For an archive it counts files.
 func (r *Reader) Progress() (read, total int64) {
+	if r.archive != nil {
+		return r.archive.Progress()
+	}
 	known := true
 	for _, f := range r.files {
 		read += f.input.read.Load()
@@ -151,6 +183,9 @@ func (r *Reader) Progress() (read, total int64) {
 
 // Close closes the files.
 func (r *Reader) Close() error {
+	if r.archive != nil {
+		r.archive.Close()
+	}
 	var err error
 	for _, f := range r.files {
 		err = errors.Join(err, f.close())

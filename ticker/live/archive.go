@@ -1,0 +1,142 @@
+package live
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/archive"
+)
+
+const (
+	// archiveSetting is the group's setting that has the ID of its archive.
+	archiveSetting = "ticker.archive"
+	archiveBatch   = 50_000
+)
+
+// An Archiver writes every tick of a topic to compressed CSV files, exactly once.
+// Package tickfile reads them back.
+type Archiver struct {
+	// Dir is the archive's folder, which all members of the group must share.
+	Dir string
+	// Flush is how long a shard's ticks may wait to be written together, at most a minute.
+	Flush  time.Duration
+	Logger *zap.Logger
+}
+
+// Run is one member of an ordered group. It runs as [shard.ConsumeBatches] does, with the same options.
+func (a Archiver) Run(ctx context.Context, topic *shard.Topic, group string, opts ...shard.Option) error {
+	if err := a.agree(ctx, topic, group); err != nil {
+		return err
+	}
+	entries := &entryReader{topic: topic, log: cmp.Or(a.Logger, zap.NewNop())}
+	if err := (Mapping{}).agree(ctx, topic); err != nil {
+		return err
+	}
+	if err := entries.refresh(ctx); err != nil {
+		return err
+	}
+	following, stop := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	defer stop()
+	follower.Go(func() { entries.follow(following) })
+
+	h := &archiveHandler{writer: archive.NewWriter(a.Dir), log: entries.log}
+	own := []shard.Option{shard.WithBatch(archiveBatch, a.Flush), shard.WithMultiDecoder(entries.decode)}
+	return shard.ConsumeBatches(ctx, topic, group, h.handle, slices.Concat(opts, own)...)
+}
+
+// agree ties the group to one archive, so that no member puts its share of the ticks elsewhere.
+func (a Archiver) agree(ctx context.Context, topic *shard.Topic, group string) error {
+	if evaluates, err := IsEvaluator(ctx, topic, group); err != nil {
+		return err
+	} else if evaluates {
+		return fmt.Errorf("group %q evaluates ticks: give the archive a group of its own", group)
+	}
+	id, err := archive.ID(a.Dir)
+	if err != nil {
+		return fmt.Errorf("open the archive: %w", err)
+	}
+	stored, err := topic.Settings(group).Init(ctx, archiveSetting, id)
+	if err == nil && stored != id {
+		return fmt.Errorf("group %q writes to another archive than the one in %s: give the folder that it began with, or another --group", group, a.Dir)
+	}
+	return err
+}
+
+// archiveState is a symbol's latest day. Its ticks never go to an earlier one, so
+// they stay in order where their times of storing go back across midnight.
+type archiveState struct{ Day archive.Day }
+
+type archiveHandler struct {
+	writer *archive.Writer
+	log    *zap.Logger
+	// spare has empty Rows.
+	spare sync.Pool
+}
+
+func (h *archiveHandler) handle(ctx context.Context, batch []shard.KeyBatch[archiveState]) error {
+	days := map[archive.Day]*archive.Rows{}
+	var ticks []ticker.Tick
+	for _, key := range batch {
+		var err error
+		if ticks, err = decodeTicks(ticks[:0], key.Records); err != nil {
+			key.Fail(shard.Permanent(err))
+			continue
+		}
+		for i, r := range key.Records {
+			if r.Addressed() {
+				continue
+			}
+			id, stored := r.ID(), r.Time()
+			key.State.Day = max(key.State.Day, archive.DayOf(stored))
+			rows := days[key.State.Day]
+			if rows == nil {
+				rows = h.emptyRows()
+				days[key.State.Day] = rows
+			}
+			rows.Add(id.Major, id.Minor, stored, &ticks[i])
+		}
+	}
+	for _, day := range slices.Sorted(maps.Keys(days)) {
+		if err := h.writer.Write(ctx, day, days[day]); err != nil {
+			if ctx.Err() == nil {
+				h.log.Error("cannot write to the archive; the ticks wait in Redis and are tried again", zap.Error(err))
+			}
+			return fmt.Errorf("write to the archive: %w", err)
+		}
+		days[day].Reset()
+		h.spare.Put(days[day])
+	}
+	return nil
+}
+
+func (h *archiveHandler) emptyRows() *archive.Rows {
+	if rows, ok := h.spare.Get().(*archive.Rows); ok {
+		return rows
+	}
+	return new(archive.Rows)
+}
+
+// decodeTicks appends a tick for each record, and an empty one for an addressed record.
+func decodeTicks(ticks []ticker.Tick, records []*shard.Record) ([]ticker.Tick, error) {
+	for _, r := range records {
+		ticks = append(ticks, ticker.Tick{Symbol: r.Key(), EventID: r.IdempotencyKey()})
+		if r.Addressed() {
+			continue
+		}
+		if err := ticks[len(ticks)-1].DecodeValue(r.Value()); err != nil {
+			return ticks, err
+		}
+	}
+	return ticks, nil
+}
