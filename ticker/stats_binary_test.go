@@ -51,7 +51,7 @@ func TestDamagedStatsAreRefused(t *testing.T) {
 	}
 	refuses(unhex(storedStats+"00"), "trailing bytes: 1")
 	for _, tc := range []struct{ from, to, want string }{
-		{"03 02", "07 02", "unknown flags 0x07"},
+		{"03 02", "23 02", "unknown flags 0x23"},
 		{" 04 ", " 8080808010 ", "malformed varint"},
 		{"1d01", "1401", "decimal with 1 places ends in a zero"},
 		{"1d01", "1d00", "whole prices are stored with places"},

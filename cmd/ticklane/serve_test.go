@@ -91,7 +91,7 @@ func TestTheAPIRefuses(t *testing.T) {
 		{"PUT", open + "/alerts/A/1", rule + strings.Repeat(" ", 64<<10), token, http.StatusRequestEntityTooLarge, "65536"},
 		{"GET", open + "/quotes/A", "", "", http.StatusNotFound, "no ticks"},
 		{"GET", open + "/candles/A", "", "", http.StatusNotFound, "no ticks"},
-		{"GET", open + "/candles/A?interval=7s", "", "", http.StatusBadRequest, "interval: "},
+		{"GET", open + "/candles/A?interval=25h", "", "", http.StatusBadRequest, "interval: "},
 		{"GET", open + "/dead?limit=0", "", "", http.StatusBadRequest, "limit: "},
 		{"GET", open + "/status", "", "Host: ticklane.example", http.StatusForbidden, "loopback"},
 		{"GET", open + "/quotes", "", "Host: localhost:1", http.StatusOK, `^\[\]$`},
