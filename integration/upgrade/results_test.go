@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -56,7 +57,10 @@ func (r *rig) finish(b build) {
 	}
 	slices.Sort(delivered)
 	r.wantResults(r.next, delivered)
-	r.wantResults(r.old, delivered)
+	// The release cannot read the states of format 2.
+	if upgraded, err := shard.Open(r.Context(), r.rdb, topic); err != nil || upgraded.Format() == 1 {
+		r.wantResults(r.old, delivered)
+	}
 }
 
 // wantResults checks the quotes, candles, rules and alerts that b shows.
