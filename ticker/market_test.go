@@ -63,7 +63,7 @@ func (s *traded) wait(d time.Duration) {
 
 func (s *traded) trade(at time.Time, price int64) []Alert {
 	s.Helper()
-	alerts, err := s.Market.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
+	alerts, err := s.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
 	s.must(err)
 	s.setAlarm()
 	return alerts
@@ -231,7 +231,7 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(15) || q.Volume != "6" || q.PrevClose != nil || len(s.closed) != 2 {
 		t.Errorf("got %+v, and %v closed", q, briefs(s.closed))
 	}
-	_, err := s.Market.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
+	_, err := s.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
 	if !errors.Is(err, ErrTooFarAhead) || s.RunsAhead() {
 		t.Errorf("got %v", err)
 	}

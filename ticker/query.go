@@ -109,7 +109,7 @@ func (s *State) spansOf(t *tier, c calendar, q CandleQuery, l Length, scan Scan)
 	}
 	if first := b.rowOf(t.length, max(q.Since.Unix(), t.floor)); first <= last {
 		for name, value := range scan(candleRowName(t.length, first), candleRowName(t.length, last+1)) {
-			if row := rowOfName(name); !(t.length == b.base && row == b.pageRow || t.hasOpen() && row == t.open.start) {
+			if row := rowOfName(name); (t.length != b.base || row != b.pageRow) && (!t.hasOpen() || row != t.open.start) {
 				add(value, row)
 			}
 		}

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 )
 
