@@ -68,7 +68,13 @@ func (m *Market) Import(s *State, l Length, data []byte, to Effects) error {
 			w.fail(fmt.Errorf("candles of %v are not stored", l))
 			return
 		}
-		first, _ := slices.BinarySearchFunc(candles, tiers[i].floor, compareStart)
+		oldest := tiers[i].floor // which may also be where the minutes of format 1 began
+		if k := m.Keeps.of(l); k.Seconds > 0 {
+			oldest = min(oldest, w.book.start-k.Seconds)
+		} else if k.Count == 0 {
+			oldest = startOfTime
+		}
+		first, _ := slices.BinarySearchFunc(candles, oldest, compareStart)
 		w.replace(&tiers[i], candles[first:])
 	})
 	return w.err

@@ -53,15 +53,17 @@ type Effects interface {
 	CloseCandle(value []byte)
 }
 
-func (m *Market) closeAfter() time.Duration { return max(m.CloseAfter, MinCloseAfter) }
+func (m *Market) closeAfter() time.Duration {
+	return max(m.CloseAfter, MinCloseAfter).Truncate(time.Millisecond)
+}
 
 func (m *Market) calendar() calendar { return calendar{m.Zone, m.Session} }
 
 // Apply adds t to a symbol's quote and candles, and returns the alerts that it fires.
 // It uses t.Time even if t.HasTime is false, and counts a negative size as none.
 //
-// Candles go by the ticks' own times, whatever their order. For the quote, a tick is no later than
-// its storing, so that one from the future neither ends the day nor makes others late.
+// Candles go by the ticks' own times, whatever their order. For the quote, a tick from the future has the time
+// of the one before, so that it neither ends the day nor makes others late. If all are, each has that of its storing.
 //
 // A State that it has touched needs format 2. After an error, s and the effects must be discarded.
 func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, error) {
@@ -80,8 +82,10 @@ func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, erro
 	quoted := t
 	if ahead || t.SizeIsTotal {
 		own, trade := *t, *t
-		if ahead {
+		if st := &s.stats; ahead && (st.ticks == 0 || s.book.ahead+1 >= steadilyAhead) {
 			own.Time = stored
+		} else if ahead {
+			own.Time = max(st.time, int64(st.minute)*60e9)
 		}
 		if t.SizeIsTotal {
 			own.Size = s.stats.traded(&own, w.calendar)
@@ -129,7 +133,7 @@ func (m *Market) Close(s *State, now time.Time, to Effects) error {
 func (m *Market) Reset(s *State, to Effects) error {
 	w := m.writer(s, to)
 	w.leave()
-	s.stats, s.watch.heading = stats{}, 0
+	s.stats, s.watch.heading = stats{total: s.stats.total}, 0
 	if s.watch.load.rules > 0 {
 		s.watch.next, s.watch.until = [ladders]Decimal{bottom, bottom, bottom, bottom, s.watch.leastMove}, Seq{}
 	}

@@ -263,6 +263,9 @@ func TestAHistoryOfFormat1GainsItsDaysAndHeals(t *testing.T) {
 	if got, q := briefs(s.served("1d")), s.Quote("X"); !slices.Equal(got, append(want, s.model([]sale{next}, "1d")...)) || q.Late > 0 || q.Open != Int(7) {
 		t.Errorf("after: got %q and %+v", got, q)
 	}
+	if first := s.served("4h")[0]; first.Ticks != 240 {
+		t.Errorf("%+v is not whole", first)
+	}
 	if slices.ContainsFunc(s.sorted, func(r memoryRow) bool { return r.name[0] == pageRows }) || len(s.closed) != 3 {
 		t.Errorf("old rows are left, or other candles than the last were closed: %v", briefs(s.closed))
 	}
@@ -319,4 +322,75 @@ func TestKeepsRefused(t *testing.T) {
 			t.Errorf("%q gives %v", text, keeps)
 		}
 	}
+}
+
+func TestAStampFromTheFutureMakesNoTickOfADelayedFeedLate(t *testing.T) {
+	s := newTraded(t, "UTC", "", "5s:1h")
+	s.now = opening
+	for i := range int64(10) {
+		if at := s.now.Add(-15 * time.Minute); i == 3 {
+			s.trade(at.Add(7*time.Hour), 99)
+		} else {
+			s.trade(at, i)
+		}
+		s.wait(time.Minute)
+	}
+	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(9) || len(s.served("5s")) != 10 {
+		t.Errorf("got %+v and %v", q, briefs(s.served("5s")))
+	}
+}
+
+func TestAWrongStampOfThePastAgesNoCandle(t *testing.T) {
+	s := newTraded(t, "UTC", "", "1m:7d")
+	for i := range 200 {
+		if at := opening.Add(time.Duration(i) * time.Minute); i == 100 {
+			s.trade(at.AddDate(0, 1, 0), 99)
+			s.wait(time.Minute)
+			s.must(s.Reset(&s.State, s))
+		} else {
+			s.trade(at, 1)
+		}
+	}
+	if got := len(s.served("1m")); got != 200 {
+		t.Errorf("%d minutes are left", got)
+	}
+}
+
+func TestAFirstTickFromTheNearFutureClosesOnlyItsMinute(t *testing.T) {
+	s := newTraded(t, "UTC", "", "")
+	s.now = opening
+	s.trade(opening.Add(3*time.Second), 1)
+	if s.wait(2 * time.Minute); len(s.closed) != 1 || s.closed[0].Interval != Minute {
+		t.Errorf("got %+v", s.closed)
+	}
+}
+
+func TestAResetKeepsTheRunningTotal(t *testing.T) {
+	s := newTraded(t, "UTC", "", "")
+	for i, total := range []int64{1000, 1010, 1020} {
+		if i == 2 {
+			s.must(s.Reset(&s.State, s))
+			s.reload(t)
+		}
+		_, err := s.Apply(&s.State, &Tick{Time: opening.UnixNano() + int64(i), Size: Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
+		s.must(err)
+	}
+	if day := s.served("1d")[0]; day.Volume != "1020" {
+		t.Errorf("got %+v", day)
+	}
+}
+
+func TestMigrationIntoASessionAndOutOfAFrozenDay(t *testing.T) {
+	overnight, frozen := newTraded(t, "UTC", "17:00-16:00", ""), newTraded(t, "UTC", "", "")
+	for _, s := range []*traded{overnight, frozen} {
+		s.apply(Tick{Time: opening.UnixNano(), Price: Int(100)}, 0)
+	}
+	overnight.trade(opening.Add(4*time.Hour), 120)
+	if q := overnight.Quote("X"); q.Open != Int(120) || spell(q.PrevClose) != "100" {
+		t.Errorf("got %+v", q)
+	}
+	frozen.apply(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(100)}, 0)
+	frozen.apply(Tick{Time: opening.Add(5 * time.Minute).UnixNano(), Price: Int(101)}, 0)
+	frozen.trade(opening.Add(4*time.Minute), 102)
+	frozen.reload(t)
 }

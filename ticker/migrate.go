@@ -1,6 +1,7 @@
 package ticker
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -25,7 +26,7 @@ func (w *writer) begin(s *State) {
 }
 
 // migrate enters the minutes of a history as if they had just been traded, and tells of none but the open one.
-// It drops those that a wrong stamp has put into the future.
+// It drops those that a wrong stamp has put too far into the future.
 func (w *writer) migrate(s *State) {
 	minutes, floor, err := s.history.spans(s.stats.minute, KeptCandles, w.to.Rows)
 	if w.fail(err); err != nil {
@@ -36,7 +37,10 @@ func (w *writer) migrate(s *State) {
 	now := time.Now().Add(clockSkew).Unix()
 	if int64(s.stats.minute)*60 > now {
 		s.stats.thaw(now, w.calendar)
-		minutes = slices.DeleteFunc(minutes, func(m span) bool { return m.start > now })
+		limit := now + int64(cmp.Or(w.market.MaxAhead, 24*time.Hour)/time.Second)
+		minutes = slices.DeleteFunc(minutes, func(m span) bool { return m.start > limit })
+	} else if w.Session != (Session{}) {
+		s.stats.day = dayOf(int64(s.stats.minute)*60, w.calendar)
 	}
 	if len(minutes) == 0 {
 		return
@@ -56,6 +60,7 @@ func (w *writer) migrate(s *State) {
 			} else if start := w.calendar.start(minutes[0].start, t.length); start < floor { // it lacks its beginning
 				w.to.DeleteRow(candleRowName(t.length, start))
 			}
+			tiers[i].floor = max(tiers[i].floor, floor)
 		}
 	})
 	w.to = to

@@ -120,7 +120,7 @@ func (st *stats) traded(t *Tick, c calendar) Decimal {
 	switch inSession := c.inSession(second); {
 	case st.ticks > 0 && minuteOf(t.Time) < st.minute:
 		return Decimal{}
-	case falls && (!inSession || st.outside), inSession && !st.outside && st.day.before(second, c):
+	case falls && (!inSession || st.outside || st.ticks == 0), st.ticks > 0 && inSession && !st.outside && st.day.before(second, c):
 		before = Decimal{}
 	case falls:
 		return Decimal{}
@@ -141,7 +141,7 @@ func (st *stats) thaw(now int64, c calendar) {
 		st.time = 0 // so that no tick is late
 	}
 	if st.minute = minuteOf(st.time); st.day.date > c.date(now) {
-		st.day = tradingDay{} // so that the next one opens its own
+		st.day = dayOf(floorDiv(st.time, 1e9), c)
 	}
 }
 

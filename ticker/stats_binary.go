@@ -122,7 +122,7 @@ func (r *reader) stats() (in stats) {
 func (st *stats) check() error {
 	inRange := func(price Decimal) bool { return st.low.Cmp(price) <= 0 && price.Cmp(st.high) <= 0 }
 	switch {
-	case *st == stats{}:
+	case *st == stats{total: st.total}:
 		return nil
 	case max(st.upticks, st.outOfOrder, st.late) >= st.ticks || st.downticks >= st.ticks-st.upticks:
 		return fmt.Errorf("counts do not fit in %d ticks", st.ticks)

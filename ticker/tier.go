@@ -20,6 +20,7 @@ type tier struct {
 	changed bool // since it was last closed
 
 	// If a number of candles are kept, marks has where each countSteps-th part of them began, and count is of those since the last.
+	// If a time is, its one mark is the newest start so far.
 	marks []int64
 	count uint32
 }
@@ -31,8 +32,14 @@ func (t *tier) hasOpen() bool { return t.end > t.open.start }
 // age raises the floor, given the start of the newest candle and how many have closed since the last call.
 func (t *tier) age(k Keep, newest int64, closed uint32) {
 	switch {
-	case k.Seconds > 0:
-		t.floor = max(t.floor, newest-k.Seconds)
+	case k.Seconds > 0 && len(t.marks) > 0 && newest <= t.marks[0]:
+	case k.Seconds > 0: // A leap past all that is kept may be a wrong stamp, so it counts only with the next.
+		if len(t.marks) == 0 || newest-t.marks[0] <= k.Seconds {
+			t.floor = max(t.floor, newest-k.Seconds)
+		} else {
+			t.floor = max(t.floor, t.marks[0]-k.Seconds)
+		}
+		t.marks = []int64{newest}
 	case k.Count > 0:
 		if t.count += closed; int(t.count)*countSteps >= k.Count {
 			t.marks, t.count = append(t.marks, newest), 0

@@ -36,7 +36,8 @@ func (w *writer) add(t *Tick, stored int64, ahead bool) {
 	}
 	if w.bar.ticks == 0 || !w.holds(t) {
 		start := floorDiv(t.Time, int64(w.base)*1e9) * int64(w.base)
-		if !ahead && w.book.start*1000 > w.stored+clockSkew.Milliseconds() { // the feed's clock was put right
+		// The feed's clock was put right, or the open bar is that of a stamp which was further ahead than the others.
+		if w.book.start*1000 > w.stored+clockSkew.Milliseconds() && (!ahead || start+int64(hourLong) < w.book.start) {
 			w.leave()
 		}
 		if start <= w.book.start || ahead && w.ahead < steadilyAhead {
@@ -64,6 +65,14 @@ func (w *writer) closeByClock(since int64) {
 	}
 	if w.book.start+int64(w.base) <= through {
 		w.closeBar()
+	}
+	for _, s := range w.decodeStrays() { // one from the future whose time has come is a bar like any other
+		if s.start > w.book.start && s.start+int64(w.base) <= through {
+			w.takeStray(&span{start: s.start, bar: s.bar})
+			w.advance(s.start)
+			*w.bar = s.bar
+			w.closeBar()
+		}
 	}
 	if w.tiersEnd <= through || w.straysDue <= since {
 		before := max(through, floorDiv(since, 1000)) - int64(w.base) + 1

@@ -13,7 +13,7 @@ func (w *writer) withTiers(through int64, change func([]tier)) {
 	}
 	for i := range tiers {
 		if t := &tiers[i]; t.length == w.base {
-			t.age(w.market.Keeps.of(t.length), w.book.start, w.runLength)
+			w.age(t, w.book.start, w.runLength)
 		} else if w.runLength > 0 && w.counts(w.run.start, t.length) {
 			w.mergeInto(t, span{start: w.calendar.start(w.run.start, t.length), bar: w.run.bar})
 		}
@@ -36,6 +36,15 @@ func (w *writer) withTiers(through int64, change func([]tier)) {
 	} else if w.book.start >= w.runEnd {
 		w.runEnd = w.nextEdge(tiers)
 	}
+}
+
+// age lets no candle from the future age the others.
+func (w *writer) age(t *tier, newest int64, closed uint32) {
+	k := w.market.Keeps.of(t.length)
+	if k.Seconds > 0 {
+		newest = min(newest, w.stored/1000)
+	}
+	t.age(k, newest, closed)
 }
 
 // nextEdge returns when a longer candle next begins, or the session ends. That is within an hour.
@@ -81,7 +90,7 @@ func (w *writer) mergeInto(t *tier, s span) {
 		return
 	default:
 		w.file(t)
-		t.age(w.market.Keeps.of(t.length), s.start, 1)
+		w.age(t, s.start, 1)
 		t.open, t.end = s, w.end(s.start, t.length)
 		if filed := w.load(t, s.start); len(filed) > 0 {
 			t.open = filed[0]
@@ -123,6 +132,11 @@ func (w *writer) revise(t *tier, s span) {
 
 // replace stores candles, which are in order, in place of those with the same starts.
 func (w *writer) replace(t *tier, candles []span) {
+	if len(candles) == 0 {
+		return
+	}
+	w.carryRevisions(t, candles)
+	t.floor = min(t.floor, candles[0].start)
 	for w.rewrites++; len(candles) > 0; {
 		row := w.rowOf(t.length, candles[0].start)
 		var spans []span
@@ -138,6 +152,28 @@ func (w *writer) replace(t *tier, candles []span) {
 			spans, _ = insertSpan(spans, &candles[0])
 		}
 		w.store(t, row, spans)
+	}
+}
+
+// carryRevisions gives candles those of the ones that they replace, so that a later revision is a higher one.
+func (w *writer) carryRevisions(t *tier, candles []span) {
+	carry := func(value []byte, row int64) {
+		filed, err := appendDecodedSpans(nil, value, row)
+		w.fail(err)
+		for _, old := range filed {
+			if i, found := slices.BinarySearchFunc(candles, old.start, compareStart); found {
+				candles[i].revision = max(candles[i].revision, old.revision)
+			}
+		}
+	}
+	first, last := w.rowOf(t.length, candles[0].start), min(candles[len(candles)-1].start, *w.latestOf(t))
+	if first <= last {
+		for name, value := range w.to.Rows(candleRowName(t.length, first), candleRowName(t.length, last+1)) {
+			carry(value, rowOfName(name))
+		}
+	}
+	if t.length == w.base {
+		carry([]byte(w.page), w.pageRow)
 	}
 }
 

@@ -33,6 +33,14 @@ func (p *Pass) Verify(ctx context.Context, topic *shard.Topic, group string) ([]
 				return err
 			}
 			expected, err := own.Candles(symbol, q, p.zone, own.rows.Rows)
+			if p.market != nil && len(expected) > 0 { // How many more than it must a group keeps depends on its timers.
+				k := p.market.Keeps[slices.Index(p.lengths(), length)]
+				aged := func(c ticker.Candle) bool {
+					return k.Seconds > 0 && c.Start.Unix() < expected[len(expected)-1].Start.Unix()+int64(length)-k.Seconds
+				}
+				actual = slices.DeleteFunc(actual, aged)
+				expected = slices.DeleteFunc(slices.Clone(expected), aged)
+			}
 			if d, found := firstWrongCandle(expected, actual); found || err != nil {
 				wrong[symbol] = []Difference{d}
 				return err
