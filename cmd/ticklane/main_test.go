@@ -23,6 +23,9 @@ import (
 // Under the race detector a program sleeps for a second before it exits.
 const promptExit = "GORACE=atexit_sleep_ms=0"
 
+// A drain waits for candles to close.
+const promptClose = "TICKLANE_CLOSE_AFTER=100ms"
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"ticklane": main})
 }
@@ -72,7 +75,7 @@ func runScript(t *testing.T, script, url, addr string) {
 		Files:               []string{script},
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
-			env.Vars = append(env.Vars, "TICKLANE_REDIS="+url, "ADDR="+addr, "DATA="+os.Getenv("TICKLANE_TEST_DATA"), promptExit)
+			env.Vars = append(env.Vars, "TICKLANE_REDIS="+url, "ADDR="+addr, "DATA="+os.Getenv("TICKLANE_TEST_DATA"), promptExit, promptClose)
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){

@@ -91,7 +91,7 @@ func (r *rig) wantFields(lines string, want ...map[string]json.RawMessage) {
 
 func (r *rig) wantQuote(topic string, f feed, flags ...string) {
 	r.Helper()
-	r.run("evaluate --drain --close-after 100ms --shards 2 --topic "+topic, flags...)
+	r.run("evaluate --drain --shards 2 --topic "+topic, flags...)
 	r.wantFields(r.run("quotes --format json --topic "+topic), f.Quote)
 	if dead := r.run("dead list --format json --topic " + topic); dead != "" {
 		r.Errorf("%s has dead letters: %s", topic, dead)
@@ -141,7 +141,7 @@ func TestFeedsWithWrongTimesAndSessions(t *testing.T) {
 			t.Parallel()
 			r, on := &rig{TB: t, addr: shared.addr}, " --topic "+f.File+" "
 			r.run("replay --shards 2" + on + f.path())
-			r.run("evaluate --drain"+on, f.Evaluate...)
+			r.run("evaluate --drain --close-after 2s"+on, f.Evaluate...)
 			quote := r.run("quotes --format json" + on)
 			r.wantFields(quote, f.Quote)
 			symbol := strings.Split(quote, `"`)[3]

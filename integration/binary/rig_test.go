@@ -43,7 +43,7 @@ func newRig(t testing.TB, flags string) *rig {
 func (r *rig) command(line string, args ...string) *exec.Cmd {
 	r.Helper()
 	cmd := fleet.Ticklane(r, append(strings.Fields(line), args...)...)
-	cmd.Env = append(cmd.Env, "TICKLANE_REDIS=redis://"+r.addr)
+	cmd.Env = append(cmd.Env, "TICKLANE_REDIS=redis://"+r.addr, "TICKLANE_CLOSE_AFTER=100ms") // which a drain waits for
 	return cmd
 }
 

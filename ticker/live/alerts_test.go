@@ -41,7 +41,7 @@ func publish(t testing.TB, pub *Publisher, ticks ...ticker.Tick) {
 
 func drain(t testing.TB, topic *shard.Topic, group string, opts ...shard.Option) {
 	t.Helper()
-	must(t, Evaluate(t.Context(), topic, group, Config{}, append(opts, shard.Drain())...))
+	must(t, Evaluate(t.Context(), topic, group, Config{Time: prompt}, append(opts, shard.Drain())...))
 }
 
 // fired returns a group's alerts by symbol, and checks that each has its own event ID.

@@ -64,7 +64,7 @@ func TestAnOrderedGroupEqualsThePass(t *testing.T) {
 					sent = append(sent, tick)
 				}
 			})
-			must(t, Evaluate(t.Context(), topic, group, Config{Trace: "BBCA"}, shard.Drain()))
+			must(t, Evaluate(t.Context(), topic, group, Config{Trace: "BBCA", Time: prompt}, shard.Drain()))
 
 			if wrong, err := pass.Verify(t.Context(), topic, group); err != nil || len(wrong) > 0 {
 				t.Errorf("wrong: %v, %v", wrong, err)
@@ -93,7 +93,7 @@ func TestAMalformedTickIsSkippedAtOnce(t *testing.T) {
 	must(t, pub.Close(ctx))
 
 	var dead []shard.DeadLetter
-	must(t, Evaluate(ctx, topic, group, Config{}, shard.Drain(), shard.OnDead(func(d shard.DeadLetter) { dead = append(dead, d) })))
+	must(t, Evaluate(ctx, topic, group, Config{Time: prompt}, shard.Drain(), shard.OnDead(func(d shard.DeadLetter) { dead = append(dead, d) })))
 	if len(dead) != 1 || dead[0].Held || dead[0].Attempts != 1 {
 		t.Errorf("dead letters: %+v", dead)
 	}
@@ -102,6 +102,9 @@ func TestAMalformedTickIsSkippedAtOnce(t *testing.T) {
 		t.Errorf("want one tick with the time of its publishing, got %+v, %v", quotes, err)
 	}
 }
+
+// prompt shortens the wait of a drain for its candles to close.
+var prompt = TimeRules{CloseAfter: new(ticker.MinCloseAfter)}
 
 func TestMembersAgreeOnTheMapping(t *testing.T) {
 	ctx, topic := t.Context(), newTopic(t, redistest.Addr(t), shard.WithShards(1))

@@ -28,7 +28,7 @@ func TestVWAPAgreesWithTheVendors(t *testing.T) {
 	pub := NewPublisher(topic)
 	eachTick(t, path, "", func(tick *ticker.Tick) { must(t, pub.EnqueueTick(ctx, tick)) })
 	must(t, pub.Close(ctx))
-	must(t, Evaluate(ctx, topic, group, Config{}, shard.Drain()))
+	must(t, Evaluate(ctx, topic, group, Config{Time: prompt}, shard.Drain()))
 	quotes, err := Quotes(ctx, topic, group)
 	must(t, err)
 
