@@ -109,7 +109,7 @@ func WithParkedBudget(bytes int) Option {
 	return func(c *config) { c.ParkedBytes = bytes }
 }
 
-// WithCache sets about how many bytes of idle states a member keeps in memory: 32 MiB by default.
+// WithCache sets about how many bytes of idle states a member keeps in memory, and as many of rows: 32 MiB by default.
 func WithCache(bytes int) Option { return func(c *config) { c.CacheBytes = bytes } }
 
 // Competing makes the group a Redis consumer group on the plain stream, which

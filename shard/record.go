@@ -108,7 +108,13 @@ func (r *Record) Emit(output string, value []byte, opts ...RecordOption) {
 //
 // To end a loop, the call fails for good if 100 records in a row have each caused the next like this.
 func (r *Record) EmitTo(topic, key string, value []byte, opts ...RecordOption) {
-	r.call().EmitTo(topic, key, value, extOf(opts))
+	r.call().EmitTo(wire.Output{Name: topic, Outbox: true}, key, value, extOf(opts))
+}
+
+// EmitAs is [Record.EmitTo] for one of the group's own outputs, which then has its records by another key
+// than the group's. It counts as two outputs. Do not give the same output to [Record.Emit].
+func (r *Record) EmitAs(output, key string, value []byte, opts ...RecordOption) {
+	r.call().EmitTo(wire.Output{Name: output, Outbox: true, Own: true}, key, value, extOf(opts))
 }
 
 // An Emitter is the record whose handler called [Record.EmitTo], and the group that handled it.
@@ -155,37 +161,6 @@ func JSONValue[V any](r *Record) (value V, err error) {
 		return value, Permanent(fmt.Errorf("decode the value as %T: %w", value, err))
 	}
 	return value, nil
-}
-
-// PutRow stores a named value under r's key. Rows suit what is too large to
-// rewrite with the state at every commit. A name has at most 1 KiB and a value
-// 1 MiB, and one call's rows and outputs 128 MiB in all.
-func (r *Record) PutRow(name string, value []byte) { r.call().PutRow(name, value) }
-
-// DeleteRow removes a row of r's key.
-func (r *Record) DeleteRow(name string) { r.call().DeleteRows(wire.OneRow(r.Key(), name)) }
-
-// DeleteRows removes the rows that [Record.Rows] would yield, without reading them.
-func (r *Record) DeleteRows(from, to string) {
-	r.call().DeleteRows(wire.Span{Key: r.Key(), From: from, To: to})
-}
-
-// Rows yields the rows of r's key with from <= name < to, in the order of their
-// names' bytes. A to of "" is no bound. It sees all that was written before it
-// starts, committed or not, and costs a round trip to Redis. If that fails, it
-// yields nothing more and the call fails, whatever the handler returns.
-//
-// In competing mode only a handler with a state is safe from a concurrent write.
-func (r *Record) Rows(from, to string) iter.Seq2[string, []byte] {
-	return r.call().Rows(wire.Span{Key: r.Key(), From: from, To: to})
-}
-
-// Row is [Record.Rows] for one name.
-func (r *Record) Row(name string) (value []byte, ok bool) {
-	for _, value := range r.call().Rows(wire.OneRow(r.Key(), name)) {
-		return value, true
-	}
-	return nil, false
 }
 
 // DeleteState removes the key's state, but not its rows or timers. The key's next record

@@ -218,7 +218,7 @@ func TestMemberWithoutDecoderLeavesTheRouting(t *testing.T) {
 	f.xadd("symbol", "a", "n", "1", "key", "wrong", "value", "9")
 	f.awaitHandled(1)
 	f.xadd("symbol", "a", "n", "2")
-	f.awaitHandled(2)
+	f.await("the router has committed both", func(s admin.Status) bool { return s.Handled == 2 && s.Router.Lag == 0 })
 	stop()
 	other.Wait()
 	f.must(err)

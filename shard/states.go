@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
-	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -53,23 +52,6 @@ func SetState[S any](ctx context.Context, topic *Topic, group, key string, state
 // DeleteState is [SetState] for no state. The key's rows and timers stay.
 func DeleteState(ctx context.Context, topic *Topic, group, key string) error {
 	return topic.store.SetStates(ctx, group, []wire.State{{Key: key}})
-}
-
-// Rows calls visit with each row that a group has committed for a key, in the
-// range and the order of [Record.Rows]. An error of visit ends it.
-func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit func(name string, value []byte) error) error {
-	rest := wire.Span{Key: key, From: from, To: to}
-	return topic.explainRead(group, topic.store.WithGroup(ctx, group, func(g *store.Group) error {
-		for row, err := range g.Task(g.Topic.ShardOf(key)).Rows(ctx, rest) {
-			if err == nil {
-				rest, err = rest.After(row.Name), visit(row.Name, row.Value)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}))
 }
 
 func (t *Topic) explainRead(group string, err error) error {

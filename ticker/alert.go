@@ -22,33 +22,52 @@ type Alert struct {
 	Price Decimal   `json:"price"`
 	Time  time.Time `json:"time"` // in UTC
 
-	Meta json.RawMessage `json:"meta"`
+	Meta  json.RawMessage `json:"meta"`
+	Owner string          `json:"owner,omitempty"`
+
+	// FiredAt is when a member handled the tick, in UTC. PriceBefore is the price of the tick
+	// before, if there was one, and TickEventID the tick's own event ID, or its start if that is very long.
+	// An alert without FiredAt is stored as in format 1, without all three.
+	FiredAt     time.Time `json:"fired_at,omitzero"`
+	PriceBefore *Decimal  `json:"price_before,omitempty"`
+	TickEventID string    `json:"tick_event_id,omitempty"`
 }
 
 func alertOf(r *Rule, price Decimal, nanos int64) Alert {
-	return Alert{ID: r.ID, Symbol: r.Symbol, When: r.When, Level: r.Level(), Price: price, Time: time.Unix(0, nanos).UTC(), Meta: r.Meta}
+	return Alert{ID: r.ID, Symbol: r.Symbol, When: r.When, Level: r.Level(), Price: price, Time: time.Unix(0, nanos).UTC(), Meta: r.Meta, Owner: r.Owner}
 }
 
 // AlertColumns returns the JSON names of an alert's fields, in the order of [Alert.Row].
 func AlertColumns() []string {
-	return []string{"event_id", "id", "symbol", "when", "level", "price", "time", "meta"}
+	return []string{"event_id", "id", "symbol", "when", "level", "price", "time", "meta", "owner", "fired_at", "price_before", "tick_event_id"}
 }
 
 // Row returns a's fields as JSON spells them, without quotes and with "" for null.
 func (a Alert) Row() []string {
+	firedAt := ""
+	if !a.FiredAt.IsZero() {
+		firedAt = a.FiredAt.Format(time.RFC3339Nano)
+	}
 	return []string{
 		a.EventID, a.ID, a.Symbol, string(a.When), a.Level.String(),
-		a.Price.String(), a.Time.Format(time.RFC3339Nano), string(a.Meta),
+		a.Price.String(), a.Time.Format(time.RFC3339Nano), string(a.Meta), a.Owner, firedAt, spell(a.PriceBefore), a.TickEventID,
 	}
 }
 
 // AppendValue appends the stored form of everything but the symbol: the rule,
-// the price with its places, 8 bytes of Unix nanoseconds, and EventID after its length.
+// the price with its places, 8 bytes of Unix nanoseconds, and EventID after its length. With
+// FiredAt, its 8 bytes follow, then TickEventID after its length, and any PriceBefore.
 func (a *Alert) AppendValue(dst []byte) []byte {
 	rule := NewRule(a.Symbol, a.When, a.Level)
-	rule.ID, rule.Meta = a.ID, a.Meta
+	rule.ID, rule.Meta, rule.Owner = a.ID, a.Meta, a.Owner
 	dst = appendDecimal(rule.AppendValue(dst), a.Price, true)
-	return appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.Time.UnixNano())), a.EventID)
+	if dst = appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.Time.UnixNano())), a.EventID); a.FiredAt.IsZero() {
+		return dst
+	}
+	if dst = appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.FiredAt.UnixNano())), a.TickEventID); a.PriceBefore == nil {
+		return dst
+	}
+	return appendDecimal(dst, *a.PriceBefore, true)
 }
 
 // DecodeValue sets every field but Symbol from b, as [Alert.AppendValue] wrote
@@ -56,10 +75,19 @@ func (a *Alert) AppendValue(dst []byte) []byte {
 func (a *Alert) DecodeValue(b []byte) error {
 	r := reader{buf: b}
 	rule, price, nanos, eventID := r.rule(a.Symbol), r.decimal(r.varint(), true), r.word(), r.field()
+	if r.err != nil {
+		return fmt.Errorf("decode alert: %w", r.err)
+	}
+	in := alertOf(&rule, price, int64(nanos))
+	if in.EventID = string(eventID); r.more() {
+		in.FiredAt, in.TickEventID = time.Unix(0, int64(r.word())).UTC(), string(r.field())
+	}
+	if r.more() {
+		in.PriceBefore = new(r.decimal(r.varint(), true))
+	}
 	if err := r.finish(); err != nil {
 		return fmt.Errorf("decode alert: %w", err)
 	}
-	*a = alertOf(&rule, price, int64(nanos))
-	a.EventID = string(eventID)
+	*a = in
 	return nil
 }

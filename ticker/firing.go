@@ -1,6 +1,9 @@
 package ticker
 
-import "math/big"
+import (
+	"math/big"
+	"time"
+)
 
 // previous is what rules need to know of the time before a tick.
 type previous struct {
@@ -16,7 +19,9 @@ type firing struct {
 	was    previous
 	symbol string
 	entry  Seq
-	rows   Rows
+	// now is when the tick was stored.
+	now  time.Time
+	rows Rows
 
 	alerts []Alert
 	err    error
@@ -41,8 +46,25 @@ func (f *firing) run() ([]Alert, error) {
 	return f.alerts, f.err
 }
 
-func (f *firing) fire(r *rung) {
+// fire reports false for a rule that has expired, or rests.
+func (f *firing) fire(r *rung) bool {
+	if r.Expires.Passed(f.now) || r.restFrom != 0 && time.Duration(f.stats.time-r.restFrom).Abs() < time.Duration(r.Cooldown) {
+		return false
+	}
+	if r.Cooldown != 0 {
+		r.restFrom = f.stats.time
+	}
 	f.alerts = append(f.alerts, alertOf(&r.Rule, f.stats.last, f.stats.time))
+	a := &f.alerts[len(f.alerts)-1]
+	if f.stats.ticks > 1 {
+		a.PriceBefore = new(f.was.last)
+	}
+	if ledger, ok := f.rows.(Ledger); ok {
+		if ledger.Stamp(a); r.Owner != "" || r.firesOnce() {
+			f.remember(r, a, ledger)
+		}
+	}
+	return true
 }
 
 // A step deals with a rule at some height, or reports that the tick stops short of it.
@@ -84,8 +106,7 @@ func (f *firing) reach(l ladder) {
 			return false
 		}
 		f.fire(r)
-		f.load.Remove(&r.Rule)
-		f.rows.DeleteRow(ruleName(r.ID))
+		f.unlist(&r.Rule, f.rows)
 		if last = r.rowName(l); first == "" {
 			first = last
 		}
@@ -105,7 +126,9 @@ func (f *firing) cross(l ladder) {
 		case side == 0: // a price that fell onto a level is still above it
 			return int(f.heading) == -l.heading()
 		case height != from || int(f.was.heading) == l.heading():
-			f.fire(r)
+			if f.fire(r) && (r.Owner != "" || r.Cooldown != 0) {
+				r.put(f.rows.PutRow)
+			}
 		}
 		return true
 	}, func() {})
@@ -126,7 +149,7 @@ func (f *firing) move() {
 		if today := f.stats.day.date; r.firedOn != today {
 			f.fire(r)
 			r.firedOn = today
-			f.rows.PutRow(r.rowName(movesLadder), r.value())
+			r.put(f.rows.PutRow)
 		}
 		return true
 	}, func() {})

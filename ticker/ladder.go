@@ -79,6 +79,18 @@ type rung struct {
 	after Seq
 	// firedOn is the trading day on which a Moves rule last fired.
 	firedOn int32
+	// restFrom is the time of the tick that last fired a rule with a cooldown, or 0.
+	restFrom int64
+	// firings counts those of a rule with an owner, and series is the time of the first.
+	firings, series uint64
+}
+
+// put writes the rule to its ladders.
+func (r *rung) put(write func(name string, value []byte)) {
+	value := r.value()
+	for _, l := range laddersOf[r.When] {
+		write(r.rowName(l), value)
+	}
 }
 
 const never = math.MinInt32
@@ -87,12 +99,18 @@ func (r *rung) rowName(l ladder) string { return l.rowName(l.height(r.Level()), 
 
 func (r *rung) value() []byte {
 	value := appendSeq(r.AppendValue(make([]byte, 0, 40+len(r.ID)+len(r.Meta))), r.after)
-	return binary.AppendVarint(value, int64(r.firedOn))
+	if value = binary.AppendVarint(value, int64(r.firedOn)); r.restFrom == 0 && r.firings == 0 {
+		return value
+	}
+	return binary.AppendUvarint(binary.AppendUvarint(binary.AppendVarint(value, r.restFrom), r.firings), r.series)
 }
 
 func decodeRung(symbol string, value []byte) (rung, error) {
 	r := reader{buf: value}
-	in := rung{r.rule(symbol), r.seq(), r.varint32()}
+	in := rung{Rule: r.rule(symbol), after: r.seq(), firedOn: r.varint32()}
+	if r.more() {
+		in.restFrom, in.firings, in.series = r.varint(), r.uvarint(), r.uvarint()
+	}
 	if err := r.finish(); err != nil {
 		return in, fmt.Errorf("decode rule: %w", err)
 	}

@@ -76,7 +76,7 @@ func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, erro
 	if b, open := &s.book, &s.history.open; !ahead && !t.SizeIsTotal && open.ticks > 0 && b.holds(t) { // as most do
 		b.stored, b.ahead = max(b.stored, stored/1e6), 0
 		open.addByTime(t)
-		return s.quote(t, at.Seq, at.Entry, m.calendar(), m.Late, to)
+		return s.quote(t, &at, m.calendar(), m.Late, to)
 	}
 	w := m.writer(s, to)
 	quoted := t
@@ -95,7 +95,7 @@ func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, erro
 	if w.add(t, stored/1e6, ahead); w.err != nil {
 		return nil, w.err
 	}
-	return s.quote(quoted, at.Seq, at.Entry, w.calendar, m.Late, to)
+	return s.quote(quoted, &at, w.calendar, m.Late, to)
 }
 
 // RunsAhead reports whether the symbol's last few ticks were all from the future.

@@ -21,6 +21,8 @@ type Scan func(from, to string) iter.Seq2[string, []byte]
 const (
 	ladderRows = '0' // and the next ones, a byte for each ladder
 	pageRows   = 'c'
+	firedRows  = 'f' // by week and ID
 	candleRows = 'k' // by length and start
 	ruleRows   = 'r' // by ID
+	expiryRows = 'x' // by time and ID
 )

@@ -3,11 +3,13 @@ package ticker
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 )
@@ -16,6 +18,7 @@ import (
 const (
 	MaxSymbol = 1 << 10
 	MaxRuleID = 256
+	MaxOwner  = 256
 	MaxMeta   = 4 << 10
 )
 
@@ -52,7 +55,17 @@ type Rule struct {
 	Percent *Decimal `json:"percent"`
 	// Meta is any JSON, or nil. Each alert carries it.
 	Meta json.RawMessage `json:"meta"`
+
+	// These need format 2. Owner is whom the alerts are for, and Cooldown is for a rule that can fire again.
+	Owner    string   `json:"owner,omitempty"`
+	Expires  Expiry   `json:"expires,omitempty"`
+	Cooldown Cooldown `json:"cooldown,omitempty"`
 }
+
+// Extended reports whether r has a field that format 1 has no place for.
+func (r *Rule) Extended() bool { return r.Owner != "" || r.Expires != 0 || r.Cooldown != 0 }
+
+func (r *Rule) firesOnce() bool { return r.When == Above || r.When == Below }
 
 // NewRule returns a rule whose level is its price, or for [Moves] its percent.
 func NewRule(symbol string, when When, level Decimal) Rule {
@@ -80,12 +93,18 @@ func (r Rule) Validate() error {
 		return fmt.Errorf("moves needs a percent of at most %d, not %v", maxPercent, r.Percent)
 	case r.When != Moves && (r.Price == nil || r.Percent != nil):
 		return fmt.Errorf("%s needs a price, and no percent", r.When)
+	case r.Cooldown < 0 || r.Cooldown > maxCooldown:
+		return errCooldown
+	case r.Cooldown > 0 && r.firesOnce():
+		return fmt.Errorf("%s fires only once, so it has no cooldown; crosses and moves fire again", r.When)
+	case r.Expires < EndOfDay || r.Expires > 0 && time.UnixMilli(int64(r.Expires)).UTC().Year() > 2199:
+		return errors.New("a rule expires from 1970 to 2199")
 	case len(r.Meta) > MaxMeta:
 		return fmt.Errorf("meta has %d bytes; the limit is %d", len(r.Meta), MaxMeta)
 	case len(r.Meta) > 0 && (!json.Valid(r.Meta) || !utf8.Valid(r.Meta)):
 		return errors.New("meta is not JSON")
 	}
-	return cmp.Or(checkName("symbol", r.Symbol, MaxSymbol), checkName("id", r.ID, MaxRuleID))
+	return cmp.Or(checkName("symbol", r.Symbol, MaxSymbol), checkName("id", r.ID, MaxRuleID), checkName("owner", r.Owner, MaxOwner))
 }
 
 func checkName(what, name string, limit int) error {
@@ -103,26 +122,35 @@ func checkName(what, name string, limit int) error {
 // UnmarshalJSON refuses a field that a rule does not have, but does not validate.
 func (r *Rule) UnmarshalJSON(data []byte) error {
 	var in struct {
-		ID, Symbol           string
+		ID, Symbol, Owner    string
+		Expires              string
+		Cooldown             Cooldown
 		When                 When
 		Price, Percent, Meta json.RawMessage
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
-	if err := dec.Decode(&in); err != nil {
+	if err := dec.Decode(&in); err == nil && len(bytes.TrimSpace(data[dec.InputOffset():])) > 0 {
+		return errors.New("invalid text after the rule's }")
+	} else if err != nil {
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
 			return fmt.Errorf("%s must be a string", strings.ToLower(wrong.Field))
+		} else if errors.Is(err, errCooldown) {
+			return err
 		} else if ok {
 			err = errors.New("not an object")
 		}
-		return fmt.Errorf("%w: a rule has id, symbol, when, price, percent and meta", err)
+		return fmt.Errorf("%w: a rule has id, symbol, when, price, percent, meta, owner, expires and cooldown", err)
 	}
 	price, errPrice := optionalDecimal("price", in.Price)
 	percent, errPercent := optionalDecimal("percent", in.Percent)
 	if isNull(in.Meta) {
 		in.Meta = nil
 	}
-	*r = Rule{in.ID, in.Symbol, in.When, price, percent, in.Meta}
+	*r = Rule{in.ID, in.Symbol, in.When, price, percent, in.Meta, in.Owner, 0, in.Cooldown}
+	if in.Expires != "" {
+		return cmp.Or(errPrice, errPercent, r.Expires.UnmarshalText([]byte(in.Expires)))
+	}
 	return cmp.Or(errPrice, errPercent)
 }
 
@@ -140,19 +168,29 @@ func optionalDecimal(field string, value json.RawMessage) (*Decimal, error) {
 }
 
 // RuleColumns returns the JSON names of a rule's fields, in the order of [Rule.Row].
-func RuleColumns() []string { return []string{"id", "symbol", "when", "price", "percent", "meta"} }
+func RuleColumns() []string {
+	return []string{"id", "symbol", "when", "price", "percent", "meta", "owner", "expires", "cooldown"}
+}
 
 // Row returns r's fields as JSON spells them, without quotes and with "" for null.
 func (r Rule) Row() []string {
-	return []string{r.ID, r.Symbol, string(r.When), spell(r.Price), spell(r.Percent), string(r.Meta)}
+	return []string{r.ID, r.Symbol, string(r.When), spell(r.Price), spell(r.Percent), string(r.Meta), r.Owner, r.Expires.String(), r.Cooldown.String()}
 }
 
 // AppendValue appends the stored form of a valid rule, but for its symbol: a
-// byte for When, the level with its places, and ID and Meta after their lengths.
+// byte for When, the level with its places, and ID and Meta after their lengths. If it is extended, that
+// byte has its high bit set, and Owner and varints of Expires and Cooldown follow.
 func (r *Rule) AppendValue(dst []byte) []byte {
+	start := len(dst)
 	dst = appendDecimal(append(dst, byte(slices.Index(whens, r.When))), r.Level(), true)
-	return appendField(appendField(dst, r.ID), r.Meta)
+	if dst = appendField(appendField(dst, r.ID), r.Meta); !r.Extended() {
+		return dst
+	}
+	dst[start] |= extendedRule
+	return binary.AppendVarint(binary.AppendVarint(appendField(dst, r.Owner), int64(r.Expires)), int64(r.Cooldown))
 }
+
+const extendedRule = 0x80
 
 // DecodeValue sets every field but Symbol from b, as [Rule.AppendValue] wrote
 // it. On an error r is unchanged.
@@ -167,13 +205,17 @@ func (r *Rule) DecodeValue(b []byte) error {
 }
 
 func (r *reader) rule(symbol string) Rule {
-	when := int(r.byte())
+	kind := r.byte()
+	when := int(kind &^ extendedRule)
 	if when >= len(whens) {
-		r.fail(fmt.Errorf("unknown kind of rule %d", when))
+		r.fail(fmt.Errorf("unknown kind of rule %d", kind))
 		return Rule{}
 	}
 	rule := NewRule(symbol, whens[when], r.decimal(r.varint(), true))
 	rule.ID = string(r.field())
 	rule.Meta = append(rule.Meta, r.field()...)
+	if kind&extendedRule != 0 {
+		rule.Owner, rule.Expires, rule.Cooldown = string(r.field()), Expiry(r.varint()), Cooldown(r.varint())
+	}
 	return rule
 }

@@ -48,18 +48,18 @@ func (s *State) Apply(t *Tick, seq, entry Seq, zone *time.Location, rows Rows) (
 		}
 		s.history.open.add(t)
 	}
-	return s.quote(t, seq, entry, c, ApplyLate, rows)
+	return s.quote(t, &Arrival{Seq: seq, Entry: entry}, c, ApplyLate, rows)
 }
 
 // quote gives a tick to the stats and the rules.
-func (s *State) quote(t *Tick, seq, entry Seq, c calendar, rule LateRule, rows Rows) ([]Alert, error) {
+func (s *State) quote(t *Tick, at *Arrival, c calendar, rule LateRule, rows Rows) ([]Alert, error) {
 	st, w := &s.stats, &s.watch
 	var was previous
 	last := st.last
 	if w.load.rules > 0 {
 		was = previous{last, st.base(), st.day.date, w.heading}
 	}
-	isLast := st.apply(t, seq, c, rule)
+	isLast := st.apply(t, at.Seq, c, rule)
 	if st.ticks == 1 {
 		last, was.last = st.last, st.last
 	}
@@ -69,10 +69,13 @@ func (s *State) quote(t *Tick, seq, entry Seq, c calendar, rule LateRule, rows R
 	if w.load.rules == 0 {
 		return nil, nil
 	}
-	if w.catchUp(&was, st, entry); !isLast || w.quiet(st.last) {
+	if w.catchUp(&was, st, at.Entry); !isLast || w.quiet(st.last) {
 		return nil, nil
 	}
-	f := firing{watch: w, stats: st, was: was, symbol: t.Symbol, entry: entry, rows: rows}
+	f := firing{watch: w, stats: st, was: was, symbol: t.Symbol, entry: at.Entry, now: at.Stored, rows: rows}
+	if f.now.IsZero() {
+		f.now = time.Unix(0, t.Time)
+	}
 	return f.run()
 }
 
@@ -101,7 +104,7 @@ func (s *State) MarshalBinary() ([]byte, error) { return s.AppendBinary(nil) }
 func (s *State) UnmarshalBinary(data []byte) error {
 	r := reader{buf: data}
 	in := State{r.stats(), history{r.bar(), r.uvarint32(), r.page()}, r.watch(), book{}}
-	if r.err == nil && r.pos < len(data) {
+	if r.more() {
 		in.book = r.book(&in.history.open)
 	}
 	if err := r.finish(); err != nil {

@@ -11,6 +11,8 @@ type watch struct {
 	load RuleLoad
 	// heading is the sign of the last change of price, even without rules.
 	heading int8
+	// sweep is when a rule next expires or a firing is forgotten, at the earliest.
+	sweep Expiry
 
 	// next is the height, on each ladder, below which no rule can fire.
 	next [ladders]Decimal
@@ -50,7 +52,7 @@ func (w *watch) add(rule *Rule, st *stats) error {
 
 func (w *watch) restIfEmpty() {
 	if w.load.rules == 0 {
-		*w = watch{heading: w.heading}
+		*w = watch{heading: w.heading, sweep: w.sweep}
 	}
 }
 
@@ -127,10 +129,17 @@ func (w *watch) bounds() [ladders + 3]*Decimal {
 	return [...]*Decimal{&w.next[0], &w.next[1], &w.next[2], &w.next[3], &w.next[4], &w.leastMove, &w.calm.low, &w.calm.high}
 }
 
+// hasSweep is added to a stored heading that a sweep's time follows.
+const hasSweep = 4
+
 // appendWatch appends the heading and the number of rules, and the rest only if there are any.
 func appendWatch(dst []byte, w *watch) []byte {
-	dst = binary.AppendUvarint(append(dst, byte(w.heading)), uint64(w.load.rules))
-	if w.load.rules == 0 {
+	if w.sweep == 0 {
+		dst = append(dst, byte(w.heading))
+	} else {
+		dst = binary.AppendVarint(append(dst, byte(w.heading+hasSweep)), int64(w.sweep))
+	}
+	if dst = binary.AppendUvarint(dst, uint64(w.load.rules)); w.load.rules == 0 {
 		return dst
 	}
 	dst = appendSeq(binary.AppendUvarint(dst, uint64(w.load.bytes)), w.until)
@@ -141,7 +150,12 @@ func appendWatch(dst []byte, w *watch) []byte {
 }
 
 func (r *reader) watch() (w watch) {
-	if w.heading, w.load.rules = int8(r.byte()), r.uvarint32(); w.load.rules == 0 {
+	if w.heading = int8(r.byte()); w.heading > 1 {
+		if w.heading, w.sweep = w.heading-hasSweep, Expiry(r.varint()); w.sweep == 0 || w.heading < -1 || w.heading > 1 {
+			r.fail(errVarint)
+		}
+	}
+	if w.load.rules = r.uvarint32(); w.load.rules == 0 {
 		return w
 	}
 	w.load.bytes, w.until = r.uvarint32(), r.seq()

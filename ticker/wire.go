@@ -48,6 +48,9 @@ func (r *reader) finish() error {
 	return r.err
 }
 
+// more reports whether an optional part follows.
+func (r *reader) more() bool { return r.err == nil && r.pos < len(r.buf) }
+
 func (r *reader) byte() byte {
 	if r.pos == len(r.buf) {
 		r.fail(errTruncated)

@@ -1,10 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
@@ -18,19 +18,20 @@ func (a *app) alertCommand() *cobra.Command {
 		Long: `A rule belongs to one symbol and one group. It travels with that symbol's ticks, so
 it takes effect once a member has handled the ticks before it, and it fires exactly
 once through any crash.`,
-	}, a.alertAddCommand(), a.alertListCommand(), a.alertRemoveCommand(), a.alertFiredCommand())
+	}, a.alertAddCommand(), a.alertListCommand(), a.alertGetCommand(), a.alertRemoveCommand(), a.alertFiredCommand())
 }
 
 func (a *app) alertListCommand() *cobra.Command {
 	var format report.Format
 	var limit int
 	var from live.Cursor
+	var owner string
 	cmd := &cobra.Command{
 		Use:     "list [SYMBOL...]",
 		Short:   "Print a page of the rules that are in effect, by symbol and ID",
-		Example: "  ticklane alert list BBCA\n  ticklane alert list --limit 100000 --format json > rules.jsonl",
+		Example: "  ticklane alert list BBCA\n  ticklane alert list --owner ana\n  ticklane alert list --limit 100000 --format json > rules.jsonl",
 		RunE: a.onTopic(func(ctx context.Context, topic existing, symbols []string) error {
-			rules, next, err := live.Rules(ctx, topic.Topic, a.group, from, limit, symbols...)
+			rules, next, err := live.OwnedRules(ctx, topic.Topic, a.group, owner, from, limit, symbols...)
 			if err != nil {
 				return err
 			}
@@ -43,27 +44,32 @@ func (a *app) alertListCommand() *cobra.Command {
 	fs := cmd.Flags()
 	fs.Var(parsed(&limit, "1000", between(1, 1_000_000)), "limit", "list at most `N`")
 	fs.Var(parsed(&from, "", live.ParseCursor), "cursor", "go on from the `CURSOR` that the page before gave")
+	ownerFlag(fs, &owner, "only the rules of this `USER`")
 	formatFlag(fs, &format)
 	return cmd
 }
 
-func (a *app) alertRemoveCommand() *cobra.Command {
+// ownerFlag has no variable, which would silently narrow a list or widen a removal.
+func ownerFlag(fs *pflag.FlagSet, dst *string, usage string) {
+	fs.Var(parsed(dst, "", someText), "owner", usage)
+	ignoreVariable(fs, "owner")
+}
+
+func (a *app) alertGetCommand() *cobra.Command {
+	var format report.Format
 	cmd := &cobra.Command{
-		Use:   "remove SYMBOL ID...",
-		Short: "Remove rules of a symbol",
-		Long: `Remove rules of a symbol. They still fire on the ticks that are stored already.
-An ID that the symbol does not have by then is passed over.`,
-		Example: "  ticklane alert remove BBCA take-profit",
-		Args:    takes(2, many),
+		Use:     "get SYMBOL ID",
+		Short:   "Print one rule, if it is in effect",
+		Example: "  ticklane alert get BBCA take-profit",
+		Args:    takes(2, 2),
 		RunE: a.onTopic(func(ctx context.Context, topic existing, args []string) error {
-			symbol, ids, editor := args[0], args[1:], live.NewEditor(topic.Topic, a.group)
-			if err := cmp.Or(editor.Delete(ctx, symbol, ids...), editor.Close(ctx)); err != nil {
+			rule, err := live.Rule(ctx, topic.Topic, a.group, args[0], args[1])
+			if err != nil {
 				return err
 			}
-			a.say("Sent the removal of %s of %s to group %s.", report.Of(len(ids), "rule"), symbol, a.group)
-			return nil
+			return report.Write(a.stdout, format, ticker.RuleColumns(), []ticker.Rule{rule})
 		}),
 	}
-	replicasFlag(cmd.Flags(), &a.waitReplicas)
+	formatFlag(cmd.Flags(), &format)
 	return cmd
 }

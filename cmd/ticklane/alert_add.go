@@ -1,15 +1,11 @@
 package main
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -19,18 +15,18 @@ import (
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
-// maxRuleLine bounds a line of JSON, and the lines that are sent together.
-const maxRuleLine = 1 << 20
-
 type alertAddCommand struct {
 	*app
 	topicFlags
-	id, meta string
-	format   report.Format
+	id, meta, owner string
+	expires         expiry
+	cooldown        time.Duration
+	skipUnchanged   *time.Duration
+	format          report.Format
 
-	editor  *live.Editor
-	printer *report.Printer[ticker.Rule]
-	added   int
+	editor         *live.Editor
+	printer        *report.Printer[ticker.Rule]
+	added, expired int
 }
 
 func (a *app) alertAddCommand() *cobra.Command {
@@ -44,10 +40,13 @@ func (a *app) alertAddCommand() *cobra.Command {
   crosses        each time the price passes from one side of PRICE to the other
   moves          once a trading day, when the day's change, up or down, reaches PERCENT
 
-With -, each line of stdin is a rule in JSON: {id, symbol, when, price, percent, meta}.
-A rule replaces its symbol's rule of the same ID. A symbol can have 200,000.`,
+With -, each line of stdin is a rule in JSON, as alert list prints it: {id, symbol,
+when, price, percent, meta, owner, expires, cooldown}. A rule replaces its symbol's rule
+of the same ID, so one that has fired is armed again. A symbol can have 200,000.`,
 		Example: `  ticklane alert add BBCA above 10000 --id take-profit
   ticklane alert add BBCA moves 5 --meta '{"user":42}'
+  ticklane alert add BBCA crosses 9900 --owner ana --expires day --cooldown 5m
+  ticklane alert add - --skip-unchanged 24h < rules.jsonl
   ticklane alert add CL below -- -10
   echo '{"symbol":"TLKM","when":"crosses","price":2700}' | ticklane alert add -`,
 		Args: takes(1, 3),
@@ -56,26 +55,40 @@ A rule replaces its symbol's rule of the same ID. A symbol can have 200,000.`,
 	fs := cmd.Flags()
 	fs.StringVar(&c.id, "id", "", "`ID` of the rule among its symbol's (default a random one)")
 	fs.StringVar(&c.meta, "meta", "", "any `JSON`, which each alert of the rule carries")
+	ownerFlag(fs, &c.owner, "the `USER` whom the rule's alerts are for")
+	fs.Var(parsed(&c.expires, "", parseExpiry), "expires", "`WHEN` the rule ends: a time, how long from now, or day for the session's end")
+	fs.Var(parsed(&c.cooldown, "", atLeast(0)), "cooldown", "`TIME` for which the rule rests after it has fired")
+	fs.Var(parsed(&c.skipUnchanged, "", optional(atLeast(0))), "skip-unchanged", "pass over an unchanged rule that is in effect, or has fired within this `TIME`, of up to 168h")
 	formatFlag(fs, &c.format)
 	c.add(fs)
 	return cmd
 }
 
 func (c *alertAddCommand) run(ctx context.Context, args []string) error {
-	work := c.putLines
+	work := func(*shard.Topic) error { return c.putLines(ctx) }
 	if len(args) > 1 || args[0] != stdPath {
 		rule, err := c.parse(args)
 		if err != nil {
 			return usageError{err}
 		}
-		work = func(ctx context.Context) error { return c.putOne(ctx, rule) }
-	} else if c.id != "" || c.meta != "" {
-		return usagef("--id and --meta are for one rule: with -, each line has its own")
+		work = func(topic *shard.Topic) error {
+			if err := c.complete(ctx, topic, &rule); err != nil {
+				return err
+			}
+			return c.putOne(ctx, rule)
+		}
+	} else if c.id+c.meta+c.owner != "" || c.expires != nil || c.cooldown != 0 {
+		return usagef("--id and --meta are for one rule, as are --owner, --expires and --cooldown: with -, each line has its own")
 	}
 	return c.withTopic(ctx, c.topicFlags, func(topic *shard.Topic) error {
 		c.editor = live.NewEditor(topic, c.group)
 		c.printer = report.NewPrinter[ticker.Rule](c.stdout, c.format, ticker.RuleColumns())
-		return cmp.Or(work(ctx), c.editor.Close(ctx))
+		if c.skipUnchanged != nil {
+			if err := c.editor.SkipUnchanged(*c.skipUnchanged); err != nil {
+				return err
+			}
+		}
+		return cmp.Or(work(topic), c.editor.Close(ctx))
 	})
 }
 
@@ -93,71 +106,71 @@ func (c *alertAddCommand) parse(args []string) (rule ticker.Rule, err error) {
 	}
 	rule = ticker.NewRule(args[0], when, level)
 	rule.ID, rule.Meta = c.id, append(rule.Meta, c.meta...)
+	rule.Owner, rule.Cooldown = c.owner, ticker.Cooldown(c.cooldown)
 	return rule, rule.Validate()
+}
+
+// complete gives one rule what its flags say. A time without a zone is in the group's.
+func (c *alertAddCommand) complete(ctx context.Context, topic *shard.Topic, rule *ticker.Rule) (err error) {
+	if c.expires == nil {
+		return nil
+	}
+	zone, err := live.Zone(ctx, topic, c.group)
+	if err == nil {
+		rule.Expires, err = c.expires(zone)
+	}
+	if err == nil && rule.Expires.Passed(time.Now()) {
+		return usagef("--expires %v is in the past", rule.Expires)
+	}
+	return err
+}
+
+// An expiry is --expires, which may still need a zone.
+type expiry func(*time.Location) (ticker.Expiry, error)
+
+func parseExpiry(text string) (expiry, error) {
+	at, err := parseMoment(text)
+	if from, notADuration := time.ParseDuration(text); notADuration == nil {
+		at, err = func(*time.Location) time.Time { return time.Now().Add(from) }, nil
+	}
+	switch {
+	case strings.EqualFold(text, "day"):
+		return func(*time.Location) (ticker.Expiry, error) { return ticker.EndOfDay, nil }, nil
+	case err != nil:
+		return nil, errors.New("give day, a time such as 2027-01-15T16:00, or how long from now, such as 2h")
+	}
+	return func(zone *time.Location) (ticker.Expiry, error) { return ticker.ExpiryAt(at(zone)) }, nil
 }
 
 func (c *alertAddCommand) putOne(ctx context.Context, rule ticker.Rule) error {
 	rules := []ticker.Rule{rule}
-	err := c.put(ctx, rules)
-	if err == nil && c.format == report.Table {
+	n, err := c.editor.Put(ctx, rules)
+	if err = errors.Join(err, c.stored(rules[:n])); err == nil && c.format == report.Table {
 		c.say("Added rule %s to group %s: %s %s %v.", rules[0].ID, c.group, rule.Symbol, rule.When, rule.Level())
 	}
 	return err
 }
 
-func (c *alertAddCommand) put(ctx context.Context, rules []ticker.Rule) error {
-	n, err := c.editor.Put(ctx, rules)
-	if c.added += n; c.format != report.Table {
-		err = errors.Join(err, c.printer.Print(rules[:n]))
+func (c *alertAddCommand) stored(rules []ticker.Rule) error {
+	now := time.Now()
+	for i := range rules {
+		if rules[i].Expires.Passed(now) {
+			c.expired++
+		}
 	}
-	return err
+	if c.added += len(rules); c.format == report.Table {
+		return nil
+	}
+	return c.printer.Print(rules)
 }
 
-// putLines sends the lines at hand together, and none waits for a later one.
-func (c *alertAddCommand) putLines(ctx context.Context) (err error) {
-	lines := ruleLines{Reader: bufio.NewReaderSize(interruptible{ctx, c.stdin}, maxRuleLine)}
-	for err == nil {
-		rules, numbers, ended := lines.next()
-		before := c.added
-		if err = c.put(ctx, rules); errors.Is(err, ticker.ErrTooManyRules) {
-			err = fmt.Errorf("line %d: %w", numbers[c.added-before], err)
-		}
-		err = cmp.Or(err, ended)
-	}
+func (c *alertAddCommand) putLines(ctx context.Context) error {
+	err := c.editor.PutLines(ctx, interruptible{ctx, c.stdin}, c.stored)
 	if c.format == report.Table {
 		c.say("Added %s to group %s.", report.Of(c.added, "rule"), c.group)
 	}
-	if errors.Is(err, io.EOF) {
-		return nil
+	if c.expired > 0 {
+		c.note("Warning: %s had expired already, and will not fire.", report.Of(c.expired, "rule"))
 	}
 	return err
-}
-
-// ruleLines reads rules as JSON lines.
-type ruleLines struct {
-	*bufio.Reader
-	number int
-}
-
-// next waits for one line, and takes those after it that need no waiting. It
-// returns the valid rules before any error, with the numbers of their lines.
-func (l *ruleLines) next() (rules []ticker.Rule, numbers []int, err error) {
-	for more := true; more && err == nil; {
-		var line []byte
-		line, err = l.ReadSlice('\n')
-		l.number++
-		if errors.Is(err, bufio.ErrBufferFull) {
-			return rules, numbers, fmt.Errorf("line %d is over the limit of 1 MiB", l.number)
-		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
-			var rule ticker.Rule
-			if err := cmp.Or(json.Unmarshal(line, &rule), rule.Validate()); err != nil {
-				return rules, numbers, fmt.Errorf("line %d: %w", l.number, err)
-			}
-			rules, numbers = append(rules, rule), append(numbers, l.number)
-		}
-		buffered, _ := l.Peek(l.Buffered()) // which cannot fail
-		more = bytes.IndexByte(buffered, '\n') >= 0
-	}
-	return rules, numbers, err
 }

@@ -16,6 +16,7 @@ type alertFiredCommand struct {
 	follow bool
 	since  moment
 	format report.Format
+	query  live.FiredQuery
 }
 
 func (a *app) alertFiredCommand() *cobra.Command {
@@ -25,14 +26,22 @@ func (a *app) alertFiredCommand() *cobra.Command {
 		Short: "Print the alerts that have fired",
 		Long: `Print the fired alerts that the topic still retains, in order for each symbol. That
 is an hour's worth unless retain says otherwise, and all that a notifier has yet to
-deliver. Printing them does not consume them.`,
-		Example: "  ticklane alert fired\n  ticklane alert fired --follow --since 1s --format json",
+deliver. Printing them does not consume them.
+
+With --owner, --limit or --cursor it prints a page, the latest to fire first. An owner's
+alerts are kept for a week, and at least the latest 100 of each rule.`,
+		Example: "  ticklane alert fired\n  ticklane alert fired --owner ana --limit 20\n  ticklane alert fired --follow --since 1s --format json",
 		Args:    takes(0, 0),
 		RunE:    a.onTopic(c.run),
 	}
 	fs := cmd.Flags()
 	fs.BoolVar(&c.follow, "follow", false, "wait for more, until Ctrl-C")
 	fs.Var(parsed(&c.since, "", parseMoment), "since", "only those that fired at or after `TIME`, or in the last duration such as 10m")
+	ownerFlag(fs, &c.query.Owner, "only the alerts of this `USER`")
+	fs.Var(parsed(&c.query.Limit, "", between(1, 1_000_000)), "limit", "print the latest `N` (default all, or 1000 with --owner or --cursor)")
+	fs.Var(parsed(&c.query.Before, "", live.ParseFiredCursor), "cursor", "go on from the `CURSOR` that the page before gave")
+	ignoreVariable(fs, "limit")
+	ignoreVariable(fs, "cursor")
 	formatFlag(fs, &c.format)
 	return cmd
 }
@@ -43,12 +52,32 @@ func (c *alertFiredCommand) run(ctx context.Context, topic existing, _ []string)
 		return err
 	}
 	printer := report.NewPrinter[ticker.Alert](c.stdout, c.format, ticker.AlertColumns())
+	show := func(a ticker.Alert) ticker.Alert {
+		if c.format == report.Table {
+			a.Time, a.FiredAt = a.Time.In(zone), a.FiredAt.In(zone)
+		}
+		return a
+	}
+	if c.follow && c.query != (live.FiredQuery{Owner: c.query.Owner}) {
+		return usagef("--follow has no pages: leave out --limit and --cursor")
+	}
+	if !c.follow && c.query != (live.FiredQuery{}) {
+		c.query.Since, c.query.Limit = c.since.in(zone), cmp.Or(c.query.Limit, 1000)
+		page, next, err := live.FiredPage(ctx, topic.Topic, c.group, c.query)
+		if next != (live.FiredCursor{}) {
+			defer c.note("There are more: the next page is --cursor %v", next)
+		}
+		if err != nil {
+			return err
+		}
+		return printer.Print(report.Rows(page, show))
+	}
 	err = printStream(ctx, printer, func(ctx context.Context, emit func(ticker.Alert) error) error {
 		return live.Fired(ctx, topic.Topic, c.group, c.since.in(zone), c.follow, func(a ticker.Alert) error {
-			if c.format == report.Table {
-				a.Time = a.Time.In(zone)
+			if c.query.Owner != "" && a.Owner != c.query.Owner {
+				return nil
 			}
-			return emit(a)
+			return emit(show(a))
 		})
 	})
 	if c.follow {

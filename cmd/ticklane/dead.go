@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,7 +31,7 @@ not be read. These commands work on any topic, whatever its records hold.`,
 			Short:   "Show each dead letter with its reason",
 			Long:    "Show each dead letter with its reason. One that is held keeps its key's later records waiting.",
 			Example: "  ticklane dead list\n  ticklane dead list --format json | jq -r .reason | sort | uniq -c",
-		}, (*admin.Admin).Dead, deadColumns, newDeadRecordRow),
+		}, ofGroup(a, (*admin.Admin).Dead), deadColumns, newDeadRecordRow),
 		a.remedyCommand(&cobra.Command{
 			Use:   "retry ID... | --all",
 			Short: "Give dead letters a fresh set of attempts",
@@ -83,7 +84,7 @@ func newDeadRecordRow(d admin.DeadLetter) deadRow {
 
 func newDeadAlertRow(d admin.DeadLetter) deadRow {
 	row := newDeadRow(d)
-	if alert := (ticker.Alert{Symbol: d.Key}); alert.DecodeValue(d.Value) == nil {
+	if alert := (ticker.Alert{Symbol: cmp.Or(d.Emitter.Key, d.Key)}); alert.DecodeValue(d.Value) == nil {
 		row.Alert = &alert
 	}
 	return row

@@ -15,7 +15,14 @@ import (
 )
 
 // A lister visits a group's dead letters or pending entries.
-type lister[Item any] func(a *admin.Admin, ctx context.Context, group string, visit func(Item) error) error
+type lister[Item any] func(ctx context.Context, topic existing, visit func(Item) error) error
+
+// ofGroup lists what a method of Admin visits for --group.
+func ofGroup[Item any](a *app, list func(*admin.Admin, context.Context, string, func(Item) error) error) lister[Item] {
+	return func(ctx context.Context, topic existing, visit func(Item) error) error {
+		return list(topic.admin, ctx, a.group, visit)
+	}
+}
 
 var errEnough = errors.New("the list is full")
 
@@ -29,7 +36,7 @@ func listCommand[Item any, R report.Row](a *app, cmd *cobra.Command, list lister
 	cmd.Args = takes(0, 0)
 	cmd.RunE = a.onTopic(func(ctx context.Context, topic existing, _ []string) error {
 		var rows []R
-		err := list(topic.admin, ctx, a.group, func(item Item) error {
+		err := list(ctx, topic, func(item Item) error {
 			if len(rows) == limit {
 				return errEnough
 			}

@@ -21,11 +21,13 @@ func monitorFlag(fs *pflag.FlagSet, addr *string) {
 type member struct {
 	// http is where it is monitored, if anywhere.
 	http string
-	// output is that of --group which it reads, or "" for the topic.
-	output string
-	group  string
+	// outputs are those of --group which it reads, if not the topic.
+	outputs []string
+	group   string
 	// kind names its records in the metrics.
 	kind string
+	// count, if set, adds counters of its own.
+	count func(*monitor.Monitor)
 }
 
 // runMember calls run with the options that monitor m, which has a client of its own for that.
@@ -39,20 +41,30 @@ func (a *app) runMember(ctx context.Context, m member, run func(context.Context,
 		if err != nil {
 			return err
 		}
-		watch, mux := a.newMonitor(topic, m.output, m.group), http.NewServeMux()
+		watch, mux := a.newMonitor(topic, m.group, m.outputs...), http.NewServeMux()
 		options := watch.Member(m.kind)
-		watch.Route(mux)
+		if watch.Route(mux); m.count != nil {
+			m.count(watch)
+		}
 		return a.serveDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })
 	})
 }
 
-func (a *app) newMonitor(topic existing, output, group string) *monitor.Monitor {
-	if output == "" {
-		return monitor.New(topic.Name(), group, func(context.Context) (*admin.Admin, error) { return topic.admin, nil })
+func (a *app) newMonitor(topic existing, group string, outputs ...string) *monitor.Monitor {
+	var sources []monitor.Source
+	for _, output := range outputs {
+		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.group, output), Open: func(ctx context.Context) (*admin.Admin, error) {
+			return topic.admin.Output(ctx, a.group, output)
+		}})
 	}
-	return monitor.New(path.Join(topic.Name(), a.group, output), group, func(ctx context.Context) (*admin.Admin, error) {
-		return topic.admin.Output(ctx, a.group, output)
-	})
+	if sources == nil {
+		sources = append(sources, monitor.Source{Topic: topic.Name(), Open: func(context.Context) (*admin.Admin, error) { return topic.admin, nil }})
+	}
+	m := monitor.New(sources[0].Topic, group, sources[0].Open)
+	for _, s := range sources[1:] {
+		m.Add(s)
+	}
+	return m
 }
 
 func (a *app) warnOfEviction(ctx context.Context, ops *admin.Admin) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -12,42 +13,91 @@ import (
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
-// operations returns the commands that look after notifiers, which are groups on the alerts' output.
+// operations returns the commands that look after notifiers, which are groups on outputs.
 func (c *notifyCommand) operations() []*cobra.Command {
 	const noun = "dead letter"
 	dead := parent(
 		&cobra.Command{Use: "dead", Short: "List, retry or drop the alerts that --notifier could not deliver"},
-		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters(), deadColumns, newDeadAlertRow),
+		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters, deadColumns, newDeadAlertRow),
 		c.remedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again", Example: "  ticklane notify dead retry --all"},
 			remedy{apply: c.onNotifier((*admin.Admin).RetryDead), noun: noun, done: "Queued %s for the notifier."}),
-		c.remedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any symbol that they hold go on", Example: "  ticklane notify dead drop 10003-42"},
+		c.remedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any owner or symbol that they hold go on", Example: "  ticklane notify dead drop 10003-42"},
 			remedy{apply: c.onNotifier((*admin.Admin).DropDead), noun: noun, done: "Dropped %s.", warning: "Delete every dead letter of the notifier, for good?"}),
 	)
 	list := listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each notifier, and how far behind it is", Example: "  ticklane notify list"},
-		notifiers(), notifierColumns, func(r notifierRow) notifierRow { return r })
+		c.notifiers, notifierColumns, func(r notifierRow) notifierRow { return r })
 	return []*cobra.Command{list, dead, c.forgetCommand()}
 }
 
-func (c *notifyCommand) deadLetters() lister[admin.DeadLetter] {
-	return func(topic *admin.Admin, ctx context.Context, group string, visit func(admin.DeadLetter) error) error {
-		alerts, err := topic.Output(ctx, group, live.AlertsOutput)
+// outputNames returns the outputs on which a notifier may be a group.
+func (c *notifyCommand) outputNames() []string {
+	if c.of == live.AlertsOutput {
+		return []string{live.AlertsOutput, live.OwnersOutput}
+	}
+	return []string{c.of}
+}
+
+// eachOutput visits the outputs that a notifier reads. It is an error if there is none.
+func (c *notifyCommand) eachOutput(ctx context.Context, topic *admin.Admin, notifier string, visit func(name string, output *admin.Admin) error) error {
+	missing := fmt.Errorf("notifier %q of the %s of group %q: %w", notifier, c.of, c.group, shard.ErrNotFound)
+	for _, name := range c.outputNames() {
+		output, groups, err := c.openOutput(ctx, topic, name)
+		if err == nil && slices.Contains(groups, notifier) {
+			missing, err = nil, visit(name, output)
+		}
 		if err != nil {
 			return err
 		}
-		return alerts.Dead(ctx, c.name(), visit)
 	}
+	return missing
+}
+
+// openOutput returns an output with its groups, of which a missing one has none.
+func (c *notifyCommand) openOutput(ctx context.Context, topic *admin.Admin, name string) (*admin.Admin, []string, error) {
+	output, err := topic.Output(ctx, c.group, name)
+	if errors.Is(err, shard.ErrNotFound) {
+		return nil, nil, nil
+	} else if err != nil {
+		return nil, nil, err
+	}
+	groups, err := output.Groups(ctx)
+	return output, groups, err
+}
+
+// ownedIDs is added to the first number in the ID of a dead letter of the owners' output, so that no other has the same.
+const ownedIDs = 1_000_000_000
+
+func (c *notifyCommand) deadLetters(ctx context.Context, topic existing, visit func(admin.DeadLetter) error) error {
+	return c.eachOutput(ctx, topic.admin, c.name(), func(name string, output *admin.Admin) error {
+		return output.Dead(ctx, c.name(), func(d admin.DeadLetter) error {
+			if name != c.of {
+				d.ID.Major += ownedIDs
+			}
+			return visit(d)
+		})
+	})
 }
 
 type deadRemedy = func(*admin.Admin, context.Context, string, ...shard.ID) (int, error)
 
 // onNotifier turns what is done to a group's dead letters on those of its notifier.
 func (c *notifyCommand) onNotifier(apply deadRemedy) deadRemedy {
-	return func(topic *admin.Admin, ctx context.Context, group string, ids ...shard.ID) (int, error) {
-		alerts, err := topic.Output(ctx, group, live.AlertsOutput)
-		if err != nil {
-			return 0, err
-		}
-		return apply(alerts, ctx, c.name(), ids...)
+	return func(topic *admin.Admin, ctx context.Context, _ string, ids ...shard.ID) (done int, err error) {
+		err = c.eachOutput(ctx, topic, c.name(), func(name string, output *admin.Admin) error {
+			var own []shard.ID
+			for _, id := range ids {
+				if id.Major >= ownedIDs == (name != c.of) {
+					own = append(own, shard.ID{Major: id.Major % ownedIDs, Minor: id.Minor})
+				}
+			}
+			if len(own) == 0 && len(ids) > 0 {
+				return nil
+			}
+			n, err := apply(output, ctx, c.name(), own...)
+			done += n
+			return err
+		})
+		return done, err
 	}
 }
 
@@ -59,12 +109,9 @@ func (c *notifyCommand) forgetCommand() *cobra.Command {
 		Example: "  ticklane notify forget stream:price-alerts",
 		Args:    takes(1, 1),
 		RunE: c.onTopic(func(ctx context.Context, topic existing, args []string) error {
-			alerts, err := topic.admin.Output(ctx, c.group, live.AlertsOutput)
+			err := c.confirm(ctx, yes, fmt.Sprintf("Delete notifier %q, which will not deliver what it has yet to?", args[0]))
 			if err == nil {
-				err = c.confirm(ctx, yes, fmt.Sprintf("Delete notifier %q, which will not deliver what it has yet to?", args[0]))
-			}
-			if err == nil {
-				err = alerts.DeleteGroup(ctx, args[0])
+				err = c.eachOutput(ctx, topic.admin, args[0], func(_ string, output *admin.Admin) error { return output.DeleteGroup(ctx, args[0]) })
 			}
 			if err == nil {
 				c.say("Deleted notifier %q.", args[0])
@@ -82,29 +129,42 @@ type notifierRow struct {
 	Lag      int64  `json:"lag"`
 	Handled  int64  `json:"handled"`
 	Dead     int64  `json:"dead"`
+	// Stale are those of Handled that were dropped for their age.
+	Stale int64 `json:"stale"`
 }
 
-var notifierColumns = []string{"notifier", "members", "lag", "handled", "dead"}
+var notifierColumns = []string{"notifier", "members", "lag", "handled", "dead", "stale"}
 
 func (r notifierRow) Row() []string {
-	return []string{r.Notifier, cell(r.Members), cell(r.Lag), cell(r.Handled), cell(r.Dead)}
+	return []string{r.Notifier, cell(r.Members), cell(r.Lag), cell(r.Handled), cell(r.Dead), cell(r.Stale)}
 }
 
-func notifiers() lister[notifierRow] {
-	return func(topic *admin.Admin, ctx context.Context, group string, visit func(notifierRow) error) error {
-		alerts, err := topic.Output(ctx, group, live.AlertsOutput)
-		if errors.Is(err, shard.ErrNotFound) {
-			return nil
-		} else if err != nil {
+func (c *notifyCommand) notifiers(ctx context.Context, topic existing, visit func(notifierRow) error) error {
+	_, names, err := c.openOutput(ctx, topic.admin, c.of)
+	for i := 0; i < len(names) && err == nil; i++ {
+		var row notifierRow
+		if row, err = c.describe(ctx, topic, names[i]); err == nil {
+			err = visit(row)
+		}
+	}
+	return err
+}
+
+func (c *notifyCommand) describe(ctx context.Context, topic existing, notifier string) (notifierRow, error) {
+	row := notifierRow{Notifier: notifier}
+	err := c.eachOutput(ctx, topic.admin, notifier, func(name string, output *admin.Admin) error {
+		s, err := output.Status(ctx, notifier)
+		if err != nil {
 			return err
 		}
-		names, err := alerts.Groups(ctx)
-		for i := 0; i < len(names) && err == nil; i++ {
-			var s admin.Status
-			if s, err = alerts.Status(ctx, names[i]); err == nil {
-				err = visit(notifierRow{names[i], len(s.Members), s.Lag, s.Handled, s.Dead})
-			}
+		if row.Members, row.Lag, row.Dead = max(row.Members, len(s.Members)), row.Lag+s.Lag, row.Dead+s.Dead; name == c.of {
+			row.Handled = s.Handled
+		} else { // an owner's alert has passed the first output too
+			row.Handled = max(0, row.Handled-s.Lag-s.Dead+s.Held)
 		}
+		stale, err := live.Stale(ctx, topic.Topic, c.group, name, notifier)
+		row.Stale += stale
 		return err
-	}
+	})
+	return row, err
 }

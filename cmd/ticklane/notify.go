@@ -8,7 +8,9 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -17,22 +19,22 @@ const webhookNotifier = "webhook"
 
 type notifyCommand struct {
 	*app
-	notifier               live.Notifier
-	webhook, token, stream string
-	http                   string
-	timeout                time.Duration
-	drain                  bool
-	options                []shard.Option
-	deliveries             deliveries
+	notifier live.Notifier
+	webhookFlags
+	stream, http, of string
+	drain            bool
+	options          []shard.Option
+	deliveries       deliveries
 }
 
 func (a *app) notifyCommand() *cobra.Command {
-	c := &notifyCommand{app: a}
+	c := &notifyCommand{app: a, of: live.AlertsOutput}
 	cmd := &cobra.Command{
 		Use:   "notify --webhook URL | --stream NAME",
 		Short: "Deliver fired alerts to a webhook or a stream",
-		Long: `Deliver the group's alerts at least once, and in order for each symbol. A symbol whose
-alert fails waits, and the others go on. Start several to share the work.
+		Long: `Deliver the group's alerts at least once. Those of an owner are in order, as are a
+symbol's that have no owner. One whose alert fails waits, and the others go on. Start
+several to share the work.
 
 A webhook gets a POST of JSON, with event_id as its Idempotency-Key. A 4xx other than
 408 and 429 makes the alert a dead letter, a 409 only once it has lasted two minutes.
@@ -42,21 +44,21 @@ A stream gets one plain entry an alert.
 Redis remembers how far each notifier has come, and keeps the alerts that it has yet
 to deliver. So forget one that is no longer wanted.`,
 		Example: `  TICKLANE_TOKEN=secret ticklane notify --webhook https://example.com/alerts --max-age 10m
+  ticklane notify --webhook https://example.com/send --body message.json --header 'X-Api-Key: $KEY'
   ticklane notify --stream price-alerts`,
 		Args: takes(0, 0),
 		RunE: a.runs(c.run),
 	}
 	fs := cmd.Flags()
 	fs.SortFlags = false
-	fs.StringVar(&c.webhook, "webhook", "", "post each alert to `URL`")
-	fs.StringVar(&c.token, "token", "", "the webhook's bearer `TOKEN`; as TICKLANE_TOKEN it stays off the command line")
-	fs.Var(parsed(&c.timeout, "10s", atLeast(time.Millisecond)), "timeout", "`TIME` after which a request to the webhook has failed")
+	c.webhookFlags.add(fs)
+	fs.Var(parsed(&c.notifier.MaxRequests, "", amount), "max-requests", "this process makes at most `N` requests a second")
 	fs.StringVar(&c.stream, "stream", "", "add each alert to the Redis stream `NAME`")
 	fs.Var(parsed(&c.notifier.MaxAge, "", atLeast(time.Millisecond)), "max-age", "drop an alert whose tick is older than this `TIME`")
 	fs.BoolVar(&c.drain, "drain", false, "exit once every alert is delivered, dropped or dead; the status is 1 if the webhook accepted none")
 	fs.Var(option(&c.options, startingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new notifier begins: start, now or a time (default start)")
 	fs.Var(option(&c.options, someText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
-	fs.Var(option(&c.options, between(1, 4096), shard.WithConcurrency), "concurrency", "`N` symbols of a shard at once (default 8)")
+	fs.Var(option(&c.options, between(1, 4096), shard.WithConcurrency), "concurrency", "`N` owners or symbols of a shard at once (default 8, or 128 over all shards)")
 	replicasFlag(fs, &c.waitReplicas)
 	monitorFlag(fs, &c.http)
 	cmd.PersistentFlags().StringVar(&c.notifier.Name, "notifier", "", "`NAME` under which progress is kept; each name gets every alert (default webhook, or stream:NAME)")
@@ -84,7 +86,7 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 	case c.stream == c.topic:
 		return usagef("--stream cannot be %s: that is the stream of the ticks", c.topic)
 	case c.webhook != "":
-		hook, err := live.NewWebhook(c.webhook, c.token, c.timeout)
+		hook, err := c.newWebhook(ticker.AlertColumns())
 		if err != nil {
 			return usageError{err}
 		}
@@ -92,7 +94,13 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 		n.Sink = c.deliveries.watch(hook.Deliver)
 	}
 	return untilStopped(ctx, c.withExisting(ctx, func(topic existing) error {
-		m := member{http: c.http, output: live.AlertsOutput, group: n.Name, kind: "alert"}
+		m := member{http: c.http, outputs: c.outputNames(), group: n.Name, kind: "alert"}
+		if c.stream != "" {
+			m.outputs = m.outputs[:1]
+		}
+		m.count = func(watch *monitor.Monitor) {
+			n.OnStale = watch.Counter("stale_total", "Records that this notifier dropped for their age.")
+		}
 		err := c.runMember(ctx, m, func(ctx context.Context, watching ...shard.Option) error {
 			return c.deliver(ctx, n, topic.Topic, append(options, watching...))
 		})

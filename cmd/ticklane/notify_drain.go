@@ -31,11 +31,7 @@ func (d *deliveries) watch(sink live.Sink) live.Sink {
 // judgeDrain tells of the alerts that a drain has left undelivered. If the
 // webhook was tried and accepted none, the drain has failed.
 func (c *notifyCommand) judgeDrain(ctx context.Context, topic existing) error {
-	alerts, err := topic.admin.Output(ctx, c.group, live.AlertsOutput)
-	if err != nil {
-		return err
-	}
-	status, err := alerts.Status(ctx, c.name())
+	status, err := c.describe(ctx, topic, c.name())
 	if err != nil || status.Dead == 0 {
 		return err
 	}

@@ -22,7 +22,7 @@ func (a *app) pendingCommand() *cobra.Command {
 resetting the idle time. Handing an entry back sets it to a day, so that the next
 consumer to ask takes it.`,
 			Example: "  ticklane pending list --group workers",
-		}, (*admin.Admin).Pending, pendingColumns, newPendingRow),
+		}, ofGroup(a, (*admin.Admin).Pending), pendingColumns, newPendingRow),
 		a.remedyCommand(&cobra.Command{
 			Use:     "claim ID... | --all",
 			Short:   "Hand pending entries to the next consumer that asks, without waiting for --claim-after",

@@ -47,6 +47,6 @@ func (a *app) serve(ctx context.Context, listener net.Listener, topic existing, 
 	service := &api.Service{Topic: topic.Topic, Admin: topic.admin, Group: group, Token: token, Logger: a.log}
 	mux := http.NewServeMux()
 	service.Route(mux)
-	a.newMonitor(topic, "", group).Route(mux)
+	a.newMonitor(topic, group).Route(mux)
 	return a.serveDuring(ctx, listener, api.Guard(mux, listener.Addr()), service.Run)
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"testing"
@@ -43,7 +44,11 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 		r.want(answer, pattern)
 		var value any
 		r.must(json.Unmarshal([]byte(answer), &value))
-		for _, fault := range spec.faults(spec.Paths[route][strings.ToLower(method)].Responses[fmt.Sprint(status)].Content["application/json"].Schema, value) {
+		response := spec.Paths[route][strings.ToLower(method)].Responses[fmt.Sprint(status)]
+		if response.Ref != "" {
+			response = spec.Components.Responses[path.Base(response.Ref)]
+		}
+		for _, fault := range spec.faults(response.Content["application/json"].Schema, value) {
 			t.Errorf("%s %s answered %d, and %s", method, route, status, fault)
 		}
 		delete(spec.Paths[route], strings.ToLower(method))
@@ -59,8 +64,15 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 	call("GET", "/quotes", "?busiest=1", "", `^\[\{"symbol":"BBCA"[^{]*$`)
 	call("GET", "/candles/{symbol}", "?interval=5m&latest=1", "", `^\[\{"symbol":"BTC/USD","start":"2025-02-21T02:05:00Z"[^{]*$`)
 	call("GET", "/status", "", "", `^\{"mode":"ordered","lag":0,.*"hot_keys"`)
+	call("GET", "/alerts/{symbol}/{id}", "", "", `"id":"high"`)
 	call("DELETE", "/alerts/{symbol}/{id}", "", "", `"id":"high"`)
 	r.poll(base+fill.Replace("/alerts/{symbol}"), `"rules":\[\]`)
+	const owned = `{"id":"1","symbol":"BTC/USD","when":"crosses","price":1,"owner":"%s","expires":"day","cooldown":60}` + "\n"
+	call("POST", "/alerts", "?skip_unchanged=1h", fmt.Sprintf(owned, "bo")+strings.Replace(fmt.Sprintf(owned, "ana"), "BTC", "ETH", 1), `"added":2`)
+	call("GET", "/alerts", "?owner=ana", "", `^\{"rules":\[\{"id":"1","symbol":"ETH/USD"[^{]*$`)
+	call("DELETE", "/alerts", "?owner=ana", "", `"removed":1,"complete":true`)
+	call("DELETE", "/alerts/{symbol}", "", "", `"symbol":"BTC/USD"`)
+	r.poll(base+"/alerts", `"rules":\[\]`)
 	for route, left := range spec.Paths {
 		if len(left) > 0 {
 			t.Errorf("%s is described, but was not tried", route)
@@ -89,6 +101,11 @@ func TestTheAPIRefuses(t *testing.T) {
 		{"PUT", open + "/alerts/A/1", rule + "x", token, http.StatusBadRequest, "invalid"},
 		{"PUT", open + "/alerts/%1B/1", rule, token, http.StatusBadRequest, "printable"},
 		{"PUT", open + "/alerts/A/1", rule + strings.Repeat(" ", 64<<10), token, http.StatusRequestEntityTooLarge, "65536"},
+		{"POST", open + "/alerts", rule, "", http.StatusUnauthorized, "Bearer"},
+		{"POST", open + "/alerts", "\n" + rule, token, http.StatusBadRequest, `"added":0,"error":"line 2: a rule needs a symbol`},
+		{"DELETE", open + "/alerts", "", token, http.StatusBadRequest, "name an owner"},
+		{"DELETE", open + "/alerts/A?owner=", "", token, http.StatusBadRequest, "owner: "},
+		{"GET", open + "/fired?owner=", "", "", http.StatusBadRequest, "owner: "},
 		{"GET", open + "/quotes/A", "", "", http.StatusNotFound, "no ticks"},
 		{"GET", open + "/candles/A", "", "", http.StatusNotFound, "no ticks"},
 		{"GET", open + "/candles/A?interval=25h", "", "", http.StatusBadRequest, "interval: "},
@@ -130,12 +147,11 @@ func TestTheDemoServesUntilItIsStopped(t *testing.T) {
 
 // openAPI is as much of the description as an answer is held to.
 type openAPI struct {
-	Paths map[string]map[string]struct {
-		Responses map[string]struct {
-			Content map[string]struct{ Schema *schema }
-		}
+	Paths      map[string]map[string]struct{ Responses map[string]apiBody }
+	Components struct {
+		Schemas   map[string]*schema
+		Responses map[string]apiBody
 	}
-	Components struct{ Schemas map[string]*schema }
 }
 
 type schema struct {

@@ -22,6 +22,7 @@ import (
 var printed = map[string]reflect.Type{
 	"ticklane alert add":        reflect.TypeFor[ticker.Rule](),
 	"ticklane alert fired":      reflect.TypeFor[ticker.Alert](),
+	"ticklane alert get":        reflect.TypeFor[ticker.Rule](),
 	"ticklane alert list":       reflect.TypeFor[ticker.Rule](),
 	"ticklane bench":            reflect.TypeFor[bench.Report](),
 	"ticklane candles":          reflect.TypeFor[ticker.Candle](),

@@ -103,7 +103,7 @@ func TestReshardsWithKillsEqualTheSequentialPass(t *testing.T) {
 func spell(alerts []ticker.Alert) (lines []string) {
 	slices.SortStableFunc(alerts, func(a, b ticker.Alert) int { return strings.Compare(a.Symbol, b.Symbol) })
 	for _, a := range alerts {
-		a.EventID = ""
+		a.EventID, a.FiredAt = "", time.Time{}
 		lines = append(lines, fmt.Sprint(a.Row()))
 	}
 	return lines

@@ -27,6 +27,8 @@ type DeadLetter struct {
 	Reason   string
 	// Created is when the record reached Redis, and Failed when it last failed.
 	Created, Failed time.Time
+	// Emitter is zero unless the record was emitted with another key.
+	Emitter shard.Emitter
 }
 
 // Dead calls visit with each dead letter of a group and, if that is ordered, of
@@ -37,7 +39,8 @@ func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) e
 			ID: d.ID, Shard: d.Task.Shard, Key: string(d.Key), Value: d.Value,
 			Held: d.Held, Attempts: d.Attempts, Reason: d.Reason, Created: d.Created, Failed: d.Failed,
 		}
-		if len(d.Fields) > 0 {
+		from, _ := d.Ext.Emitter()
+		if letter.Emitter = shard.Emitter(from); len(d.Fields) > 0 {
 			letter.Fields = map[string]string{}
 		}
 		for i := 0; i+1 < len(d.Fields); i += 2 {

@@ -68,9 +68,9 @@ func (a *Admin) Rewind(ctx context.Context, group string, r Rewind) (result Rewo
 			return err
 		}
 		for _, o := range outputs {
-			if name := o.AsOutput(); name.Outbox {
+			if name := o.AsOutput(); name.Outbox && !name.Own {
 				result.Topics = append(result.Topics, name.Name)
-			} else {
+			} else if !name.Outbox {
 				result.Outputs = append(result.Outputs, name.Name)
 			}
 		}

@@ -3,7 +3,6 @@ package shardtest
 import (
 	"cmp"
 	"context"
-	"iter"
 	"maps"
 	"slices"
 	"sync"
@@ -50,17 +49,20 @@ func (m *memory) Seen(_ context.Context, members []string) (times []time.Time, e
 	return times, nil
 }
 
-func (m *memory) Rows(_ context.Context, span wire.Span) iter.Seq2[wire.Row, error] {
+func (m *memory) ReadRows(_ context.Context, reads []wire.Read) ([][]wire.Row, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	rows := maps.Clone(m.rows[span.Key])
-	return func(yield func(wire.Row, error) bool) {
-		for _, name := range slices.Sorted(maps.Keys(rows)) {
-			if span.Has(name) && !yield(wire.Row{Key: span.Key, Name: name, Value: rows[name]}, nil) {
-				return
-			}
+	pages := make([][]wire.Row, len(reads))
+	for i, r := range reads {
+		names := slices.DeleteFunc(slices.Sorted(maps.Keys(m.rows[r.Key])), func(name string) bool { return !r.Has(name) })
+		if r.Backwards {
+			slices.Reverse(names)
+		}
+		for _, name := range names[:min(len(names), r.Limit)] {
+			pages[i] = append(pages[i], wire.Row{Key: r.Key, Name: name, Value: m.rows[r.Key][name]})
 		}
 	}
+	return pages, nil
 }
 
 // due returns the keys that are to be woken by a time, and when the next one is.
@@ -91,6 +93,9 @@ func (m *memory) apply(c *wire.Changes) error {
 		}
 	}
 	for _, row := range c.Rows {
+		if row.Term != "" { // no handler can read the index
+			continue
+		}
 		if m.rows[row.Key] == nil {
 			m.rows[row.Key] = map[string][]byte{}
 		}
@@ -114,6 +119,9 @@ func (m *memory) apply(c *wire.Changes) error {
 		m.parked[p.ID] = p
 	}
 	for name, records := range c.Outputs {
+		if name.Own {
+			name = wire.Output{Name: name.Name}
+		}
 		for r := (wire.Record{}); records.Next(&r); {
 			m.outputs[name] = append(m.outputs[name], recordOf(r))
 		}

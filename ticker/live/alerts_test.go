@@ -52,7 +52,7 @@ func fired(t testing.TB, topic *shard.Topic, group string) (alerts []ticker.Aler
 		if seen[a.EventID] {
 			return fmt.Errorf("%+v has no event ID of its own", a)
 		}
-		seen[a.EventID], a.EventID = true, ""
+		seen[a.EventID], a.EventID, a.FiredAt = true, "", time.Time{}
 		alerts = append(alerts, a)
 		return nil
 	}))
@@ -213,9 +213,9 @@ func TestAnEditorRefusesRulesPastTheLimit(t *testing.T) {
 	put(t, topic, group, rules[0])
 	drain(t, topic, group)
 	editor := NewEditor(topic, group)
-	editor.loads["BBCA"] = new(ticker.RuleLoad) // as if all had been sent
+	editor.rooms["BBCA"] = new(room) // as if all had been sent
 	for i := range rules {
-		must(t, editor.loads["BBCA"].Add(&rules[i]))
+		must(t, editor.rooms["BBCA"].Add(&rules[i]))
 	}
 	stored, err := editor.Put(t.Context(), []ticker.Rule{rules[0], ruleOf("", "TLKM", ticker.Above, 1), ruleOf("", "BBCA", ticker.Above, 1)})
 	if stored != 2 || !errors.Is(err, ticker.ErrTooManyRules) {
@@ -227,10 +227,12 @@ func TestAnEditorRefusesRulesPastTheLimit(t *testing.T) {
 func TestBadChangesLeaveNoTrace(t *testing.T) {
 	good, nameless := ruleOf("a", "X", ticker.Above, 1), ruleOf("", "X", ticker.Above, 1)
 	var records []shardtest.Record
-	for _, value := range [][]byte{nil, []byte("junk"), encodePut(putRule, &good, shard.ID{})[:putHeader+2], encodePut(putRule, &nameless, shard.ID{})} {
+	for _, value := range [][]byte{nil, []byte("junk"), encodePut(&ticker.Put{Rule: good})[:19], encodePut(&ticker.Put{Rule: nameless})} {
 		records = append(records, shardtest.Record{Key: "X", Value: value, Addressed: true})
 	}
-	result, err := shardtest.Run(t.Context(), (&evaluator{zone: time.UTC}).handle, records...)
+	e := new(evaluator)
+	e.market.Store(new(defaultMarket(time.UTC, ticker.ReviseLate)))
+	result, err := shardtest.Run(t.Context(), e.handle, records...)
 	if err != nil || slices.Contains(result.Errors, nil) || len(result.States)+len(result.Rows) > 0 {
 		t.Errorf("got %+v, %v", result, err)
 	}

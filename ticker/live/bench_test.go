@@ -15,9 +15,10 @@ import (
 )
 
 const (
-	benchTicks = 5_000_000
-	benchRules = 1_000_000
-	benchGap   = 50_000
+	benchTicks  = 5_000_000
+	benchRules  = 1_000_000
+	benchOwners = 200_000
+	benchGap    = 50_000
 )
 
 // A span is the lowest and the highest price of a symbol.
@@ -28,7 +29,7 @@ func whole(d ticker.Decimal) int64 {
 	return n
 }
 
-// millionRules returns rules of all four kinds, a tenth of them on BBCA. One in
+// millionRules returns rules of all four kinds, with IDs and owners, a tenth of them on BBCA. One in
 // a hundred has a level that the ticks will reach. The rest lie beyond, most of
 // them within a fifth of the price.
 func millionRules(b *testing.B) []ticker.Rule {
@@ -61,6 +62,9 @@ func millionRules(b *testing.B) []ticker.Rule {
 			ruleOf("", symbol, ticker.Above, s.high+beyond), ruleOf("", symbol, ticker.Below, s.low-beyond),
 			ruleOf("", symbol, ticker.Crosses, s.high+beyond), ruleOf("", symbol, ticker.Moves, 36+rng.Int64N(20)),
 		}[rng.IntN(4)]
+	}
+	for i := range rules {
+		rules[i].ID, rules[i].Owner = strconv.FormatUint(rng.Uint64(), 36), "user-"+strconv.Itoa(rng.IntN(benchOwners))
 	}
 	return rules
 }
@@ -131,6 +135,7 @@ func gap(b *testing.B, topic *shard.Topic) float64 {
 	rules, awaited := make([]ticker.Rule, benchGap), map[string]bool{}
 	for i := range rules {
 		rules[i] = ruleOf("", "BBCA", ticker.Above, int64(1_000_000+i))
+		rules[i].Owner = "user-" + strconv.Itoa(i)
 	}
 	// The rules that lie on the way go first.
 	publish(b, NewPublisher(topic), trade("BBCA", 0, 999_999))

@@ -4,13 +4,22 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// madeUpID is the length of the ID of a rule that came without one: 80 random bits.
-const madeUpID = 16
+const (
+	// madeUpID is the length of the ID of a rule that came without one: 80 random bits.
+	madeUpID = 16
+	// Changes go in parts of partSize, of which two at most wait for a running group, so that its ticks are not held up.
+	partSize = 2000
+	// patience is how long a group may stand still before it is no longer waited for.
+	patience = 500 * time.Millisecond
+)
 
 // An Editor changes a group's rules. A change travels with its symbol's ticks,
 // and takes effect when the group has handled those before it, plain entries too; the group need
@@ -19,14 +28,34 @@ type Editor struct {
 	topic *shard.Topic
 	group string
 	pub   *shard.Publisher
-	// loads has what each symbol's rules will come to, at most.
-	loads map[string]*ticker.RuleLoad
+	rooms map[string]*room
 	rules *ticker.Market
+
+	skipUnchanged bool
+	firedWithin   time.Duration
+	pace          pace
 }
 
 // NewEditor returns an Editor of a group's rules.
 func NewEditor(topic *shard.Topic, group string) *Editor {
-	return &Editor{topic, group, topic.NewPublisher(shard.ToGroup(group)), map[string]*ticker.RuleLoad{}, nil}
+	return &Editor{topic: topic, group: group, pub: topic.NewPublisher(shard.ToGroup(group)), rooms: map[string]*room{}}
+}
+
+// SkipUnchanged makes the group pass over each rule that is put from now on, if that is in effect
+// just so, or has fired within some time, of at most [ticker.KeptFired]. Such rules need IDs.
+func (e *Editor) SkipUnchanged(firedWithin time.Duration) error {
+	if firedWithin < 0 || firedWithin > ticker.KeptFired {
+		return fmt.Errorf("a firing is remembered for %v, not %v", ticker.KeptFired, firedWithin)
+	}
+	e.skipUnchanged, e.firedWithin = true, firedWithin
+	return e.needFormat2("pass over unchanged rules")
+}
+
+func (e *Editor) needFormat2(action string) error {
+	if e.topic.Format() == 1 {
+		return fmt.Errorf("%s: %w", action, shard.ErrOldFormat)
+	}
+	return nil
 }
 
 // Put sends rules, each in place of any that its symbol has with the same ID,
@@ -37,80 +66,113 @@ func NewEditor(topic *shard.Topic, group string) *Editor {
 // far as can be told: the error then wraps [ticker.ErrTooManyRules]. If changes
 // that are still under way fill those limits, the group makes a dead letter of it.
 func (e *Editor) Put(ctx context.Context, rules []ticker.Rule) (stored int, err error) {
+	for part := range slices.Chunk(rules, partSize) {
+		if err := e.measureRooms(ctx, part); err != nil {
+			return stored, err
+		}
+		n, err := e.send(ctx, len(part), func(i int, after shard.ID) (string, []byte, error) {
+			value, err := e.encode(ctx, &part[i], after)
+			return part[i].Symbol, value, err
+		})
+		if stored += n; err != nil {
+			return stored, err
+		}
+	}
+	return stored, nil
+}
+
+// send stores n changes, or those before the first that fails, and returns how many.
+func (e *Editor) send(ctx context.Context, n int, change func(i int, after shard.ID) (symbol string, value []byte, err error)) (sent int, err error) {
 	after, err := e.topic.LastEntry(ctx)
-	for stored < len(rules) && err == nil {
-		if err = e.put(ctx, &rules[stored], after); err == nil {
-			stored++
+	for err == nil && sent < n {
+		symbol, value, failure := change(sent, after)
+		if err = failure; err == nil {
+			err = e.pub.Enqueue(ctx, symbol, value, shard.After(after))
+		}
+		if err == nil {
+			sent++
 		}
 	}
 	if err := e.pub.Flush(ctx); err != nil {
 		return 0, err
 	}
-	return stored, err
+	e.pace.sent(ctx, e.topic, e.group, sent)
+	return sent, err
 }
 
-func (e *Editor) put(ctx context.Context, rule *ticker.Rule, after shard.ID) error {
-	if err := rule.Validate(); err != nil {
-		return err
+func (e *Editor) encode(ctx context.Context, rule *ticker.Rule, after shard.ID) ([]byte, error) {
+	switch err := rule.Validate(); {
+	case err != nil:
+		return nil, err
+	case rule.ID == "" && e.skipUnchanged:
+		return nil, errNoID
+	case rule.Extended() && e.topic.Format() == 1:
+		return nil, e.needFormat2("give a rule an owner, an end or a cooldown")
 	}
 	if level := rule.Level(); level.Fine() && e.topic.Format() == 1 {
 		level, err := coarse(level)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		leveled := ticker.NewRule(rule.Symbol, rule.When, level)
 		rule.Price, rule.Percent = leveled.Price, leveled.Percent
 	}
-	op := byte(putRule)
-	if rule.ID == "" {
-		op, rule.ID = addRule, rand.Text()[:madeUpID]
+	isNew := rule.ID == ""
+	if isNew {
+		rule.ID = rand.Text()[:madeUpID]
 	}
-	if err := e.admit(ctx, rule); err != nil {
-		return err
-	}
-	return e.pub.Enqueue(ctx, rule.Symbol, encodePut(op, rule, after), shard.After(after))
+	put := ticker.Put{Rule: *rule, After: ticker.Seq(after), New: isNew, SkipUnchanged: e.skipUnchanged, FiredWithin: e.firedWithin}
+	return encodePut(&put), e.admit(ctx, rule)
 }
 
-// admit counts each rule as a new one, and looks closer only at the limit.
-func (e *Editor) admit(ctx context.Context, rule *ticker.Rule) error {
-	c, load := committed{e.topic, e.group, rule.Symbol}, e.loads[rule.Symbol]
-	if load == nil {
-		state, err := c.state(ctx)
-		if err != nil && !errors.Is(err, shard.ErrNotFound) {
-			return err
-		}
-		load = new(state.RuleLoad())
-		e.loads[rule.Symbol] = load
-	}
-	full := load.Add(rule)
-	if full == nil {
-		return nil
-	}
-	found, err := c.rules(ctx, rule.ID, 1)
-	if err != nil && !errors.Is(err, shard.ErrNotFound) {
-		return err
-	}
-	if len(found) == 0 || found[0].ID != rule.ID {
-		return full
-	}
-	load.Remove(&found[0])
-	return load.Add(rule)
-}
+var errNoID = errors.New("a rule needs an id to be found unchanged")
 
 // Delete returns once the deletion of a symbol's rules is stored. An ID that
 // the symbol does not have by then is passed over.
 func (e *Editor) Delete(ctx context.Context, symbol string, ids ...string) error {
-	after, err := e.topic.LastEntry(ctx)
-	if err != nil {
-		return err
+	rules := make([]ticker.Rule, len(ids))
+	for i, id := range ids {
+		rules[i] = ticker.Rule{Symbol: symbol, ID: id}
 	}
-	for _, id := range ids {
-		if err := e.pub.Enqueue(ctx, symbol, encodeDelete(id), shard.After(after)); err != nil {
-			return err
+	return e.delete(ctx, rules)
+}
+
+// delete removes rules by symbol and ID, and by owner if they have one.
+func (e *Editor) delete(ctx context.Context, rules []ticker.Rule) (err error) {
+	for part := range slices.Chunk(rules, partSize) {
+		if err == nil {
+			_, err = e.send(ctx, len(part), func(i int, _ shard.ID) (string, []byte, error) {
+				return part[i].Symbol, encodeDelete(part[i].ID, part[i].Owner), nil
+			})
 		}
 	}
-	return e.pub.Flush(ctx)
+	return err
+}
+
+// DeleteAll returns once the deletion of all that a symbol has by then is stored.
+func (e *Editor) DeleteAll(ctx context.Context, symbol string) error {
+	_, err := e.send(ctx, 1, func(int, shard.ID) (string, []byte, error) {
+		return symbol, []byte{deleteRules}, e.needFormat2("remove all rules of a symbol")
+	})
+	return err
+}
+
+// DeleteOwned returns once the deletion of an owner's rules is stored, of some symbols or of all, and how many those
+// are. It first waits for the group to take in what was sent before. If the group is behind and stands still,
+// rules may be on their way that it cannot see: it then deletes the others, and reports that it is not complete.
+func (e *Editor) DeleteOwned(ctx context.Context, owner string, symbols ...string) (n int, complete bool, err error) {
+	if complete, err = e.topic.Await(ctx, e.group, patience); err != nil {
+		return 0, false, err
+	}
+	rules, err := ownedRules(ctx, e.topic, e.group, owner, symbols)
+	if err != nil {
+		return 0, false, err
+	}
+	return len(rules), complete, e.delete(ctx, rules)
 }
 
 // Close ends the Editor, and checks that Redis still has what it stored.
-func (e *Editor) Close(ctx context.Context) error { return e.pub.Close(ctx) }
+func (e *Editor) Close(ctx context.Context) error {
+	e.pace.stop()
+	return e.pub.Close(ctx)
+}

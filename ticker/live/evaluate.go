@@ -58,5 +58,9 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	if e.market.Store(market); market != nil {
 		opts = append([]shard.Option{shard.WithDrainDelay(max(market.CloseAfter, ticker.MinCloseAfter))}, opts...)
 	}
-	return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), slices.Concat(opts, []shard.Option{shard.WithMultiDecoder(entries.decode)})...)
+	opts = slices.Concat(opts, []shard.Option{shard.WithMultiDecoder(entries.decode)})
+	if c.Tracer != nil || c.Delay > 0 {
+		return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), opts...)
+	}
+	return shard.ConsumeBatches(ctx, topic, group, e.handleBatch, opts...)
 }

@@ -17,8 +17,8 @@ const (
 	// CandlesOutput is the name of the group's output of closed candles. A record's key is the
 	// symbol, and [ticker.Candle.DecodeValue] reads its value.
 	CandlesOutput = "candles"
-	// closeTimer is a symbol's one timer, at which its candles may be due.
-	closeTimer = "close"
+	// At closeTimer a symbol's candles may be due, and at sweepTimer its rules.
+	closeTimer, sweepTimer = "close", "sweep"
 	// warnEvery is how often a member warns of a feed that runs ahead.
 	warnEvery = 10 * time.Minute
 )
@@ -37,32 +37,90 @@ type evaluator struct {
 }
 
 // effects are a record's, for a Market.
-type effects struct{ *shard.Record }
+type effects struct {
+	*shard.Record
+	group string
+}
 
-func (e effects) CloseCandle(value []byte) { e.Emit(CandlesOutput, value) }
+func (e *effects) CloseCandle(value []byte) { e.Emit(CandlesOutput, value) }
 
-func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) (err error) {
-	m := e.market.Load()
-	if m == nil && (e.topic.Format() > 1 || state.HasMarket()) {
+func (e *evaluator) handleBatch(ctx context.Context, batch []shard.KeyBatch[ticker.State]) error {
+	to, prefetched := &effects{group: e.group}, false
+	for i, k := range batch {
+		for _, to.Record = range k.Records {
+			if !prefetched && to.Addressed() {
+				prefetchChanges(batch[i:])
+				prefetched = true
+			}
+			if err := e.apply(ctx, to, k.State); err != nil {
+				k.Fail(err)
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func prefetchChanges(batch []shard.KeyBatch[ticker.State]) {
+	for _, k := range batch {
+		for _, r := range k.Records {
+			if r.Addressed() {
+				prefetchChange(r)
+			}
+		}
+	}
+}
+
+// handle is for where each record needs a call of its own.
+func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) error {
+	return e.apply(ctx, &effects{r, e.group}, state)
+}
+
+func (e *evaluator) apply(ctx context.Context, r *effects, state *ticker.State) (err error) {
+	m, sweepDue := e.market.Load(), state.SweepDue()
+	if m == nil && (e.topic.Format() > 1 || state.HasMarket() || r.Addressed() && needsMarket(r.Value())) {
 		if m, err = e.upgraded(ctx); err != nil {
 			return err
 		}
 	}
-	if r.Addressed() {
+	timer, fired := r.Timer()
+	switch {
+	case r.Addressed():
 		err = shard.Permanent(applyChange(r, state, m))
-	} else if _, fired := r.Timer(); !fired {
+	case !fired:
 		err = e.handleTick(ctx, r, state, m)
-	} else if !state.HasMarket() { // its state was deleted
-		r.DeleteState()
-	} else {
-		err = m.Close(state, r.Time(), effects{r})
+	case timer == sweepTimer:
+		err, sweepDue = state.Sweep(r.Key(), r.Time(), r), 0
+	case state.HasMarket(): // unless its state was deleted
+		err = m.Close(state, r.Time(), r)
 	}
-	if m != nil && state.HasMarket() && !r.Competing() {
+	if err == nil && m != nil {
+		err = schedule(r, state, m, sweepDue)
+	}
+	if state.Ticks() == 0 && *state == (ticker.State{}) {
+		r.DeleteState()
+	}
+	return err
+}
+
+// schedule sets the symbol's timers. A competing group has none, so its ticks do the sweeping.
+func schedule(r *effects, state *ticker.State, m *ticker.Market, sweepWas ticker.Expiry) error {
+	due := state.SweepDue()
+	if r.Competing() {
+		if now := storedAt(r.Record); due.Passed(now) {
+			return state.Sweep(r.Key(), now, r)
+		}
+		return nil
+	}
+	if due != sweepWas && due != 0 {
+		r.SetTimer(sweepTimer, time.UnixMilli(int64(due)), nil)
+	}
+	if state.HasMarket() {
 		if at, sooner := m.Alarm(state); sooner {
 			r.SetTimer(closeTimer, at, nil)
 		}
 	}
-	return err
+	return nil
 }
 
 // upgraded takes up the rules of format 2 in a member that began before them.
@@ -85,7 +143,7 @@ func storedAt(r *shard.Record) time.Time {
 	return time.Now()
 }
 
-func (e *evaluator) handleTick(ctx context.Context, r *shard.Record, state *ticker.State, m *ticker.Market) (err error) {
+func (e *evaluator) handleTick(ctx context.Context, r *effects, state *ticker.State, m *ticker.Market) (err error) {
 	t := ticker.Tick{Symbol: r.Key()}
 	if err := t.DecodeValue(r.Value()); err != nil {
 		return shard.Permanent(err)
@@ -100,9 +158,9 @@ func (e *evaluator) handleTick(ctx context.Context, r *shard.Record, state *tick
 	}
 	var alerts []ticker.Alert
 	if entry, _ := r.Entry(); m == nil {
-		alerts, err = state.Apply(&t, ticker.Seq(r.ID()), ticker.Seq(entry), e.zone, r)
+		alerts, err = state.Apply(&t, ticker.Seq(r.ID()), ticker.Seq(entry), e.zone, r.Record)
 	} else {
-		alerts, err = m.Apply(state, &t, ticker.Arrival{Seq: ticker.Seq(r.ID()), Entry: ticker.Seq(entry), Stored: storedAt(r)}, effects{r})
+		alerts, err = m.Apply(state, &t, ticker.Arrival{Seq: ticker.Seq(r.ID()), Entry: ticker.Seq(entry), Stored: storedAt(r.Record)}, r)
 	}
 	switch {
 	case err == nil:
@@ -112,13 +170,13 @@ func (e *evaluator) handleTick(ctx context.Context, r *shard.Record, state *tick
 		return err
 	}
 	if state.RunsAhead() {
-		e.warnOfLead(r, time.Unix(0, t.Time))
+		e.warnOfLead(r.Record, time.Unix(0, t.Time))
 	}
 	if len(alerts) > 0 {
-		emitAlerts(r, e.group, alerts, tracing.Headers(ctx))
+		r.emitAlerts(alerts, tracing.Headers(ctx))
 	}
 	if e.trace != "" && r.Key() == e.trace {
-		emitTrace(r)
+		emitTrace(r.Record)
 	}
 	return nil
 }

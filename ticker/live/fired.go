@@ -12,28 +12,53 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// AlertsOutput is the group's output for fired alerts. A record's key is the
-// symbol, and [ticker.Alert.DecodeValue] reads its value.
-const AlertsOutput = "alerts"
+const (
+	// AlertsOutput is the group's output for fired alerts. A record's key is the
+	// symbol, and [ticker.Alert.DecodeValue] reads its value.
+	AlertsOutput = "alerts"
+	// OwnersOutput has the alerts with an owner once more, under the owner as their key: see [ViewAlert].
+	OwnersOutput = "owners"
 
-// emitAlerts derives each event ID from the tick, so that it is the same should
+	maxTickEventID = 128
+)
+
+// Stamp derives the event ID from the tick, so that it is the same should
 // a failover of Redis have the tick handled again. The tick's time of arrival
 // keeps apart those of topics that were deleted and made anew.
-func emitAlerts(r *shard.Record, group string, alerts []ticker.Alert, opts []shard.RecordOption) {
-	tick := fmt.Appendf(nil, "%q %q %v %d ", group, r.Key(), r.ID(), r.Time().UnixNano())
+func (e *effects) Stamp(a *ticker.Alert) {
+	id := e.IdempotencyKey()
+	a.EventID, a.FiredAt, a.TickEventID = e.eventID(a.ID), time.Now().UTC().Truncate(time.Microsecond), id[:min(len(id), maxTickEventID)]
+}
+
+func (e *effects) eventID(rule string) string {
+	digest := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), "%q %q %v %d %s", e.group, e.Key(), e.ID(), e.Time().UnixNano(), rule))
+	return hex.EncodeToString(digest[:16])
+}
+
+func (e *effects) emitAlerts(alerts []ticker.Alert, opts []shard.RecordOption) {
 	var value []byte
 	for i := range alerts {
 		a := &alerts[i]
-		digest := sha256.Sum256(append(tick, a.ID...))
-		a.EventID = hex.EncodeToString(digest[:16])
+		if a.EventID == "" { // in format 1
+			a.EventID = e.eventID(a.ID)
+		}
 		value = a.AppendValue(value[:0])
-		r.Emit(AlertsOutput, value, opts...)
+		if e.Emit(AlertsOutput, value, opts...); a.Owner != "" {
+			e.EmitAs(OwnersOutput, a.Owner, value, opts...)
+		}
 	}
 }
 
-func decodeAlert(r *shard.Record) (ticker.Alert, error) {
+// ViewAlert reads a record of [AlertsOutput] or [OwnersOutput]. One of format 1 has fired when it was stored.
+func ViewAlert(r *shard.Record) (ticker.Alert, error) {
 	a := ticker.Alert{Symbol: r.Key()}
+	if from, ok := r.Emitter(); ok {
+		a.Symbol = from.Key
+	}
 	err := a.DecodeValue(r.Value())
+	if a.FiredAt.IsZero() {
+		a.FiredAt = r.Time().UTC()
+	}
 	return a, err
 }
 
@@ -41,12 +66,12 @@ func decodeAlert(r *shard.Record) (ticker.Alert, error) {
 // that the topic still retains, one call at a time and in order for each symbol.
 // With follow it waits for more, and for the group, until ctx ends.
 func Fired(ctx context.Context, topic *shard.Topic, group string, since time.Time, follow bool, visit func(ticker.Alert) error) error {
-	output, err := openAlerts(ctx, topic, group, follow)
+	output, err := openOutput(ctx, topic, group, AlertsOutput, follow)
 	if err != nil {
 		return err
 	}
 	return shard.Scan(ctx, output, since, follow, func(r *shard.Record) error {
-		alert, err := decodeAlert(r)
+		alert, err := ViewAlert(r)
 		if err != nil {
 			return err
 		}
@@ -54,13 +79,13 @@ func Fired(ctx context.Context, topic *shard.Topic, group string, since time.Tim
 	})
 }
 
-// openAlerts needs the group to exist, since its mode decides where its output lies.
-func openAlerts(ctx context.Context, topic *shard.Topic, group string, wait bool) (*shard.Topic, error) {
+// openOutput needs the group to exist, since its mode decides where its output lies.
+func openOutput(ctx context.Context, topic *shard.Topic, group, name string, wait bool) (*shard.Topic, error) {
 	for {
 		_, err := committed{topic, group, ""}.state(ctx)
 		switch {
 		case err == nil:
-			return topic.Output(ctx, group, AlertsOutput)
+			return topic.Output(ctx, group, name)
 		case !wait || !errors.Is(err, shard.ErrNotFound):
 			return nil, err
 		}

@@ -30,17 +30,10 @@ func (e *Editor) market(ctx context.Context) (m *ticker.Market, err error) {
 // Reset returns once it is stored that the group is to forget the quotes of some symbols: see [ticker.Market.Reset].
 func (e *Editor) Reset(ctx context.Context, symbols ...string) error {
 	_, err := e.market(ctx)
-	var after shard.ID
 	if err == nil {
-		after, err = e.topic.LastEntry(ctx)
+		_, err = e.send(ctx, len(symbols), func(i int, _ shard.ID) (string, []byte, error) { return symbols[i], []byte{resetQuote}, nil })
 	}
-	for i := 0; i < len(symbols) && err == nil; i++ {
-		err = e.pub.Enqueue(ctx, symbols[i], []byte{resetQuote}, shard.After(after))
-	}
-	if err != nil {
-		return err
-	}
-	return e.pub.Flush(ctx)
+	return err
 }
 
 // Import sends the group candles of one length, which next gives until it reports false: see

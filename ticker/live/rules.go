@@ -1,12 +1,14 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
@@ -63,11 +65,55 @@ func Rules(ctx context.Context, topic *shard.Topic, group string, from Cursor, l
 	return page, next, nil
 }
 
+// OwnedRules is [Rules] for those of one owner. It reads only that owner's. For "" it is Rules.
+func OwnedRules(ctx context.Context, topic *shard.Topic, group, owner string, from Cursor, limit int, symbols ...string) (page []ticker.Rule, next Cursor, err error) {
+	if owner == "" || limit < 1 {
+		return Rules(ctx, topic, group, from, limit, symbols...)
+	}
+	page, err = ownedRules(ctx, topic, group, owner, symbols)
+	first, _ := slices.BinarySearchFunc(page, ticker.Rule{Symbol: from.symbol, ID: from.id}, compareRules)
+	if page = page[first:]; len(page) > limit {
+		return page[:limit], Cursor{page[limit].Symbol, page[limit].ID}, err
+	}
+	return page, next, err
+}
+
+func compareRules(a, b ticker.Rule) int {
+	return cmp.Or(strings.Compare(a.Symbol, b.Symbol), strings.Compare(a.ID, b.ID))
+}
+
+func ownedRules(ctx context.Context, topic *shard.Topic, group, owner string, symbols []string) (rules []ticker.Rule, err error) {
+	now := time.Now()
+	err = shard.Index(ctx, topic, group, ticker.RulesTerm(owner), func(symbol, _ string, value []byte) error {
+		rule := ticker.Rule{Symbol: symbol}
+		err := rule.DecodeValue(value)
+		if !rule.Expires.Passed(now) && (len(symbols) == 0 || slices.Contains(symbols, symbol)) {
+			rules = append(rules, rule)
+		}
+		return err
+	})
+	slices.SortFunc(rules, compareRules)
+	return rules, err
+}
+
+// Rule returns the rule that a group has committed under a symbol and an ID. If there is none, the error wraps [shard.ErrNotFound].
+func Rule(ctx context.Context, topic *shard.Topic, group, symbol, id string) (ticker.Rule, error) {
+	rules, err := committed{topic, group, symbol}.rules(ctx, id, 1)
+	if len(rules) == 0 || rules[0].ID != id {
+		return ticker.Rule{}, cmp.Or(err, fmt.Errorf("rule %q of %s: %w", id, symbol, shard.ErrNotFound))
+	}
+	return rules[0], nil
+}
+
 // rules returns up to limit rules, from an ID on.
 func (c committed) rules(ctx context.Context, from string, limit int) (rules []ticker.Rule, failed error) {
+	now := time.Now()
 	for rule, err := range ticker.Rules(c.symbol, from, c.scan(ctx, &failed)) {
 		if err != nil {
 			return nil, fmt.Errorf("read the rules of %s: %w", c.symbol, err)
+		}
+		if rule.Expires.Passed(now) {
+			continue
 		}
 		if rules = append(rules, rule); len(rules) == limit {
 			break

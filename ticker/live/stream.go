@@ -30,7 +30,11 @@ func (n Notifier) RunToStream(ctx context.Context, topic *shard.Topic, group str
 		}
 		return err
 	}
-	err := n.Run(running, topic, group, opts...)
+	d := n.newDelivery(running)
+	output, err := d.open(running, topic, group, AlertsOutput)
+	if err == nil {
+		err = d.consume(running, output, false, opts)
+	}
 
 	// Whatever the publisher still holds was not committed, and will come again.
 	stop()

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -14,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"go.opentelemetry.io/otel/propagation"
-
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
@@ -23,8 +20,8 @@ import (
 const (
 	// maxAnswer is how much of an answer is read, to keep its connection.
 	maxAnswer = 64 << 10
-	// idleConns covers a topic's usual shards at full concurrency.
-	idleConns = 16 * notifyConcurrency
+	// idleConns covers both of a notifier's outputs at full concurrency.
+	idleConns = 2 * notifyCalls
 	// maxSilence bounds the wait before an HTTP/2 connection is pinged, and the
 	// wait for its answer. A shorter time-out of requests takes its place.
 	maxSilence = 10 * time.Second
@@ -37,21 +34,28 @@ var errConflict = errors.New("the webhook answered 409 Conflict")
 // A Webhook posts each alert as JSON, with its event ID as the Idempotency-Key.
 // Its errors never show the URL, which often holds a secret.
 type Webhook struct {
-	url, token string
-	client     *http.Client
+	url    string
+	form   *requestForm
+	client *http.Client
 }
 
 // NewWebhook returns a Webhook whose requests end after timeout, and carry the
 // bearer token if that is not empty.
 func NewWebhook(address, token string, timeout time.Duration) (*Webhook, error) {
-	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
+	u, err := url.Parse(address)
+	if err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" {
 		return nil, errors.New("a webhook is a URL such as https://example.com/alerts")
 	}
 	if strings.ContainsFunc(token, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		return nil, errors.New("a token is printable ASCII without spaces")
 	}
 	silence := min(cmp.Or(timeout, maxSilence), maxSilence)
-	return &Webhook{address, token, &http.Client{
+	// A reply such as "Cannot POST /hooks/KEY" repeats the URL.
+	form := &requestForm{header: http.Header{}, secrets: []string{token, u.EscapedPath(), u.RawQuery}}
+	if token != "" {
+		form.header.Set("Authorization", "Bearer "+token)
+	}
+	return &Webhook{address, form, &http.Client{
 		Timeout: timeout,
 		Transport: &http.Transport{
 			Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: idleConns, IdleConnTimeout: time.Minute,
@@ -67,7 +71,16 @@ func NewWebhook(address, token string, timeout time.Duration) (*Webhook, error) 
 // is permanent, and any other answer with a Retry-After is a [Later]. A [Notifier]
 // takes a 409 as permanent once it has lasted for two minutes.
 func (w *Webhook) Deliver(ctx context.Context, alert ticker.Alert) error {
-	req, err := w.request(ctx, alert)
+	body, err := json.Marshal(alert)
+	if err != nil {
+		return shard.Permanent(err)
+	}
+	return w.Post(ctx, alert.EventID, body)
+}
+
+// Post is [Webhook.Deliver] for any JSON object.
+func (w *Webhook) Post(ctx context.Context, eventID string, object []byte) error {
+	req, err := w.form.request(ctx, w.url, eventID, object)
 	if err != nil {
 		return shard.Permanent(err)
 	}
@@ -76,41 +89,23 @@ func (w *Webhook) Deliver(ctx context.Context, alert ticker.Alert) error {
 		return fmt.Errorf("post to the webhook: %w", errors.Unwrap(err)) // the outer error names the URL
 	}
 	defer resp.Body.Close()
-	_, _ = io.CopyN(io.Discard, resp.Body, maxAnswer) // the status alone counts
+	reply, _ := io.ReadAll(io.LimitReader(resp.Body, maxAnswer)) // the status alone counts
 
 	code := resp.StatusCode
-	err = fmt.Errorf("the webhook answered %d %s", code, http.StatusText(code))
+	if code/100 == 2 {
+		return nil
+	}
+	err = fmt.Errorf("the webhook answered %d %s%s", code, http.StatusText(code), w.form.quote(reply))
 	if code == http.StatusConflict {
-		err = errConflict
+		err = fmt.Errorf("%w%s", errConflict, w.form.quote(reply))
 	}
 	switch pause := retryAfter(resp.Header); {
-	case code/100 == 2:
-		return nil
 	case code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusConflict && code != http.StatusTooManyRequests:
 		return shard.Permanent(err)
 	case pause > 0:
 		return Later{fmt.Errorf("%w, and asked for a pause of %v", err, pause.Round(time.Second)), pause}
 	}
 	return err
-}
-
-func (w *Webhook) request(ctx context.Context, alert ticker.Alert) (*http.Request, error) {
-	body, err := json.Marshal(alert)
-	if err != nil {
-		return nil, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, w.url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	req.Header.Set("Content-Type", "application/json")
-	req.Header.Set("Idempotency-Key", alert.EventID)
-	req.Header.Set("User-Agent", "ticklane")
-	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(req.Header))
-	if w.token != "" {
-		req.Header.Set("Authorization", "Bearer "+w.token)
-	}
-	return req, nil
 }
 
 // retryAfter reads seconds or a date, and returns 0 for anything else.

@@ -3,10 +3,12 @@ package redistest
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/Shopify/toxiproxy/v2"
 	"github.com/Shopify/toxiproxy/v2/toxics"
@@ -18,6 +20,7 @@ type Link struct {
 	// Addr is where clients connect in place of the server.
 	Addr string
 
+	delay   func(time.Duration)
 	era     atomic.Pointer[era]
 	stalled atomic.Bool
 	trap    atomic.Pointer[trap]
@@ -52,7 +55,10 @@ func NewLink(t testing.TB, addr string) *Link {
 	registerTap()
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(api, t.Name(), "127.0.0.1:0", addr)
-	l := new(Link)
+	l := &Link{delay: func(d time.Duration) {
+		_, err := proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type": "latency", "stream": "downstream", "attributes": {"latency": %d}}`, d.Milliseconds())))
+		must(t, err)
+	}}
 	l.era.Store(newEra())
 	for _, stream := range []string{"upstream", "downstream"} {
 		added, err := proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "tap", "stream": "` + stream + `"}`))
@@ -65,6 +71,9 @@ func NewLink(t testing.TB, addr string) *Link {
 	l.Addr = proxy.Listen
 	return l
 }
+
+// Delay makes every round trip take so many milliseconds longer. Call it once.
+func (l *Link) Delay(d time.Duration) { l.delay(d) }
 
 func newEra() *era {
 	over, end := context.WithCancel(context.Background())

@@ -64,7 +64,9 @@ func (p *part[S]) calls() iter.Seq[*Call] {
 
 func (b *Batch[S]) reset() {
 	b.used = max(b.used, len(b.calls))
-	b.calls, b.parts = b.calls[:0], b.parts[:0]
+	if b.calls, b.parts = b.calls[:0], b.parts[:0]; b.env.prefetching != nil {
+		b.env.prefetching = nil
+	}
 }
 
 // clear lets go of the records and of large outputs, for as long as b is idle.
@@ -72,7 +74,7 @@ func (b *Batch[S]) clear() {
 	b.reset()
 	clear(b.calls[:min(b.used+1, cap(b.calls))])
 	for _, p := range b.parts[:min(b.used, cap(b.parts))] {
-		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0) {
+		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0 || p.known != nil) {
 			p.effects = effects{env: p.env, zero: p.zero}
 		}
 	}

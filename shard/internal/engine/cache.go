@@ -11,7 +11,8 @@ import (
 type cache[S any] struct {
 	cells     map[string]*cell[S]
 	sightings map[string]sighting
-	bytes     int
+	// bytes is the weight of the cells, and rowBytes that of their known rows.
+	bytes, rowBytes int
 	// evicted is the number of commits at the last eviction.
 	evicted uint64
 }
@@ -46,6 +47,16 @@ type cell[S any] struct {
 
 	// state is replaced, never changed in place.
 	state *S
+	known *knownRows
+}
+
+// takeRows takes a cell's known rows away.
+func (e *engine[S]) takeRows(c *cell[S]) (known *knownRows) {
+	if c.known != nil {
+		known, c.known = c.known, nil
+		e.cache.rowBytes -= known.bytes
+	}
+	return known
 }
 
 func (c *cell[S]) idle() bool {
@@ -121,7 +132,7 @@ func (e *engine[S]) fetch(cells []*cell[S]) error {
 }
 
 // evict forgets what the Store has by now: all such sightings, and idle cells
-// at random if the cache is over its share.
+// and known rows at random, if they are over the cache's share.
 func (e *engine[S]) evict() {
 	if e.cache.evicted == e.pending.commits {
 		return
@@ -130,6 +141,13 @@ func (e *engine[S]) evict() {
 	maps.DeleteFunc(e.cache.sightings, func(_ string, s sighting) bool { return s.end <= e.pending.committed })
 
 	share := e.share()
+	if e.cache.rowBytes > share {
+		for _, c := range e.cache.cells {
+			if e.takeRows(c); e.cache.rowBytes <= share-share/4 {
+				break
+			}
+		}
+	}
 	if e.cache.bytes <= share {
 		return
 	}
@@ -139,6 +157,7 @@ func (e *engine[S]) evict() {
 		}
 		if c.wanted <= e.pending.committed && c.cut <= e.pending.commits && c.idle() {
 			delete(e.cache.cells, key)
+			e.takeRows(c)
 			e.cache.bytes -= e.weight(c)
 		}
 	}

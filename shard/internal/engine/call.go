@@ -16,7 +16,7 @@ import (
 
 const (
 	// maxEffects bounds the bytes that one call emits and puts in rows, for one key.
-	maxEffects = 128 << 20
+	maxEffects = 512 << 20
 	// MaxName bounds the name of a topic, a group, an output or a timer.
 	MaxName = 256
 	// maxHops bounds a chain of records that each caused the next through EmitTo.
@@ -49,6 +49,8 @@ type effects struct {
 
 	emitted []emitted
 	rows    []wire.RowChange
+	known   *knownRows
+	single  *singleRows
 	buf     wire.Records
 	size    int
 	// deleted is set by the key's last record, and cleared by an earlier one.
@@ -62,7 +64,9 @@ type effects struct {
 // An env is what all calls of a worker share. That of a view is zero.
 type env struct {
 	ctx    context.Context
-	reader rowReader
+	source rowSource
+	// prefetching are the keys of the batch that want rows.
+	prefetching []*effects
 	// topic and group are those of the handler.
 	topic, group string
 	competing    bool
@@ -75,7 +79,7 @@ type emitted struct {
 }
 
 func (e *effects) reset() {
-	if e.size > 0 || e.deleted || e.cleared || e.failure != nil {
+	if e.size > 0 || e.single != nil || e.deleted || e.cleared || e.failure != nil {
 		*e = effects{env: e.env, zero: e.zero, emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
 	}
 }
@@ -125,15 +129,15 @@ func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
 	c.emit(wire.Output{Name: output}, c.key, value, ext, err)
 }
 
-// EmitTo adds a record to the outbox for a topic.
-func (c *Call) EmitTo(topic, key string, value []byte, ext wire.Ext) {
-	err, hops := cmp.Or(CheckName("topic", topic), wire.Check(key, value, ext)), c.ext.Hops()+1
+// EmitTo adds a record to an outbox.
+func (c *Call) EmitTo(outbox wire.Output, key string, value []byte, ext wire.Ext) {
+	err, hops := cmp.Or(CheckName("topic", outbox.Name), wire.Check(key, value, ext)), c.ext.Hops()+1
 	if hops > maxHops {
 		err = PermanentError{fmt.Errorf("%d records in a row have each caused the next through EmitTo, which looks like a loop", maxHops)}
 	}
 	var room [128]byte
 	ext = append(wire.Ext(room[:0]), ext...).WithEmitter(wire.Emitter{Topic: c.env.topic, Group: c.env.group, Key: c.key, ID: c.id})
-	c.emit(wire.Output{Name: topic, Outbox: true}, key, value, ext.WithHops(hops), err)
+	c.emit(outbox, key, value, ext.WithHops(hops), err)
 }
 
 func (c *Call) emit(to wire.Output, key string, value []byte, ext wire.Ext, err error) {

@@ -10,7 +10,6 @@ package engine
 
 import (
 	"context"
-	"iter"
 	"math"
 	"slices"
 	"sync"
@@ -88,8 +87,8 @@ type Store interface {
 	Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error)
 	// Seen returns when each member was first seen, or the zero time.
 	Seen(ctx context.Context, members []string) ([]time.Time, error)
-	// Rows yields a span's rows in the order of their names.
-	Rows(ctx context.Context, span wire.Span) iter.Seq2[wire.Row, error]
+	// ReadRows answers all reads, in one round trip.
+	ReadRows(ctx context.Context, reads []wire.Read) ([][]wire.Row, error)
 }
 
 // A Factory makes engines for a handler whose state's type it hides.

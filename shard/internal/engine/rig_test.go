@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"slices"
 	"strconv"
@@ -73,9 +72,9 @@ func newRig(t *testing.T, handler func(context.Context, *Call, *history) error) 
 	return r
 }
 
-// Rows is empty, since the rig only counts them.
-func (*rig) Rows(context.Context, wire.Span) iter.Seq2[wire.Row, error] {
-	return func(func(wire.Row, error) bool) {}
+// ReadRows finds none, since the rig only counts them.
+func (*rig) ReadRows(_ context.Context, reads []wire.Read) ([][]wire.Row, error) {
+	return make([][]wire.Row, len(reads)), nil
 }
 
 // add appends a frame with a record for each key.

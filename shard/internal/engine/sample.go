@@ -15,31 +15,38 @@ const (
 
 type sampler struct{ every, passed int }
 
-// due reports whether to time a call. The few of one addressed record all are.
+// due reports whether to time a call. The few with addressed records all are.
 func (s *sampler) due(calls []Call) bool {
-	if addressed(calls) {
-		return true
-	}
-	s.passed += len(calls)
-	return s.passed >= s.every
+	n := addressed(calls)
+	s.passed += len(calls) - n
+	return n > 0 || s.passed >= s.every
 }
 
-func addressed(calls []Call) bool {
-	return len(calls) == 1 && len(calls[0].ext) > 0 && calls[0].ext.Addressee() != ""
+func addressed(calls []Call) (n int) {
+	for i := range calls {
+		if len(calls[i].ext) > 0 && calls[i].ext.Addressee() != "" {
+			n++
+		}
+	}
+	return n
 }
 
 // timed is invoke, with a sample of how long it took for each record.
 func (e *engine[S]) timed(w *worker[S]) error {
-	sample := wire.Sample{Calls: 1, Addressed: addressed(w.calls)}
-	if !sample.Addressed {
-		sample.Calls, e.pool.sampler.passed = e.pool.sampler.passed, 0
+	addressed, others := addressed(w.calls), 0
+	if addressed < len(w.calls) {
+		others, e.pool.sampler.passed = e.pool.sampler.passed, 0
 	}
 	start := e.cfg.Scheduler.Now()
 	err := e.invoke(w)
-	sample.Took = e.cfg.Scheduler.Now().Sub(start) / time.Duration(len(w.calls))
-	if e.pool.sampler.every = 1; sample.Took < quickCall {
+	took := e.cfg.Scheduler.Now().Sub(start) / time.Duration(len(w.calls))
+	if e.pool.sampler.every = 1; took < quickCall {
 		e.pool.sampler.every = sampleEvery
 	}
-	e.pending.changes.Calls = append(e.pending.changes.Calls, sample)
+	for _, sample := range []wire.Sample{{Took: took, Calls: others}, {Took: took, Calls: addressed, Addressed: true}} {
+		if sample.Calls > 0 {
+			e.pending.changes.Calls = append(e.pending.changes.Calls, sample)
+		}
+	}
 	return err
 }

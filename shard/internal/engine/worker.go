@@ -65,7 +65,7 @@ func (e *engine[S]) startWorker() {
 	}
 	w := &worker[S]{Batch: e.pool.idle}
 	if e.pool.idle = nil; w.Batch == nil {
-		w.Batch = &Batch[S]{env: env{reader: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.whole}}
+		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.whole}}
 	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	w.env.ctx = w.ctx
@@ -110,6 +110,9 @@ func (e *engine[S]) take(w *worker[S]) bool {
 	}
 	if len(w.calls) == 0 {
 		return false
+	}
+	for _, p := range w.parts {
+		p.known = e.takeRows(p.cell)
 	}
 	w.calling, w.since, w.slow = true, time.Time{}, false
 	if e.pool.first == nil {
@@ -174,6 +177,9 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 		if p.failure == nil {
 			p.failure = e.cfg.Codec.check(p.state)
 		}
+		if p.known != nil {
+			p.catchUp()
+		}
 	}
 	return nil
 }
@@ -181,7 +187,11 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 func (e *engine[S]) succeed(p *part[S]) {
 	c := p.cell
 	c.state, p.state, c.part = p.state, c.state, nil
-	e.record(p)
+	if e.record(p); p.known != nil {
+		c.known, p.known = p.known, nil
+		c.known.applied, c.known.fetched = 0, 0
+		e.cache.rowBytes += c.known.bytes
+	}
 	for range p.parked {
 		e.unpark(c)
 	}

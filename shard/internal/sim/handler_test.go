@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/sched"
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // quietTime is how long after each record its key's timer is due.
@@ -46,7 +47,7 @@ func (w *world) apply(ctx context.Context, p *process, c *engine.Call, s *state,
 	s.Count, s.Armed = s.Count+1, c.Time().Add(quietTime).UnixMicro()
 	c.SetTimer("quiet", time.UnixMicro(s.Armed), c.Value())
 	c.Emit("output", c.Value(), nil)
-	c.EmitTo(otherName, "of "+c.Key()[1:], c.Value(), nil)
+	c.EmitTo(wire.Output{Name: otherName, Outbox: true}, "of "+c.Key()[1:], c.Value(), nil)
 	if c.Key() == badKey && n == 3 && w.misbehave != nil {
 		w.misbehave(ctx, p)
 		return errors.New("the record is bad")

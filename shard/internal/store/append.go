@@ -74,6 +74,8 @@ func (g Target) Append(m Move, frame wire.Frame, entries [][]string) *Call {
 		// What the router moves was published when it reached the plain stream.
 		if g.addressed || strings.HasPrefix(m.Producer, "router") {
 			c.Args.add("aside")
+		} else if g.t.IsOutput {
+			c.Args.add("output")
 		}
 	} else {
 		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, len(entries)*(1+len(entries[0])))

@@ -11,24 +11,24 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// An outbox is an output whose records are for another topic. Its name is that
-// topic's after outboxSign, which no escaped name has, and it has one group.
-const (
-	outboxSign = "@"
-	// Mover is the group that publishes an outbox.
-	Mover = "mover"
-)
+// Mover is the one group of an outbox, which is an output whose records are for another topic.
+const Mover = "mover"
 
 // AsOutput returns the name under which its group writes to an output.
-func (t *Topic) AsOutput() wire.Output {
-	name, outbox := strings.CutPrefix(t.path[strings.LastIndex(t.path, "/")+1:], outboxSign)
-	name, _ = url.QueryUnescape(name) // it is what escape wrote
-	return wire.Output{Name: name, Outbox: outbox}
+func (t *Topic) AsOutput() (o wire.Output) {
+	name := t.path[strings.LastIndex(t.path, "/")+1:]
+	name, o.Outbox = strings.CutPrefix(name, "@")
+	name, o.Own = strings.CutPrefix(name, "@")
+	o.Name, _ = url.QueryUnescape(name) // it is what escape wrote
+	return o
 }
 
-// Destination returns the topic that an outbox is for, or "" if t is none.
+// Destination returns the name of the topic that an outbox is for, or "" if t is none.
 func (t *Topic) Destination() string {
-	if o := t.AsOutput(); o.Outbox {
+	switch o := t.AsOutput(); {
+	case o.Own:
+		return t.path[:strings.LastIndex(t.path, "/")+1] + escape(o.Name)
+	case o.Outbox:
 		return o.Name
 	}
 	return ""
@@ -44,6 +44,10 @@ func (t *Topic) Outboxes(ctx context.Context, group string, known func(topic str
 
 // OpenDestination opens the topic that an outbox is for.
 func (t *Topic) OpenDestination(ctx context.Context) (*Topic, error) {
+	if t.AsOutput().Own {
+		d := t.outputAt(t.Destination())
+		return d, d.load(ctx, 0, 0, nil)
+	}
 	d, err := Open(ctx, t.client, t.Destination(), 0)
 	d.Replicas = t.Replicas
 	return d, err

@@ -56,14 +56,12 @@ func (t *Topic) ExistingOutput(ctx context.Context, group, name string) (*Topic,
 }
 
 func outputPath(group string, o wire.Output) string {
-	if o.Outbox {
-		return escape(group) + "/" + outboxSign + escape(o.Name)
-	}
-	return escape(group) + "/" + escape(o.Name)
+	return escape(group) + "/" + o.Sign() + escape(o.Name)
 }
 
-func (t *Topic) output(subpath string) *Topic {
-	path := t.path + "/" + subpath
+func (t *Topic) output(subpath string) *Topic { return t.outputAt(t.path + "/" + subpath) }
+
+func (t *Topic) outputAt(path string) *Topic {
 	return &Topic{client: t.client, Replicas: t.Replicas, Name: path, IsOutput: true, path: path, homeTag: t.homeTag}
 }
 
@@ -127,7 +125,14 @@ func (g *Group) Ready(e *wire.Effects) bool {
 			return false
 		}
 	}
-	return len(e.Timers) == 0 || !g.Competing && g.Topic.Format() >= Format
+	if g.Topic.Format() < Format {
+		return len(e.Timers) == 0 && !hasIndex(e)
+	}
+	return len(e.Timers) == 0 || !g.Competing
+}
+
+func hasIndex(e *wire.Effects) bool {
+	return slices.ContainsFunc(e.Rows, func(c wire.RowChange) bool { return c.Term != "" })
 }
 
 // ErrNoTimers ends a competing member whose handler has set one.
@@ -143,6 +148,11 @@ func (g *Group) Prepare(ctx context.Context, e *wire.Effects) error {
 			return fmt.Errorf("set a timer: %w", err)
 		}
 	}
+	if hasIndex(e) {
+		if err := g.Topic.RequireFormat(ctx); err != nil {
+			return fmt.Errorf("write to the index: %w", err)
+		}
+	}
 	for _, name := range slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare) {
 		if g.outputs.get(name) != nil {
 			continue
@@ -151,7 +161,7 @@ func (g *Group) Prepare(ctx context.Context, e *wire.Effects) error {
 			return err
 		}
 		o, err := g.openOutput(ctx, name)
-		if err != nil && name.Outbox {
+		if err != nil && name.Outbox && !name.Own {
 			return fmt.Errorf("emit to topic %q: %w", name.Name, err)
 		} else if err != nil {
 			return fmt.Errorf("open output %q: %w", name.Name, err)
@@ -172,6 +182,9 @@ func CheckOutputs(count int, last wire.Output) error {
 func (g *Group) openOutput(ctx context.Context, name wire.Output) (o *Topic, err error) {
 	if name.Outbox {
 		err = g.Topic.RequireFormat(ctx)
+	}
+	if err == nil && name.Own {
+		_, err = g.Topic.Output(ctx, g.Name, wire.Output{Name: name.Name})
 	}
 	if err == nil {
 		o, err = g.Topic.Output(ctx, g.Name, name)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -160,4 +161,35 @@ func (c Consumer) oldest(ctx context.Context, now time.Time) (time.Duration, err
 		return max(0, now.Sub(wire.TimeOf(first.ID))), err
 	}
 	return 0, nil
+}
+
+// Reading has, for each of a group's shards, how many records it has got and how many of those the group has read.
+// A competing group has got what its inbox holds, and has read none of that.
+type Reading []struct{ got, read int64 }
+
+// Short returns how many of the records that an earlier Reading had got are still to be read.
+func (r Reading) Short(of Reading) (records int64) {
+	for i := range r {
+		records += max(0, min(of[i].got, r[i].got)-r[i].read)
+	}
+	return records
+}
+
+// Reading is much cheaper than Progress.
+func (g *Group) Reading(ctx context.Context) (Reading, error) {
+	if g.Competing {
+		n, err := g.Topic.do(ctx, "XLEN", g.Task(Plain).key(partInbox))
+		return Reading{{got: n.int()}}, err
+	}
+	t := g.Topic
+	heads := t.eachShard(func(i int) *Call { return command("HGET", t.shard(i).key(partHead), "count") })
+	cursors := t.eachShard(func(i int) *Call { return command("HGET", t.shard(i).key(partCursors), g.Name) })
+	err := t.run(ctx, append(heads, cursors...)...)
+	reading := make(Reading, t.Shards())
+	for i := range reading {
+		if words := strings.Fields(cursors[i].Reply.text()); len(words) > 1 {
+			reading[i].got, reading[i].read = heads[i].Reply.int(), number(words[1])
+		}
+	}
+	return reading, err
 }

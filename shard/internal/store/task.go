@@ -78,10 +78,19 @@ func (k Task) Seen(ctx context.Context, members []string) ([]time.Time, error) {
 // States yields the stored states of these keys, or of all if there are none.
 func (g *Group) States(ctx context.Context, keys []string) iter.Seq2[Field, error] {
 	return func(yield func(Field, error) bool) {
-		for _, key := range keys {
-			stored, err := g.Topic.do(ctx, "HGET", g.Task(g.Topic.ShardOf(key)).key(partState), key)
-			if (err != nil || !stored.isNil()) && !yield(Field{key, stored.text()}, err) {
+		for some := range slices.Chunk(keys, page) {
+			calls := make([]*Call, len(some))
+			for i, key := range some {
+				calls[i] = command("HGET", g.Task(g.Topic.ShardOf(key)).key(partState), key)
+			}
+			if err := g.Topic.run(ctx, calls...); err != nil {
+				yield(Field{}, err)
 				return
+			}
+			for i, c := range calls {
+				if !c.Reply.isNil() && !yield(Field{some[i], c.Reply.text()}, nil) {
+					return
+				}
 			}
 		}
 		for i, tasks := 0, g.Tasks(); len(keys) == 0 && i < len(tasks); i++ {
@@ -127,29 +136,6 @@ func (k Task) scan(ctx context.Context, part string) iter.Seq2[Field, error] {
 					return
 				}
 				seen[name] = true
-			}
-		}
-	}
-}
-
-// Rows yields a span's rows in the order of their names. Its pages start small,
-// since a handler mostly wants the first few.
-func (k Task) Rows(ctx context.Context, span wire.Span) iter.Seq2[wire.Row, error] {
-	return func(yield func(wire.Row, error) bool) {
-		for count, rest := 16, span; ; count = min(4*count, page) {
-			from, to := rest.Bounds()
-			members, err := k.Topic.do(ctx, "ZRANGE", k.key(partRows), from, to, "BYLEX", "LIMIT", 0, count)
-			if err != nil {
-				yield(wire.Row{}, err)
-			}
-			for member := range members.items() {
-				row := wire.DecodeRow(member.text())
-				if rest = span.After(row.Name); !yield(row, nil) {
-					return
-				}
-			}
-			if members.len() < count {
-				return
 			}
 		}
 	}

@@ -55,13 +55,7 @@ func (k Task) addEffects(c *Call, e *wire.Effects, window time.Duration, now tim
 	k.addTimers(c, e.Timers)
 	c.write("ZADD", k.key(partSeen), seen...)
 	c.bury(k.key(partDead), e.Dead)
-	for _, row := range e.Rows {
-		from, to := row.Bounds()
-		if c.write("ZREMRANGEBYLEX", k.key(partRows), from, to); row.Value != nil {
-			c.write("ZADD", k.key(partRows), 0, row.Row().Member())
-			c.Size += len(row.Value)
-		}
-	}
+	k.addRows(c, e.Rows)
 	for _, name := range slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare) {
 		log := Log{k.group.outputs.get(name), max(k.Shard, 0)}
 		c.Args.add("append", c.declare(log.keys()...))
@@ -89,4 +83,23 @@ func (k Task) addStates(c *Call, changed []wire.State) {
 	c.Args = slices.Grow(c.Args, len(states)+16)
 	c.write("HSET", k.key(partState), states...)
 	c.write("HDEL", k.key(partState), deleted...)
+}
+
+func (k Task) addRows(c *Call, changes []wire.RowChange) {
+	for some := range slices.Chunk(changes, 4*page) { // which bounds the work of Net
+		emptied, put := wire.Net(some)
+		bounds, args := make([]string, 2*len(emptied)), make(Args, 2*len(emptied))
+		for i, span := range emptied {
+			bounds[2*i], bounds[2*i+1] = span.Bounds()
+			args[2*i], args[2*i+1] = &bounds[2*i], &bounds[2*i+1]
+		}
+		c.Args = slices.Grow(c.Args, len(args)+2*len(put)+64)
+		c.write("empty", k.key(partRows), args...)
+		args = slices.Grow(args[:0], 2*len(put))
+		for _, row := range put {
+			args.add("0", row.AppendMember(make([]byte, 0, 64+len(row.Value))))
+			c.Size += len(row.Value)
+		}
+		c.write("ZADD", k.key(partRows), args...)
+	}
 }

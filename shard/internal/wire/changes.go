@@ -19,21 +19,27 @@ type Effects struct {
 	Dead []Message
 }
 
-// An Output is a log beside a group's commits. The Name of an Outbox is that of the topic which its records are for.
+// An Output is a log beside a group's commits. The Name of an Outbox is that of the topic which
+// its records are for, or if it is Own that of the group's output.
 type Output struct {
-	Name   string
-	Outbox bool
+	Name        string
+	Outbox, Own bool
 }
 
 // Compare orders outputs by name, and outboxes last.
 func (o Output) Compare(other Output) int {
+	return cmp.Or(cmp.Compare(o.Sign(), other.Sign()), cmp.Compare(o.Name, other.Name))
+}
+
+// Sign returns what comes before the output's name in keys. No escaped name has it.
+func (o Output) Sign() string {
 	switch {
-	case o.Outbox == other.Outbox:
-		return cmp.Compare(o.Name, other.Name)
+	case o.Own:
+		return "@@"
 	case o.Outbox:
-		return 1
+		return "@"
 	}
-	return -1
+	return ""
 }
 
 // Seen is a sight of an idempotency key.

@@ -1,21 +1,35 @@
 package wire
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
 
 // A Row is a named value under a key.
 //
 // Rows are the members of a sorted set, ordered by their bytes: a field with
-// the key, the name with each 0x00 as 0x00 0x01, then 0x00 0x00 and the value.
+// the key, the name with each 0x00 as 0x00 0x01, then 0x00 0x00 and the value. An entry
+// of the index is a row that has indexSign and a field with its term before that.
 type Row struct {
 	Key, Name string
 	Value     []byte
 }
 
-const rowNameEnd = "\x00\x00"
+const (
+	rowNameEnd = "\x00\x00"
+	indexSign  = "\xff\xff" // with which no key's length begins
+)
+
+// LastName is after that of every row.
+var LastName = strings.Repeat("\xff", MaxKey+1)
 
 // appendRowName appends a member up to the end of its name.
-func appendRowName(dst []byte, key, name string) []byte {
-	dst = appendField(dst, key)
+func (s Span) appendRowName(dst []byte, name string) []byte {
+	if s.Term != "" {
+		dst = appendField(append(dst, indexSign...), s.Term)
+	}
+	dst = appendField(dst, s.Key)
 	for i := range len(name) {
 		if dst = append(dst, name[i]); name[i] == 0 {
 			dst = append(dst, 1)
@@ -24,30 +38,45 @@ func appendRowName(dst []byte, key, name string) []byte {
 	return dst
 }
 
-// Member returns the stored form of r.
-func (r Row) Member() string {
-	return string(appendRowName(make([]byte, 0, 64), r.Key, r.Name)) + rowNameEnd + string(r.Value)
-}
-
-// DecodeRow reads what Row.Member wrote.
+// DecodeRow reads what RowChange.AppendMember wrote.
 func DecodeRow(member string) Row {
-	key, rest, _ := cutField([]byte(member))
-	name, value, _ := strings.Cut(string(rest), rowNameEnd)
-	return Row{string(key), strings.ReplaceAll(name, "\x00\x01", "\x00"), []byte(value)}
+	key, rest := cutKey(member)
+	name, value, _ := strings.Cut(rest, rowNameEnd)
+	return Row{key, strings.ReplaceAll(name, "\x00\x01", "\x00"), append([]byte{}, value...)}
 }
 
 // KeyOf returns the key of a row's member, or of what SeenMember wrote.
 func KeyOf(member string) string {
-	key, _, _ := cutField([]byte(member))
-	return string(key)
+	key, _ := cutKey(member)
+	return key
+}
+
+func cutKey(member string) (key, rest string) {
+	text, indexed := strings.CutPrefix(member, indexSign)
+	b := []byte(text)
+	if indexed {
+		_, b, _ = cutField(b)
+	}
+	field, b, _ := cutField(b)
+	return string(field), text[len(text)-len(b):]
+}
+
+// TermBounds returns the members of a term's entries as the arguments of a range by lex.
+func TermBounds(term string) (from, to string) {
+	prefix := string(appendField([]byte(indexSign), term))
+	return "[" + prefix, "(" + prefix + indexSign
 }
 
 // A Span is the rows of a key from one name up to, but without, another. A To
 // of "" is no bound.
-type Span struct{ Key, From, To string }
+type Span struct {
+	Key, From, To string
+	// Term is set for entries of the index.
+	Term string
+}
 
 // OneRow returns the span that has only this name.
-func OneRow(key, name string) Span { return Span{key, name, name + "\x00"} }
+func OneRow(key, name string) Span { return Span{Key: key, From: name, To: name + "\x00"} }
 
 // IsOneRow reports whether s is what OneRow returns.
 func (s Span) IsOneRow() bool {
@@ -56,29 +85,59 @@ func (s Span) IsOneRow() bool {
 }
 
 // After returns the part of s that follows a name.
-func (s Span) After(name string) Span { return Span{s.Key, name + "\x00", s.To} }
+func (s Span) After(name string) Span { return Span{s.Key, name + "\x00", s.To, s.Term} }
 
 // Has reports whether a name lies in s.
 func (s Span) Has(name string) bool { return s.From <= name && (s.To == "" || name < s.To) }
 
-// Overlaps reports whether some row may lie in both spans.
-func (s Span) Overlaps(t Span) bool { return s.Key == t.Key && (s.Has(t.From) || t.Has(s.From)) }
-
 // Bounds returns the span's members as the arguments of a range by lex.
 func (s Span) Bounds() (from, to string) {
-	if s.To == "" {
-		s.To = strings.Repeat("\xff", MaxKey+1)
-	}
-	buf := make([]byte, 0, 64)
-	from = string(appendRowName(append(buf, '['), s.Key, s.From))
-	return from, string(appendRowName(append(buf, '('), s.Key, s.To))
+	buf := make([]byte, 0, 128)
+	from = string(s.appendRowName(append(buf, '['), s.From))
+	return from, string(s.appendRowName(append(buf, '('), cmp.Or(s.To, LastName)))
+}
+
+// A Read asks for the first rows of a span, or for its last ones from the end.
+type Read struct {
+	Span
+	Limit     int
+	Backwards bool
 }
 
 // A RowChange empties a span. Unless Value is nil, it then puts that under From.
 type RowChange struct {
 	Span
 	Value []byte
+	// New is set if the span is known to be empty.
+	New bool
 }
 
-// Row returns the row that c puts.
-func (c RowChange) Row() Row { return Row{c.Key, c.From, c.Value} }
+// AppendMember appends the stored form of the row that c puts.
+func (c *RowChange) AppendMember(dst []byte) []byte {
+	return append(append(c.appendRowName(dst, c.From), rowNameEnd...), c.Value...)
+}
+
+// Net returns what a run of changes comes to: spans to empty, and then rows to put.
+func Net(changes []RowChange) (emptied []Span, put []*RowChange) {
+	// later has the rows that change again, and whether they are emptied.
+	later, ranges := make(map[[3]string]bool, len(changes)), map[string][]Span{}
+	for i := range slices.Backward(changes) {
+		c := &changes[i]
+		if !c.IsOneRow() {
+			emptied, ranges[c.Key] = append(emptied, c.Span), append(ranges[c.Key], c.Span)
+			continue
+		}
+		row := [...]string{c.From, c.Key, c.Term}
+		done, again := later[row]
+		if done || slices.ContainsFunc(ranges[c.Key], func(s Span) bool { return s.Term == c.Term && s.Has(c.From) }) {
+			continue
+		}
+		if later[row] = !c.New; !c.New {
+			emptied = append(emptied, c.Span)
+		}
+		if !again && c.Value != nil {
+			put = append(put, c)
+		}
+	}
+	return emptied, put
+}

@@ -74,7 +74,7 @@ func TestRowsSortByNameWithinTheirKey(t *testing.T) {
 	var members []string
 	for _, name := range []string{"", "\x00", "\x00\x00", "\x00\x01", "a", "a\x00", "ab", strings.Repeat("\xff", MaxKey)} {
 		row := Row{Key: "k", Name: name, Value: []byte("\xff\x00\x00v")}
-		member := row.Member()
+		member := string((&RowChange{Span: OneRow("k", name), Value: row.Value}).AppendMember(nil))
 		low, high := OneRow("k", name).Bounds()
 		inRange := func(m string) bool { return low[1:] <= m && m < high[1:] }
 		if !reflect.DeepEqual(DecodeRow(member), row) || member < from || member >= to || !inRange(member) || slices.ContainsFunc(members, inRange) {
@@ -82,7 +82,7 @@ func TestRowsSortByNameWithinTheirKey(t *testing.T) {
 		}
 		members = append(members, member)
 	}
-	if other := (Row{Key: "kk"}).Member(); !slices.IsSorted(members) || from <= other && other < to {
+	if other := string((&RowChange{Span: Span{Key: "kk"}}).AppendMember(nil)); !slices.IsSorted(members) || from <= other && other < to {
 		t.Errorf("out of order: %q", members)
 	}
 }

@@ -26,6 +26,9 @@ const (
 	answerTimeout = 10 * time.Second
 	maxInFlight   = 256
 	maxBody       = 64 << 10
+	// A load of rules has at most maxLoad bytes, and may stand still for loadPatience.
+	maxLoad      = 1 << 30
+	loadPatience = 30 * time.Second
 )
 
 //go:embed openapi.yaml page
@@ -52,7 +55,11 @@ func (s *Service) endpoints() map[string]endpoint {
 		"GET /quotes":                  s.quotes,
 		"GET /quotes/{symbol}":         s.quote,
 		"GET /candles/{symbol}":        s.candles,
+		"GET /alerts":                  s.rules,
+		"DELETE /alerts":               s.deleteRules,
 		"GET /alerts/{symbol}":         s.rules,
+		"DELETE /alerts/{symbol}":      s.deleteRules,
+		"GET /alerts/{symbol}/{id}":    s.rule,
 		"PUT /alerts/{symbol}/{id}":    s.putRule,
 		"DELETE /alerts/{symbol}/{id}": s.deleteRule,
 		"GET /fired":                   s.firedAlerts,
@@ -63,17 +70,26 @@ func (s *Service) endpoints() map[string]endpoint {
 // Route adds the API and the page.
 func (s *Service) Route(mux *http.ServeMux) {
 	slots := make(chan struct{}, maxInFlight)
-	for pattern, e := range s.endpoints() {
+	handle := func(pattern string, h http.HandlerFunc) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := s.authorize(r); err != nil {
+				w.Header().Set("WWW-Authenticate", "Bearer")
+				fail(w, err)
+				return
+			}
 			select {
 			case slots <- struct{}{}:
 				defer func() { <-slots }()
-				s.answer(w, r, e)
+				h(w, r)
 			default:
 				fail(w, refuse(http.StatusServiceUnavailable, "there are %d requests in flight already", maxInFlight))
 			}
 		})
 	}
+	for pattern, e := range s.endpoints() {
+		handle(pattern, e.answer)
+	}
+	handle("POST /alerts", s.putRules)
 	for path, file := range map[string]string{
 		"/{$}": "page/index.html", "/page.css": "page/page.css", "/page.js": "page/page.js", "/openapi.yaml": "openapi.yaml",
 	} {
@@ -81,14 +97,26 @@ func (s *Service) Route(mux *http.ServeMux) {
 	}
 }
 
-func (s *Service) answer(w http.ResponseWriter, r *http.Request, e endpoint) {
+func writes(r *http.Request) bool { return r.Method != http.MethodGet && r.Method != http.MethodHead }
+
+// A page is a list whose answer links to the next.
+type page[T any] struct {
+	items []T
+	next  string
+}
+
+func (p page[T]) MarshalJSON() ([]byte, error) { return json.Marshal(list(p.items)) }
+
+func (p page[T]) link(r *http.Request, h http.Header) {
+	if query := r.URL.Query(); p.next != "" {
+		query.Set("cursor", p.next)
+		h.Set("Link", fmt.Sprintf(`<?%s>; rel="next"`, query.Encode()))
+	}
+}
+
+func (e endpoint) answer(w http.ResponseWriter, r *http.Request) {
 	code := http.StatusOK
-	if r.Method == http.MethodPut || r.Method == http.MethodDelete {
-		if err := s.authorize(r); err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			fail(w, err)
-			return
-		}
+	if writes(r) {
 		code = http.StatusAccepted // a member applies it in its turn
 	}
 	ctx, cancel := context.WithTimeout(r.Context(), answerTimeout)
@@ -99,10 +127,18 @@ func (s *Service) answer(w http.ResponseWriter, r *http.Request, e endpoint) {
 		fail(w, err)
 		return
 	}
+	if p, ok := body.(interface {
+		link(*http.Request, http.Header)
+	}); ok {
+		p.link(r, w.Header())
+	}
 	send(w, code, body)
 }
 
 func (s *Service) authorize(r *http.Request) error {
+	if !writes(r) {
+		return nil
+	}
 	if s.Token == "" {
 		return refuse(http.StatusForbidden, "writing is off: start serve with TICKLANE_WRITE_TOKEN")
 	}
@@ -124,18 +160,23 @@ func refuse(code int, format string, args ...any) error {
 }
 
 func fail(w http.ResponseWriter, err error) {
-	code := http.StatusServiceUnavailable // what is not the request's fault is Redis's
+	send(w, statusOf(err), map[string]string{"error": err.Error()})
+}
+
+func statusOf(err error) int {
 	switch r, refused := errors.AsType[refusal](err); {
 	case refused:
-		code = r.code
+		return r.code
 	case errors.Is(err, shard.ErrNotFound), errors.Is(err, live.ErrNoTicks):
-		code = http.StatusNotFound
-	case errors.As(err, new(ticker.IntervalError)):
-		code = http.StatusBadRequest
-	case errors.Is(err, ticker.ErrTooManyRules):
-		code = http.StatusConflict
+		return http.StatusNotFound
+	case errors.Is(err, ticker.ErrTooManyRules), errors.Is(err, shard.ErrOldFormat):
+		return http.StatusConflict
+	case errors.As(err, new(ticker.IntervalError)), errors.As(err, new(live.LineError)):
+		return http.StatusBadRequest
+	case errors.As(err, new(*http.MaxBytesError)):
+		return http.StatusRequestEntityTooLarge
 	}
-	send(w, code, map[string]string{"error": err.Error()})
+	return http.StatusServiceUnavailable // what is not the request's fault is Redis's
 }
 
 func send(w http.ResponseWriter, code int, body any) {

@@ -2,10 +2,8 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -90,58 +88,6 @@ func (s *Service) candles(r *http.Request) (any, error) {
 	candles, err := live.Candles(r.Context(), s.Topic, s.Group, r.PathValue("symbol"), q)
 	return list(candles[max(0, len(candles)-latest):]), err
 }
-
-type rulePage struct {
-	Rules []ticker.Rule `json:"rules"`
-	Next  string        `json:"next,omitempty"`
-}
-
-func (s *Service) rules(r *http.Request) (any, error) {
-	var from live.Cursor
-	limit := pageSize
-	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "cursor", &from, live.ParseCursor)); err != nil {
-		return nil, err
-	}
-	rules, next, err := live.Rules(r.Context(), s.Topic, s.Group, from, limit, r.PathValue("symbol"))
-	page := rulePage{Rules: list(rules)}
-	if next != (live.Cursor{}) {
-		page.Next = next.String()
-	}
-	return page, err
-}
-
-func (s *Service) putRule(r *http.Request) (any, error) {
-	body, err := io.ReadAll(r.Body)
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "a body has at most %d bytes", maxBody)
-	}
-	var rule ticker.Rule
-	if err := cmp.Or(err, json.Unmarshal(body, &rule)); err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
-	}
-	symbol, id := r.PathValue("symbol"), r.PathValue("id")
-	if cmp.Or(rule.Symbol, symbol) != symbol || cmp.Or(rule.ID, id) != id {
-		return nil, refuse(http.StatusBadRequest, "the body names another symbol or id than the path")
-	}
-	rule.Symbol, rule.ID = symbol, id
-	if err := rule.Validate(); err != nil {
-		return nil, refusal{err, http.StatusBadRequest}
-	}
-	editor := live.NewEditor(s.Topic, s.Group)
-	_, err = editor.Put(r.Context(), []ticker.Rule{rule})
-	return rule, cmp.Or(err, editor.Close(r.Context()))
-}
-
-func (s *Service) deleteRule(r *http.Request) (any, error) {
-	symbol, id := r.PathValue("symbol"), r.PathValue("id")
-	if len(symbol) > ticker.MaxSymbol || len(id) > ticker.MaxRuleID {
-		return nil, refuse(http.StatusBadRequest, "a symbol has at most %d bytes, and an id %d", ticker.MaxSymbol, ticker.MaxRuleID)
-	}
-	editor := live.NewEditor(s.Topic, s.Group)
-	return map[string]string{"symbol": symbol, "id": id}, cmp.Or(editor.Delete(r.Context(), symbol, id), editor.Close(r.Context()))
-}
-
-func (s *Service) firedAlerts(*http.Request) (any, error) { return s.fired.list(), nil }
 
 // A deadLetter leaves out the content, which may be large.
 type deadLetter struct {

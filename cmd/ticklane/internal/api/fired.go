@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -17,7 +19,7 @@ import (
 const (
 	// Of the alerts since firedSince before the start, the latest firedKept are kept.
 	firedSince = time.Hour
-	firedKept  = 100
+	firedKept  = pageSize + 1
 	retryAfter = time.Second
 )
 
@@ -41,7 +43,7 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 }
 
-// recentAlerts keeps the alerts with the latest ticks, newest first.
+// recentAlerts keeps the latest to fire, the latest first.
 type recentAlerts struct {
 	mu     sync.Mutex
 	alerts []ticker.Alert
@@ -50,8 +52,7 @@ type recentAlerts struct {
 func (r *recentAlerts) add(a ticker.Alert) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if !slices.ContainsFunc(r.alerts, func(b ticker.Alert) bool { return b.EventID == a.EventID }) {
-		at, _ := slices.BinarySearchFunc(r.alerts, a, func(b, a ticker.Alert) int { return a.Time.Compare(b.Time) })
+	if at, found := slices.BinarySearchFunc(r.alerts, a, live.LatestFirst); !found {
 		r.alerts = slices.Insert(r.alerts, at, a)
 		r.alerts = r.alerts[:min(firedKept, len(r.alerts))]
 	}
@@ -62,4 +63,24 @@ func (r *recentAlerts) list() []ticker.Alert {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return list(r.alerts)
+}
+
+func (s *Service) firedAlerts(r *http.Request) (any, error) {
+	q := live.FiredQuery{Owner: r.URL.Query().Get("owner"), Limit: pageSize}
+	if err := cmp.Or(
+		checkOwner(r), param(r, "limit", &q.Limit, parseLimit), param(r, "since", &q.Since, parseTime), param(r, "cursor", &q.Before, live.ParseFiredCursor),
+	); err != nil {
+		return nil, err
+	}
+	if recent := s.fired.list(); q == (live.FiredQuery{Limit: q.Limit}) && len(recent) > q.Limit {
+		return page[ticker.Alert]{recent[:q.Limit], live.FiredBefore(recent[q.Limit-1]).String()}, nil
+	}
+	alerts, next, err := live.FiredPage(r.Context(), s.Topic, s.Group, q)
+	if next != (live.FiredCursor{}) {
+		return page[ticker.Alert]{alerts, next.String()}, nil
+	}
+	if errors.Is(err, shard.ErrNotFound) {
+		err = nil // the group has yet to start
+	}
+	return list(alerts), err
 }

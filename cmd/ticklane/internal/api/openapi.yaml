@@ -48,6 +48,32 @@ paths:
       responses:
         "200": { description: The candles, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Candle" } } } } }
         default: { $ref: "#/components/responses/Error" }
+  /alerts:
+    get:
+      operationId: listAllRules
+      summary: A page of the rules that are in effect, by symbol and ID
+      parameters: [{ $ref: "#/components/parameters/Owner" }, { $ref: "#/components/parameters/Limit" }, { $ref: "#/components/parameters/Cursor" }]
+      responses:
+        "200": { $ref: "#/components/responses/Rules" }
+        default: { $ref: "#/components/responses/Error" }
+    post:
+      operationId: loadRules
+      summary: Add or replace many rules
+      description: The body has one rule a line, and at most 1 GiB. After an error, the first `added` rules are stored.
+      security: [{ token: [] }]
+      parameters: [{ $ref: "#/components/parameters/SkipUnchanged" }]
+      requestBody: { required: true, content: { application/x-ndjson: { schema: { $ref: "#/components/schemas/Rule" } } } }
+      responses:
+        "202": { description: All are stored, content: { application/json: { schema: { $ref: "#/components/schemas/Loaded" } } } }
+        default: { description: As for the other routes, content: { application/json: { schema: { $ref: "#/components/schemas/Loaded" } } } }
+    delete:
+      operationId: deleteOwnerRules
+      summary: Remove all of an owner's rules
+      security: [{ token: [] }]
+      parameters: [{ name: owner, in: query, required: true, schema: { type: string } }]
+      responses:
+        "202": { $ref: "#/components/responses/Removal" }
+        default: { $ref: "#/components/responses/Error" }
   /alerts/{symbol}:
     get:
       operationId: listRules
@@ -55,20 +81,27 @@ paths:
       parameters:
         - { $ref: "#/components/parameters/Symbol" }
         - { $ref: "#/components/parameters/Limit" }
-        - { name: cursor, in: query, description: The `next` of the page before, schema: { type: string } }
+        - { $ref: "#/components/parameters/Cursor" }
+        - { $ref: "#/components/parameters/Owner" }
       responses:
-        "200":
-          description: The page. The last one has no `next`.
-          content:
-            application/json:
-              schema:
-                type: object
-                required: [rules]
-                properties:
-                  rules: { type: array, items: { $ref: "#/components/schemas/Rule" } }
-                  next: { type: string }
+        "200": { $ref: "#/components/responses/Rules" }
+        default: { $ref: "#/components/responses/Error" }
+    delete:
+      operationId: deleteSymbolRules
+      summary: Remove all of a symbol's rules, or all that an owner has of it
+      security: [{ token: [] }]
+      parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/Owner" }]
+      responses:
+        "202": { $ref: "#/components/responses/Removal" }
         default: { $ref: "#/components/responses/Error" }
   /alerts/{symbol}/{id}:
+    get:
+      operationId: getRule
+      summary: One rule, if it is in effect
+      parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }]
+      responses:
+        "200": { description: The rule, content: { application/json: { schema: { $ref: "#/components/schemas/Rule" } } } }
+        default: { $ref: "#/components/responses/Error" }
     put:
       operationId: putRule
       summary: Add or replace a rule
@@ -76,7 +109,7 @@ paths:
         The rule travels with its symbol's ticks. It takes effect once a member has handled
         those before it, and fires on none of them. After a 503 it may or may not be stored.
       security: [{ token: [] }]
-      parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }]
+      parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }, { $ref: "#/components/parameters/SkipUnchanged" }]
       requestBody:
         required: true
         content:
@@ -101,10 +134,15 @@ paths:
   /fired:
     get:
       operationId: listFired
-      summary: The latest 100 alerts, newest tick first
-      description: For looking, from an hour before the server's start. To get every alert, run `ticklane notify`.
+      summary: A page of alerts, the latest to fire first
+      description: They are those that the topic retains, or an owner's of the last week, with at least the latest 100 of each rule.
+      parameters:
+        - { $ref: "#/components/parameters/Owner" }
+        - { $ref: "#/components/parameters/Limit" }
+        - { $ref: "#/components/parameters/Cursor" }
+        - { name: since, in: query, description: Only those that fired at or after this, schema: { type: string, format: date-time } }
       responses:
-        "200": { description: The alerts, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Alert" } } } } }
+        "200": { description: The alerts, headers: { Link: { $ref: "#/components/headers/Link" } }, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Alert" } } } } }
         default: { $ref: "#/components/responses/Error" }
   /dead:
     get:
@@ -131,11 +169,42 @@ components:
       description: At most 256 bytes of UTF-8. Beyond ASCII that is fewer characters than maxLength allows.
       schema: { type: string, maxLength: 256 }
     Limit: { name: limit, in: query, description: 100 unless given, schema: { $ref: "#/components/schemas/Limit" } }
+    Owner: { name: owner, in: query, description: Only this owner's. It cannot be empty, schema: { type: string } }
+    Cursor: { name: cursor, in: query, description: What the page before gave as `next` or in its Link, schema: { type: string } }
+    SkipUnchanged:
+      name: skip_unchanged
+      in: query
+      description: A duration of up to 168h. An unchanged rule that is in effect, or has fired within that, is passed over.
+      schema: { type: string, example: 24h }
+  headers:
+    Link: { description: 'The next page, if there is one, as `<?cursor=...>; rel="next"`', schema: { type: string } }
   responses:
+    Rules:
+      description: The page. The last one has no `next`.
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [rules]
+            properties:
+              rules: { type: array, items: { $ref: "#/components/schemas/Rule" } }
+              next: { type: string }
+    Removal:
+      description: The removal is stored
+      content:
+        application/json:
+          schema:
+            type: object
+            required: [complete]
+            properties:
+              symbol: { type: string }
+              owner: { type: string }
+              removed: { type: integer, description: How many rules the owner had }
+              complete: { type: boolean, description: "False if the group is behind and stands still, so that it may yet take in more of the owner's" }
     Error:
       description: >-
         400 a bad parameter or rule; 401 a missing or wrong token; 403 writing is off, or a foreign
-        host name on loopback; 404 no such group or symbol; 409 the symbol has too many rules;
+        host name on loopback; 404 no such group or symbol; 409 the symbol has too many rules, or the topic needs `ticklane upgrade`;
         413 a body over 64 KiB; 503 Redis did not answer, or 256 requests are in flight.
       content:
         application/json:
@@ -285,6 +354,10 @@ components:
         price: { type: [string, number, "null"] }
         percent: { type: [string, number, "null"] }
         meta: { description: "Any JSON of up to 4 KiB, which each alert carries" }
+        owner: { type: string, maxLength: 256 }
+        expires: { type: string, description: "A time, or `day` for the session's end" }
+        cooldown: { type: [string, number], description: "A duration such as 5m, or seconds. Only for crosses and moves" }
+    Loaded: { type: object, properties: { added: { type: integer }, error: { type: string } } }
     Alert:
       type: object
       required: [event_id, id, symbol, when, level, price, time, meta]
@@ -297,6 +370,10 @@ components:
         price: { type: string, description: The tick's }
         time: { type: string, format: date-time, description: The tick's }
         meta: {}
+        owner: { type: string }
+        fired_at: { type: string, format: date-time }
+        price_before: { type: string, description: That of the tick before }
+        tick_event_id: { type: string, description: The tick's own event_id }
     DeadLetter:
       type: object
       required: [id, shard, key, held, attempts, failed, reason]

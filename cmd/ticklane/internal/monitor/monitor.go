@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/ticklane/ticklane/shard/admin"
@@ -40,10 +41,30 @@ type Monitor struct {
 func New(topic, group string, open func(context.Context) (*admin.Admin, error)) *Monitor {
 	m := &Monitor{group: group, open: open, registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	labels := prometheus.Labels{"topic": labelValue(topic), "group": labelValue(group)}
-	m.labelled = prometheus.WrapRegistererWith(labels, prometheus.WrapRegistererWithPrefix("ticklane_", m.registry))
+	m.labelled = m.under(topic)
 	m.labelled.MustRegister(groupCollector{m})
 	return m
+}
+
+// A Source is a topic that the group reads, which Open returns once it exists.
+type Source struct {
+	Topic string
+	Open  func(context.Context) (*admin.Admin, error)
+}
+
+// Add adds the gauges of the group of the same name on another topic.
+func (m *Monitor) Add(s Source) {
+	m.under(s.Topic).MustRegister(groupCollector{&Monitor{group: m.group, open: s.Open}})
+}
+
+func (m *Monitor) under(topic string) prometheus.Registerer {
+	labels := prometheus.Labels{"topic": labelValue(topic), "group": labelValue(m.group)}
+	return prometheus.WrapRegistererWith(labels, prometheus.WrapRegistererWithPrefix("ticklane_", m.registry))
+}
+
+// Counter adds a counter, and returns the function that counts one.
+func (m *Monitor) Counter(name, help string) func() {
+	return promauto.With(m.labelled).NewCounter(prometheus.CounterOpts{Name: name, Help: help}).Inc
 }
 
 // Route adds /metrics, /healthz and /readyz.

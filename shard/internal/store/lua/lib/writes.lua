@@ -1,8 +1,9 @@
 -- A script cannot take back a write, so all of a commit's are checked before the
 -- first is made. They are the rest of ARGV: each is a command, the number of its
--- key, and a list of arguments. Three commands are ticklane's own:
+-- key, and a list of arguments. Four commands are ticklane's own:
 --   append   to an output's log: its topic id, then each frame's count, checksum and bytes
 --   bury     dead letters, in a stream that keeps the latest 64 MiB
+--   empty    ranges of a sorted set, each from and to by lex
 --   expect   writes nothing, but needs a producer's mark to have reached a position
 --#include log
 local function each_write(visit, commit)
@@ -35,6 +36,8 @@ local function check_write(commit, command, k, first, last)
     commit[k] = log
   elseif command == 'bury' then
     why = obstacle('XADD', key, '*', 'f', '') or denied('XTRIM', key, 'MINID', 0) or denied('HINCRBY', commit.progress, 'f', 1)
+  elseif command == 'empty' then
+    why = obstacle('ZREMRANGEBYLEX', key, '-', '+')
   elseif command == 'expect' then
     --#include sortable
     if sortable(redis.call('HGET', key, ARGV[first]) or '0-0') < sortable(ARGV[last]) then return 'rewound' end
@@ -56,6 +59,9 @@ local function write(commit, command, k, first, last)
     end
     local evicted = redis.call('XTRIM', KEYS[k], 'MINID', int(math.max(0, bytes - 67108864)) .. '-0')
     redis.call('HINCRBY', commit.progress, 'dead_evicted', evicted)
+  elseif command == 'empty' then
+    local call, key = redis.call, KEYS[k]
+    for i = first, last, 2 do call('ZREMRANGEBYLEX', key, ARGV[i], ARGV[i + 1]) end
   elseif command ~= 'expect' then
     redis.call(command, KEYS[k], unpack(ARGV, first, last))
   end

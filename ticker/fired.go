@@ -1,0 +1,114 @@
+package ticker
+
+import (
+	"bytes"
+	"encoding/binary"
+	"time"
+)
+
+const (
+	// KeptFired is for how long, at least, a symbol remembers that a rule has fired.
+	KeptFired = 7 * 24 * time.Hour
+	// keptFirings is how many alerts of one rule, and of one week, its owner can look up.
+	keptFirings = 100
+)
+
+// A Ledger is [Rows] that also keep what is looked up by owner, and the memory of what has fired. Only format 2 can hold that.
+type Ledger interface {
+	// Stamp gives an alert its EventID, FiredAt and TickEventID.
+	Stamp(*Alert)
+	// AddRow is PutRow for a name that is new.
+	AddRow(name string, value []byte)
+	// AddIndex lists a value of the symbol under a term and a new name, beside those of other symbols.
+	AddIndex(term, name string, value []byte)
+	// DeleteIndex removes what the symbol has under a term with from <= name < to.
+	DeleteIndex(term, from, to string)
+}
+
+// RulesTerm is the term of a [Ledger] that lists an owner's rules, as [Rule.DecodeValue] reads them.
+func RulesTerm(owner string) string { return "r" + owner }
+
+// FiredTerm is the term that lists an owner's alerts, as [Alert.DecodeValue] reads them. Some may be older than [KeptFired].
+func FiredTerm(owner string) string { return "f" + owner }
+
+// A week is a span of KeptFired. What has fired is filed by week, and goes when the week after has ended.
+type week uint16
+
+func weekOf(t time.Time) week { return week(t.UnixMilli() / KeptFired.Milliseconds()) }
+
+func (w week) forgotten() Expiry { return Expiry(int64(w+2) * KeptFired.Milliseconds()) }
+
+func (w week) prefix() string { return string([]byte{firedRows, byte(w >> 8), byte(w)}) }
+
+// rowName is that of the row with a rule's last firing in w: its time, and the rule.
+func (w week) rowName(r *Rule) string { return w.prefix() + r.ID + "\x00" + r.Owner }
+
+// remember files a firing, of a rule that fires once or has an owner.
+func (f *firing) remember(r *rung, a *Alert, ledger Ledger) {
+	w := weekOf(a.FiredAt)
+	f.wake(w.forgotten())
+	f.rows.PutRow(w.rowName(&r.Rule), r.AppendValue(binary.AppendVarint(nil, a.FiredAt.UnixMilli())))
+	if r.Owner == "" {
+		return
+	}
+	if r.firings++; r.firings == 1 {
+		r.series = uint64(a.FiredAt.UnixMicro())
+	}
+	name := string(append(binary.BigEndian.AppendUint64([]byte(w.prefix()+r.ID), r.series), byte(r.firings%keptFirings)))
+	if r.firings > keptFirings {
+		ledger.DeleteIndex(FiredTerm(r.Owner), name, name+"\x00")
+	}
+	ledger.AddIndex(FiredTerm(r.Owner), name, a.AppendValue(nil))
+}
+
+func decodeFired(value []byte) (at time.Time, rule Rule, err error) {
+	r := reader{buf: value}
+	at, rule = time.UnixMilli(r.varint()), r.rule("")
+	return at, rule, r.finish()
+}
+
+// firedRowNames returns the rows that would tell of a firing in a span of time, the latest first.
+func firedRowNames(rule *Rule, now time.Time, within time.Duration) (names []string) {
+	for w := weekOf(now); within > 0 && rule.firesOnce() && w > 0 && w >= weekOf(now.Add(-min(within, KeptFired))); w-- {
+		names = append(names, w.rowName(rule))
+	}
+	return names
+}
+
+// hasFired reports whether this very rule has fired within some time. The days on which two end are not compared.
+func hasFired(rule Rule, now time.Time, within time.Duration, rows Rows) (bool, error) {
+	for _, name := range firedRowNames(&rule, now, within) {
+		if value, found := rows.Row(name); found {
+			at, fired, err := decodeFired(value)
+			if rule.Expires == EndOfDay && fired.Expires != 0 {
+				rule.Expires = fired.Expires
+			}
+			return now.Sub(at) <= within && bytes.Equal(rule.AppendValue(nil), fired.AppendValue(nil)), err
+		}
+	}
+	return false, nil
+}
+
+// forget drops up to limit rows of the weeks that are due, and returns when more will be.
+func forget(now time.Time, limit int, rows Rows) (next Expiry, err error) {
+	last := ""
+	for name, value := range rows.Rows(string(firedRows), string(firedRows+1)) {
+		w := week(name[1])<<8 | week(name[2])
+		if limit--; !w.forgotten().Passed(now) || limit < 0 {
+			next = w.forgotten()
+			break
+		}
+		_, rule, err := decodeFired(value)
+		if err != nil {
+			return 0, err
+		}
+		if ledger, ok := rows.(Ledger); ok && rule.Owner != "" {
+			ledger.DeleteIndex(FiredTerm(rule.Owner), "", (w + 1).prefix())
+		}
+		last = name
+	}
+	if last != "" {
+		rows.DeleteRows(string(firedRows), last+"\x00")
+	}
+	return next, nil
+}

@@ -1,0 +1,74 @@
+package live
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// maxRuleLine bounds a line of JSON, and the lines that are sent together.
+const maxRuleLine = 1 << 20
+
+// A LineError is the fault of a line of rules.
+type LineError struct {
+	Line int
+	Err  error
+}
+
+func (e LineError) Error() string { return fmt.Sprintf("line %d: %v", e.Line, e.Err) }
+
+// Unwrap returns what is wrong with the line.
+func (e LineError) Unwrap() error { return e.Err }
+
+// PutLines is [Editor.Put] for one rule a line, in JSON. It sends the lines at hand together, and none waits
+// for a later one. It tells stored of the rules as they are stored, which all before a [LineError] are.
+func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticker.Rule) error) (err error) {
+	lines := ruleLines{Reader: bufio.NewReaderSize(in, maxRuleLine)}
+	for err == nil {
+		rules, numbers, ended := lines.next()
+		n, failure := e.Put(ctx, rules)
+		if errors.Is(failure, ticker.ErrTooManyRules) || errors.Is(failure, errNoID) {
+			failure = LineError{numbers[n], failure}
+		}
+		err = cmp.Or(errors.Join(failure, stored(rules[:n])), ended)
+	}
+	if err == io.EOF { //nolint:errorlint // one that is wrapped is Redis's
+		return nil
+	}
+	return err
+}
+
+// ruleLines reads rules as JSON lines.
+type ruleLines struct {
+	*bufio.Reader
+	number int
+}
+
+// next waits for one line, and takes those after it that need no waiting, up to a part. It
+// returns the valid rules before any error, with the numbers of their lines.
+func (l *ruleLines) next() (rules []ticker.Rule, numbers []int, err error) {
+	for more := true; more && err == nil && len(rules) < partSize; {
+		var line []byte
+		line, err = l.ReadSlice('\n')
+		l.number++
+		if errors.Is(err, bufio.ErrBufferFull) {
+			return rules, numbers, LineError{l.number, errors.New("it is over the limit of 1 MiB")}
+		}
+		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
+			var rule ticker.Rule
+			if err := cmp.Or(rule.UnmarshalJSON(line), rule.Validate()); err != nil {
+				return rules, numbers, LineError{l.number, err}
+			}
+			rules, numbers = append(rules, rule), append(numbers, l.number)
+		}
+		buffered, _ := l.Peek(l.Buffered()) // which cannot fail
+		more = bytes.IndexByte(buffered, '\n') >= 0
+	}
+	return rules, numbers, err
+}

@@ -1,0 +1,99 @@
+package ticker
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// An Expiry is the end of a rule, in Unix milliseconds. 0 is none.
+type Expiry int64
+
+// EndOfDay stands for the end of the session that is open when the rule is stored, or else of the next day's.
+const EndOfDay Expiry = -1
+
+// ExpiryAt returns t as an Expiry.
+func ExpiryAt(t time.Time) (Expiry, error) {
+	if t.UnixMilli() <= 0 || t.UTC().Year() > 2199 {
+		return 0, fmt.Errorf("a rule expires from 1970 to 2199, not in %d", t.Year())
+	}
+	return Expiry(t.UnixMilli()), nil
+}
+
+// Passed reports whether e is a time, and not after now.
+func (e Expiry) Passed(now time.Time) bool { return e > 0 && int64(e) <= now.UnixMilli() }
+
+// String returns "day", a time in UTC, or "".
+func (e Expiry) String() string {
+	switch e {
+	case 0:
+		return ""
+	case EndOfDay:
+		return "day"
+	}
+	return time.UnixMilli(int64(e)).UTC().Format(time.RFC3339Nano)
+}
+
+// MarshalText returns what String does.
+func (e Expiry) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
+
+// UnmarshalText reads what String returns, with any offset.
+func (e *Expiry) UnmarshalText(text []byte) (err error) {
+	switch t, notATime := time.Parse(time.RFC3339, string(text)); {
+	case notATime == nil:
+		*e, err = ExpiryAt(t)
+	case len(text) == 0:
+		*e = 0
+	case strings.EqualFold(string(text), "day"):
+		*e = EndOfDay
+	default:
+		err = fmt.Errorf("expires is day, or a time with its zone such as 2027-01-15T16:00:00+07:00, not %s", excerpt(string(text)))
+	}
+	return err
+}
+
+// endOfDay returns what EndOfDay stands for at a time.
+func (c calendar) endOfDay(now time.Time) Expiry {
+	day := c.start(now.Unix(), dayLong)
+	if c.end(day, dayLong) <= now.Unix() {
+		day = c.next(day, dayLong)
+	}
+	return Expiry(c.end(day, dayLong) * 1000)
+}
+
+// A Cooldown is how long a rule rests after it has fired, by the ticks' times. In JSON it is
+// a text such as "5m", or a number of seconds.
+type Cooldown time.Duration
+
+const maxCooldown = Cooldown(366 * 24 * time.Hour)
+
+var errCooldown = errors.New("cooldown is a duration such as 30s, 5m or 24h, of at most a year")
+
+// String returns a text such as "5m0s", or "" for none.
+func (c Cooldown) String() string {
+	if c == 0 {
+		return ""
+	}
+	return time.Duration(c).String()
+}
+
+// MarshalText returns what String does.
+func (c Cooldown) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalJSON reads a text or a number.
+func (c *Cooldown) UnmarshalJSON(value []byte) error {
+	text := strings.Trim(string(value), `"`)
+	if isNull(value) || text == "" {
+		return nil
+	}
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if *c = Cooldown(d); err != nil {
+		return errCooldown
+	}
+	return nil
+}

@@ -1,0 +1,151 @@
+package ticker
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+// A desk is one symbol with a Ledger in memory, and a clock.
+type desk struct {
+	*testing.T
+	MemoryRows
+	State
+	market Market
+	now    time.Time
+	index  map[[2]string][]byte
+}
+
+func newDesk(t *testing.T) *desk {
+	session, _ := ParseSession("09:00-16:00")
+	return &desk{
+		T: t, market: Market{Zone: time.UTC, Session: session, Keeps: DefaultKeeps()},
+		now: time.Date(2027, 1, 4, 10, 0, 0, 0, time.UTC), index: map[[2]string][]byte{},
+	}
+}
+
+func (d *desk) CloseCandle([]byte)                       {}
+func (d *desk) Stamp(a *Alert)                           { a.FiredAt = d.now }
+func (d *desk) AddRow(name string, value []byte)         { d.PutRow(name, value) }
+func (d *desk) AddIndex(term, name string, value []byte) { d.index[[2]string{term, name}] = value }
+
+func (d *desk) DeleteIndex(term, from, to string) {
+	maps.DeleteFunc(d.index, func(k [2]string, _ []byte) bool { return k[0] == term && from <= k[1] && (to == "" || k[1] < to) })
+}
+
+func (d *desk) must(err error) {
+	d.Helper()
+	if err != nil {
+		d.Fatal(err)
+	}
+}
+
+func (d *desk) put(text string, firedWithin time.Duration) {
+	d.Helper()
+	p := Put{Stored: d.now, SkipUnchanged: firedWithin > 0, FiredWithin: firedWithin}
+	d.must(p.Rule.UnmarshalJSON([]byte(`{"symbol":"X",` + text + `}`)))
+	d.must(d.PutRule(&p, &d.market, d))
+}
+
+// trade applies a tick some time later, and wants these rules to fire.
+func (d *desk) trade(later time.Duration, price int64, want ...string) {
+	d.Helper()
+	d.now = d.now.Add(later)
+	alerts, err := d.market.Apply(&d.State, &Tick{Symbol: "X", Time: d.now.UnixNano(), Price: Int(price)}, Arrival{Stored: d.now}, d)
+	d.must(err)
+	var got []string
+	for _, a := range alerts {
+		got = append(got, a.ID)
+	}
+	if !slices.Equal(got, want) {
+		d.Errorf("at %v, %d fired %v, want %v", d.now, price, got, want)
+	}
+	stored, _ := d.MarshalBinary()
+	d.must(d.UnmarshalBinary(stored))
+}
+
+func (d *desk) listed(term string) (n int) {
+	for k := range d.index {
+		if k[0] == term {
+			n++
+		}
+	}
+	return n
+}
+
+func TestARuleRestsAndExpires(t *testing.T) {
+	d := newDesk(t)
+	d.trade(0, 99)
+	d.put(`"id":"cross","when":"crosses","price":100,"cooldown":"1m","expires":"day"`, 0)
+	d.put(`"id":"stop","when":"below","price":90,"expires":"2027-01-04T19:00:00+07:00"`, 0)
+	d.trade(time.Second, 101, "cross")
+	d.trade(59*time.Second, 99)
+	d.trade(time.Second, 101, "cross")
+	d.trade(2*time.Hour, 80, "cross")
+	d.trade(4*time.Hour, 101)
+
+	d.put(`"id":"tomorrow","when":"above","price":200,"expires":"day"`, 0)
+	d.trade(23*time.Hour, 200, "tomorrow")
+}
+
+func TestAnUnchangedRuleIsPassedOverOnlyIfAsked(t *testing.T) {
+	const rule = `"id":"a","when":"above","price":100,"owner":"ana"`
+	d := newDesk(t)
+	d.put(rule, time.Hour)
+	d.trade(0, 100, "a")
+	d.put(rule, time.Hour)
+	d.trade(6*24*time.Hour, 100)
+	d.put(rule, KeptFired)
+	d.trade(time.Second, 100)
+	d.put(rule, time.Hour)
+	d.trade(time.Second, 100, "a")
+	d.put(rule+`,"meta":1`, time.Hour)
+	d.trade(time.Second, 100, "a")
+	d.put(rule+`,"meta":1`, 0)
+	d.trade(time.Second, 100, "a")
+	if n := d.listed(FiredTerm("ana")); n != 4 || d.listed(RulesTerm("ana")) != 0 {
+		t.Errorf("the index has %d alerts, and %d rules", n, d.listed(RulesTerm("ana")))
+	}
+
+	const daily = `"id":"m","when":"moves","percent":1`
+	d.put(daily, time.Hour)
+	d.trade(time.Second, 110, "m")
+	d.put(daily, time.Hour)
+	d.trade(time.Second, 120)
+}
+
+func TestSweepsLeaveNothingBehind(t *testing.T) {
+	d := newDesk(t)
+	d.trade(0, 99)
+	for i := range sweepSize + 10 {
+		d.put(`"id":"`+strconv.Itoa(i)+`","when":"above","price":500,"owner":"ana","expires":"day"`, 0)
+	}
+	d.put(`"id":"c","when":"crosses","price":100,"owner":"bo"`, 0)
+	for i := range int64(3 * keptFirings) {
+		d.trade(time.Second, 101-i%2*2, "c")
+	}
+	if n := d.listed(FiredTerm("bo")); n != keptFirings {
+		t.Errorf("%d alerts of one rule are kept", n)
+	}
+	d.must(d.DeleteRuleOf("ana", "X", "c", d))
+	if d.listed(RulesTerm("bo")) != 1 {
+		t.Error("one owner has deleted another's rule")
+	}
+	d.must(d.DeleteRuleOf("bo", "X", "c", d))
+
+	sweeps := 0
+	for ; d.SweepDue() != 0; sweeps++ {
+		d.must(d.Sweep("X", time.UnixMilli(int64(d.SweepDue())), d))
+	}
+	for name := range d.Rows("", "\xff") {
+		if !strings.HasPrefix(name, string(candleRows)) {
+			t.Fatalf("row %q is left", name)
+		}
+	}
+	if load := d.RuleLoad(); sweeps != 3 || len(d.index) > 0 || load != (RuleLoad{}) {
+		t.Errorf("%d sweeps left %d entries and the load %v", sweeps, len(d.index), load)
+	}
+}
