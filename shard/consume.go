@@ -54,21 +54,31 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 	for _, warning := range codec.Warnings {
 		m.Log.Warn(warning)
 	}
-	m.Linger, m.Scheduler = topic.linger, sched.Real{}
 	m.Engines = &engine.Config[S]{
 		Topic: topic.Name(), Group: group, Handler: handler, Batched: batched,
-		Codec: codec, Policy: m.Policy, Scheduler: m.Scheduler, Alone: &alone,
+		Codec: codec, Policy: m.Policy, Scheduler: sched.Real{}, Alone: &alone,
 	}
-	m.Connect = func() member.Connection { return topic.server.connect(m.Name, m.Lease) }
-	return member.Run(ctx, topic.store, group, m)
+	return topic.join(ctx, group, m)
+}
+
+func (t *Topic) join(ctx context.Context, group string, m member.Config) error {
+	m.Linger, m.Scheduler = t.linger, sched.Real{}
+	m.Connect = func() member.Connection { return t.server.connect(m.Name, m.Lease) }
+	return member.Run(ctx, t.store, group, m)
 }
 
 // A connector hides go-redis's types, or each package that names a Topic would compile their methods anew.
 type connector interface {
 	connect(name string, lease time.Duration) member.Connection
+	sameServer(connector) bool
 }
 
 type privateClients struct{ shared *goredis.Client }
+
+func (p privateClients) sameServer(other connector) bool {
+	o, ok := other.(privateClients)
+	return ok && p.shared.SameServer(o.shared)
+}
 
 func (p privateClients) connect(name string, lease time.Duration) member.Connection {
 	client, closeClient := p.shared.Private()

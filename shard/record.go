@@ -146,6 +146,9 @@ func (r *Record) SetTimer(name string, at time.Time, value []byte) {
 	r.call().SetTimer(name, at, value)
 }
 
+// TimerAt returns the time of the timer of r's key with this name, if one waits.
+func (r *Record) TimerAt(name string) (at time.Time, ok bool) { return r.call().TimerAt(name) }
+
 // CancelTimer removes a timer of r's key, if it has one of this name.
 func (r *Record) CancelTimer(name string) { r.call().CancelTimer(name) }
 

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -18,16 +19,55 @@ import (
 // It is for looking: as it belongs to no group, nothing is kept for it, and what
 // visit does through the record has no effect. An error of visit ends it.
 func Scan(ctx context.Context, topic *Topic, from time.Time, follow bool, visit func(*Record) error) error {
+	at, err := CursorAt(ctx, topic, from)
+	for again := err == nil; again; again = errors.Is(err, ErrGap) {
+		err = ScanFrom(ctx, topic, &at, follow, visit)
+	}
+	if follow && ctx.Err() != nil {
+		return nil
+	}
+	return err
+}
+
+// A Cursor is a place among a topic's records, from which any process can scan on, across a
+// reshard too. The zero Cursor is before all that is retained. It has a text form and these methods:
+//
+//	Clone() Cursor           // a cursor that moves apart from this one
+//	Passed(ID) bool          // whether a record lies before it
+//	Pass(ID)                 // moves it over a record
+//	Covers(Cursor) bool      // whether it has passed all that another has
+type Cursor = logs.Cursor
+
+// ErrGap is wrapped by the error of a scan whose next records are no longer retained, or whose
+// topic was deleted or has gone back since. The cursor has then moved to where a scan can go on.
+var ErrGap = logs.ErrGap
+
+// CursorAt returns the place before the first record that reached Redis at or after a time.
+func CursorAt(ctx context.Context, topic *Topic, from time.Time) (Cursor, error) {
+	at, err := logs.CursorAt(ctx, topic.store, from)
+	return at, topic.explainScan(err)
+}
+
+// ScanFrom is [Scan] from a cursor, which it moves over each record before it calls visit with that.
+func ScanFrom(ctx context.Context, topic *Topic, at *Cursor, follow bool, visit func(*Record) error) error {
 	conn := topic.server.connect("", 0)
 	defer conn.Close()
-	err := logs.Scan(ctx, topic.store.With(conn.Client), conn.Close, topic.log, from, follow, func(e store.Entry) (err error) {
+	err := logs.Scan(ctx, topic.store.With(conn.Client), conn.Close, topic.log, at, follow, func(e store.Entry) (err error) {
 		for r, id := (wire.Record{}), e.First; err == nil && e.Records.Next(&r); id.Minor++ {
+			at.Pass(id)
 			err = visit((*Record)(engine.View(id, r, e.Appended)))
 		}
 		return err
 	})
-	if err != nil && (ctx.Err() == nil || !follow) {
-		return fmt.Errorf("scan topic %q: %w", topic.Name(), err)
+	if follow && ctx.Err() != nil {
+		return nil
+	}
+	return topic.explainScan(err)
+}
+
+func (t *Topic) explainScan(err error) error {
+	if err != nil {
+		return fmt.Errorf("scan topic %q: %w", t.Name(), err)
 	}
 	return nil
 }

@@ -1,8 +1,13 @@
 package shard_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -49,5 +54,56 @@ func TestScanShowsWhatIsRetainedAndThenFollows(t *testing.T) {
 	})
 	if n != 30*keys || err != nil {
 		t.Errorf("following: %d records, %v", n, err)
+	}
+}
+
+func TestACursorResumesAfterAnyRecord(t *testing.T) {
+	t.Parallel()
+	const keys = 5
+	f := newFixture(t, 4)
+	f.publish(keys, 1, 4)
+	f.reshard(2)
+	f.publish(keys, 5, 8)
+	last, text, enough := map[string]int{}, "", errors.New("enough")
+	for n := 0; ; n++ {
+		var at shard.Cursor
+		if err := at.UnmarshalText([]byte(text)); err != nil {
+			t.Fatal(err)
+		}
+		err := shard.ScanFrom(t.Context(), f.topic, &at, false, func(r *shard.Record) error {
+			if last[r.Key()]++; number(r) != last[r.Key()] || !at.Passed(r.ID()) {
+				t.Errorf("%s has %d in place %d", r.Key(), number(r), last[r.Key()])
+			}
+			return enough
+		})
+		if text = at.String(); !errors.Is(err, enough) {
+			if err != nil || n != 8*keys {
+				t.Errorf("the scans ended after %d records: %v", n, err)
+			}
+			return
+		}
+	}
+}
+
+func TestCopyAlsoSendsWhatAHandlerLeftParked(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 2)
+	f.publish(3, 1, 5)
+	refuse := func(context.Context, *shard.Record, *struct{}) error { return errors.New("not now") }
+	err := shard.Consume(t.Context(), f.topic, "copy", refuse, shard.WithAttempts(1), shard.Drain())
+	f.publish(3, 6, 7)
+	stream, openErr := shard.Open(t.Context(), f.rdb, "copies")
+	to := shard.Stream{Topic: stream, Encode: func(r *shard.Record) []string { return []string{r.Key(), strconv.Itoa(number(r))} }}
+	for range 2 {
+		err = cmp.Or(err, openErr, shard.Copy(t.Context(), f.topic, "copy", to, shard.Drain()))
+	}
+	got := map[string]string{}
+	for _, entry := range f.rdb.XRange(t.Context(), "copies", "-", "+").Val() {
+		for key, n := range entry.Values {
+			got[key] += fmt.Sprint(n)
+		}
+	}
+	if err != nil || !slices.Equal(slices.Collect(maps.Values(got)), slices.Repeat([]string{"1234567"}, 3)) {
+		t.Errorf("the stream has %v: %v", got, err)
 	}
 }

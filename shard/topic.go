@@ -143,7 +143,7 @@ func (t *Topic) LastEntry(ctx context.Context) (ID, error) {
 
 // Output returns what a group emits under a name, as a topic that other groups
 // can consume in ordered mode. An ordered group need not exist yet; a competing
-// one must. An output that no group consumes ages out.
+// one must. An output that no group consumes ages out, and within 30 s if its name starts with "ticklane.".
 func (t *Topic) Output(ctx context.Context, group, name string) (*Topic, error) {
 	o, err := t.output(ctx, group, name)
 	if err != nil {
@@ -170,6 +170,9 @@ func (t *Topic) Settings(group string) Settings { return Settings{t.store.Settin
 func (s Settings) Get(ctx context.Context, name string) (string, bool, error) {
 	return s.store.Get(ctx, name)
 }
+
+// All returns the settings that are set.
+func (s Settings) All(ctx context.Context) (map[string]string, error) { return s.store.All(ctx) }
 
 // Init sets a setting unless it is set, and returns what it then is.
 func (s Settings) Init(ctx context.Context, name, value string) (stored string, err error) {

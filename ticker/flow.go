@@ -39,14 +39,14 @@ func (f *flow) merge(g *flow) {
 // figures returns the exact volume, and the VWAP unless the volume is 0. That has
 // 12 places, unless one of these prices has more.
 func (f *flow) figures(prices ...Decimal) (volume string, vwap *string) {
-	units, one := f.volume.bigInt(), new(big.Int).SetUint64(pow10[maxPlaces])
-	if units.Sign() != 0 {
-		exact := new(big.Rat).SetFrac(f.turnover.bigInt(), new(big.Int).Mul(units, one))
-		if vwap = new(formatRat(exact, maxPlaces)); slices.ContainsFunc(prices, Decimal.Fine) {
-			*vwap = nearest(exact).String()
-		}
+	switch units := f.volume.bigInt(); {
+	case units.Sign() == 0:
+	case slices.ContainsFunc(prices, Decimal.Fine):
+		vwap = new(nearest(new(big.Rat).SetFrac(f.turnover.bigInt(), units.Mul(units, bigPow10(maxPlaces)))).String())
+	default:
+		vwap = new(formatUnits(quotient(f.turnover.bigInt(), units), maxPlaces))
 	}
-	return formatRat(new(big.Rat).SetFrac(units, one), maxPlaces), vwap
+	return formatUnits(f.volume.bigInt(), maxPlaces), vwap
 }
 
 func appendFlow(dst []byte, f *flow) []byte { return appendSum(appendSum(dst, f.volume), f.turnover) }

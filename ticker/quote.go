@@ -1,6 +1,7 @@
 package ticker
 
 import (
+	"fmt"
 	"math/big"
 	"strconv"
 	"strings"
@@ -58,12 +59,12 @@ func (st *stats) quote(symbol string) Quote {
 	if st.hasPrevClose {
 		q.PrevClose = new(st.prevClose)
 	}
-	base := st.base().rat()
-	change := new(big.Rat).Sub(st.last.rat(), base)
-	q.Change = formatRat(change, maxFinePlaces)
+	places := int(max(st.last.places, st.base().places))
+	base := st.base().scaled(places)
+	change := st.last.scaled(places)
+	q.Change = formatUnits(change.Sub(change, base), places)
 	if base.Sign() != 0 {
-		pct := new(big.Rat).Quo(change, new(big.Rat).Abs(base))
-		q.ChangePct = new(formatRat(pct.Mul(pct, big.NewRat(100, 1)), pctPlaces))
+		q.ChangePct = new(formatUnits(quotient(change.Mul(change, bigPow10(2+pctPlaces)), base.Abs(base)), pctPlaces))
 	}
 
 	q.Volume, q.VWAP = st.figures(st.open, st.high, st.low, st.last)
@@ -113,11 +114,53 @@ func (d Decimal) rat() *big.Rat {
 	return r
 }
 
-// formatRat rounds r to one or more places and spells it like a Decimal.
-func formatRat(r *big.Rat, places int) string {
-	s := strings.TrimSuffix(strings.TrimRight(r.FloatString(places), "0"), ".")
-	if s == "-0" {
-		return "0"
+// scaled returns d in units of 10^-places, which must be whole.
+func (d Decimal) scaled(places int) *big.Int {
+	n := big.NewInt(d.coef)
+	return n.Mul(n, bigPow10(places-int(d.places)))
+}
+
+func bigPow10(n int) *big.Int {
+	p := new(big.Int).SetUint64(pow10[min(n, maxPlaces)])
+	if n > maxPlaces {
+		p.Mul(p, bigPow10(n-maxPlaces))
 	}
-	return s
+	return p
+}
+
+// quotient returns n/d for a positive d, rounded half away from zero.
+func quotient(n, d *big.Int) *big.Int {
+	q, rest := new(big.Int).QuoRem(n, d, new(big.Int))
+	if rest.Lsh(rest, 1).CmpAbs(d) >= 0 {
+		q.Add(q, big.NewInt(int64(n.Sign())))
+	}
+	return q
+}
+
+// formatUnits spells n × 10^-places like a Decimal.
+func formatUnits(n *big.Int, places int) string {
+	digits, negative := strings.CutPrefix(n.String(), "-")
+	digits = strings.Repeat("0", max(0, places+1-len(digits))) + digits
+	text, fraction := digits[:len(digits)-places], strings.TrimRight(digits[len(digits)-places:], "0")
+	if fraction != "" {
+		text += "." + fraction
+	}
+	if negative {
+		return "-" + text
+	}
+	return text
+}
+
+// AppendQuote appends the quote as a record's value, which [Quote.DecodeValue] reads.
+func (s *State) AppendQuote(dst []byte) []byte { return appendStats(dst, &s.stats) }
+
+// DecodeValue sets every field but Symbol from what [State.AppendQuote] wrote. On an error q is unchanged.
+func (q *Quote) DecodeValue(b []byte) error {
+	r := reader{buf: b}
+	st := r.stats()
+	if err := r.finish(); err != nil {
+		return fmt.Errorf("decode quote: %w", err)
+	}
+	*q = st.quote(q.Symbol)
+	return nil
 }

@@ -5,7 +5,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
 )
 
 // contentShown bounds a record's content in a table or CSV, in characters. JSON has all of it.
@@ -18,6 +21,26 @@ type content struct {
 	RemovedRule string         `json:"removed_rule,omitempty"`
 	Alert       *ticker.Alert  `json:"alert,omitempty"`
 	Candle      *ticker.Candle `json:"candle,omitempty"`
+	Quote       *ticker.Quote  `json:"quote,omitempty"`
+}
+
+// resultOf reads a record of an evaluator's output, if it is one.
+func resultOf(output string, r *shard.Record) (c content) {
+	switch output {
+	case live.CandlesOutput:
+		if candle := (ticker.Candle{Symbol: r.Key()}); candle.DecodeValue(r.Value()) == nil {
+			c.Candle = &candle
+		}
+	case live.AlertsOutput:
+		if alert, err := live.ViewAlert(r); err == nil {
+			c.Alert = &alert
+		}
+	case string(live.NotifiedQuotes):
+		if quote := (ticker.Quote{Symbol: r.Key()}); quote.DecodeValue(r.Value()) == nil {
+			c.Quote = &quote
+		}
+	}
+	return c
 }
 
 // cell describes c, or else gives the value as it is.
@@ -34,6 +57,8 @@ func (c content) cell(value []byte) string {
 		text = "remove rule " + c.RemovedRule
 	case c.Candle != nil:
 		text = fmt.Sprintf("candle, revision %d: %s", c.Candle.Revision, strings.Join(c.Candle.Row()[1:8], " "))
+	case c.Quote != nil:
+		text = fmt.Sprintf("quote: %v after %s", c.Quote.Last, report.Of(int64(c.Quote.Ticks), "tick"))
 	case c.Alert != nil:
 		a := c.Alert
 		text = strings.TrimSpace(fmt.Sprintf("alert of rule %s: %s %v at %v, %s %s", a.ID, a.When, a.Level, a.Price, a.Time.Format(time.RFC3339Nano), a.Meta))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"io"
 	"os"
@@ -12,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/api"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/demo"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
@@ -98,8 +100,9 @@ func (c *demoCommand) servePage(ctx context.Context, d *demo.Demo, simulated boo
 	}
 	defer listener.Close()
 	return untilStopped(ctx, d.Keep(ctx, ticks, func(ctx context.Context, topic *shard.Topic, ops *admin.Admin, group string) error {
-		c.say("Open http://%s. Ctrl-C ends the demo.", listener.Addr())
-		return c.serve(ctx, listener, existing{topic, ops}, group, "")
+		token := rand.Text()
+		c.say("Open http://%s/#token=%s to watch, add rules and retry dead letters. Ctrl-C ends the demo.", listener.Addr(), token)
+		return c.serve(ctx, listener, existing{topic, ops, d.Redis}, api.Config{Group: group, WriteToken: token}, nil)
 	}))
 }
 

@@ -41,7 +41,7 @@ func (a *app) runMember(ctx context.Context, m member, run func(context.Context,
 		if err != nil {
 			return err
 		}
-		watch, mux := a.newMonitor(topic, m.group, m.outputs...), http.NewServeMux()
+		watch, mux := a.newMonitor(topic, m.group, m.outputs), http.NewServeMux()
 		options := watch.Member(m.kind)
 		if watch.Route(mux); m.count != nil {
 			m.count(watch)
@@ -50,7 +50,7 @@ func (a *app) runMember(ctx context.Context, m member, run func(context.Context,
 	})
 }
 
-func (a *app) newMonitor(topic existing, group string, outputs ...string) *monitor.Monitor {
+func (a *app) newMonitor(topic existing, group string, outputs []string) *monitor.Monitor {
 	var sources []monitor.Source
 	for _, output := range outputs {
 		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.group, output), Open: func(ctx context.Context) (*admin.Admin, error) {

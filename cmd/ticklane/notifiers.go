@@ -17,7 +17,7 @@ import (
 func (c *notifyCommand) operations() []*cobra.Command {
 	const noun = "dead letter"
 	dead := parent(
-		&cobra.Command{Use: "dead", Short: "List, retry or drop the alerts that --notifier could not deliver"},
+		&cobra.Command{Use: "dead", Short: "List, retry or drop the records that --notifier could not deliver"},
 		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters, deadColumns, newDeadAlertRow),
 		c.remedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again", Example: "  ticklane notify dead retry --all"},
 			remedy{apply: c.onNotifier((*admin.Admin).RetryDead), noun: noun, done: "Queued %s for the notifier."}),
@@ -30,17 +30,25 @@ func (c *notifyCommand) operations() []*cobra.Command {
 }
 
 // outputNames returns the outputs on which a notifier may be a group.
-func (c *notifyCommand) outputNames() []string {
-	if c.of == live.AlertsOutput {
-		return []string{live.AlertsOutput, live.OwnersOutput}
+func outputNames(of string) []string {
+	switch of {
+	case live.AlertsOutput:
+		return []string{of, live.OwnersOutput}
+	case "quotes": // an evaluator's, or another group's
+		return []string{of, string(live.NotifiedQuotes)}
 	}
-	return []string{c.of}
+	return []string{of}
+}
+
+// byOwner reports whether an output is the second of alerts.
+func (c *notifyCommand) byOwner(output string) bool {
+	return c.of == live.AlertsOutput && output == live.OwnersOutput
 }
 
 // eachOutput visits the outputs that a notifier reads. It is an error if there is none.
 func (c *notifyCommand) eachOutput(ctx context.Context, topic *admin.Admin, notifier string, visit func(name string, output *admin.Admin) error) error {
 	missing := fmt.Errorf("notifier %q of the %s of group %q: %w", notifier, c.of, c.group, shard.ErrNotFound)
-	for _, name := range c.outputNames() {
+	for _, name := range outputNames(c.of) {
 		output, groups, err := c.openOutput(ctx, topic, name)
 		if err == nil && slices.Contains(groups, notifier) {
 			missing, err = nil, visit(name, output)
@@ -70,7 +78,7 @@ const ownedIDs = 1_000_000_000
 func (c *notifyCommand) deadLetters(ctx context.Context, topic existing, visit func(admin.DeadLetter) error) error {
 	return c.eachOutput(ctx, topic.admin, c.name(), func(name string, output *admin.Admin) error {
 		return output.Dead(ctx, c.name(), func(d admin.DeadLetter) error {
-			if name != c.of {
+			if c.byOwner(name) {
 				d.ID.Major += ownedIDs
 			}
 			return visit(d)
@@ -86,7 +94,7 @@ func (c *notifyCommand) onNotifier(apply deadRemedy) deadRemedy {
 		err = c.eachOutput(ctx, topic, c.name(), func(name string, output *admin.Admin) error {
 			var own []shard.ID
 			for _, id := range ids {
-				if id.Major >= ownedIDs == (name != c.of) {
+				if id.Major >= ownedIDs == c.byOwner(name) {
 					own = append(own, shard.ID{Major: id.Major % ownedIDs, Minor: id.Minor})
 				}
 			}
@@ -105,7 +113,7 @@ func (c *notifyCommand) forgetCommand() *cobra.Command {
 	var yes bool
 	cmd := &cobra.Command{
 		Use:     "forget NOTIFIER",
-		Short:   "Delete a notifier, so that no alerts are kept for it",
+		Short:   "Delete a notifier, so that nothing is kept for it",
 		Example: "  ticklane notify forget stream:price-alerts",
 		Args:    takes(1, 1),
 		RunE: c.onTopic(func(ctx context.Context, topic existing, args []string) error {
@@ -140,7 +148,11 @@ func (r notifierRow) Row() []string {
 }
 
 func (c *notifyCommand) notifiers(ctx context.Context, topic existing, visit func(notifierRow) error) error {
-	_, names, err := c.openOutput(ctx, topic.admin, c.of)
+	of, err := resolveOutput(ctx, topic, c.group, c.of)
+	if err != nil {
+		return err
+	}
+	_, names, err := c.openOutput(ctx, topic.admin, of)
 	for i := 0; i < len(names) && err == nil; i++ {
 		var row notifierRow
 		if row, err = c.describe(ctx, topic, names[i]); err == nil {
@@ -157,7 +169,7 @@ func (c *notifyCommand) describe(ctx context.Context, topic existing, notifier s
 		if err != nil {
 			return err
 		}
-		if row.Members, row.Lag, row.Dead = max(row.Members, len(s.Members)), row.Lag+s.Lag, row.Dead+s.Dead; name == c.of {
+		if row.Members, row.Lag, row.Dead = max(row.Members, len(s.Members)), row.Lag+s.Lag, row.Dead+s.Dead; !c.byOwner(name) {
 			row.Handled = s.Handled
 		} else { // an owner's alert has passed the first output too
 			row.Handled = max(0, row.Handled-s.Lag-s.Dead+s.Held)

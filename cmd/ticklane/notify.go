@@ -3,14 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
+	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -28,42 +28,68 @@ type notifyCommand struct {
 }
 
 func (a *app) notifyCommand() *cobra.Command {
-	c := &notifyCommand{app: a, of: live.AlertsOutput}
+	c := &notifyCommand{app: a}
 	cmd := &cobra.Command{
 		Use:   "notify --webhook URL | --stream NAME",
-		Short: "Deliver fired alerts to a webhook or a stream",
-		Long: `Deliver the group's alerts at least once. Those of an owner are in order, as are a
-symbol's that have no owner. One whose alert fails waits, and the others go on. Start
+		Short: "Deliver alerts, candles, quotes or another output to a webhook or a stream",
+		Long: `Deliver the group's alerts, or with --of its closed candles, its quotes or any other
+output. Alerts are in order for each owner, and all else for each symbol or key. Start
 several to share the work.
 
-A webhook gets a POST of JSON, with event_id as its Idempotency-Key. A 4xx other than
-408 and 429 makes the alert a dead letter, a 409 only once it has lasted two minutes.
-After any other failure it is tried again without end, and no sooner than Retry-After.
-A stream gets one plain entry an alert.
+A stream gets each record exactly once, as an entry of text fields. A webhook gets each
+at least once, as a POST of JSON with an Idempotency-Key. A 4xx other than 408 and 429
+makes it a dead letter, a 409 only once it has lasted two minutes. After any other failure
+it is tried again without end, and no sooner than Retry-After, while other keys go on.
 
-Redis remembers how far each notifier has come, and keeps the alerts that it has yet
+Redis remembers how far each notifier has come, and keeps the records that it has yet
 to deliver. So forget one that is no longer wanted.`,
 		Example: `  TICKLANE_TOKEN=secret ticklane notify --webhook https://example.com/alerts --max-age 10m
   ticklane notify --webhook https://example.com/send --body message.json --header 'X-Api-Key: $KEY'
-  ticklane notify --stream price-alerts`,
+  ticklane notify --stream price-alerts
+  ticklane notify --of quotes --every 250ms --stream quotes --maxlen 100000`,
 		Args: takes(0, 0),
 		RunE: a.runs(c.run),
 	}
 	fs := cmd.Flags()
 	fs.SortFlags = false
-	c.webhookFlags.add(fs)
+	c.add(fs)
 	fs.Var(parsed(&c.notifier.MaxRequests, "", amount), "max-requests", "this process makes at most `N` requests a second")
-	fs.StringVar(&c.stream, "stream", "", "add each alert to the Redis stream `NAME`")
-	fs.Var(parsed(&c.notifier.MaxAge, "", atLeast(time.Millisecond)), "max-age", "drop an alert whose tick is older than this `TIME`")
-	fs.BoolVar(&c.drain, "drain", false, "exit once every alert is delivered, dropped or dead; the status is 1 if the webhook accepted none")
+	fs.StringVar(&c.stream, "stream", "", "add each record to the Redis stream `NAME`")
+	fs.Var(parsed(&c.notifier.MaxLen, "", between[int64](1, 1<<40)), "maxlen", "keep the last `N` entries of the stream, read or not")
+	fs.Var(parsed(&c.notifier.Every, "", quoteInterval), "every", "deliver a symbol's quote at most once in this `TIME` (default 1s)")
+	fs.Var(parsed(&c.notifier.MaxAge, "", atLeast(time.Millisecond)), "max-age", "drop a record that is, or whose tick is, older than this `TIME`")
+	fs.BoolVar(&c.drain, "drain", false, "exit once every record is delivered, dropped or dead; the status is 1 if the webhook accepted none")
 	fs.Var(option(&c.options, startingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new notifier begins: start, now or a time (default start)")
 	fs.Var(option(&c.options, someText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(option(&c.options, between(1, 4096), shard.WithConcurrency), "concurrency", "`N` owners or symbols of a shard at once (default 8, or 128 over all shards)")
 	replicasFlag(fs, &c.waitReplicas)
 	monitorFlag(fs, &c.http)
-	cmd.PersistentFlags().StringVar(&c.notifier.Name, "notifier", "", "`NAME` under which progress is kept; each name gets every alert (default webhook, or stream:NAME)")
+	cmd.PersistentFlags().StringVar(&c.notifier.Name, "notifier", "", "`NAME` under which progress is kept; each name gets every record (default webhook, or stream:NAME)")
+	cmd.PersistentFlags().Var(parsed(&c.of, live.AlertsOutput, someText), "of", "the `OUTPUT` to deliver: alerts, candles, quotes, or one that a handler emits to")
+	ignoreVariable(cmd.PersistentFlags(), "of")
 	cmd.AddCommand(c.operations()...)
 	return cmd
+}
+
+func quoteInterval(text string) (time.Duration, error) {
+	d, err := atLeast(10 * time.Millisecond)(text)
+	if err != nil || d > time.Minute {
+		return 0, errors.New("give a duration from 10ms to 1m")
+	}
+	return d, nil
+}
+
+// resolveOutput makes "quotes" the name of an evaluator's output of them. A group that does not exist yet is taken to be one.
+func resolveOutput(ctx context.Context, topic existing, group, name string) (string, error) {
+	if name != "quotes" {
+		return name, nil
+	}
+	groups, err := topic.admin.Groups(ctx)
+	evaluates, askErr := live.IsEvaluator(ctx, topic.Topic, group)
+	if evaluates || !slices.Contains(groups, group) {
+		name = string(live.NotifiedQuotes)
+	}
+	return name, cmp.Or(err, askErr)
 }
 
 func (c *notifyCommand) name() string {
@@ -85,24 +111,31 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 		return usagef("give either --webhook URL or --stream NAME")
 	case c.stream == c.topic:
 		return usagef("--stream cannot be %s: that is the stream of the ticks", c.topic)
+	case n.MaxLen > 0 && c.stream == "" || n.MaxRequests > 0 && c.webhook == "":
+		return usagef("--maxlen is for a --stream, and --max-requests for a --webhook")
+	case n.Every > 0 && c.of != "quotes":
+		return usagef("--every is for --of quotes")
 	case c.webhook != "":
-		hook, err := c.newWebhook(ticker.AlertColumns())
+		hook, err := c.newWebhook(live.ResultFields(c.of))
 		if err != nil {
 			return usageError{err}
 		}
 		defer hook.Close()
-		n.Sink = c.deliveries.watch(hook.Deliver)
+		n.Post = c.deliveries.watch(hook.Post)
 	}
-	return untilStopped(ctx, c.withExisting(ctx, func(topic existing) error {
-		m := member{http: c.http, outputs: c.outputNames(), group: n.Name, kind: "alert"}
+	return untilStopped(ctx, c.withExisting(ctx, func(topic existing) (err error) {
+		if n.Output, err = resolveOutput(ctx, topic, c.group, c.of); err != nil {
+			return err
+		}
+		m := member{http: c.http, outputs: outputNames(n.Output), group: n.Name, kind: cmp.Or(map[string]string{"alerts": "alert", "candles": "candle", "quotes": "quote"}[c.of], "record")}
 		if c.stream != "" {
 			m.outputs = m.outputs[:1]
 		}
 		m.count = func(watch *monitor.Monitor) {
 			n.OnStale = watch.Counter("stale_total", "Records that this notifier dropped for their age.")
 		}
-		err := c.runMember(ctx, m, func(ctx context.Context, watching ...shard.Option) error {
-			return c.deliver(ctx, n, topic.Topic, append(options, watching...))
+		err = c.runMember(ctx, m, func(ctx context.Context, watching ...shard.Option) error {
+			return c.deliver(ctx, n, topic, append(options, watching...))
 		})
 		if err != nil || !c.drain || ctx.Err() != nil {
 			return err
@@ -111,15 +144,13 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 	}))
 }
 
-func (c *notifyCommand) deliver(ctx context.Context, n live.Notifier, topic *shard.Topic, options []shard.Option) error {
+func (c *notifyCommand) deliver(ctx context.Context, n live.Notifier, topic existing, options []shard.Option) error {
 	if c.stream == "" {
-		return n.Run(ctx, topic, c.group, options...)
+		return n.Run(ctx, topic.Topic, c.group, options...)
 	}
-	return c.withRedis(ctx, func(rdb redis.UniversalClient) error {
-		to, err := shard.Open(ctx, rdb, c.stream, shard.WaitReplicas(c.waitReplicas), shard.WithLogger(c.log))
-		if err != nil {
-			return err
-		}
-		return n.RunToStream(ctx, topic, c.group, to, options...)
-	})
+	to, err := shard.Open(ctx, topic.rdb, c.stream, shard.WaitReplicas(c.waitReplicas), shard.WithLogger(c.log))
+	if err != nil {
+		return err
+	}
+	return n.RunToStream(ctx, topic.Topic, c.group, to, options...)
 }

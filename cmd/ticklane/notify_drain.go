@@ -6,8 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
 )
 
 // deliveries is how a webhook has answered this process.
@@ -16,9 +14,11 @@ type deliveries struct {
 	lastFailure atomic.Pointer[error]
 }
 
-func (d *deliveries) watch(sink live.Sink) live.Sink {
-	return func(ctx context.Context, alert ticker.Alert) error {
-		err := sink(ctx, alert)
+type poster = func(ctx context.Context, eventID string, object []byte) error
+
+func (d *deliveries) watch(post poster) poster {
+	return func(ctx context.Context, eventID string, object []byte) error {
+		err := post(ctx, eventID, object)
 		if err == nil {
 			d.accepted.Store(true)
 		} else {

@@ -25,7 +25,7 @@ type webhookFlags struct {
 }
 
 func (f *webhookFlags) add(fs *pflag.FlagSet) {
-	fs.StringVar(&f.webhook, "webhook", "", "post each alert to `URL`")
+	fs.StringVar(&f.webhook, "webhook", "", "post each record to `URL`")
 	fs.StringVar(&f.token, "token", "", "the webhook's bearer `TOKEN`; as TICKLANE_TOKEN it stays off the command line")
 	fs.StringVar(&f.body, "body", "", "`FILE` with the request's body, in which {{symbol}} or {{meta.chat_id}} stands for that field")
 	fs.StringArrayVar(&f.headers, "header", nil, "a `HEADER` of each request, such as 'X-Api-Key: $KEY', where $KEY is from the environment and $$ is a dollar sign")

@@ -22,6 +22,7 @@ type quotesCommand struct {
 	*app
 	format report.Format
 	watch  bool
+	query  board.Query
 }
 
 func (a *app) quotesCommand() *cobra.Command {
@@ -36,6 +37,7 @@ running. The table has the main fields; json and csv have all of them.
 prints each quote again when it has changed.`,
 		Example: `  ticklane quotes BBCA TLKM
   ticklane quotes --watch
+  ticklane quotes --sort change --limit 10
   ticklane quotes --format json | jq -r 'select(.out_of_order > 0).symbol'`,
 		Args: takes(0, many),
 		RunE: a.onTopic(c.run),
@@ -48,6 +50,10 @@ prints each quote again when it has changed.`,
 func (c *quotesCommand) addFlags(fs *pflag.FlagSet) {
 	formatFlag(fs, &c.format)
 	fs.BoolVar(&c.watch, "watch", false, "look again twice a second, until Ctrl-C")
+	fs.Var(choice(&c.query.Order, board.Orders...), "sort", "`ORDER` of the quotes: symbol, or the highest ticks, volume, change or fall first")
+	fs.StringVar(&c.query.Prefix, "prefix", "", "only the symbols that begin with `TEXT`, in any letter case")
+	fs.Var(parsed(&c.query.Limit, "", between(1, many)), "limit", "only the first `N`")
+	ignoreVariable(fs, "limit")
 }
 
 func (c *quotesCommand) run(ctx context.Context, topic existing, symbols []string) error {
@@ -58,7 +64,8 @@ func (c *quotesCommand) run(ctx context.Context, topic existing, symbols []strin
 	if err != nil {
 		return err
 	}
-	if err := c.print(ctx, topic, quotes); err != nil {
+	page, _ := c.query.Of(quotes)
+	if err := c.print(ctx, topic, page); err != nil {
 		return err
 	}
 	for _, q := range quotes {
@@ -69,6 +76,8 @@ func (c *quotesCommand) run(ctx context.Context, topic existing, symbols []strin
 	}
 	if len(quotes) == 0 {
 		c.note("Group %q has handled no ticks yet.", c.group)
+	} else if len(page) == 0 {
+		c.note("No symbol begins with %s.", c.query.Prefix)
 	}
 	return nil
 }
@@ -93,11 +102,12 @@ func (c *quotesCommand) keepWatching(ctx context.Context, topic existing, symbol
 	if c.format == report.Table && isTerminal(c.stdout) {
 		b := board.NewLive(c.stdout, zone)
 		defer b.Close()
-		show = func(quotes []ticker.Quote) error { return b.Draw(c.screen(), quotes) }
+		show = func(quotes []ticker.Quote) error { return b.Draw(c.screen(), quotes, c.query.Order) }
 	}
 	for again := time.Tick(watchEvery); ; {
 		quotes, err := live.Quotes(ctx, topic.Topic, c.group, symbols...)
 		if err == nil {
+			quotes, _ = c.query.Of(quotes)
 			err = show(quotes)
 		}
 		if err != nil {

@@ -4,10 +4,14 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/api"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
+	"github.com/ticklane/ticklane/shard/admin"
 )
 
 const (
@@ -16,37 +20,61 @@ const (
 )
 
 func (a *app) serveCommand() *cobra.Command {
-	var addr, token string
+	var (
+		addr    string
+		origins []string
+		config  api.Config
+	)
 	cmd := &cobra.Command{
 		Use:   "serve",
-		Short: "Serve a live page and a JSON API",
-		Long: `Serve the group's status, quotes, candles, alerts and dead letters as JSON, and a live
-page of them. /openapi.yaml describes the routes. It joins no group.
+		Short: "Serve a live page, a JSON API and a stream of events",
+		Long: `Serve the group's status, quotes, candles, alerts and dead letters as JSON, push them
+to clients of /events, and show a live page of them. /openapi.yaml describes the routes.
+It joins no group.
 
-Whoever can reach the address can read. The routes that change alert rules are off
-unless there is a --write-token, which they then need as a bearer token.`,
+Without a --read-token, whoever can reach the address can read. The routes that change
+alert rules and dead letters are off unless there is a --write-token.`,
 		Example: `  ticklane serve
-  TICKLANE_WRITE_TOKEN=secret ticklane serve --http :8080`,
+  curl -N 'http://localhost:8080/events?symbol=BBCA&of=quotes,alerts'
+  TICKLANE_READ_TOKEN=secret ticklane serve --http :8080 --cors https://app.example.com`,
 		Args: takes(0, 0),
-		RunE: a.onTopic(func(ctx context.Context, topic existing, _ []string) error {
-			listener, err := listen(addr)
-			if err != nil {
-				return err
+		RunE: a.runs(func(ctx context.Context, _ []string) error {
+			for i, origin := range origins {
+				origins[i] = strings.ToLower(strings.TrimSuffix(origin, "/"))
+				if u, err := url.Parse(origins[i]); origin != "*" && (err != nil || u.Host == "" || u.Scheme+"://"+u.Host != origins[i]) {
+					return usagef("--cors: %q is not * or an origin such as https://app.example.com", origin)
+				}
 			}
-			return a.serve(ctx, listener, topic, a.group, token)
+			return a.withExisting(ctx, func(topic existing) error {
+				listener, err := listen(addr)
+				if err != nil {
+					return err
+				}
+				config.Group = a.group
+				return a.serve(ctx, listener, topic, config, origins)
+			})
 		}),
 	}
-	cmd.Flags().Var(parsed(&addr, defaultHTTP, listenAddress), "http", httpUsage)
-	cmd.Flags().StringVar(&token, "write-token", "", "bearer `TOKEN` of the routes that write; as TICKLANE_WRITE_TOKEN it stays off the command line")
-	replicasFlag(cmd.Flags(), &a.waitReplicas)
+	fs := cmd.Flags()
+	fs.Var(parsed(&addr, defaultHTTP, listenAddress), "http", httpUsage)
+	fs.StringVar(&config.WriteToken, "write-token", "", "bearer `TOKEN` of the routes that write; as TICKLANE_WRITE_TOKEN it stays off the command line")
+	fs.StringVar(&config.ReadToken, "read-token", "", "bearer `TOKEN` of the routes that read, but for the metrics and the probes; best given as TICKLANE_READ_TOKEN")
+	fs.StringSliceVar(&origins, "cors", nil, "let the pages of this `ORIGIN`, or of * for any, call the routes from a browser")
+	replicasFlag(fs, &a.waitReplicas)
 	return cmd
 }
 
 // serve answers for a group until ctx ends.
-func (a *app) serve(ctx context.Context, listener net.Listener, topic existing, group, token string) error {
-	service := &api.Service{Topic: topic.Topic, Admin: topic.admin, Group: group, Token: token, Logger: a.log}
-	mux := http.NewServeMux()
+func (a *app) serve(ctx context.Context, listener net.Listener, topic existing, config api.Config, origins []string) error {
+	if config.ReadToken == "" && !api.Private(listener.Addr()) {
+		a.log.Warn("whoever can reach this address can read every quote, rule and alert: set TICKLANE_READ_TOKEN")
+	}
+	config.Logger, config.Reopen = a.log, func(ctx context.Context) (api.Source, error) {
+		again, err := a.openExisting(ctx, topic.rdb, topic.Name())
+		return api.Source{Topic: again.Topic, Admin: again.admin}, err
+	}
+	service, mux := api.NewService(config, api.Source{Topic: topic.Topic, Admin: topic.admin}), http.NewServeMux()
 	service.Route(mux)
-	a.newMonitor(topic, group).Route(mux)
-	return a.serveDuring(ctx, listener, api.Guard(mux, listener.Addr()), service.Run)
+	monitor.New(topic.Name(), config.Group, func(context.Context) (*admin.Admin, error) { return service.Source().Admin, nil }).Route(mux)
+	return a.serveDuring(ctx, listener, api.Guard(mux, listener.Addr(), origins), service.Run)
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -60,6 +61,22 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 	r.xadd("symbol", symbol, "price", "dear")
 	call("GET", "/fired", "", "", `"level":"100.5","price":"101".*"meta":\{"user":7\}`)
 	call("GET", "/dead", "", "", `"reason":".*dear`)
+	letter := regexp.MustCompile(`\d+-\d+`).FindString(r.poll(base+"/dead?latest=1", `"symbol":"BTC/USD"`))
+	call("POST", "/dead/{id}/retry", "", "", `is not an ID`)
+	call("DELETE", "/dead/{id}", "", "", `is not an ID`)
+	for _, c := range [][3]string{{"DELETE", "/dead/" + letter, letter + `"\}`}, {"POST", "/dead/" + letter + "/retry", "there is no dead letter"}} {
+		_, answer := r.ask(c[0], base+c[1], "", "Authorization", "Bearer secret")
+		r.want(answer, c[2])
+	}
+	events := r.subscribe(base + "/events?last_event_id=.&symbol=BTC/USD")
+	for event, name := range map[string]string{"quote": "Quote", "candle": "Candle", "alert": "Alert"} {
+		var value any
+		r.must(json.Unmarshal([]byte(events.next(event).data), &value))
+		for _, fault := range spec.faults(spec.Components.Schemas[name], value) {
+			t.Errorf("in an event %s, %s", event, fault)
+		}
+	}
+	delete(spec.Paths, "/events")
 	call("GET", "/quotes/{symbol}", "", "", `"last":"101"`)
 	call("GET", "/quotes", "?busiest=1", "", `^\[\{"symbol":"BBCA"[^{]*$`)
 	call("GET", "/candles/{symbol}", "?interval=5m&latest=1", "", `^\[\{"symbol":"BTC/USD","start":"2025-02-21T02:05:00Z"[^{]*$`)
@@ -85,7 +102,8 @@ func TestTheAPIRefuses(t *testing.T) {
 	r := newRig(t, redistest.Addr(t))
 	r.run("evaluate --shards 1 --drain")
 	_, open := r.listen("serve --write-token secret")
-	closing, closed := r.listen("serve")
+	_, closed := r.listen("serve")
+	_, private := r.listen("serve --write-token secret --read-token peek --cors https://App.example/")
 	const rule, token = `{"when":"above","price":1}`, "Authorization: Bearer secret"
 	for _, c := range []struct {
 		method, url, body, header string
@@ -109,6 +127,17 @@ func TestTheAPIRefuses(t *testing.T) {
 		{"GET", open + "/quotes/A", "", "", http.StatusNotFound, "no ticks"},
 		{"GET", open + "/candles/A", "", "", http.StatusNotFound, "no ticks"},
 		{"GET", open + "/candles/A?interval=25h", "", "", http.StatusBadRequest, "interval: "},
+		{"GET", open + "/quotes?sort=name", "", "", http.StatusBadRequest, "sort: "},
+		{"GET", open + "/events?of=ticks", "", "", http.StatusBadRequest, "of: "},
+		{"GET", open + "/events", "", "Last-Event-ID: 7", http.StatusBadRequest, "Last-Event-ID: "},
+		{"GET", open + "/events?owner=", "", "", http.StatusBadRequest, "owner: "},
+		{"GET", private + "/quotes", "", "", http.StatusUnauthorized, "read token"},
+		{"GET", private + "/events?access_token=wrong", "", "", http.StatusUnauthorized, "read token"},
+		{"PUT", private + "/alerts/A/1?access_token=secret", rule, "Authorization: Bearer peek", http.StatusUnauthorized, "write token"},
+		{"GET", private + "/quotes?access_token=peek", "", "", http.StatusOK, `^\[\]$`},
+		{"GET", private + "/quotes", "", token, http.StatusOK, `^\[\]$`},
+		{"OPTIONS", private + "/quotes", "", "Origin: https://app.example", http.StatusNoContent, ""},
+		{"OPTIONS", private + "/quotes", "", "Origin: https://other.example", http.StatusMethodNotAllowed, ""},
 		{"GET", open + "/dead?limit=0", "", "", http.StatusBadRequest, "limit: "},
 		{"GET", open + "/status", "", "Host: ticklane.example", http.StatusForbidden, "loopback"},
 		{"GET", open + "/quotes", "", "Host: localhost:1", http.StatusOK, `^\[\]$`},
@@ -123,9 +152,6 @@ func TestTheAPIRefuses(t *testing.T) {
 		}
 	}
 	r.want(r.run("status"), "^Lag: +0 records")
-
-	r.run("delete topic --yes")
-	r.await(closing, "ticklane: ")
 }
 
 func TestTheDemoServesUntilItIsStopped(t *testing.T) {

@@ -56,7 +56,7 @@ func (r *rig) possibleRoutes() (routes []string) {
 // serves reports whether a handler answers a route, even if with a refusal.
 func (r *rig) serves(base, route string) bool {
 	method, path, _ := strings.Cut(route, " ")
-	status, answer := r.ask(method, base+path, "")
+	status, answer := r.ask(method, base+path+"?of=none", "") // which ends /events at once
 	return status != http.StatusMethodNotAllowed && answer != "404 page not found\n"
 }
 

@@ -5,14 +5,15 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -22,6 +23,7 @@ type tailCommand struct {
 	follow, raw bool
 	limit       int
 	output      string
+	cursor      *shard.Cursor
 	format      report.Format
 }
 
@@ -39,6 +41,7 @@ competing group, redis-cli XRANGE shows them.`,
 		Example: `  ticklane tail BBCA --follow
   ticklane tail --of candles --follow
   ticklane tail --since 10s --limit 20
+  ticklane tail --cursor start --follow --format json   # then --cursor with the last one handled
   ticklane tail --topic orders --raw --format json`,
 		Args: takes(0, 1),
 		RunE: a.onTopic(c.run),
@@ -49,25 +52,64 @@ competing group, redis-cli XRANGE shows them.`,
 	fs.Var(parsed(&c.limit, "", between(1, many)), "limit", "stop after `N` records")
 	fs.BoolVar(&c.raw, "raw", false, "read no value as a tick or a rule")
 	fs.StringVar(&c.output, "of", "", "print this `OUTPUT` of the group, such as candles, in place of the topic")
+	fs.Var(parsed(&c.cursor, "", parseCursor), "cursor", "go on exactly after the record that had this `CURSOR`, or give start or now; each record then has its own")
+	ignoreVariable(fs, "cursor")
+	cmd.MarkFlagsMutuallyExclusive("cursor", "since")
 	formatFlag(fs, &c.format)
 	return cmd
 }
 
-func (c *tailCommand) run(ctx context.Context, topic existing, keys []string) error {
-	since, shown := c.since.in(time.UTC), 0
-	if c.since == nil && c.follow {
-		since = time.Now().Add(-time.Second)
+// cursorNow stands for the cursor at the start of the command.
+var cursorNow = new(shard.Cursor)
+
+func parseCursor(text string) (*shard.Cursor, error) {
+	at := new(shard.Cursor)
+	switch text {
+	case "now":
+		return cursorNow, nil
+	case "start":
+		return at, nil
 	}
-	source := topic.Topic
-	if c.output != "" {
-		var err error
-		if source, err = topic.Output(ctx, c.group, c.output); err != nil {
+	return at, at.UnmarshalText([]byte(text))
+}
+
+// scan has the cursor follow the records, if there is one.
+func (c *tailCommand) scan(ctx context.Context, source *shard.Topic, visit func(*shard.Record) error) (err error) {
+	if c.cursor == nil {
+		since := c.since.in(time.UTC)
+		if c.since == nil && c.follow {
+			since = time.Now().Add(-time.Second)
+		}
+		return shard.Scan(ctx, source, since, c.follow, visit)
+	}
+	if c.cursor == cursorNow {
+		at, err := shard.CursorAt(ctx, source, time.Now().AddDate(1, 0, 0))
+		if c.cursor = &at; err != nil {
 			return err
 		}
 	}
-	printer := report.NewPrinter[recordRow](c.stdout, c.format, recordColumns)
-	err := printStream(ctx, printer, func(ctx context.Context, emit func(recordRow) error) error {
-		return shard.Scan(ctx, source, since, c.follow, func(r *shard.Record) error {
+	if err = shard.ScanFrom(ctx, source, c.cursor, c.follow, visit); errors.Is(err, shard.ErrGap) {
+		return fmt.Errorf("%w; to go on without them, give --cursor %v", err, c.cursor)
+	}
+	return err
+}
+
+func (c *tailCommand) run(ctx context.Context, topic existing, keys []string) (err error) {
+	source, shown, columns := topic.Topic, 0, recordColumns
+	if c.output != "" {
+		if c.output, err = resolveOutput(ctx, topic, c.group, c.output); err == nil {
+			source, err = topic.Output(ctx, c.group, c.output)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if c.cursor != nil {
+		columns = slices.Concat(columns, []string{"cursor"})
+	}
+	printer := report.NewPrinter[recordRow](c.stdout, c.format, columns)
+	err = printStream(ctx, printer, func(ctx context.Context, emit func(recordRow) error) error {
+		return c.scan(ctx, source, func(r *shard.Record) error {
 			if len(keys) > 0 && r.Key() != keys[0] {
 				return nil
 			}
@@ -100,6 +142,7 @@ type recordRow struct {
 	EventID   string            `json:"event_id,omitempty"`
 	Headers   map[string]string `json:"headers,omitempty"`
 	content
+	Cursor string `json:"cursor,omitempty"`
 }
 
 func (c *tailCommand) newRow(r *shard.Record) recordRow {
@@ -107,14 +150,15 @@ func (c *tailCommand) newRow(r *shard.Record) recordRow {
 		ID: r.ID(), Appended: r.Time().UTC(), Key: r.Key(),
 		Addressed: r.Addressed(), EventID: r.IdempotencyKey(), Headers: maps.Collect(r.Headers()),
 	}
+	if c.cursor != nil {
+		row.Cursor = c.cursor.String()
+	}
 	switch {
 	case c.raw:
 	case row.Addressed:
 		row.Rule, row.RemovedRule = live.ViewChange(row.Key, r.Value())
 	case c.output != "":
-		if candle := (ticker.Candle{Symbol: row.Key}); c.output == live.CandlesOutput && candle.DecodeValue(r.Value()) == nil {
-			row.Candle = &candle
-		}
+		row.content = resultOf(c.output, r)
 	default:
 		row.tickFields = readTick(r.Value())
 	}
@@ -133,5 +177,9 @@ func (r recordRow) Row() []string {
 			traded = r.Time.Format(time.RFC3339Nano)
 		}
 	}
-	return []string{r.ID.String(), r.Appended.Format("2006-01-02T15:04:05.000Z07:00"), r.Key, price, size, traded, r.cell(r.Value)}
+	cells := []string{r.ID.String(), r.Appended.Format("2006-01-02T15:04:05.000Z07:00"), r.Key, price, size, traded, r.cell(r.Value)}
+	if r.Cursor != "" {
+		cells = append(cells, r.Cursor)
+	}
+	return cells
 }

@@ -69,23 +69,28 @@ func (a *app) withTopic(ctx context.Context, f topicFlags, work func(*shard.Topi
 type existing struct {
 	*shard.Topic
 	admin *admin.Admin
+	rdb   redis.UniversalClient
 }
 
 // withExisting runs work on --topic, which must exist.
 func (a *app) withExisting(ctx context.Context, work func(existing) error) error {
 	return a.withRedis(ctx, func(rdb redis.UniversalClient) error {
-		topic, err := shard.Open(ctx, rdb, a.topic, shard.MustExist(), shard.WaitReplicas(a.waitReplicas), shard.WithLogger(a.log))
+		topic, err := a.openExisting(ctx, rdb, a.topic)
 		if errors.Is(err, shard.ErrNotFound) {
 			return fmt.Errorf("there is no topic %q: check --topic and --redis, or run generate, replay or evaluate to create it", a.topic)
 		} else if err != nil {
 			return err
 		}
-		ops, err := admin.Open(ctx, rdb, a.topic)
-		if err == nil {
-			err = work(existing{topic, ops})
-		}
-		return err
+		return work(topic)
 	})
+}
+
+func (a *app) openExisting(ctx context.Context, rdb redis.UniversalClient, name string) (topic existing, err error) {
+	topic.rdb = rdb
+	if topic.Topic, err = shard.Open(ctx, rdb, name, shard.MustExist(), shard.WaitReplicas(a.waitReplicas), shard.WithLogger(a.log)); err == nil {
+		topic.admin, err = admin.Open(ctx, rdb, name)
+	}
+	return topic, err
 }
 
 // onTopic is runs for an action on an existing topic.

@@ -122,6 +122,12 @@ func (c *choice) offer(id shard.ID, act func() error) error {
 	return err
 }
 
+// missing is a [shard.ErrNotFound] in its own words.
+type missing string
+
+func (m missing) Error() string { return string(m) }
+func (missing) Unwrap() error   { return shard.ErrNotFound }
+
 // result adds an error for the IDs that were never offered.
 func (c *choice) result(err error, what string) (int, error) {
 	if err != nil {
@@ -129,7 +135,7 @@ func (c *choice) result(err error, what string) (int, error) {
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(c.wanted), shard.ID.Compare) {
 		if c.wanted[id] {
-			err = errors.Join(err, fmt.Errorf("there is no %s %v", what, id))
+			err = errors.Join(err, missing(fmt.Sprintf("there is no %s %v", what, id)))
 		}
 	}
 	return c.done, err

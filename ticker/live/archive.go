@@ -37,22 +37,10 @@ func (a Archiver) Run(ctx context.Context, topic *shard.Topic, group string, opt
 	if err := a.agree(ctx, topic, group); err != nil {
 		return err
 	}
-	entries := &entryReader{topic: topic, log: cmp.Or(a.Logger, zap.NewNop())}
-	if err := (Mapping{}).agree(ctx, topic); err != nil {
-		return err
-	}
-	if err := entries.refresh(ctx); err != nil {
-		return err
-	}
-	following, stop := context.WithCancel(ctx)
-	var follower sync.WaitGroup
-	defer follower.Wait()
-	defer stop()
-	follower.Go(func() { entries.follow(following) })
-
-	h := &archiveHandler{writer: archive.NewWriter(a.Dir), log: entries.log}
-	own := []shard.Option{shard.WithBatch(archiveBatch, a.Flush), shard.WithMultiDecoder(entries.decode)}
-	return shard.ConsumeBatches(ctx, topic, group, h.handle, slices.Concat(opts, own)...)
+	h := &archiveHandler{writer: archive.NewWriter(a.Dir), log: cmp.Or(a.Logger, zap.NewNop())}
+	return withEntries(ctx, topic, Mapping{}, h.log, nil, func(decoder shard.Option) error {
+		return shard.ConsumeBatches(ctx, topic, group, h.handle, append(slices.Clip(opts), shard.WithBatch(archiveBatch, a.Flush), decoder)...)
+	})
 }
 
 // agree ties the group to one archive, so that no member puts its share of the ticks elsewhere.

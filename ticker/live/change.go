@@ -25,6 +25,8 @@ const (
 	// importCandles is followed by their length in 4 bytes, and the candles.
 	importCandles = 'i'
 	resetQuote    = 'z'
+	// emitQuote changes nothing, but has the quote emitted to [NotifiedQuotes].
+	emitQuote = 'q'
 )
 
 var errNoChange = errors.New("the record is addressed to the group, but is no change of rules")
@@ -126,6 +128,10 @@ func applyChange(r *effects, state *ticker.State, m *ticker.Market) error {
 		return m.Import(state, ticker.Length(binary.BigEndian.Uint32(value[1:])), value[5:], r)
 	case m != nil && len(value) == 1 && value[0] == resetQuote:
 		return m.Reset(state, r)
+	case len(value) == 1 && value[0] == emitQuote:
+		r.CancelTimer(string(NotifiedQuotes))
+		NotifiedQuotes.emit(r.Record, state)
+		return nil
 	}
 	return errNoChange
 }

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// followEvery is how often a member looks for a new mapping.
+	// followEvery is how often a member looks for a new mapping, and for who asks for quotes.
 	followEvery = 250 * time.Millisecond
 	// followTimeout bounds one look, which cancelling alone would not end.
 	followTimeout = time.Second
@@ -62,15 +62,39 @@ func (r *entryReader) refresh(ctx context.Context) error {
 	return err
 }
 
-// follow keeps the mapping fresh until ctx ends. Through a failure the last
-// one stays in use; only the first failure of a run is reported.
-func (r *entryReader) follow(ctx context.Context) {
+// withEntries runs a member, with the option that reads plain entries by the topic's present mapping.
+// Also, if set, is called whenever that is looked for.
+func withEntries(ctx context.Context, topic *shard.Topic, m Mapping, log *zap.Logger, also func(context.Context) error, run func(decoder shard.Option) error) error {
+	if err := m.agree(ctx, topic); err != nil {
+		return err
+	}
+	r := &entryReader{topic: topic, log: log}
+	refresh := func(ctx context.Context) error {
+		if err := r.refresh(ctx); err != nil || also == nil {
+			return err
+		}
+		return also(ctx)
+	}
+	if err := refresh(ctx); err != nil {
+		return err
+	}
+	following, stop := context.WithCancel(ctx)
+	var follower sync.WaitGroup
+	defer follower.Wait()
+	defer stop()
+	follower.Go(func() { r.follow(following, refresh) })
+	return run(shard.WithMultiDecoder(r.decode))
+}
+
+// follow calls refresh until ctx ends. Through a failure the last mapping
+// stays in use; only the first failure of a run is reported.
+func (r *entryReader) follow(ctx context.Context, refresh func(context.Context) error) {
 	defer r.checkFilter(1)
 	var last error
 	for sleep(ctx, followEvery) == nil {
 		r.checkFilter(manyFiltered)
 		look, cancel := context.WithTimeout(ctx, followTimeout)
-		err := r.refresh(look)
+		err := refresh(look)
 		cancel()
 		if err != nil && last == nil && ctx.Err() == nil {
 			r.log.Warn("cannot look for a new mapping; the last one stays in use", zap.Error(err))

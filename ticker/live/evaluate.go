@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -40,27 +39,16 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	if err != nil {
 		return err
 	}
-	if err := c.Mapping.agree(ctx, topic); err != nil {
-		return err
-	}
-	entries := &entryReader{topic: topic, log: cmp.Or(c.Logger, zap.NewNop())}
-	if err := entries.refresh(ctx); err != nil {
-		return err
-	}
-
-	following, stop := context.WithCancel(ctx)
-	var follower sync.WaitGroup
-	defer follower.Wait()
-	defer stop()
-	follower.Go(func() { entries.follow(following) })
-
-	e := &evaluator{topic: topic, group: group, zone: zone, delay: c.Delay, trace: c.Trace, log: entries.log}
-	if e.market.Store(market); market != nil {
-		opts = append([]shard.Option{shard.WithDrainDelay(max(market.CloseAfter, ticker.MinCloseAfter))}, opts...)
-	}
-	opts = slices.Concat(opts, []shard.Option{shard.WithMultiDecoder(entries.decode)})
-	if c.Tracer != nil || c.Delay > 0 {
-		return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), opts...)
-	}
-	return shard.ConsumeBatches(ctx, topic, group, e.handleBatch, opts...)
+	e := &evaluator{topic: topic, group: group, zone: zone, delay: c.Delay, trace: c.Trace, log: cmp.Or(c.Logger, zap.NewNop())}
+	hearAsks := func(ctx context.Context) error { return e.pushes.refresh(ctx, topic, group) }
+	return withEntries(ctx, topic, c.Mapping, e.log, hearAsks, func(decoder shard.Option) error {
+		if e.market.Store(market); market != nil {
+			opts = append([]shard.Option{shard.WithDrainDelay(max(market.CloseAfter, ticker.MinCloseAfter, e.pushes.longest()))}, opts...)
+		}
+		opts = append(slices.Clip(opts), decoder)
+		if c.Tracer != nil || c.Delay > 0 {
+			return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), opts...)
+		}
+		return shard.ConsumeBatches(ctx, topic, group, e.handleBatch, opts...)
+	})
 }

@@ -34,6 +34,7 @@ type evaluator struct {
 	// market is nil while the topic is in format 1.
 	market   atomic.Pointer[ticker.Market]
 	warnedAt atomic.Int64
+	pushes   pushes
 }
 
 // effects are a record's, for a Market.
@@ -45,8 +46,9 @@ type effects struct {
 func (e *effects) CloseCandle(value []byte) { e.Emit(CandlesOutput, value) }
 
 func (e *evaluator) handleBatch(ctx context.Context, batch []shard.KeyBatch[ticker.State]) error {
-	to, prefetched := &effects{group: e.group}, false
+	to, prefetched, now := &effects{group: e.group}, false, time.Now()
 	for i, k := range batch {
+		ticks := k.State.Ticks()
 		for _, to.Record = range k.Records {
 			if !prefetched && to.Addressed() {
 				prefetchChanges(batch[i:])
@@ -56,6 +58,9 @@ func (e *evaluator) handleBatch(ctx context.Context, batch []shard.KeyBatch[tick
 				k.Fail(err)
 				break
 			}
+		}
+		if k.State.Ticks() != ticks {
+			e.pushes.changed(to.Record, k.State, now)
 		}
 	}
 	return nil
@@ -73,7 +78,12 @@ func prefetchChanges(batch []shard.KeyBatch[ticker.State]) {
 
 // handle is for where each record needs a call of its own.
 func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) error {
-	return e.apply(ctx, &effects{r, e.group}, state)
+	ticks := state.Ticks()
+	err := e.apply(ctx, &effects{r, e.group}, state)
+	if state.Ticks() != ticks {
+		e.pushes.changed(r, state, time.Now())
+	}
+	return err
 }
 
 func (e *evaluator) apply(ctx context.Context, r *effects, state *ticker.State) (err error) {
@@ -91,6 +101,8 @@ func (e *evaluator) apply(ctx context.Context, r *effects, state *ticker.State) 
 		err = e.handleTick(ctx, r, state, m)
 	case timer == sweepTimer:
 		err, sweepDue = state.Sweep(r.Key(), r.Time(), r), 0
+	case timer != closeTimer:
+		QuoteOutput(timer).emit(r.Record, state)
 	case state.HasMarket(): // unless its state was deleted
 		err = m.Close(state, r.Time(), r)
 	}

@@ -30,8 +30,11 @@ func (e *effects) Stamp(a *ticker.Alert) {
 	a.EventID, a.FiredAt, a.TickEventID = e.eventID(a.ID), time.Now().UTC().Truncate(time.Microsecond), id[:min(len(id), maxTickEventID)]
 }
 
-func (e *effects) eventID(rule string) string {
-	digest := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), "%q %q %v %d %s", e.group, e.Key(), e.ID(), e.Time().UnixNano(), rule))
+func (e *effects) eventID(rule string) string { return digestOf(e.group, e.Record, rule) }
+
+// digestOf names one of the things that a group makes of a record.
+func digestOf(group string, r *shard.Record, thing string) string {
+	digest := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), "%q %q %v %d %s", group, r.Key(), r.ID(), r.Time().UnixNano(), thing))
 	return hex.EncodeToString(digest[:16])
 }
 
@@ -66,7 +69,10 @@ func ViewAlert(r *shard.Record) (ticker.Alert, error) {
 // that the topic still retains, one call at a time and in order for each symbol.
 // With follow it waits for more, and for the group, until ctx ends.
 func Fired(ctx context.Context, topic *shard.Topic, group string, since time.Time, follow bool, visit func(ticker.Alert) error) error {
-	output, err := openOutput(ctx, topic, group, AlertsOutput, follow)
+	if err := findGroup(ctx, topic, group, follow); err != nil {
+		return err
+	}
+	output, err := topic.Output(ctx, group, AlertsOutput)
 	if err != nil {
 		return err
 	}
@@ -79,18 +85,15 @@ func Fired(ctx context.Context, topic *shard.Topic, group string, since time.Tim
 	})
 }
 
-// openOutput needs the group to exist, since its mode decides where its output lies.
-func openOutput(ctx context.Context, topic *shard.Topic, group, name string, wait bool) (*shard.Topic, error) {
+// findGroup comes before a group's output is opened, since the group's mode decides where that lies.
+func findGroup(ctx context.Context, topic *shard.Topic, group string, wait bool) error {
 	for {
 		_, err := committed{topic, group, ""}.state(ctx)
-		switch {
-		case err == nil:
-			return topic.Output(ctx, group, name)
-		case !wait || !errors.Is(err, shard.ErrNotFound):
-			return nil, err
+		if !wait || !errors.Is(err, shard.ErrNotFound) {
+			return err
 		}
 		if err := sleep(ctx, followEvery); err != nil {
-			return nil, err
+			return err
 		}
 	}
 }

@@ -3,8 +3,11 @@ package live
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -42,101 +45,210 @@ type Later struct {
 // Unwrap returns why the alert was not delivered.
 func (l Later) Unwrap() error { return l.error }
 
-// A Notifier delivers a group's alerts at least once. Those with an owner are in order for
-// each owner, and the others for each symbol.
+// A Notifier delivers a group's alerts, or another of its outputs, at least once. Alerts with
+// an owner are in order for each owner, and all else for each key.
 type Notifier struct {
-	// Name is that of its own group on the [AlertsOutput] and the [OwnersOutput]. Notifiers of one name
-	// share the work, and each name gets every alert.
+	// Name is that of its own group on the output, and for alerts on the [OwnersOutput] too. Notifiers of one name
+	// share the work, and each name gets every record.
 	Name string
 	Sink Sink
-	// MaxAge, if set, drops an alert once its tick's time is that long ago.
+	// Output is [AlertsOutput] by default. For [NotifiedQuotes], Every is the interval to ask for, a second by default.
+	Output string
+	Every  time.Duration
+	// Post, if set, stands in for the Sink, and gets a record of any output as a JSON object: see [ResultFields].
+	Post func(ctx context.Context, eventID string, object []byte) error
+	// MaxAge, if set, drops an alert or a quote once its tick's time is that long ago, and another record once its storing is.
 	MaxAge time.Duration
 	// OnStale, if set, is told of each. See also [Stale].
 	OnStale func()
 	// MaxRequests, if set, is how often a second this member calls the Sink at most.
 	MaxRequests float64
-	Logger      *zap.Logger
+	// MaxLen, if set, is how many entries the stream of [Notifier.RunToStream] keeps.
+	MaxLen int64
+	Logger *zap.Logger
 	// Tracer, if set, continues the trace of the tick that fired an alert, in the Sink's context.
 	Tracer trace.Tracer
 }
 
 // Run waits for the group to exist, and then runs as [shard.Consume] does, with
-// the same options, on both outputs. An owner or a symbol whose alert fails delays no other.
+// the same options. An owner or a key whose record fails delays no other.
 func (n Notifier) Run(ctx context.Context, topic *shard.Topic, group string, opts ...shard.Option) error {
-	both, ctx := errgroup.WithContext(ctx)
-	d := n.newDelivery(ctx)
-	for _, name := range []string{AlertsOutput, OwnersOutput} {
-		output, err := d.open(ctx, topic, group, name)
-		if err != nil {
-			both.Go(func() error { return err })
-			break
+	return n.run(ctx, topic, group, func(ctx context.Context, d delivery, output *shard.Topic) error {
+		if d.Output != AlertsOutput {
+			return d.consume(ctx, output, func(ticker.Alert) bool { return true }, opts)
 		}
-		both.Go(func() error { return d.consume(ctx, output, name == AlertsOutput, opts) })
-	}
-	return both.Wait()
+		owners, err := topic.Output(ctx, group, OwnersOutput)
+		if err != nil {
+			return err
+		}
+		byOwner, err := d.byOwner(ctx, output, owners)
+		if err != nil {
+			return err
+		}
+		both, ctx := errgroup.WithContext(ctx)
+		d.running = ctx
+		both.Go(func() error { return d.consume(ctx, output, func(a ticker.Alert) bool { return !byOwner(a) }, opts) })
+		both.Go(func() error { return d.consume(ctx, owners, byOwner, opts) })
+		return both.Wait()
+	})
 }
 
 // A delivery is one run of a Notifier.
 type delivery struct {
 	Notifier
+	topic *shard.Topic
+	group string
+	view  view
 	limit *rate.Limiter
 	// running ends the waits for which a stop is not to wait.
 	running context.Context
 }
 
-func (n Notifier) newDelivery(running context.Context) delivery {
-	n.Logger = cmp.Or(n.Logger, zap.NewNop())
-	return delivery{n, rate.NewLimiter(cmp.Or(rate.Limit(n.MaxRequests), rate.Inf), 1), running}
-}
-
-func (d delivery) open(ctx context.Context, topic *shard.Topic, group, name string) (*shard.Topic, error) {
-	output, err := openOutput(ctx, topic, group, name, false)
-	if errors.Is(err, shard.ErrNotFound) {
-		d.Logger.Info("waiting for the group's first member", zap.String("group", group))
-		return openOutput(ctx, topic, group, name, true)
+// run opens the output, and asks for quotes for as long as work delivers them.
+func (n Notifier) run(ctx context.Context, topic *shard.Topic, group string, work func(context.Context, delivery, *shard.Topic) error) error {
+	n.Logger, n.Output, n.Every = cmp.Or(n.Logger, zap.NewNop()), cmp.Or(n.Output, AlertsOutput), cmp.Or(n.Every, time.Second)
+	d := delivery{n, topic, group, viewRaw, rate.NewLimiter(cmp.Or(rate.Limit(n.MaxRequests), rate.Inf), 1), ctx}
+	output, err := d.open(ctx)
+	if err != nil {
+		return err
 	}
-	return output, err
+	if n.Output == string(NotifiedQuotes) {
+		if err := d.askForQuotes(ctx, output); err != nil {
+			return err
+		}
+		asking, stop := context.WithCancel(ctx)
+		var asker sync.WaitGroup
+		defer asker.Wait()
+		defer stop()
+		asker.Go(func() {
+			for sleep(asking, AskEvery) == nil {
+				_ = d.askForQuotes(asking, output) // an outage is for the work to report, and the next time makes up for it
+			}
+		})
+	}
+	return work(ctx, d, output)
 }
 
-func (d delivery) consume(ctx context.Context, output *shard.Topic, skipOwned bool, opts []shard.Option) error {
+// open also chooses the view.
+func (d *delivery) open(ctx context.Context) (*shard.Topic, error) {
+	err := findGroup(ctx, d.topic, d.group, false)
+	if errors.Is(err, shard.ErrNotFound) {
+		d.Logger.Info("waiting for the group's first member", zap.String("group", d.group))
+		err = findGroup(ctx, d.topic, d.group, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	evaluates, err := IsEvaluator(ctx, d.topic, d.group)
+	switch own, known := views[d.Output]; {
+	case err != nil:
+		return nil, err
+	case !evaluates && d.Output == string(NotifiedQuotes):
+		return nil, fmt.Errorf("group %q is no evaluator, and has no quotes", d.group)
+	case !evaluates && d.Output == AlertsOutput:
+		d.view = viewAlertOrRaw
+	case !evaluates:
+	case !known:
+		return nil, fmt.Errorf("group %q is an evaluator, whose results are alerts, candles and quotes, not %q", d.group, d.Output)
+	case d.Output != AlertsOutput && d.topic.Format() == 1:
+		return nil, fmt.Errorf("deliver candles or quotes: %w", shard.ErrOldFormat)
+	default:
+		d.view = own
+	}
+	return d.topic.Output(ctx, d.group, d.Output)
+}
+
+func (d delivery) consume(ctx context.Context, output *shard.Topic, wanted func(ticker.Alert) bool, opts []shard.Option) error {
 	defaults := []shard.Option{shard.WithConcurrency(max(notifyConcurrency, notifyCalls/output.Shards())), shard.WithTimeout(2 * maxPause)}
 	handle := func(call context.Context, r *shard.Record, t *tally) error {
 		defer t.dropIfZero(r)
-		alert, err := ViewAlert(r)
-		if err != nil || skipOwned && alert.Owner != "" {
+		res, err := d.view(r)
+		if alert, _ := res.content.(ticker.Alert); err != nil || !wanted(alert) {
 			return shard.Permanent(err)
 		}
-		return d.deliver(call, r, alert, t)
+		if res.eventID == "" {
+			res.eventID = digestOf(d.group, r, d.Output)
+		}
+		return d.deliver(call, r, res, t)
 	}
 	return shard.Consume(ctx, output, d.Name, tracing.Handler(d.Tracer, "notify", handle), slices.Concat(defaults, opts)...)
 }
 
-func (d delivery) stale(alert ticker.Alert) bool {
-	return d.MaxAge > 0 && time.Since(alert.Time) > d.MaxAge
+// ownersSetting has, for a notifier that read the alerts before it read the owners, when it began to.
+const ownersSetting = "ticker.owners_since"
+
+// byOwner returns the test of which alerts are delivered from the [OwnersOutput]. That has kept nothing for a notifier before it came.
+func (d delivery) byOwner(ctx context.Context, alerts, owners *shard.Topic) (func(ticker.Alert) bool, error) {
+	var since time.Time
+	known := func(output *shard.Topic) bool {
+		_, _, err := shard.State[tally](ctx, output, d.Name, "")
+		return !errors.Is(err, shard.ErrNotFound)
+	}
+	if known(alerts) && !known(owners) {
+		since = time.Now()
+	}
+	text, err := alerts.Settings(d.Name).Init(ctx, ownersSetting, since.UTC().Format(time.RFC3339Nano))
+	if err == nil {
+		since, err = time.Parse(time.RFC3339Nano, text)
+	}
+	return func(a ticker.Alert) bool { return a.Owner != "" && !a.FiredAt.Before(since) }, err
+}
+
+func (d delivery) awaitTurn(call context.Context) error {
+	if d.MaxRequests == 0 {
+		return nil
+	}
+	waiting, cancel := context.WithCancel(call)
+	defer cancel()
+	defer context.AfterFunc(d.running, cancel)()
+	return d.limit.Wait(waiting)
+}
+
+func (d delivery) stale(res result) bool { return d.MaxAge > 0 && time.Since(res.time) > d.MaxAge }
+
+// dropStale tells of a result that is too old, and reports whether it is.
+func (d delivery) dropStale(r *shard.Record, res result) bool {
+	if !d.stale(res) {
+		return false
+	}
+	if d.Logger.Info("dropped a stale record", about(r, res), zap.Time("time", res.time)); d.OnStale != nil {
+		d.OnStale()
+	}
+	return true
+}
+
+func (d delivery) send(call context.Context, res result) error {
+	if alert, ok := res.content.(ticker.Alert); ok && d.Post == nil {
+		return d.Sink(call, alert)
+	} else if d.Post == nil {
+		return shard.Permanent(errors.New("the record is no alert, and the notifier has no Post"))
+	}
+	object, err := json.Marshal(res.content)
+	if err != nil {
+		return shard.Permanent(err)
+	}
+	return d.Post(call, res.eventID, object)
 }
 
 // deliver is one attempt. It waits out a conflict itself: attempts have no end,
-// and a drain would leave the alert held after a few of them.
-func (d delivery) deliver(call context.Context, r *shard.Record, alert ticker.Alert, t *tally) error {
+// and a drain would leave the record held after a few of them.
+func (d delivery) deliver(call context.Context, r *shard.Record, res result, t *tally) error {
 	deadline := time.Now().Add(maxConflict)
 	for backoff := firstConflictPause; ; backoff = min(2*backoff, maxConflictPause) {
-		if !d.stale(alert) {
-			if err := d.limit.Wait(call); err != nil {
+		if !d.stale(res) {
+			if err := d.awaitTurn(call); err != nil {
 				return err
 			}
 		}
-		if d.stale(alert) {
-			d.Logger.Info("dropped a stale alert", about(alert), zap.Time("time", alert.Time))
-			if t.Stale++; d.OnStale != nil {
-				d.OnStale()
-			}
+		if d.dropStale(r, res) {
+			t.Stale++
 			return nil
 		}
-		err := d.Sink(call, alert)
+		err := d.send(call, res)
 		if err == nil || call.Err() != nil {
 			return err
 		}
-		d.Logger.Warn("cannot deliver an alert", about(alert), zap.Int("attempt", r.Attempt()), zap.Error(err))
+		d.Logger.Warn("cannot deliver a record", about(r, res), zap.Int("attempt", r.Attempt()), zap.Error(err))
 
 		later, _ := errors.AsType[Later](err)
 		pause := min(later.Pause, maxPause)
@@ -176,6 +288,10 @@ func Stale(ctx context.Context, topic *shard.Topic, group, output, notifier stri
 	return n, err
 }
 
-func about(a ticker.Alert) zap.Field {
-	return zap.Inline(zap.DictObject(zap.String("symbol", a.Symbol), zap.String("event_id", a.EventID)))
+func about(r *shard.Record, res result) zap.Field {
+	subject := zap.String("key", r.Key())
+	if a, ok := res.content.(ticker.Alert); ok {
+		subject = zap.String("symbol", a.Symbol)
+	}
+	return zap.Inline(zap.DictObject(subject, zap.String("event_id", res.eventID)))
 }

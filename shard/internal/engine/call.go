@@ -164,6 +164,16 @@ func (c *Call) SetTimer(name string, at time.Time, value []byte) {
 	}
 }
 
+// TimerAt returns the time of a timer of the call's key, if it has that.
+func (c *Call) TimerAt(name string) (time.Time, bool) {
+	for i := range c.timers {
+		if c.timers[i].Name == name {
+			return c.timers[i].At.Time(), true
+		}
+	}
+	return time.Time{}, false
+}
+
 // CancelTimer removes a timer of the call's key, if it has that.
 func (c *Call) CancelTimer(name string) {
 	if timers := c.timers.Without(name); c.allow("cancel a timer", 0, CheckName("timer", name)) && len(timers) < len(c.timers) {

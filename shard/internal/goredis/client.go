@@ -35,6 +35,14 @@ func Wrap(rdb redis.UniversalClient) *Client {
 	return c
 }
 
+// SameServer reports whether two clients are known to reach the same keys.
+func (c *Client) SameServer(other *Client) bool {
+	if c.cluster != nil && other.cluster != nil {
+		return c.cluster.rdb == other.cluster.rdb
+	}
+	return c.single != nil && c.single == other.single
+}
+
 // find looks through wrappers that embed a client, as those for tracing do.
 func find[T any](rdb any) *T {
 	if c, ok := rdb.(*T); ok {

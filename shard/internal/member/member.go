@@ -20,7 +20,6 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/move"
 	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/plain"
-	"github.com/ticklane/ticklane/shard/internal/produce"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/store"
@@ -43,6 +42,8 @@ type Config struct {
 	Engines              engine.Factory
 	Policy               engine.Policy
 	Decode               plain.Decoder
+	// Stream, if set, gets the records in place of a handler.
+	Stream *move.Stream
 
 	Competing, Adopt  bool
 	Count             int
@@ -124,13 +125,8 @@ func Run(ctx context.Context, topic *store.Topic, group string, cfg Config) erro
 			Commits: commits, Logs: logs, Retrier: m.retrier, Background: m.inBackground, Report: cfg.Report,
 		}
 		m.serveShard = owners.Serve
-		if topic.Destination() != "" {
-			appends := produce.NewLoop(m.conn.Client, produce.Config{Patience: produce.DefaultPatience, Linger: cfg.Linger, Retrier: m.retrier})
-			m.inBackground(func(ctx context.Context) {
-				s.Wait(ctx.Done())
-				appends.Close(context.Background())
-			})
-			m.serveShard = move.Outbox{Config: owners, Appends: appends}.Serve
+		if topic.Destination() != "" || cfg.Stream != nil {
+			m.serveShard = m.mover(owners).Serve
 		}
 	}
 	return m.serve(ctx)

@@ -7,6 +7,9 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/shard/internal/move"
+	"github.com/ticklane/ticklane/shard/internal/owner"
+	"github.com/ticklane/ticklane/shard/internal/produce"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -46,8 +49,31 @@ func (m *member) moveOutboxes(ctx context.Context) error {
 
 func (m *member) moverConfig(outbox *store.Topic) Config {
 	c := m.cfg
+	log := c.Log.With(zap.String("emit_to", outbox.Destination()))
+	report := func(r wire.Report) {
+		if r.Lost > 0 {
+			log.Error("data was lost: another client removed records from the outbox", zap.Int("records", r.Lost))
+		}
+	}
 	return Config{
 		Name: c.Name, Lease: c.Lease, Grace: c.Grace, Linger: c.Linger, Connect: c.Connect, Scheduler: c.Scheduler,
-		Log: c.Log.With(zap.String("emit_to", outbox.Destination())), Report: func(wire.Report) {}, OnLease: func(int, bool) {},
+		Log: log, Report: report, OnLease: func(int, bool) {},
 	}
+}
+
+// mover returns the work of a lease for a member that has no handler.
+func (m *member) mover(owners *owner.Config) move.Outbox {
+	box, client := move.Outbox{Config: owners}, m.conn.Client
+	if m.cfg.Stream != nil {
+		if box.Stream = new(*m.cfg.Stream); box.Stream.Apart {
+			client = box.Stream.Topic.Client()
+		}
+		box.Stream.Topic = box.Stream.Topic.With(client)
+	}
+	box.Appends = produce.NewLoop(client, produce.Config{Patience: produce.DefaultPatience, Linger: m.cfg.Linger, Retrier: m.retrier})
+	m.inBackground(func(ctx context.Context) {
+		m.cfg.Scheduler.Wait(ctx.Done())
+		box.Appends.Close(context.Background())
+	})
+	return box
 }

@@ -32,20 +32,27 @@ const (
 type Outbox struct {
 	*owner.Config
 	Appends *round.Loop
+	// Stream, if set, is the destination, and any topic stands for the outbox.
+	Stream *Stream
 }
 
 // Serve is [owner.Config.Serve] for a shard of an outbox.
-func (cfg Outbox) Serve(ctx context.Context, group *store.Group, lease owner.Lease) (finished bool, err error) {
+func (box Outbox) Serve(ctx context.Context, group *store.Group, lease owner.Lease) (finished bool, err error) {
 	session, err := group.Task(lease.Shard).Open(ctx, lease.Token)
 	if err != nil || session.Finished {
 		return err == nil, err
 	}
-	o := &outbox{cfg: cfg, session: session, token: lease.Token, ended: make(chan struct{})}
-	o.handle = cfg.Commits.Add(o, &o.mu, session.Key())
-	o.log = cfg.Logs.Follow(session.Log().Reader(session.Checkpoint, group.Name), o)
+	o := &outbox{cfg: box, session: session, token: lease.Token, producer: session.Producer(), ended: make(chan struct{})}
+	if box.Stream != nil {
+		if err := o.prepareStream(ctx, group); err != nil {
+			return false, err
+		}
+	}
+	o.handle = box.Commits.Add(o, &o.mu, session.Key())
+	o.log = box.Logs.Follow(session.Log().Reader(session.Checkpoint, group.Name), o)
 	o.log.Resume()
 	o.handle.Wake()
-	cfg.Retrier.Scheduler.Wait(o.ended, lease.Handover, ctx.Done())
+	box.Retrier.Scheduler.Wait(o.ended, lease.Handover, ctx.Done())
 	o.handle.Stop()
 	o.log.Stop()
 	o.mu.Lock()
@@ -58,12 +65,13 @@ func (cfg Outbox) Serve(ctx context.Context, group *store.Group, lease owner.Lea
 // vouched for by a commit, which finds it in the log and waits for any replicas, and only then
 // sent. A later commit moves the checkpoint over it.
 type outbox struct {
-	cfg     Outbox
-	session *store.Session
-	token   string
-	log     *follow.Subscription
-	handle  *round.Handle
-	ended   chan struct{}
+	cfg      Outbox
+	session  *store.Session
+	token    string
+	producer string
+	log      *follow.Subscription
+	handle   *round.Handle
+	ended    chan struct{}
 
 	mu          sync.Mutex
 	err, logEnd error
@@ -184,7 +192,7 @@ func (o *outbox) senderStatus(now time.Time) produce.Status {
 		return status
 	}
 	// On one server all has gone back together, and is done again. On a Cluster it may not have.
-	if errors.Is(status.Err, store.ErrLost) && errors.As(status.Err, new(store.MovedError)) && o.session.Fence() == (store.Fence{}) {
+	if errors.Is(status.Err, store.ErrLost) && errors.As(status.Err, new(store.MovedError)) && o.fence() == (store.Fence{}) {
 		o.cfg.Retrier.Log.Error("data was lost: records that were emitted to a topic are gone from it", zap.Error(status.Err))
 	}
 	o.disconnect()
@@ -204,7 +212,7 @@ func (o *outbox) failed(err error, now time.Time) {
 	case errors.Is(err, store.ErrRewritten):
 		o.cfg.Retrier.Log.Error("data was lost: the destination may get some records twice, or has some that were rolled back", zap.Error(err))
 		o.commit = cmp.Or(o.commit, &outboxCommit{changes: o.session.NewProducer(), last: store.ErrRewound})
-	case errors.Is(err, store.ErrRewound) || errors.Is(err, store.ErrFenced):
+	case errors.Is(err, store.ErrRewound) || errors.Is(err, store.ErrFenced) || o.cfg.Stream != nil && store.Classify(err) == store.Fatal:
 		o.end(err)
 	}
 	o.trouble = err
@@ -229,14 +237,14 @@ func (o *outbox) connect(r *round.Round) {
 	var (
 		log        = o.session.Log()
 		checkpoint = log.PositionOf(o.session.Checkpoint)
-		cfg        = produce.Config{Producer: o.session.Producer(), Patience: produce.DefaultPatience, Retrier: o.cfg.Retrier, OnChange: o.handle.Wake, Loop: o.cfg.Appends}
+		cfg        = produce.Config{Producer: o.producer, Patience: produce.DefaultPatience, Retrier: o.cfg.Retrier, OnChange: o.handle.Wake, Loop: o.cfg.Appends}
 		sender     *produce.Sender
 		err        error
 	)
 	o.busy = true
 	r.Start(func(ctx context.Context) {
 		var highest wire.ID
-		if sender, highest, err = resumeAtDestination(ctx, log.Topic, cfg); err == nil && highest.Major > checkpoint.Major {
+		if sender, highest, err = o.cfg.resume(ctx, log.Topic, cfg); err == nil && highest.Major > checkpoint.Major {
 			err = log.CheckMark(ctx, highest)
 		}
 	}, func(now time.Time) {
@@ -248,8 +256,11 @@ func (o *outbox) connect(r *round.Round) {
 	})
 }
 
-// resumeAtDestination chooses frames, unless the destination has a competing group.
-func resumeAtDestination(ctx context.Context, outbox *store.Topic, cfg produce.Config) (*produce.Sender, wire.ID, error) {
+// resume chooses frames, unless the destination is a stream or has a competing group.
+func (box Outbox) resume(ctx context.Context, outbox *store.Topic, cfg produce.Config) (*produce.Sender, wire.ID, error) {
+	if box.Stream != nil {
+		return box.Stream.resume(ctx, cfg)
+	}
 	t, err := outbox.OpenDestination(ctx)
 	if err != nil {
 		return nil, wire.ID{}, err
@@ -263,22 +274,34 @@ func resumeAtDestination(ctx context.Context, outbox *store.Topic, cfg produce.C
 
 func (o *outbox) putVouched(r *round.Round) {
 	entries, end := o.entries[o.put-o.finished:o.vouched-o.finished], o.vouched
-	sender, fence, log := o.sender, o.session.Fence(), o.session.Log()
+	sender, fence, log := o.sender, o.fence(), o.session.Log()
 	o.busy = true
-	r.Start(func(context.Context) { sender.Put(recordsOf(log, entries), fence) }, func(time.Time) { o.busy, o.put = false, end })
+	r.Start(func(context.Context) { sender.Put(recordsOf(log, entries, o.cfg.Stream), fence) }, func(time.Time) { o.busy, o.put = false, end })
 }
 
-// recordsOf yields the records of an outbox with their positions.
-func recordsOf(log store.Log, entries []store.Entry) iter.Seq[*produce.Record] {
+func (o *outbox) apart() bool { return o.cfg.Stream != nil && o.cfg.Stream.Apart }
+
+func (o *outbox) fence() store.Fence {
+	if o.apart() {
+		return store.Fence{}
+	}
+	return o.session.Fence()
+}
+
+// recordsOf yields the records of an outbox with their positions, and with their fields if they are for a stream.
+func recordsOf(log store.Log, entries []store.Entry, stream *Stream) iter.Seq[*produce.Record] {
 	return func(yield func(*produce.Record) bool) {
 		var next produce.Record
 		for _, e := range entries {
 			next.At = log.PositionOf(e.End)
 			next.At.Major -= uint64(e.Count)
-			for r := (wire.Record{}); e.Records.Next(&r); {
+			for r, id := (wire.Record{}), e.First; e.Records.Next(&r); id.Minor++ {
 				next.At.Major++
 				next.Key, next.Value, next.Ext = unsafe.String(unsafe.SliceData(r.Key), len(r.Key)), r.Value, r.Ext // a frame never changes
-				if !yield(&next) {
+				if stream != nil {
+					next.Fields = stream.Encode(id, r, e.Appended)
+				}
+				if (stream == nil || len(next.Fields) > 0) && !yield(&next) {
 					return
 				}
 			}
@@ -309,17 +332,22 @@ func (o *outbox) nextCommit(unsent wire.ID) *outboxCommit {
 
 func (o *outbox) sendCommit(r *round.Round, c *outboxCommit) {
 	call := o.session.Commit(&c.changes, 0, r.Now)
-	o.session.Expect(call, c.marks)
+	if !o.apart() {
+		o.session.Expect(call, c.marks)
+	}
 	o.call(r, call, call.Outcome, func() {
-		if o.session.Committed(&c.changes, call); c.last != nil {
+		landed := o.session.Committed(&c.changes, call)
+		if c.last != nil {
 			o.end(c.last)
 			return
 		}
 		for _, e := range o.entries[:c.finished-o.finished] {
 			o.bytes -= len(e.Records)
+			c.changes.Arrivals = append(c.changes.Arrivals, wire.Arrival{At: e.Appended, Records: e.Count})
 		}
-		if c.changes.Lost > 0 {
-			o.cfg.Retrier.Log.Error("data was lost: another client removed records from the outbox", zap.Uint64("records", c.changes.Lost))
+		if changes := &c.changes; changes.Handled > 0 || changes.Lost > 0 {
+			changes.Calls = []wire.Sample{{Calls: changes.Handled}}
+			o.cfg.Report(changes.Report(o.session.Shard, o.session.Log().RecordID(changes.Checkpoint.Count), landed))
 		}
 		o.entries, o.commit = o.entries[c.finished-o.finished:], nil
 		o.finished, o.put, o.vouched = c.finished, max(o.put, c.finished), c.vouched
@@ -330,11 +358,18 @@ func (o *outbox) sendCommit(r *round.Round, c *outboxCommit) {
 	})
 }
 
+func (o *outbox) destination() string {
+	if o.cfg.Stream != nil {
+		return o.cfg.Stream.Topic.Name
+	}
+	return o.session.Topic.Destination()
+}
+
 // explain tells status and the log why records wait, or no longer do.
 func (o *outbox) explain(r *round.Round, waiting error) {
 	reason := ""
 	if waiting != nil {
-		reason = fmt.Sprintf("records wait for topic %q: %v", o.session.Topic.Destination(), waiting)
+		reason = fmt.Sprintf("records wait for topic %q: %v", o.destination(), waiting)
 	}
 	if reason == o.explained || o.busy {
 		return

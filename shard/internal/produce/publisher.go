@@ -62,7 +62,7 @@ func (p *Publisher) Publish(ctx context.Context, key string, value []byte, ext w
 		}
 	}
 	if s.Frames {
-		s.putInFrame(&Record{p.at, key, value, ext})
+		s.putInFrame(&Record{At: p.at, Key: key, Value: value, Ext: ext})
 	}
 	if s.Entries {
 		s.putEntry(p.at, fields)

@@ -140,7 +140,7 @@ func (q *queue) Next(r *round.Round) time.Time {
 
 func (q *queue) send(r *round.Round, b *batch) {
 	s := q.sender
-	b.call = q.target.Append(store.Move{Producer: s.Producer, From: q.stored, To: b.last, Keep: s.Keep, Fence: s.fence}, b.seal(), b.entries)
+	b.call = q.target.Append(store.Move{Producer: s.Producer, From: q.stored, To: b.last, Keep: s.Keep, Fence: s.fence, MaxLen: s.MaxLen}, b.seal(), b.entries)
 	r.Send(b.call, func(now time.Time) {
 		switch err := q.target.Outcome(b.call); {
 		case err == nil:

@@ -74,7 +74,7 @@ func (s *Sender) moveTo(next *store.Topic, marks store.Marks, now time.Time) err
 func (b *batch) appendRecords(to []Record) []Record {
 	records := b.seal().Records()
 	for i, r := 0, (wire.Record{}); records.Next(&r); i++ {
-		to = append(to, Record{b.places[i], string(r.Key), r.Value, r.Ext})
+		to = append(to, Record{At: b.places[i], Key: string(r.Key), Value: r.Value, Ext: r.Ext})
 	}
 	return to
 }

@@ -42,7 +42,9 @@ type Config struct {
 	Frames, Entries bool
 	// Addressee is the group whose inbox gets the entries, if any.
 	Addressee string
-	Retrier   *round.Retrier
+	// MaxLen, if set, is how many entries the plain stream keeps.
+	MaxLen  int64
+	Retrier *round.Retrier
 	// OnChange is told when records were stored, or appends have failed. It must not wait.
 	OnChange func()
 	// Loop is one that the sender shares with others, or nil.
@@ -55,6 +57,8 @@ type Record struct {
 	Key   string
 	Value []byte
 	Ext   wire.Ext
+	// Fields, if set, are those of its plain entry.
+	Fields []string
 }
 
 // Counts say what became of a producer's records.
@@ -146,9 +150,12 @@ func (s *Sender) Put(records iter.Seq[*Record], fence store.Fence) {
 	defer s.mu.Unlock()
 	s.fence = fence
 	for r := range records {
-		if s.Frames {
+		switch {
+		case s.Frames:
 			s.putInFrame(r)
-		} else {
+		case r.Fields != nil:
+			s.putEntry(r.At, r.Fields)
+		default:
 			fields, _ := plain.EncodeKeyValue(nil, r.Key, r.Value) // it never fails
 			s.putEntry(r.At, store.AppendExtFields(fields, r.Ext))
 		}

@@ -25,6 +25,8 @@ type Move struct {
 	// Keep is how long the mark is kept after this, or 0 for good.
 	Keep  time.Duration
 	Fence Fence
+	// MaxLen, if set, is how many entries the plain stream keeps.
+	MaxLen int64
 }
 
 func position(id wire.ID) string {
@@ -78,7 +80,8 @@ func (g Target) Append(m Move, frame wire.Frame, entries [][]string) *Call {
 			c.Args.add("output")
 		}
 	} else {
-		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, len(entries)*(1+len(entries[0])))
+		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, 1+len(entries)*(1+len(entries[0])))
+		c.Args.add(m.MaxLen)
 	}
 	for _, entry := range entries {
 		c.Args.add(len(entry))

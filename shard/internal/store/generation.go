@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // generations is what a topic's meta says of its shards through time. Each
@@ -18,12 +20,17 @@ type generations struct {
 	open, oldest int
 	// counts are the numbers of shards that the topic has had.
 	counts []int
+	// retired is the last generation with records that was deleted, and retiredTotal how many it had.
+	retired      int
+	retiredTotal uint64
 }
 
 func layoutField(generation int) string { return "tags:" + strconv.Itoa(generation) }
 
 func readGenerations(meta map[string]string) generations {
 	g := generations{layouts: map[int][]string{}, open: int(number(meta["generation"])), oldest: int(number(meta["oldest"]))}
+	retired, total, _ := strings.Cut(meta["retired"], " ")
+	g.retired, g.retiredTotal = int(number(retired)), uint64(number(total))
 	for field, value := range meta {
 		switch kind, n, _ := strings.Cut(field, ":"); kind {
 		case "tags":
@@ -86,6 +93,18 @@ func (t *Topic) Generation() int { return t.generation }
 
 // Since returns t in each generation that has records, from one on.
 func (t *Topic) Since(generation int) []*Topic { return t.between(max(generation, t.oldest), t.open) }
+
+// EndsAt reports whether no retired generation is known to have had a record after these counts of one's shards.
+func (t *Topic) EndsAt(generation int, counts []uint64) bool {
+	var total uint64
+	for _, n := range counts {
+		total += n
+	}
+	return t.Format() > 1 && (t.retired < generation || t.retired == generation && t.retiredTotal == total)
+}
+
+// Incarnation tells a topic from the others that have had its name.
+func (t *Topic) Incarnation() uint32 { return uint32(xxhash.Sum64String(t.id)) }
 
 // Intended returns t in the generation that a reshard in hand will open, or nil.
 func (t *Topic) Intended() *Topic {

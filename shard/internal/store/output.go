@@ -37,9 +37,7 @@ func (t *Topic) Output(ctx context.Context, group string, name wire.Output) (*To
 		return nil, err
 	}
 	o := t.output(outputPath(group, name))
-	if o.Retention = t.Retention; name.Outbox {
-		o.Retention.Age = 0
-	}
+	o.Retention = o.limit(t.Retention)
 	if err := o.load(ctx, input.generation, t.Format(), func() []string { return tags }); err != nil {
 		return nil, err
 	}

@@ -38,12 +38,23 @@ func (l Log) keys() []string { return l.Topic.shard(l.Shard).keys(partLog, partH
 // RecordID numbers a shard's records from 1. A later generation has higher
 // IDs, so that they can go on rising for a key that changes its shard.
 func (l Log) RecordID(n uint64) wire.ID {
-	return wire.ID{Major: uint64(l.Topic.generation*10000 + l.Shard), Minor: n}
+	return wire.ID{Major: uint64(l.Topic.generation*idsPerGeneration + l.Shard), Minor: n}
 }
 
-// Seek returns, for each shard, the position before the first frame since a time, and the log's end.
-func (t *Topic) Seek(ctx context.Context, from time.Time) (starts, ends []wire.Position, err error) {
-	calls := t.eachShard(func(i int) *Call { return seekScript.call(Log{t, i}.keys(), t.id, max(0, from.UnixMicro())) })
+const idsPerGeneration = 10000
+
+// PlaceOf returns where the record with an ID lies.
+func PlaceOf(id wire.ID) (generation, shard int) {
+	return int(id.Major / idsPerGeneration), int(id.Major % idsPerGeneration)
+}
+
+// Seek returns, for each shard, the position before the first frame since a time that
+// goes past the shard's count of records, and the log's end. A count that is left out is 0.
+func (t *Topic) Seek(ctx context.Context, from time.Time, counts []uint64) (starts, ends []wire.Position, err error) {
+	counts = slices.Concat(counts, make([]uint64, t.Shards()))
+	calls := t.eachShard(func(i int) *Call {
+		return seekScript.call(Log{t, i}.keys(), t.id, max(0, from.UnixMicro()), strconv.FormatUint(counts[i], 10))
+	})
 	err = t.run(ctx, calls...)
 	for i := 0; i < len(calls) && err == nil; i++ {
 		at, errAt := parsePosition(calls[i].result().at(0).text())

@@ -145,7 +145,10 @@ func (t *Topic) retire(ctx context.Context, empty map[int]bool) error {
 		if err != nil || t.IsOutput && !empty[old.generation] && old.generation >= t.oldest {
 			continue
 		}
-		err = t.run(ctx, retireScript.call(t.home.keys(partMeta, partGroups), t.id, old.generation, all[i+1].generation, empty[old.generation]))
+		var had int64
+		if had, err = old.total(ctx); err == nil {
+			err = t.run(ctx, retireScript.call(t.home.keys(partMeta, partGroups), t.id, old.generation, all[i+1].generation, empty[old.generation], had))
+		}
 		if errors.Is(err, ErrResharding) {
 			err = nil // it is still needed
 		} else if err == nil {
@@ -153,6 +156,19 @@ func (t *Topic) retire(ctx context.Context, empty map[int]bool) error {
 		}
 	}
 	return err
+}
+
+// total returns how many records a generation has had, or 0 in format 1, which does not keep that.
+func (t *Topic) total(ctx context.Context) (n int64, err error) {
+	if t.Format() == 1 {
+		return 0, nil
+	}
+	calls := t.eachShard(func(i int) *Call { return command("HGET", t.shard(i).key(partHead), "count") })
+	err = t.run(ctx, calls...)
+	for _, c := range calls {
+		n += number(c.Reply.text())
+	}
+	return n, err
 }
 
 // erase deletes a generation that is retired.

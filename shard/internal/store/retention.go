@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -44,11 +45,22 @@ func (t *Topic) Family(ctx context.Context) ([]*Topic, error) {
 	return family, nil
 }
 
-// Retain changes t's retention.
-func (t *Topic) Retain(ctx context.Context, r Retention) error {
+// An output whose name begins with briefPrefix has only the latest news of each key, and keeps them for briefAge at most.
+const briefPrefix, briefAge = "ticklane.", 30 * time.Second
+
+// limit returns as much of a retention as is of use to t.
+func (t *Topic) limit(r Retention) Retention {
 	if t.Destination() != "" {
 		r.Age = 0 // an outbox keeps nothing that was moved
+	} else if t.IsOutput && strings.HasPrefix(t.AsOutput().Name, briefPrefix) {
+		r.Age = min(r.Age, briefAge)
 	}
+	return r
+}
+
+// Retain changes t's retention.
+func (t *Topic) Retain(ctx context.Context, r Retention) error {
+	r = t.limit(r)
 	set := func(key string, bytes int64) *Call {
 		return setScript.call([]string{key}, t.id, "keep_bytes", bytes, "keep_ms", r.Age.Milliseconds())
 	}

@@ -22,6 +22,12 @@ func (s Settings) Get(ctx context.Context, name string) (string, bool, error) {
 	return value.text(), !value.isNil(), err
 }
 
+// All returns the settings that are set.
+func (s Settings) All(ctx context.Context) (map[string]string, error) {
+	all, err := s.topic.do(ctx, "HGETALL", s.key)
+	return all.fields(), err
+}
+
 // Init sets a setting unless it is set, and returns what it then is.
 func (s Settings) Init(ctx context.Context, name, value string) (string, error) {
 	if stored, ok, err := s.Get(ctx, name); ok || err != nil {

@@ -32,8 +32,8 @@ func (t *Topic) Flows(ctx context.Context) (plain Flow, shards []Flow, err error
 	if err != nil {
 		return plain, nil, err
 	}
-	firsts, _, errAll := t.Seek(ctx, time.Time{})
-	recents, ends, errRecent := t.Seek(ctx, clock.time().Add(-rateWindow))
+	firsts, _, errAll := t.Seek(ctx, time.Time{}, nil)
+	recents, ends, errRecent := t.Seek(ctx, clock.time().Add(-rateWindow), nil)
 	if err := errors.Join(errAll, errRecent); err != nil {
 		return plain, nil, err
 	}

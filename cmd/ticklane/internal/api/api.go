@@ -4,13 +4,12 @@ package api
 
 import (
 	"context"
-	"crypto/subtle"
 	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.uber.org/zap"
@@ -34,16 +33,22 @@ const (
 //go:embed openapi.yaml page
 var files embed.FS
 
+// Config describes a Service.
+type Config struct {
+	Group string
+	// WriteToken is what a request that writes must bear. Without one, none may.
+	// ReadToken, if set, is what any other must bear, unless it has the WriteToken.
+	WriteToken, ReadToken string
+	// Reopen returns the topic that has the name now.
+	Reopen func(context.Context) (Source, error)
+	Logger *zap.Logger
+}
+
 // A Service answers for one group.
 type Service struct {
-	Topic *shard.Topic
-	Admin *admin.Admin
-	Group string
-	// Token is what a request that writes must bear. Without one, none may.
-	Token  string
-	Logger *zap.Logger
-
-	fired recentAlerts
+	Config
+	present   atomic.Pointer[following]
+	listeners atomic.Int64
 }
 
 // An endpoint returns the body of its answer. It is whatever encodes as JSON.
@@ -64,6 +69,8 @@ func (s *Service) endpoints() map[string]endpoint {
 		"DELETE /alerts/{symbol}/{id}": s.deleteRule,
 		"GET /fired":                   s.firedAlerts,
 		"GET /dead":                    s.deadLetters,
+		"POST /dead/{id}/retry":        s.remedy((*admin.Admin).RetryDead),
+		"DELETE /dead/{id}":            s.remedy((*admin.Admin).DropDead),
 	}
 }
 
@@ -71,12 +78,7 @@ func (s *Service) endpoints() map[string]endpoint {
 func (s *Service) Route(mux *http.ServeMux) {
 	slots := make(chan struct{}, maxInFlight)
 	handle := func(pattern string, h http.HandlerFunc) {
-		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-			if err := s.authorize(r); err != nil {
-				w.Header().Set("WWW-Authenticate", "Bearer")
-				fail(w, err)
-				return
-			}
+		mux.HandleFunc(pattern, s.authorized(func(w http.ResponseWriter, r *http.Request) {
 			select {
 			case slots <- struct{}{}:
 				defer func() { <-slots }()
@@ -84,12 +86,13 @@ func (s *Service) Route(mux *http.ServeMux) {
 			default:
 				fail(w, refuse(http.StatusServiceUnavailable, "there are %d requests in flight already", maxInFlight))
 			}
-		})
+		}))
 	}
 	for pattern, e := range s.endpoints() {
 		handle(pattern, e.answer)
 	}
 	handle("POST /alerts", s.putRules)
+	mux.HandleFunc("GET /events", s.authorized(s.events))
 	for path, file := range map[string]string{
 		"/{$}": "page/index.html", "/page.css": "page/page.css", "/page.js": "page/page.js", "/openapi.yaml": "openapi.yaml",
 	} {
@@ -133,20 +136,6 @@ func (e endpoint) answer(w http.ResponseWriter, r *http.Request) {
 		p.link(r, w.Header())
 	}
 	send(w, code, body)
-}
-
-func (s *Service) authorize(r *http.Request) error {
-	if !writes(r) {
-		return nil
-	}
-	if s.Token == "" {
-		return refuse(http.StatusForbidden, "writing is off: start serve with TICKLANE_WRITE_TOKEN")
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare([]byte(token), []byte(s.Token)) != 1 {
-		return refuse(http.StatusUnauthorized, "send the write token as Authorization: Bearer TOKEN")
-	}
-	return nil
 }
 
 // A refusal is an error with its HTTP status.

@@ -2,16 +2,18 @@ package api
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/board"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/events"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/overview"
-	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
@@ -51,25 +53,61 @@ func parseTime(text string) (time.Time, error) {
 // list makes JSON's [] of no items.
 func list[T any](items []T) []T { return append([]T{}, items...) }
 
-func (s *Service) status(r *http.Request) (any, error) {
-	return overview.Read(r.Context(), s.Admin, s.Topic.Name(), s.Group)
+// A groupStatus adds what a page needs to show it.
+type groupStatus struct {
+	overview.Overview
+	Zone string `json:"zone"`
+	// Writable is set if the routes that write are on.
+	Writable bool `json:"writable"`
 }
 
-func (s *Service) quotes(r *http.Request) (any, error) {
-	var busiest int
-	if err := param(r, "busiest", &busiest, parseLimit); err != nil {
+func (s *Service) status(r *http.Request) (any, error) {
+	source := s.Source()
+	o, err := overview.Read(r.Context(), source.Admin, source.Topic.Name(), s.Group)
+	if errors.Is(err, shard.ErrLost) {
+		return nil, refuse(http.StatusNotFound, "topic %q is gone from Redis", source.Topic.Name())
+	} else if err != nil {
 		return nil, err
 	}
-	quotes, err := live.Quotes(r.Context(), s.Topic, s.Group, r.URL.Query()["symbol"]...)
-	if busiest > 0 {
-		quotes = board.Busiest(quotes, busiest)
+	zone, err := live.Zone(r.Context(), source.Topic, s.Group)
+	return groupStatus{o, zone.String(), s.WriteToken != ""}, err
+}
+
+func parseOrder(text string) (board.Order, error) {
+	if !slices.Contains(board.Orders, board.Order(text)) {
+		return "", fmt.Errorf("choose one of %v", board.Orders)
 	}
-	return list(quotes), err
+	return board.Order(text), nil
+}
+
+// quotes asks Redis only for symbols that are named.
+func (s *Service) quotes(r *http.Request) (any, error) {
+	q := board.Query{Prefix: r.URL.Query().Get("prefix")}
+	if r.URL.Query().Get("busiest") != "" {
+		q.Order = board.ByTicks
+	}
+	if err := cmp.Or(
+		param(r, "busiest", &q.Limit, parseLimit), param(r, "limit", &q.Limit, parseLimit),
+		param(r, "sort", &q.Order, parseOrder), param(r, "cursor", &q.After, board.ParsePlace),
+	); err != nil {
+		return nil, err
+	}
+	if symbols := r.URL.Query()["symbol"]; len(symbols) > 0 {
+		quotes, err := live.Quotes(r.Context(), s.topic(), s.Group, symbols...)
+		quotes, next := q.Of(quotes)
+		return page[ticker.Quote]{quotes, next.String()}, err
+	}
+	hub, err := s.hub(r.Context())
+	if err != nil {
+		return nil, err
+	}
+	quotes, next, err := hub.Quotes(r.Context(), q)
+	return page[json.RawMessage]{report.Rows(quotes, func(q *events.Quote) json.RawMessage { return q.JSON() }), next.String()}, err
 }
 
 func (s *Service) quote(r *http.Request) (any, error) {
 	symbol := r.PathValue("symbol")
-	quotes, err := live.Quotes(r.Context(), s.Topic, s.Group, symbol)
+	quotes, err := live.Quotes(r.Context(), s.topic(), s.Group, symbol)
 	if len(quotes) == 0 {
 		return nil, cmp.Or(err, fmt.Errorf("group %q has %w of %s", s.Group, live.ErrNoTicks, symbol))
 	}
@@ -85,37 +123,6 @@ func (s *Service) candles(r *http.Request) (any, error) {
 	); err != nil {
 		return nil, err
 	}
-	candles, err := live.Candles(r.Context(), s.Topic, s.Group, r.PathValue("symbol"), q)
+	candles, err := live.Candles(r.Context(), s.topic(), s.Group, r.PathValue("symbol"), q)
 	return list(candles[max(0, len(candles)-latest):]), err
-}
-
-// A deadLetter leaves out the content, which may be large.
-type deadLetter struct {
-	ID       shard.ID  `json:"id"`
-	Shard    int       `json:"shard"`
-	Key      string    `json:"key"`
-	Held     bool      `json:"held"`
-	Attempts int       `json:"attempts"`
-	Failed   time.Time `json:"failed"`
-	Reason   string    `json:"reason"`
-}
-
-var errEnough = errors.New("the list is full")
-
-func (s *Service) deadLetters(r *http.Request) (any, error) {
-	letters, limit := []deadLetter{}, pageSize
-	if err := param(r, "limit", &limit, parseLimit); err != nil {
-		return nil, err
-	}
-	err := s.Admin.Dead(r.Context(), s.Group, func(d admin.DeadLetter) error {
-		letters = append(letters, deadLetter{d.ID, d.Shard, d.Key, d.Held, d.Attempts, d.Failed.UTC(), d.Reason})
-		if len(letters) == limit {
-			return errEnough
-		}
-		return nil
-	})
-	if errors.Is(err, errEnough) {
-		err = nil
-	}
-	return letters, err
 }

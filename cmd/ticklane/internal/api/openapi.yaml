@@ -6,6 +6,7 @@ info:
     What `ticklane serve` answers for one group of one topic. Prices and sizes are
     exact decimal strings, counts are numbers, and times are RFC 3339 in UTC.
     Percent-encode a symbol or an ID in a path. A request waits 10 s for Redis at most.
+    If the server has a read token, every route here needs that or the write token.
 servers:
   - url: /
 paths:
@@ -20,12 +21,17 @@ paths:
   /quotes:
     get:
       operationId: listQuotes
-      summary: The committed quotes, by symbol
+      summary: The committed quotes, or a page of them
+      description: Those of named symbols are read from Redis. All others come from the server's memory, and may be a moment old.
       parameters:
         - { name: symbol, in: query, description: Only these, schema: { type: array, items: { type: string } } }
         - { name: busiest, in: query, description: "Only so many, those with the most ticks first", schema: { $ref: "#/components/schemas/Limit" } }
+        - { name: prefix, in: query, description: "Only the symbols that begin with this, in any letter case", schema: { type: string } }
+        - { name: sort, in: query, description: "All but symbol put the highest first. A change or a fall counts in percent", schema: { type: string, enum: [symbol, ticks, volume, change, fall], default: symbol } }
+        - { name: limit, in: query, description: All unless given, schema: { $ref: "#/components/schemas/Limit" } }
+        - { $ref: "#/components/parameters/Cursor" }
       responses:
-        "200": { description: The quotes, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Quote" } } } } }
+        "200": { description: The quotes, headers: { Link: { $ref: "#/components/headers/Link" } }, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Quote" } } } } }
         default: { $ref: "#/components/responses/Error" }
   /quotes/{symbol}:
     get:
@@ -147,13 +153,56 @@ paths:
   /dead:
     get:
       operationId: listDead
-      summary: The first dead letters, without their content
-      parameters: [{ $ref: "#/components/parameters/Limit" }]
+      summary: The first or the latest dead letters, without their content
+      parameters:
+        - { $ref: "#/components/parameters/Limit" }
+        - { name: latest, in: query, description: "So many of those that failed last, the latest first", schema: { $ref: "#/components/schemas/Limit" } }
       responses:
         "200": { description: The letters, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } } } } }
         default: { $ref: "#/components/responses/Error" }
+  /dead/{id}:
+    delete:
+      operationId: dropDead
+      summary: Delete a dead letter, and let any key that it holds go on
+      security: [{ token: [] }]
+      parameters: [{ $ref: "#/components/parameters/ID" }]
+      responses:
+        "202": { $ref: "#/components/responses/Remedy" }
+        default: { $ref: "#/components/responses/Error" }
+  /dead/{id}/retry:
+    post:
+      operationId: retryDead
+      summary: Give a dead letter a fresh set of attempts
+      security: [{ token: [] }]
+      parameters: [{ $ref: "#/components/parameters/ID" }]
+      responses:
+        "202": { $ref: "#/components/responses/Remedy" }
+        default: { $ref: "#/components/responses/Error" }
+  /events:
+    get:
+      operationId: streamEvents
+      summary: Quotes, closed candles and alerts as they happen
+      description: >-
+        The events are named quote, candle and alert, and their data are a Quote, a Candle and an Alert.
+        The stream begins with the present quotes. A client that comes back, to any server, with the last ID that it
+        has had misses and repeats no candle or alert. If some are no longer retained, it first gets an event named gap,
+        with the fields `of` and `error`. An ID also comes by itself at the start and every 5 s.
+        A slow client gets fewer quotes. It is dropped if it reads nothing for 10 s or is 250,000 events behind.
+        A server takes 10,000 clients, with a million symbols in all.
+      parameters:
+        - { name: symbol, in: query, description: "Only these, up to 1,000", schema: { type: array, items: { type: string } } }
+        - { name: of, in: query, description: The kinds of events, schema: { type: string, default: "quotes,candles,alerts" } }
+        - { name: owner, in: query, description: "Of the alerts, only this owner's", schema: { type: string } }
+        - { name: Last-Event-ID, in: header, description: "Where to resume. A single dot is before all that is retained", schema: { type: string } }
+        - { name: last_event_id, in: query, description: The same for a client that can send no header, schema: { type: string } }
+      responses:
+        "200": { description: The events, content: { text/event-stream: { schema: { type: string } } } }
+        default: { $ref: "#/components/responses/Error" }
+security: [{}, { readToken: [] }, { readTokenInQuery: [] }, { token: [] }]
 components:
   securitySchemes:
+    readToken: { type: http, scheme: bearer, description: The server's TICKLANE_READ_TOKEN }
+    readTokenInQuery: { type: apiKey, in: query, name: access_token, description: The same for a client that can send no header }
     token: { type: http, scheme: bearer, description: The server's TICKLANE_WRITE_TOKEN }
   parameters:
     Symbol:
@@ -189,6 +238,11 @@ components:
             properties:
               rules: { type: array, items: { $ref: "#/components/schemas/Rule" } }
               next: { type: string }
+    Remedy:
+      description: A running member takes it up
+      content:
+        application/json:
+          schema: { type: object, required: [id], properties: { id: { type: string } } }
     Removal:
       description: The removal is stored
       content:
@@ -204,8 +258,8 @@ components:
     Error:
       description: >-
         400 a bad parameter or rule; 401 a missing or wrong token; 403 writing is off, or a foreign
-        host name on loopback; 404 no such group or symbol; 409 the symbol has too many rules, or the topic needs `ticklane upgrade`;
-        413 a body over 64 KiB; 503 Redis did not answer, or 256 requests are in flight.
+        host name on loopback; 404 no such topic, group, symbol or dead letter; 409 the symbol has too many rules, or the topic needs `ticklane upgrade`;
+        413 a body over 64 KiB; 503 Redis did not answer, or the server has 256 requests in flight or too many clients.
       content:
         application/json:
           schema: { type: object, required: [error], properties: { error: { type: string } } }
@@ -242,6 +296,9 @@ components:
         mode: { type: string, enum: [ordered, competing] }
         topic: { type: string }
         group: { type: string }
+        problems: { type: array, description: "All that is known to be wrong, in sentences, the gravest first", items: { type: string } }
+        zone: { type: string, description: That of the group's trading days }
+        writable: { type: boolean, description: Whether the server has a write token }
         paused: { type: boolean }
         publishers_paused: { type: boolean }
         silence_seconds: { type: number, description: "The time since last_published, or else since the topic was created" }
@@ -342,6 +399,7 @@ components:
         vwap: { type: [string, "null"] }
         ticks: { type: integer }
         closed: { type: boolean }
+        revision: { type: integer, description: "Only in an event. It counts from 1, and rises when a late tick changes the candle" }
     Rule:
       type: object
       description: A rule that `moves` has a percent, and any other a price. A request may give them as numbers.
@@ -381,6 +439,8 @@ components:
         id: { type: string }
         shard: { type: integer, description: -1 for a plain entry }
         key: { type: string }
+        symbol: { type: string, description: "The key, or else a plain entry's field of that name" }
+        created: { type: string, format: date-time, description: When it reached Redis }
         held: { type: boolean, description: Whether its key waits for it }
         attempts: { type: integer }
         failed: { type: string, format: date-time }

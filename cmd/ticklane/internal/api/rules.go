@@ -26,7 +26,7 @@ func (s *Service) rules(r *http.Request) (any, error) {
 	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "cursor", &from, live.ParseCursor)); err != nil {
 		return nil, err
 	}
-	rules, next, err := live.OwnedRules(r.Context(), s.Topic, s.Group, r.URL.Query().Get("owner"), from, limit, symbolOf(r)...)
+	rules, next, err := live.OwnedRules(r.Context(), s.topic(), s.Group, r.URL.Query().Get("owner"), from, limit, symbolOf(r)...)
 	page := rulePage{Rules: list(rules)}
 	if next != (live.Cursor{}) {
 		page.Next = next.String()
@@ -51,12 +51,12 @@ func checkOwner(r *http.Request) error {
 }
 
 func (s *Service) rule(r *http.Request) (any, error) {
-	return live.Rule(r.Context(), s.Topic, s.Group, r.PathValue("symbol"), r.PathValue("id"))
+	return live.Rule(r.Context(), s.topic(), s.Group, r.PathValue("symbol"), r.PathValue("id"))
 }
 
 // edit runs a job of an Editor, as the request's skip_unchanged says.
 func (s *Service) edit(r *http.Request, job func(*live.Editor) error) error {
-	editor := live.NewEditor(s.Topic, s.Group)
+	editor := live.NewEditor(s.topic(), s.Group)
 	err := param(r, "skip_unchanged", new(time.Duration), func(text string) (time.Duration, error) {
 		within, err := time.ParseDuration(text)
 		return within, cmp.Or(err, editor.SkipUnchanged(within))

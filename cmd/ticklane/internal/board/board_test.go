@@ -47,7 +47,7 @@ func TestLiveBoardFitsItsScreen(t *testing.T) {
 	b := NewLive(&out, time.UTC)
 	err := b.Draw(Screen{Width: 45, Height: 4, Colour: true}, []ticker.Quote{
 		{Symbol: "FELL\x1b", Change: "-1", Ticks: 2}, {Symbol: "QUIET", Change: "0", Ticks: 1}, {Symbol: "ROSE", Change: "1", Ticks: 3},
-	})
+	}, BySymbol)
 	b.Close()
 	lines := strings.Split(out.String(), "\n")
 	if err != nil || len(lines) != 4 {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 	"time"
 
@@ -36,10 +35,14 @@ func NewLive(w io.Writer, zone *time.Location) *Live {
 // Close gives the terminal back.
 func (l *Live) Close() { fmt.Fprint(l.w, leaveScreen) }
 
-// Draw shows the busiest of the quotes that fit, by symbol.
-func (l *Live) Draw(s Screen, quotes []ticker.Quote) error {
-	shown := Busiest(quotes, max(1, s.Height-2)) // with a heading and a footer
-	slices.SortFunc(shown, func(a, b ticker.Quote) int { return cmp.Compare(a.Symbol, b.Symbol) })
+// Draw shows the first of the quotes that fit, or by symbol the busiest.
+func (l *Live) Draw(s Screen, quotes []ticker.Quote, order Order) error {
+	q, first := Query{Order: order, Limit: max(1, s.Height-2)}, "first" // with a heading and a footer
+	if order == BySymbol {
+		q.Order, first = ByTicks, "busiest"
+	}
+	shown, _ := q.Of(quotes)
+	shown, _ = Query{Order: order}.Of(shown)
 	var table strings.Builder
 	if err := Write(&table, shown, l.zone); err != nil {
 		return err
@@ -54,14 +57,8 @@ func (l *Live) Draw(s Screen, quotes []ticker.Quote) error {
 	}
 	footer := report.Of(len(quotes), "symbol")
 	if len(shown) < len(quotes) {
-		footer = fmt.Sprintf("The busiest %d of %s", len(shown), footer)
+		footer = fmt.Sprintf("The %s %d of %s", first, len(shown), footer)
 	}
 	_, err := fmt.Fprint(l.w, frame, s.clip(footer+". Ctrl-C ends."), clearBelow)
 	return err
-}
-
-// Busiest returns up to n quotes, those with the most ticks first.
-func Busiest(quotes []ticker.Quote, n int) []ticker.Quote {
-	sorted := slices.SortedStableFunc(slices.Values(quotes), func(a, b ticker.Quote) int { return cmp.Compare(b.Ticks, a.Ticks) })
-	return sorted[:min(n, len(sorted))]
 }

@@ -35,6 +35,8 @@ type Overview struct {
 	Outboxes []Outbox `json:"outboxes,omitempty"`
 	Groups   []Group  `json:"groups"`
 	Servers  []Server `json:"servers"`
+	// Problems are all that is known to be wrong, in words.
+	Problems []string `json:"problems"`
 }
 
 // Figures are [admin.Figures].
@@ -147,6 +149,7 @@ func Read(ctx context.Context, ops *admin.Admin, topic, group string) (Overview,
 	}
 	servers, err := ops.Servers(ctx)
 	o.Servers = report.Rows(servers, func(s admin.Server) Server { return Server(s) })
+	o.Problems = o.problems()
 	return o, err
 }
 

@@ -1,6 +1,6 @@
 -- Appends entries to the plain stream, once.
 -- KEYS   1 meta   2 the plain stream   3 marks   4 a fence's, if any
--- ARGV   topic id   a mark   a list of fields and values for each entry   a fence's receipt, if any
+-- ARGV   topic id   a mark   the most entries to keep, or 0   a list of fields and values for each entry   a fence's receipt, if any
 -- Reply  "ok" | "lost" | "paused" | "moved" and the stored position | "rewound"
 --#include mark
 local id, paused = unpack(redis.call('HMGET', KEYS[1], 'id', 'paused'))
@@ -12,9 +12,11 @@ local mark, time = read_mark(KEYS[3]), redis.call('TIME')
 local refusal = refuse_mark(mark, time, KEYS[2])
 if refusal then return refusal end
 if paused == '1' then return {'paused'} end
+local most = arg()
 while at < #ARGV - (KEYS[4] and 1 or 0) do
   local fields = list()
   redis.call('XADD', KEYS[2], '*', unpack(ARGV, fields.first, fields.last))
 end
 write_mark(mark, time)
+if most ~= '0' then redis.call('XTRIM', KEYS[2], 'MAXLEN', most) end
 return {'ok'}

@@ -6,19 +6,20 @@ local function entry_after(log, bytes)
   if fields.sealed then return nil end
   return {
     start = stop - #(fields.f or ''), stop = tonumber(stop),
-    before = count - (fields.n or 0), time = tonumber(fields.t) or 0,
+    before = count - (fields.n or 0), count = tonumber(count), time = tonumber(fields.t) or 0,
   }
 end
 
--- Returns the bytes and records before the first entry appended at or after a time.
-local function seek(log, time)
+-- Returns the bytes and records before the first entry appended at or after a time,
+-- and past a number of records if that is given.
+local function seek(log, time, past)
   local bytes, count = log.bytes, log.count
   local low, high, middle = log.trimmed, log.bytes, log.trimmed
   while low < high do
     local entry = entry_after(log, middle)
     if not entry then
       high = middle
-    elseif entry.time >= time then
+    elseif entry.time >= time and entry.count > (past or -1) then
       bytes, count = entry.start, entry.before
       high = middle == low and low or math.min(entry.start, middle)
     else

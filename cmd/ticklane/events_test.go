@@ -1,0 +1,130 @@
+package main
+
+import (
+	"bufio"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
+)
+
+type serverEvent struct{ name, id, data string }
+
+// A subscription keeps the events that have come, until next takes them.
+type subscription struct {
+	*rig
+	text  *process
+	taken []int
+}
+
+func (r *rig) subscribe(url string) *subscription {
+	r.Helper()
+	req, err := http.NewRequestWithContext(r.Context(), http.MethodGet, url, nil)
+	r.must(err)
+	resp, err := http.DefaultClient.Do(req) //nolint:bodyclose // the goroutine does
+	r.must(err)
+	s := &subscription{rig: r, text: new(process)}
+	go func() {
+		defer resp.Body.Close()
+		_, _ = io.Copy(s.text, resp.Body) // until the test ends
+	}()
+	return s
+}
+
+func (s *subscription) events() (all []serverEvent) {
+	var e serverEvent
+	for lines := bufio.NewScanner(strings.NewReader(s.text.String())); lines.Scan(); {
+		switch field, value, _ := strings.Cut(lines.Text(), ": "); field {
+		case "event":
+			e.name = value
+		case "id":
+			e.id = value
+		case "data":
+			e.data = value
+		case "":
+			all, e = append(all, e), serverEvent{id: e.id}
+		}
+	}
+	return all
+}
+
+// next waits for the first event of a name that was not taken yet.
+func (s *subscription) next(name string) (found serverEvent) {
+	s.Helper()
+	redistest.Eventually(s, "an event "+name+" comes", func() bool {
+		for i, e := range s.events() {
+			if e.name == name && !slices.Contains(s.taken, i) {
+				found, s.taken = e, append(s.taken, i)
+				return true
+			}
+		}
+		return false
+	})
+	return found
+}
+
+func (s *subscription) await(text string) {
+	s.Helper()
+	redistest.Eventually(s, "the events have "+text, func() bool { return strings.Contains(s.text.String(), text) })
+}
+
+func TestEventsAreChosenAndResumed(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.RealAddr(t))
+	r.run("alert add A crosses 10 --id ana --owner ana --shards 2")
+	r.run("alert add A crosses 10 --id bo --owner bo")
+	_, first := r.listen("serve")
+	early := r.subscribe(first + "/events?of=alerts&owner=ana")
+	early.await("waiting for the group")
+	r.xadd("symbol", "A", "price", "9")
+	r.xadd("symbol", "A", "price", "11")
+	r.xadd("symbol", "B", "price", "5")
+	r.start("evaluate")
+	one := early.next("alert")
+	r.want(one.data, `"id":"ana".*"price":"11"`)
+
+	quotes := r.subscribe(first + "/events?symbol=A&of=quotes")
+	r.want(quotes.next("quote").data, `"symbol":"A".*"last":"11"`)
+	r.run("reshard 3 --yes")
+	r.xadd("symbol", "A", "price", "8")
+	r.xadd("symbol", "B", "price", "6")
+	r.want(quotes.next("quote").data, `"last":"8"`)
+	r.want(early.next("alert").data, `"id":"ana".*"price":"8"`)
+	r.poll(first+"/quotes?prefix=b&sort=change", `^\[\{"symbol":"B"[^{]*"last":"6"[^{]*$`)
+
+	_, second := r.listen("serve")
+	resumed := r.subscribe(second + "/events?of=alerts&owner=ana&last_event_id=" + one.id)
+	r.want(resumed.next("alert").data, `"price":"8"`)
+
+	// What has aged out is named to those who missed it, and to no other.
+	last := resumed.events()[len(resumed.events())-1].id
+	r.run("retain 1ms")
+	redistest.Eventually(t, "the alerts have aged out", func() bool { return !strings.Contains(r.run("alert fired"), "ana") })
+	_, third := r.listen("serve")
+	behind, current := r.subscribe(third+"/events?of=alerts&last_event_id="+one.id), r.subscribe(third+"/events?of=alerts&owner=ana&last_event_id="+last)
+	r.want(behind.next("gap").data, `"of":"alerts"`)
+	r.xadd("symbol", "A", "price", "12")
+	if r.want(current.next("alert").data, `"price":"12"`); strings.Contains(current.text.String(), "gap") {
+		t.Errorf("a client that missed nothing got:\n%s", current.text)
+	}
+}
+
+func TestServeOutlivesAnEmptyRedis(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Addr(t), "TICKLANE_CLOSE_AFTER=100ms")
+	r.fire()
+	_, url := r.listen("serve")
+	before := r.subscribe(url + "/events?of=alerts&last_event_id=.").next("alert")
+	r.poll(url+"/quotes", "TLKM")
+	r.must(r.rdb.FlushAll(t.Context()).Err())
+	r.poll(url+"/status", "is gone from Redis")
+	r.run("generate --ticks 10 --symbols 1")
+	r.run("evaluate --drain")
+	r.poll(url+"/quotes", `^\[\{"symbol":"BBCA"[^{]*"ticks":10,[^{]*$`)
+	r.poll(url+"/status", `"problems":\["No member is running."\]`)
+	r.poll(url+"/readyz", "^ok")
+	r.subscribe(url + "/events?of=alerts&last_event_id=" + before.id).next("gap")
+}

@@ -1,0 +1,247 @@
+package events
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+)
+
+const (
+	// MaxClients and maxSubscriptions, which are symbols, bound a process. MaxSymbols bounds one client.
+	MaxClients, maxSubscriptions, MaxSymbols = 10_000, 1_000_000, 1000
+	// maxCatchingUp is how many clients read from Redis at once.
+	maxCatchingUp = 4
+	// heartbeat is how often a client gets an ID, whether or not it has events.
+	heartbeat = 5 * time.Second
+)
+
+var (
+	// ErrFull refuses a client.
+	ErrFull   = fmt.Errorf("this server has %d clients or %d subscribed symbols already", MaxClients, maxSubscriptions)
+	errEnded  = errors.New("the group is no longer followed")
+	errBehind = fmt.Errorf("the client is more than %d events behind", maxEvents)
+)
+
+// An ID is a client's place among the candles and the alerts. The zero ID is before all that are retained.
+type ID [Quotes]shard.Cursor
+
+// ParseID reads what String returns.
+func ParseID(text string) (id ID, err error) {
+	candles, alerts, ok := strings.Cut(text, ".")
+	if !ok || errors.Join(id[Candles].UnmarshalText([]byte(candles)), id[Alerts].UnmarshalText([]byte(alerts))) != nil {
+		return id, errors.New("it is not an ID that an event had")
+	}
+	return id, nil
+}
+
+func (id *ID) String() string { return id[Candles].String() + "." + id[Alerts].String() }
+
+// A Request is what a client asks for.
+type Request struct {
+	Of [kinds]bool
+	// Symbols is empty for all. Owner, if set, chooses among the alerts.
+	Symbols map[string]bool
+	Owner   string
+	// After is where it resumes, or nil for now.
+	After *ID
+}
+
+func (r *Request) wants(e *event) bool {
+	return (len(r.Symbols) == 0 || r.Symbols[e.symbol]) && (e.kind != Alerts || r.Owner == "" || r.Owner == e.owner)
+}
+
+// A Client is a subscription. One that is slow gets only the latest quote of each symbol, and holds up no other.
+type Client struct {
+	Request
+	hub *Hub
+	// at is past every event that it has had.
+	at    ID
+	ready chan struct{}
+	// missed has the journals as they were at its start.
+	missed [Quotes]journal
+
+	// The hub's mutex guards these.
+	events []*event
+	quotes map[string]*Quote
+	woken  bool
+}
+
+// Subscribe returns a client, which must be closed.
+func (h *Hub) Subscribe(r Request) (*Client, error) {
+	c := &Client{Request: r, hub: h, ready: make(chan struct{}, 1), quotes: map[string]*Quote{}}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.subscriptions+len(r.Symbols) > maxSubscriptions {
+		return nil, ErrFull
+	}
+	h.subscriptions += len(r.Symbols)
+	for kind, j := range h.journals {
+		c.missed[kind], c.at[kind] = journal{j.output, j.events, j.base.Clone(), j.head.Clone()}, j.head.Clone()
+		if h.audiences[kind].add(c, Kind(kind)); r.After != nil && r.Of[kind] {
+			c.at[kind] = r.After[kind]
+		}
+	}
+	return c, nil
+}
+
+// Close ends the subscription.
+func (c *Client) Close() {
+	h := c.hub
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.subscriptions -= len(c.Symbols)
+	for kind := range kinds {
+		h.audiences[kind].remove(c, kind)
+	}
+}
+
+// Serve writes the client's events until ctx or the hub ends, or the client cannot keep up.
+func (c *Client) Serve(ctx context.Context, w *Writer) error {
+	if w.id(&c.at); c.Of[Quotes] {
+		if err := errors.Join(w.Flush(), c.beginQuotes(ctx)); err != nil {
+			return err
+		}
+		c.writeQuotes(w, c.take(false).quotes)
+	}
+	for kind := range Quotes {
+		if err := c.catchUp(ctx, w, kind); err != nil {
+			return err
+		}
+	}
+	c.missed = [Quotes]journal{}
+	beats := time.NewTicker(heartbeat)
+	defer beats.Stop()
+	for beat := true; ; {
+		if err := c.write(w, beat); err != nil {
+			return err
+		}
+		select {
+		case <-c.ready:
+			beat = false
+		case <-beats.C:
+			if beat = true; c.Of[Quotes] {
+				c.hub.quotes.want()
+			}
+		case <-c.hub.done:
+			return errEnded
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// beginQuotes subscribes to them, and makes the present ones news.
+func (c *Client) beginQuotes(ctx context.Context) error {
+	h, b := c.hub, &c.hub.quotes
+	if err := h.awaitQuotes(ctx); err != nil {
+		return err
+	}
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	present := make(map[string]*Quote, len(c.Symbols))
+	for symbol := range c.Symbols {
+		if q := b.get(symbol); q != nil {
+			present[symbol] = q
+		}
+	}
+	for i := 0; len(c.Symbols) == 0 && i < len(b.quotes); i++ {
+		present[b.quotes[i].Symbol] = b.quotes[i]
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	c.quotes = present
+	h.audiences[Quotes].add(c, Quotes)
+	return nil
+}
+
+// catchUp writes what has happened between the client's place and its start.
+func (c *Client) catchUp(ctx context.Context, w *Writer, kind Kind) error {
+	j, at := &c.missed[kind], &c.at[kind]
+	if j.head.Covers(*at) && at.Covers(j.base) {
+		for i := 0; i < len(j.events) && !at.Covers(j.head) && w.err == nil; i++ {
+			c.writeEvent(w, j.events[i])
+		}
+		return w.err
+	}
+	select {
+	case c.hub.catchingUp <- struct{}{}:
+		defer func() { <-c.hub.catchingUp }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	for {
+		err := shard.ScanFrom(ctx, j.output, at, false, func(r *shard.Record) error {
+			if e, _ := c.hub.eventOf(kind, r); c.wants(e) {
+				w.event(journalKinds[kind].event, &c.at, e.json())
+			}
+			return w.err
+		})
+		if !errors.Is(err, shard.ErrGap) {
+			return err
+		}
+		w.event("gap", &c.at, fmt.Appendf(nil, `{"of":%q,"error":"some %[1]s after the Last-Event-ID are no longer retained"}`, journalKinds[kind].output))
+	}
+}
+
+func (c *Client) writeEvent(w *Writer, e *event) {
+	if at := &c.at[e.kind]; !at.Passed(e.id) {
+		if at.Pass(e.id); c.wants(e) {
+			w.event(journalKinds[e.kind].event, &c.at, e.json())
+		}
+	}
+}
+
+func (c *Client) writeQuotes(w *Writer, quotes []*Quote) {
+	for _, q := range quotes {
+		w.event("quote", nil, q.JSON())
+	}
+}
+
+// news are all that a client wants of what lies before heads.
+type news struct {
+	quotes []*Quote
+	events []*event
+	heads  ID
+}
+
+// take empties the client's quotes, and if asked its events too.
+func (c *Client) take(events bool) (n news) {
+	c.hub.mu.Lock()
+	defer c.hub.mu.Unlock()
+	n.quotes = make([]*Quote, 0, len(c.quotes))
+	for _, q := range c.quotes {
+		n.quotes = append(n.quotes, q)
+	}
+	if clear(c.quotes); events {
+		n.events, c.events = c.events, nil
+		for kind := range Quotes {
+			if head := c.hub.journals[kind].head; !c.at[kind].Covers(head) {
+				n.heads[kind] = head.Clone()
+			}
+		}
+	}
+	return n
+}
+
+func (c *Client) write(w *Writer, beat bool) error {
+	n := c.take(true)
+	if len(n.events) > maxEvents {
+		return errBehind
+	}
+	for _, e := range n.events {
+		c.writeEvent(w, e)
+	}
+	for kind, head := range n.heads {
+		if head.Covers(c.at[kind]) {
+			c.at[kind] = head
+		}
+	}
+	if c.writeQuotes(w, n.quotes); beat {
+		w.id(&c.at)
+	}
+	return w.Flush()
+}

@@ -1,0 +1,113 @@
+package events
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+// maxEvents is how many a journal keeps, and how many a client may be behind.
+const maxEvents = 250_000
+
+// journalKinds say where a kind's events come from, and how far back a new journal reads.
+var journalKinds = [Quotes]struct {
+	output, event string
+	since         time.Duration
+}{Candles: {live.CandlesOutput, "candle", time.Minute}, Alerts: {live.AlertsOutput, "alert", time.Hour}}
+
+// An event is a closed candle or a fired alert.
+type event struct {
+	kind          Kind
+	id            shard.ID
+	symbol, owner string
+	// json is nil for a record that cannot be read.
+	json func() []byte
+}
+
+// A journal has the latest events of one kind, so that a client that resumes seldom needs Redis.
+type journal struct {
+	output *shard.Topic
+	// events lie between the cursors base and head. They are only added to, so a copy of the slice can be read without a lock.
+	events     []*event
+	base, head shard.Cursor
+}
+
+// eventOf puts off what it can, since most candles are for nobody.
+func (h *Hub) eventOf(kind Kind, r *shard.Record) (e *event, alert *ticker.Alert) {
+	e = &event{kind: kind, id: r.ID(), symbol: r.Key()}
+	if kind == Alerts {
+		a, err := live.ViewAlert(r)
+		if e.owner, e.json = a.Owner, sync.OnceValue(func() []byte { return encode(h.log, a, err) }); err != nil {
+			return e, nil
+		}
+		return e, &a
+	}
+	value := bytes.Clone(r.Value())
+	e.json = sync.OnceValue(func() []byte {
+		c := ticker.Candle{Symbol: e.symbol}
+		err := c.DecodeValue(value)
+		return encode(h.log, c, err)
+	})
+	return e, nil
+}
+
+func encode[T ticker.Alert | ticker.Candle | *ticker.Quote](log *zap.Logger, v T, decodeErr error) []byte {
+	text, err := json.Marshal(v)
+	if err = errors.Join(decodeErr, err); err != nil {
+		log.Warn("cannot read one of the group's results", zap.Error(err))
+		return nil
+	}
+	return text
+}
+
+func (h *Hub) openJournal(ctx context.Context, kind Kind) (err error) {
+	j := &h.journals[kind]
+	if j.output, err = h.topic.Output(ctx, h.group, journalKinds[kind].output); err != nil {
+		return err
+	}
+	if j.base, err = shard.CursorAt(ctx, j.output, time.Now().Add(-journalKinds[kind].since)); err != nil {
+		return err
+	}
+	j.head = j.base.Clone()
+	return h.readJournal(ctx, kind, false)
+}
+
+func (h *Hub) readJournal(ctx context.Context, kind Kind, follow bool) error {
+	j := &h.journals[kind]
+	at := j.head.Clone() // which only this function moves
+	return shard.ScanFrom(ctx, j.output, &at, follow, func(r *shard.Record) error {
+		e, alert := h.eventOf(kind, r)
+		if alert != nil {
+			h.Latest.add(*alert)
+		}
+		h.add(e)
+		return nil
+	})
+}
+
+func (h *Hub) add(e *event) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	j := &h.journals[e.kind]
+	j.head.Pass(e.id)
+	if j.events = append(j.events, e); len(j.events) > maxEvents {
+		j.base.Pass(j.events[0].id)
+		j.events = j.events[1:]
+	}
+	for c := range h.audiences[e.kind].of(e.symbol, e.owner) {
+		if c.wants(e) && len(c.events) <= maxEvents {
+			c.events = append(c.events, e)
+			h.wake(c)
+			signal(h.news)
+		}
+	}
+}

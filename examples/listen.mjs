@@ -1,0 +1,18 @@
+// Adds each event of a server to a file as a line of JSON, and resumes where it stopped, also after a restart.
+//   node listen.mjs 'http://localhost:8080/events?symbol=BBCA' events.jsonl
+import { appendFileSync, readFileSync } from "node:fs";
+import { EventSource } from "eventsource";
+
+const [url, file] = process.argv.slice(2);
+appendFileSync(file, "");
+// An event is stored in one write with its ID, so the file knows exactly what it has.
+const last = readFileSync(file, "utf8").trimEnd().split("\n").at(-1);
+let id = last ? JSON.parse(last).id : ".";
+
+const events = new EventSource(`${url}&last_event_id=${id}`);
+for (const name of ["quote", "candle", "alert", "gap"]) {
+  events.addEventListener(name, (event) => {
+    id = event.lastEventId || id;
+    appendFileSync(file, JSON.stringify({ name, id, data: JSON.parse(event.data) }) + "\n");
+  });
+}

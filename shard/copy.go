@@ -1,0 +1,50 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/move"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A Stream is the destination of [Copy].
+type Stream struct {
+	// Topic is the one whose plain stream gets the entries.
+	Topic *Topic
+	// MaxLen, if set, is how many entries the stream keeps, read or not.
+	MaxLen int64
+	// Encode returns the names and values of a record's entry, or none to pass the record over.
+	// It may be called concurrently, and more than once for a record.
+	Encode func(*Record) []string
+}
+
+// Copy is [Consume] for an ordered group that adds each record to a Redis stream,
+// exactly once and in order for each key. The options that concern a handler have no effect.
+func Copy(ctx context.Context, topic *Topic, group string, to Stream, opts ...Option) error {
+	m, err := config{}.Member(opts, topic.log.With(zap.String("group", group)))
+	if to.Topic == nil || to.Encode == nil || to.MaxLen < 0 || m.Competing || to.Topic.store.IsOutput || to.Topic.Name() == topic.Name() {
+		err = errors.New("a copy needs an ordered group, another topic's stream, a function to encode, and a MaxLen that is not negative")
+	}
+	if err = errors.Join(err, engine.CheckName("group", group)); err == nil {
+		err = to.Topic.store.CheckPlain(ctx)
+	}
+	if err == nil {
+		m.Stream = &move.Stream{
+			Topic: to.Topic.store, Apart: !topic.server.sameServer(to.Topic.server), MaxLen: to.MaxLen,
+			Encode: func(id wire.ID, r wire.Record, appended time.Time) []string {
+				return to.Encode((*Record)(engine.View(id, r, appended)))
+			},
+		}
+		err = topic.join(ctx, group, m)
+	}
+	if err != nil && !errors.Is(err, context.Canceled) {
+		return fmt.Errorf("copy topic %q as group %q: %w", topic.Name(), group, err)
+	}
+	return nil
+}
