@@ -1,7 +1,6 @@
 package ticker
 
 import (
-	"bytes"
 	"encoding/binary"
 	"time"
 )
@@ -67,23 +66,30 @@ func decodeFired(value []byte) (at time.Time, rule Rule, err error) {
 	return at, rule, r.finish()
 }
 
-// firedRowNames returns the rows that would tell of a firing in a span of time, the latest first.
-func firedRowNames(rule *Rule, now time.Time, within time.Duration) (names []string) {
-	for w := weekOf(now); within > 0 && rule.firesOnce() && w > 0 && w >= weekOf(now.Add(-min(within, KeptFired))); w-- {
-		names = append(names, w.rowName(rule))
+// firedRowNames returns the rows that would tell of a firing within FiredWithin, the latest first.
+func (p *Put) firedRowNames() (names []string) {
+	if p.FiredWithin <= 0 || !p.Rule.firesOnce() {
+		return nil
+	}
+	latest := p.Stored
+	if p.Handled.After(latest) {
+		latest = p.Handled
+	}
+	for w := weekOf(latest); w > 0 && w >= weekOf(p.Stored.Add(-min(p.FiredWithin, KeptFired))); w-- {
+		names = append(names, w.rowName(&p.Rule))
 	}
 	return names
 }
 
-// hasFired reports whether this very rule has fired within some time. The days on which two end are not compared.
-func hasFired(rule Rule, now time.Time, within time.Duration, rows Rows) (bool, error) {
-	for _, name := range firedRowNames(&rule, now, within) {
+// hasFired reports whether this very rule has fired within FiredWithin. The days on which two end are not compared.
+func (p *Put) hasFired(rows Rows) (bool, error) {
+	for _, name := range p.firedRowNames() {
 		if value, found := rows.Row(name); found {
 			at, fired, err := decodeFired(value)
-			if rule.Expires == EndOfDay && fired.Expires != 0 {
-				rule.Expires = fired.Expires
+			if p.Rule.Expires == EndOfDay && fired.Expires != 0 {
+				fired.Expires = EndOfDay
 			}
-			return now.Sub(at) <= within && bytes.Equal(rule.AppendValue(nil), fired.AppendValue(nil)), err
+			return err == nil && p.Stored.Sub(at) <= p.FiredWithin && p.Rule.same(fired), err
 		}
 	}
 	return false, nil

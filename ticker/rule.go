@@ -65,6 +65,15 @@ type Rule struct {
 // Extended reports whether r has a field that format 1 has no place for.
 func (r *Rule) Extended() bool { return r.Owner != "" || r.Expires != 0 || r.Cooldown != 0 }
 
+// same reports whether two rules of a symbol differ at most in the spaces and escapes of Meta, which a list of rules respells.
+func (r Rule) same(other Rule) bool {
+	if !bytes.Equal(r.Meta, other.Meta) {
+		r.Meta, _ = json.Marshal(r.Meta) // that of a valid rule encodes
+		other.Meta, _ = json.Marshal(other.Meta)
+	}
+	return bytes.Equal(r.AppendValue(nil), other.AppendValue(nil))
+}
+
 func (r *Rule) firesOnce() bool { return r.When == Above || r.When == Below }
 
 // NewRule returns a rule whose level is its price, or for [Moves] its percent.

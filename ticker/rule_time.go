@@ -39,9 +39,9 @@ func (e Expiry) String() string {
 // MarshalText returns what String does.
 func (e Expiry) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 
-// UnmarshalText reads what String returns, with any offset.
+// UnmarshalText reads what String returns, with any offset, and with a space for the T as databases print it.
 func (e *Expiry) UnmarshalText(text []byte) (err error) {
-	switch t, notATime := time.Parse(time.RFC3339, string(text)); {
+	switch t, notATime := time.Parse(time.RFC3339, strings.Replace(string(text), " ", "T", 1)); {
 	case notATime == nil:
 		*e, err = ExpiryAt(t)
 	case len(text) == 0:

@@ -1,7 +1,6 @@
 package ticker
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"iter"
@@ -63,6 +62,9 @@ func (s *State) AddRule(rule Rule, after Seq, rows Rows) error {
 	if err := s.watch.add(&rule, &s.stats); err != nil {
 		return err
 	}
+	if s.watch.load.rules == 1 { // any rows are of a state that was deleted, and would upset the count
+		deleteRuleRows(rows)
+	}
 	value, add := rule.AppendValue(make([]byte, 0, 64)), rows.PutRow
 	if ledger, ok := rows.(Ledger); ok {
 		if add = ledger.AddRow; rule.Owner != "" {
@@ -83,6 +85,8 @@ type Put struct {
 	// After is as for [State.AddRule], and Stored is when the Put was.
 	After  Seq
 	Stored time.Time
+	// Handled is the present, if that is later: a group that is behind files its firings under it.
+	Handled time.Time
 	// New promises that there is no such rule, so that none is looked for.
 	New bool
 	// SkipUnchanged passes the rule over if it is in effect just so, or has fired within FiredWithin.
@@ -95,7 +99,7 @@ func (p *Put) Reads() []string {
 	if p.New {
 		return nil
 	}
-	return append(firedRowNames(&p.Rule, p.Stored, p.FiredWithin), ruleName(p.Rule.ID))
+	return append(p.firedRowNames(), ruleName(p.Rule.ID))
 }
 
 // PutRule carries out a Put. The Market may be nil, unless the rule expires with the day.
@@ -107,9 +111,9 @@ func (s *State) PutRule(p *Put, m *Market, rows Rows) (err error) {
 	if !p.New {
 		old, err = s.rule(rule.Symbol, rule.ID, rows)
 	}
-	skip := p.SkipUnchanged && old != nil && bytes.Equal(old.AppendValue(nil), rule.AppendValue(nil))
+	skip := p.SkipUnchanged && old != nil && old.same(rule)
 	if p.SkipUnchanged && old == nil && err == nil {
-		skip, err = hasFired(p.Rule, p.Stored, p.FiredWithin, rows)
+		skip, err = p.hasFired(rows)
 	}
 	if skip || err != nil {
 		return err
@@ -146,6 +150,8 @@ func (s *State) DeleteRuleOf(owner, symbol, id string, rows Rows) error {
 	rule, err := s.rule(symbol, id, rows)
 	if rule != nil && err == nil && (owner == "" || owner == rule.Owner) {
 		s.watch.remove(rule, rows)
+	} else if ledger, ok := rows.(Ledger); ok && owner != "" { // the index outlives a state that was deleted
+		ledger.DeleteIndex(RulesTerm(owner), id, id+"\x00")
 	}
 	return err
 }
@@ -161,12 +167,16 @@ func (s *State) DeleteRules(symbol string, rows Rows) error {
 			}
 		}
 	}
-	rows.DeleteRows(string(ladderRows), (ladders - 1).end())
-	rows.DeleteRows(string(ruleRows), string(ruleRows+1))
-	rows.DeleteRows(string(expiryRows), string(expiryRows+1))
+	deleteRuleRows(rows)
 	s.watch.load = RuleLoad{}
 	s.watch.restIfEmpty()
 	return nil
+}
+
+func deleteRuleRows(rows Rows) {
+	rows.DeleteRows(string(ladderRows), (ladders - 1).end())
+	rows.DeleteRows(string(ruleRows), string(ruleRows+1))
+	rows.DeleteRows(string(expiryRows), string(expiryRows+1))
 }
 
 func (w *watch) remove(rule *Rule, rows Rows) {

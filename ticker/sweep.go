@@ -35,6 +35,12 @@ func (s *State) Sweep(symbol string, now time.Time, rows Rows) error {
 		if err := rule.DecodeValue(value); err != nil {
 			return err
 		}
+		if w.load.rules == 0 { // the state was deleted, and has left its rows and its timer
+			if err := s.DeleteRules(symbol, rows); err != nil {
+				return err
+			}
+			break
+		}
 		if left--; !rule.Expires.Passed(now) || left < 0 {
 			w.wake(rule.Expires)
 			break

@@ -16,6 +16,7 @@ type desk struct {
 	State
 	market Market
 	now    time.Time
+	lag    time.Duration
 	index  map[[2]string][]byte
 }
 
@@ -28,7 +29,7 @@ func newDesk(t *testing.T) *desk {
 }
 
 func (d *desk) CloseCandle([]byte)                       {}
-func (d *desk) Stamp(a *Alert)                           { a.FiredAt = d.now }
+func (d *desk) Stamp(a *Alert)                           { a.FiredAt = d.now.Add(d.lag) }
 func (d *desk) AddRow(name string, value []byte)         { d.PutRow(name, value) }
 func (d *desk) AddIndex(term, name string, value []byte) { d.index[[2]string{term, name}] = value }
 
@@ -45,7 +46,7 @@ func (d *desk) must(err error) {
 
 func (d *desk) put(text string, firedWithin time.Duration) {
 	d.Helper()
-	p := Put{Stored: d.now, SkipUnchanged: firedWithin > 0, FiredWithin: firedWithin}
+	p := Put{Stored: d.now, Handled: d.now.Add(d.lag), SkipUnchanged: firedWithin > 0, FiredWithin: firedWithin}
 	d.must(p.Rule.UnmarshalJSON([]byte(`{"symbol":"X",` + text + `}`)))
 	d.must(d.PutRule(&p, &d.market, d))
 }
@@ -147,5 +148,50 @@ func TestSweepsLeaveNothingBehind(t *testing.T) {
 	}
 	if load := d.RuleLoad(); sweeps != 3 || len(d.index) > 0 || load != (RuleLoad{}) {
 		t.Errorf("%d sweeps left %d entries and the load %v", sweeps, len(d.index), load)
+	}
+}
+
+func TestARespeltMetaIsNoChange(t *testing.T) {
+	d := newDesk(t)
+	d.put(`"id":"a","when":"above","price":100,"meta":{"note": "<b>"}`, time.Hour)
+	d.trade(0, 100, "a")
+	d.put(`"id":"a","when":"above","price":100,"meta":{"note":"\u003cb\u003e"}`, time.Hour)
+	d.trade(time.Second, 100)
+}
+
+func TestAGroupThatIsBehindKnowsWhatHasFired(t *testing.T) {
+	const rule = `"id":"a","when":"above","price":100`
+	d := newDesk(t)
+	d.now, d.lag = time.UnixMilli(int64(weekOf(d.now).forgotten())).Add(-time.Second), time.Minute
+	d.put(rule, time.Hour)
+	d.trade(0, 100, "a")
+	d.put(rule, time.Hour)
+	d.trade(0, 100)
+}
+
+func TestTheRulesOfADeletedStateDoNotCount(t *testing.T) {
+	const old = `"id":"old","when":"above","price":50,"owner":"ana","expires":"day"`
+	d := newDesk(t)
+	d.put(old, 0)
+	d.State = State{}
+	d.must(d.Sweep("X", d.now.Add(24*time.Hour), d))
+	if load := d.RuleLoad(); load != (RuleLoad{}) || len(d.index) > 0 {
+		t.Errorf("the load is %v, with %d entries", load, len(d.index))
+	}
+
+	d.put(old, 0)
+	d.State = State{}
+	d.put(`"id":"new","when":"above","price":100`, 0)
+	d.must(d.Sweep("X", d.now.Add(24*time.Hour), d))
+	d.trade(0, 100, "new")
+	if d.must(d.DeleteRuleOf("ana", "X", "old", d)); len(d.index) > 0 {
+		t.Error("the owner still has a rule")
+	}
+}
+
+func TestAnExpiryMayHaveASpace(t *testing.T) {
+	var e Expiry
+	if err := e.UnmarshalText([]byte("2027-01-15 16:00:00+07:00")); err != nil || e.String() != "2027-01-15T09:00:00Z" {
+		t.Errorf("got %v, %v", e, err)
 	}
 }

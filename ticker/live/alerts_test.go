@@ -224,6 +224,24 @@ func TestAnEditorRefusesRulesPastTheLimit(t *testing.T) {
 	must(t, editor.Close(t.Context()))
 }
 
+func TestRulesThatAreLoadedAgainLeaveRoomForNewOnes(t *testing.T) {
+	rules := fullOfMeta()
+	topic := newTopic(t, redistest.Addr(t), shard.WithShards(1))
+	put(t, topic, group, rules[0])
+	drain(t, topic, group)
+	background(t, func(ctx context.Context) error { return Evaluate(ctx, topic, group, Config{}) })
+	put(t, topic, group, rules[0])
+	_, err := topic.Await(t.Context(), group, time.Minute) // until the member runs
+	must(t, err)
+	editor := NewEditor(topic, group)
+	editor.rooms["BBCA"] = &room{guessed: true} // as if all had been replaced
+	for i := range rules {
+		must(t, editor.rooms["BBCA"].Add(&rules[i]))
+	}
+	_, err = editor.Put(t.Context(), rules[:2])
+	must(t, errors.Join(err, editor.Close(t.Context())))
+}
+
 func TestBadChangesLeaveNoTrace(t *testing.T) {
 	good, nameless := ruleOf("a", "X", ticker.Above, 1), ruleOf("", "X", ticker.Above, 1)
 	var records []shardtest.Record

@@ -66,7 +66,8 @@ func (e *Editor) needFormat2(action string) error {
 // far as can be told: the error then wraps [ticker.ErrTooManyRules]. If changes
 // that are still under way fill those limits, the group makes a dead letter of it.
 func (e *Editor) Put(ctx context.Context, rules []ticker.Rule) (stored int, err error) {
-	for part := range slices.Chunk(rules, partSize) {
+	for stored < len(rules) {
+		part := rules[stored:min(stored+partSize, len(rules))]
 		if err := e.measureRooms(ctx, part); err != nil {
 			return stored, err
 		}
@@ -74,7 +75,10 @@ func (e *Editor) Put(ctx context.Context, rules []ticker.Rule) (stored int, err 
 			value, err := e.encode(ctx, &part[i], after)
 			return part[i].Symbol, value, err
 		})
-		if stored += n; err != nil {
+		if stored += n; errors.Is(err, ticker.ErrTooManyRules) && e.measureAgain(ctx, part[n].Symbol) {
+			continue
+		}
+		if err != nil {
 			return stored, err
 		}
 	}

@@ -13,6 +13,8 @@ type room struct {
 	ticker.RuleLoad
 	// committed has the rules that were in effect then, by ID.
 	committed map[string]*ticker.Rule
+	// guessed is set once a rule has counted as a new one without a look at those.
+	guessed bool
 }
 
 // measureRooms reads the loads of the symbols that are new to the Editor.
@@ -26,6 +28,21 @@ func (e *Editor) measureRooms(ctx context.Context, rules []ticker.Rule) error {
 	if len(symbols) == 0 {
 		return nil
 	}
+	return e.readLoads(ctx, symbols...)
+}
+
+// measureAgain reports whether it has replaced a guess by the symbol's true load, for which the group must catch up.
+func (e *Editor) measureAgain(ctx context.Context, symbol string) bool {
+	r := e.rooms[symbol]
+	if !r.guessed {
+		return false
+	}
+	r.guessed = false
+	done, err := e.topic.Await(ctx, e.group, patience)
+	return done && err == nil && e.readLoads(ctx, symbol) == nil
+}
+
+func (e *Editor) readLoads(ctx context.Context, symbols ...string) error {
 	err := shard.States(ctx, e.topic, e.group, func(symbol string, state *ticker.State) error {
 		e.rooms[symbol].RuleLoad = state.RuleLoad()
 		return nil
@@ -38,11 +55,11 @@ func (e *Editor) measureRooms(ctx context.Context, rules []ticker.Rule) error {
 
 func (e *Editor) admit(ctx context.Context, rule *ticker.Rule) error {
 	r := e.rooms[rule.Symbol]
-	full := r.Add(rule)
-	if full == nil {
-		return nil
-	}
 	if r.committed == nil {
+		if r.Add(rule) == nil {
+			r.guessed = true
+			return nil
+		}
 		rules, err := committed{e.topic, e.group, rule.Symbol}.rules(ctx, "", ticker.MaxRules)
 		if err != nil && !errors.Is(err, shard.ErrNotFound) {
 			return err
@@ -52,11 +69,13 @@ func (e *Editor) admit(ctx context.Context, rule *ticker.Rule) error {
 			r.committed[rules[i].ID] = &rules[i]
 		}
 	}
-	old := r.committed[rule.ID]
-	if old == nil {
-		return full
+	load := r.RuleLoad
+	if old := r.committed[rule.ID]; old != nil && load.Rules() > 0 { // all may have fired since
+		load.Remove(old)
 	}
-	r.Remove(old)
-	r.committed[rule.ID] = new(*rule)
-	return r.Add(rule)
+	if err := load.Add(rule); err != nil {
+		return err
+	}
+	r.RuleLoad, r.committed[rule.ID] = load, new(*rule)
+	return nil
 }

@@ -50,8 +50,11 @@ func NewWebhook(address, token string, timeout time.Duration) (*Webhook, error) 
 		return nil, errors.New("a token is printable ASCII without spaces")
 	}
 	silence := min(cmp.Or(timeout, maxSilence), maxSilence)
-	// A reply such as "Cannot POST /hooks/KEY" repeats the URL.
-	form := &requestForm{header: http.Header{}, secrets: []string{token, u.EscapedPath(), u.RawQuery}}
+	form := &requestForm{header: http.Header{}}
+	// A reply such as "Cannot POST /hooks/KEY" repeats the URL, as it was sent or decoded.
+	query, _ := url.QueryUnescape(u.RawQuery)
+	password, _ := u.User.Password()
+	form.hide(token, u.EscapedPath(), u.Path, u.RawQuery, query, password)
 	if token != "" {
 		form.header.Set("Authorization", "Bearer "+token)
 	}

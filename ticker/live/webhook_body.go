@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"html"
 	"net/url"
 	"regexp"
 	"slices"
@@ -30,7 +31,7 @@ type templateField struct {
 	spell func(json.RawMessage) string
 }
 
-// parseTemplate takes a text as JSON, as a form or else as plain text, by its content type. Unless names is nil, a field must begin with one of those.
+// parseTemplate takes a text as JSON, as a form, as markup or else as plain text, by its content type. Unless names is nil, a field must begin with one of those.
 func parseTemplate(text, contentType string, names []string) (*template, error) {
 	if len(text) > maxTemplate {
 		return nil, fmt.Errorf("it has %d bytes; the limit is %d", len(text), maxTemplate)
@@ -48,6 +49,8 @@ func parseTemplate(text, contentType string, names []string) (*template, error) 
 			f.spell = func(value json.RawMessage) string { return string(value) }
 		case strings.Contains(contentType, "x-www-form-urlencoded"):
 			f.spell = func(value json.RawMessage) string { return url.QueryEscape(textOf(value)) }
+		case strings.Contains(contentType, "xml"), strings.Contains(contentType, "html"):
+			f.spell = func(value json.RawMessage) string { return html.EscapeString(textOf(value)) }
 		}
 		t.texts, t.fields, end = append(t.texts, text[end:at[0]]), append(t.fields, f), at[1]
 	}

@@ -19,6 +19,7 @@ func TestTextCannotBreakOutOfABody(t *testing.T) {
 		{"", `{"a":"\"{{price}}\\","b":{{price}},"c":"{{meta.chat}}{{owner}}"}`, `{"a":"\"9875\\","b":"9875","c":"42"}`},
 		{"", `{{price}}: {{meta.note}}`, "9875: a&b\n{{id}}"},
 		{"application/x-www-form-urlencoded", `text={{meta.note}}`, "text=a%26b%0A%7B%7Bid%7D%7D"},
+		{"text/xml", `<t>{{meta.note}}</t>`, "<t>a&amp;b\n{{id}}</t>"},
 		{"", `{"to":{{meta.phone}}}`, "the body needs meta.phone, which is missing"},
 		{"", `{"to":{{prise}}}`, `there is no field "prise"`},
 		{"", `{"to":{{price}}{{id}}}`, "it is not JSON"},
@@ -70,5 +71,14 @@ func TestAReplyIsQuotedWithoutSecrets(t *testing.T) {
 	err = hook.Deliver(t.Context(), ticker.Alert{EventID: "e1"})
 	if text := err.Error(); !strings.Contains(text, "400 Bad Request: `no chat at *** for *** xxx") || len(text) > 300 {
 		t.Error(text)
+	}
+}
+
+func TestAReplyMayRepeatPartOfASecret(t *testing.T) {
+	hook, err := NewWebhook("http://me:password@127.0.0.1/hooks/in-path/send?key=in%2Bquery&v=1", "", time.Second)
+	must(t, err)
+	must(t, hook.SetHeader("Authorization", `Token key="in-header"`))
+	if got := hook.form.quote([]byte(`password \/in-path\/send in+query in-header v=1`)); got != ": `*** \\/***\\/send *** *** v=1`" {
+		t.Error(got)
 	}
 }

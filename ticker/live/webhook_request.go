@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -23,8 +24,19 @@ type requestForm struct {
 	header http.Header
 	body   *template
 	key    []byte
-	// secrets are kept out of the replies that errors quote.
+	// secrets are kept out of the replies that errors quote. The longest come first, since they may hold others.
 	secrets []string
+}
+
+// hide adds secrets. A reply may repeat just the key in a path, a query or a header, so each part counts too.
+func (f *requestForm) hide(texts ...string) {
+	const shortest = 6
+	for _, text := range texts {
+		parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("/&=,;:\" \t", r) })
+		f.secrets = slices.Concat(f.secrets, strings.Fields(text), parts)
+	}
+	f.secrets = slices.DeleteFunc(f.secrets, func(s string) bool { return len(s) < shortest })
+	slices.SortFunc(f.secrets, func(a, b string) int { return len(b) - len(a) })
 }
 
 // SetHeader gives every request a header, in place of any of that name. No error shows its value. Like the other
@@ -37,14 +49,15 @@ func (w *Webhook) SetHeader(name, value string) error {
 		return fmt.Errorf("the value of header %s has a line break or a control character", name)
 	}
 	if w.form.header.Set(name, value); !strings.EqualFold(name, "Content-Type") {
-		w.form.secrets = append(w.form.secrets, strings.Fields(value)...)
+		w.form.hide(value)
 	}
 	return nil
 }
 
 // SetBody makes each body from a template, in which {{symbol}} or {{meta.chat_id}} stands for that field. Unless names
 // is nil, fields must begin with those. In JSON a field is escaped inside a string, and is a whole value outside one.
-// In a form it is percent-encoded. Set any Content-Type first: without one, a template that begins with { or [ is JSON, and any other is plain text.
+// In a form it is percent-encoded, and in XML or HTML escaped.
+// Set any Content-Type first: without one, a template that begins with { or [ is JSON, and any other is plain text.
 func (w *Webhook) SetBody(text string, names []string) (err error) {
 	if w.form.header.Get("Content-Type") == "" {
 		kind := "text/plain; charset=utf-8"
@@ -101,12 +114,10 @@ func signature(key []byte, id, timestamp string, body []byte) string {
 
 // quote returns the start of a reply for an error's text, without any secret that it repeats.
 func (f *requestForm) quote(reply []byte) string {
-	const shown, shortest = 200, 6
+	const shown = 200
 	text := string(reply)
 	for _, secret := range f.secrets {
-		if len(secret) >= shortest {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
+		text = strings.ReplaceAll(text, secret, "***")
 	}
 	if text = strings.Join(strings.Fields(text), " "); text == "" {
 		return ""

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
@@ -44,13 +45,28 @@ func symbolOf(r *http.Request) []string {
 
 // checkOwner keeps a client that has failed to fill in its user from reaching everybody's.
 func checkOwner(r *http.Request) error {
-	if query := r.URL.Query(); query.Has("owner") && (query.Get("owner") == "" || len(query["owner"]) > 1) {
+	query, err := url.ParseQuery(r.URL.RawQuery) // URL.Query drops what it cannot read
+	if err != nil {
+		return refuse(http.StatusBadRequest, "the query is not percent-encoded: %w", err)
+	}
+	if query.Has("owner") && (query.Get("owner") == "" || len(query["owner"]) > 1) {
 		return refuse(http.StatusBadRequest, "owner: give one, or leave the parameter out")
 	}
 	return nil
 }
 
+// checkNoOwner is for the routes that would ignore an owner, and so reach another's rule or store one without.
+func checkNoOwner(r *http.Request) error {
+	if r.URL.Query().Has("owner") {
+		return refuse(http.StatusBadRequest, "owner: this route has no such parameter; a rule's owner is a field of the rule")
+	}
+	return checkOwner(r)
+}
+
 func (s *Service) rule(r *http.Request) (any, error) {
+	if err := checkNoOwner(r); err != nil {
+		return nil, err
+	}
 	return live.Rule(r.Context(), s.topic(), s.Group, r.PathValue("symbol"), r.PathValue("id"))
 }
 
@@ -81,6 +97,9 @@ func (s *Service) putRules(w http.ResponseWriter, r *http.Request) {
 		return errors.Join(control.SetReadDeadline(time.Now().Add(loadPatience)), control.SetWriteDeadline(time.Now().Add(2*loadPatience)))
 	}
 	err := s.edit(r, func(e *live.Editor) error {
+		if err := checkNoOwner(r); err != nil {
+			return err
+		}
 		_ = extend() // as it does after each part
 		return e.PutLines(r.Context(), fullReads{http.MaxBytesReader(w, r.Body, maxLoad)}, func(rules []ticker.Rule) error {
 			result.Added += len(rules)
@@ -110,7 +129,7 @@ func (s *Service) putRule(r *http.Request) (any, error) {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "a body has at most %d bytes", maxBody)
 	}
 	var rule ticker.Rule
-	if err := cmp.Or(err, json.Unmarshal(body, &rule)); err != nil {
+	if err := cmp.Or(err, checkNoOwner(r), json.Unmarshal(body, &rule)); err != nil {
 		return nil, refusal{err, http.StatusBadRequest}
 	}
 	symbol, id := r.PathValue("symbol"), r.PathValue("id")
@@ -130,6 +149,9 @@ func (s *Service) putRule(r *http.Request) (any, error) {
 }
 
 func (s *Service) deleteRule(r *http.Request) (any, error) {
+	if err := checkNoOwner(r); err != nil {
+		return nil, err
+	}
 	symbol, id := r.PathValue("symbol"), r.PathValue("id")
 	if len(symbol) > ticker.MaxSymbol || len(id) > ticker.MaxRuleID {
 		return nil, refuse(http.StatusBadRequest, "a symbol has at most %d bytes, and an id %d", ticker.MaxSymbol, ticker.MaxRuleID)
@@ -149,6 +171,11 @@ func (s *Service) deleteRules(r *http.Request) (any, error) {
 	done := &removal{Symbol: r.PathValue("symbol"), Owner: r.URL.Query().Get("owner"), Complete: true}
 	if err := checkOwner(r); err != nil || done.Symbol+done.Owner == "" || len(done.Symbol) > ticker.MaxSymbol {
 		return nil, cmp.Or(err, refuse(http.StatusBadRequest, "name an owner, or a symbol of at most %d bytes", ticker.MaxSymbol))
+	}
+	for name := range r.URL.Query() {
+		if name != "owner" { // a misspelt one would remove everybody's rules
+			return nil, refuse(http.StatusBadRequest, "%.64q is no parameter of a removal; the only one is owner", name)
+		}
 	}
 	return done, s.edit(r, func(e *live.Editor) (err error) {
 		if done.Owner == "" {
