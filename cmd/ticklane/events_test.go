@@ -88,7 +88,7 @@ func TestEventsAreChosenAndResumed(t *testing.T) {
 
 	quotes := r.subscribe(first + "/events?symbol=A&of=quotes")
 	r.want(quotes.next("quote").data, `"symbol":"A".*"last":"11"`)
-	r.run("reshard 3 --yes")
+	r.run("reshard --shards 3")
 	r.xadd("symbol", "A", "price", "8")
 	r.xadd("symbol", "B", "price", "6")
 	r.want(quotes.next("quote").data, `"last":"8"`)
@@ -101,7 +101,7 @@ func TestEventsAreChosenAndResumed(t *testing.T) {
 
 	// What has aged out is named to those who missed it, and to no other.
 	last := resumed.events()[len(resumed.events())-1].id
-	r.run("retain 1ms")
+	r.run("retain --age 1ms")
 	redistest.Eventually(t, "the alerts have aged out", func() bool { return !strings.Contains(r.run("alert fired"), "ana") })
 	_, third := r.listen("serve")
 	behind, current := r.subscribe(third+"/events?of=alerts&last_event_id="+one.id), r.subscribe(third+"/events?of=alerts&owner=ana&last_event_id="+last)

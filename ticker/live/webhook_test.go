@@ -51,7 +51,7 @@ func TestAConflictEnds(t *testing.T) {
 			defer cancel()
 			calls, began := 0, time.Now()
 			n := Notifier{Logger: zap.NewNop(), Sink: func(context.Context, ticker.Alert) error { calls++; return c.answer }}
-			err := n.newDelivery(running).deliver(t.Context(), new(shard.Record), ticker.Alert{}, new(tally))
+			err := delivery{Notifier: n, running: running}.deliver(t.Context(), new(shard.Record), result{content: ticker.Alert{}}, new(tally))
 			if took := time.Since(began); !reflect.DeepEqual(err, c.want) || took != c.took || calls != c.calls {
 				t.Errorf("%s: got %#v after %v and %d calls", name, err, took, calls)
 			}
