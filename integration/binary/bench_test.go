@@ -53,10 +53,7 @@ func measurePause(b *testing.B, signal syscall.Signal) {
 	}
 	r.wantVerified(load)
 	slices.Sort(pauses)
-	b.ReportMetric(0, "ns/op")
-	for unit, rank := range map[string]int{"p50-ms": 50, "p95-ms": 95, "max-ms": 100} {
-		b.ReportMetric(pauses[(len(pauses)*rank+99)/100-1].Seconds()*1000, unit)
-	}
+	reportRanks(b, pauses)
 }
 
 // A commit is numbered under its lease's token. Number 0 only opens the shard.

@@ -7,7 +7,6 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -171,25 +170,14 @@ func TestEntriesOfManyTicksCountOnceThroughKills(t *testing.T) {
 
 func TestTheProducersOfTheDocs(t *testing.T) {
 	t.Parallel()
-	for file, tries := range map[string][][]string{
-		"produce.mjs": {{"node", "-e", "require('ioredis')"}},
-		"produce.py":  {{"python3", "-c", "import redis"}, {"/usr/bin/python3", "-c", "import redis"}},
-	} {
+	for _, file := range []string{"produce.mjs", "produce.py"} {
 		t.Run(file, func(t *testing.T) {
 			t.Parallel()
-			inExamples := func(args ...string) *exec.Cmd {
-				cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-				cmd.Dir = "../../examples"
-				return cmd
-			}
-			found := slices.IndexFunc(tries, func(try []string) bool { return inExamples(try...).Run() == nil })
-			if found < 0 {
-				redistest.Skip(t, strings.Join(tries[0], " "))
-			}
+			producer := example(t, file)
 			r := newRig(t, "--shards 2")
 			r.wantText(r.read("../../docs/competing.md"), r.read("../../examples/"+file))
 			for range 2 { // the second is a repeat
-				cmd := inExamples(tries[found][0], file)
+				cmd := producer()
 				cmd.Env = append(os.Environ(), "TICKLANE_REDIS=redis://"+r.addr)
 				fleet.Start(t, cmd).Wait(0)
 			}

@@ -14,6 +14,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/events"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/overview"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
