@@ -1,0 +1,20 @@
+// What the page reads of the schemas in openapi.yaml. Prices and sizes are decimal strings.
+
+/**
+ * @typedef {{ lag: number, lag_seconds: number, handled: number, pending: number, parked: number,
+ *   dead: number, held: number, rate: number, length: number }} Figures
+ * @typedef {Figures & { shard: number, owner: string, note?: string, hot_keys?: { key: string, share: number }[] }} Shard
+ * @typedef {{ name: string, live: boolean, shards: number, handled: number, pending: number }} Member
+ * @typedef {{ memory: number, max_memory: number }} Server
+ * @typedef {Figures & { mode: string, topic: string, group: string, zone: string, writable: boolean, problems: string[], skew: number,
+ *   reshard?: { from: number, to: number, copied: number }, members: Member[], shards: Shard[], servers: Server[] }} Status
+ * @typedef {{ symbol: string, time: string, last: string, change: string, change_pct: string | null, prev_close: string | null,
+ *   open: string, high: string, low: string, volume: string, vwap: string | null,
+ *   ticks: number, upticks: number, downticks: number, out_of_order: number, late: number }} Quote
+ * @typedef {{ symbol: string, start: string, open: string, high: string, low: string, close: string, volume: string }} Candle
+ * @typedef {{ id: string, symbol: string, when: string, price?: string | null, percent?: string | null, owner?: string }} Rule
+ * @typedef {{ event_id: string, id: string, symbol: string, when: string, level: string, price: string, time: string, fired_at?: string }} Alert
+ * @typedef {{ id: string, symbol?: string, held: boolean, attempts: number, failed: string, reason: string }} DeadLetter
+ */
+
+export {};
