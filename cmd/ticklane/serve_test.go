@@ -45,7 +45,11 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 		r.want(answer, pattern)
 		var value any
 		r.must(json.Unmarshal([]byte(answer), &value))
-		response := spec.Paths[route][strings.ToLower(method)].Responses[fmt.Sprint(status)]
+		responses := spec.Paths[route][strings.ToLower(method)].Responses
+		response, described := responses[fmt.Sprint(status)]
+		if !described && status >= 400 {
+			response = responses["default"]
+		}
 		if response.Ref != "" {
 			response = spec.Components.Responses[path.Base(response.Ref)]
 		}

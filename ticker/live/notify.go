@@ -289,9 +289,11 @@ func Stale(ctx context.Context, topic *shard.Topic, group, output, notifier stri
 }
 
 func about(r *shard.Record, res result) zap.Field {
-	subject := zap.String("key", r.Key())
+	var subject zap.Field
 	if a, ok := res.content.(ticker.Alert); ok {
 		subject = zap.String("symbol", a.Symbol)
+	} else {
+		subject = zap.String("key", r.Key())
 	}
 	return zap.Inline(zap.DictObject(subject, zap.String("event_id", res.eventID)))
 }
