@@ -8,7 +8,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -93,9 +95,12 @@ func (s *Service) Route(mux *http.ServeMux) {
 	}
 	handle("POST /alerts", s.putRules)
 	mux.HandleFunc("GET /events", s.authorized(s.events))
-	for path, file := range map[string]string{
-		"/{$}": "page/index.html", "/page.css": "page/page.css", "/page.js": "page/page.js", "/openapi.yaml": "openapi.yaml",
-	} {
+	static := map[string]string{"/{$}": "page/index.html", "/page.css": "page/page.css", "/page.js": "page/page.js", "/openapi.yaml": "openapi.yaml"}
+	imported, _ := fs.Glob(files, "page/*/*") // only the pattern can be wrong
+	for _, file := range imported {
+		static[strings.TrimPrefix(file, "page")] = file
+	}
+	for path, file := range static {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, files, file) })
 	}
 }

@@ -83,7 +83,7 @@ func parseOrder(text string) (board.Order, error) {
 
 // quotes asks Redis only for symbols that are named.
 func (s *Service) quotes(r *http.Request) (any, error) {
-	q := board.Query{Prefix: r.URL.Query().Get("prefix")}
+	q := board.Query{Prefix: r.URL.Query().Get("prefix"), Contains: r.URL.Query().Get("contains")}
 	if r.URL.Query().Get("busiest") != "" {
 		q.Order = board.ByTicks
 	}

@@ -27,6 +27,7 @@ paths:
         - { name: symbol, in: query, description: Only these, schema: { type: array, items: { type: string } } }
         - { name: busiest, in: query, description: "Only so many, those with the most ticks first", schema: { $ref: "#/components/schemas/Limit" } }
         - { name: prefix, in: query, description: "Only the symbols that begin with this, in any letter case", schema: { type: string } }
+        - { name: contains, in: query, description: "Only the symbols that have this in them, in any letter case", schema: { type: string } }
         - { name: sort, in: query, description: "All but symbol put the highest first. A change or a fall counts in percent", schema: { type: string, enum: [symbol, ticks, volume, change, fall], default: symbol } }
         - { name: limit, in: query, description: All unless given, schema: { $ref: "#/components/schemas/Limit" } }
         - { $ref: "#/components/parameters/Cursor" }
@@ -286,7 +287,7 @@ components:
         halted: { type: string, description: Why reading has stopped until someone mends it }
         waiting: { type: string, description: Why reading has stopped for now }
         stalled: { type: string, description: Why records wait and none is committed }
-        rate: { type: number, description: "Records that arrived a second, over the last five" }
+        rate: { type: number, description: "Records that arrived a second, over the last five. A group's includes plain entries that have yet to reach a shard" }
         length: { type: integer, description: Records that are retained }
     Status:
       allOf: [{ $ref: "#/components/schemas/Figures" }]

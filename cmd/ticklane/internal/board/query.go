@@ -86,9 +86,9 @@ func ParsePlace(text string) (Place, error) {
 // A Query asks for a page of quotes.
 type Query struct {
 	Order Order
-	// Prefix is how a symbol begins, in any letter case.
-	Prefix string
-	After  Place
+	// Prefix is how a symbol begins, and Contains is any part of it, both in any letter case.
+	Prefix, Contains string
+	After            Place
 	// Limit is 0 for all.
 	Limit int
 }
@@ -103,6 +103,8 @@ func (q Query) Select(keys []Keys) (page []int, next Place) {
 	var best []found
 	var worst Place
 	limit, rank, prefix := cmp.Or(q.Limit, len(keys)), q.Order.rank(), strings.ToUpper(q.Prefix)
+	part := strings.ToUpper(q.Contains)
+	matches := func(folded string) bool { return strings.HasPrefix(folded, prefix) && strings.Contains(folded, part) }
 	cut := func() {
 		if slices.SortFunc(best, func(a, b found) int { return a.compare(b.Place) }); len(best) > limit {
 			best, worst = best[:limit], best[limit-1].Place
@@ -111,7 +113,7 @@ func (q Query) Select(keys []Keys) (page []int, next Place) {
 	for i := range keys {
 		k := &keys[i]
 		p := Place{rank(k), k.Symbol}
-		if worst.symbol != "" && (p.rank > worst.rank || p.compare(worst) > 0) || !strings.HasPrefix(k.folded, prefix) || q.After.symbol != "" && p.compare(q.After) <= 0 {
+		if worst.symbol != "" && (p.rank > worst.rank || p.compare(worst) > 0) || !matches(k.folded) || q.After.symbol != "" && p.compare(q.After) <= 0 {
 			continue
 		}
 		if best = append(best, found{p, i}); len(best) > 2*limit+64 {

@@ -17,6 +17,8 @@ const (
 	leastShare         = 0.01
 	// Under leastRecords, an uneven load is mere chance.
 	leastRecords = 100
+	// rateSeconds is the time that the rate of an [admin.Flow] covers.
+	rateSeconds = 5
 )
 
 // A HotKey is an [admin.HotKey].
@@ -38,7 +40,9 @@ func (o *Overview) addTraffic(ctx context.Context, ops *admin.Admin) error {
 	for _, f := range traffic.Shards {
 		total.Rate, total.Length = total.Rate+f.Rate, total.Length+f.Length
 	}
-	o.Flow, o.Router.Flow = newFlow(total), newFlow(traffic.Plain)
+	// A plain entry that waits for the router has arrived too, although no shard counts it yet.
+	unrouted := min(traffic.Plain.Rate, float64(o.Router.Lag)/rateSeconds)
+	o.Flow, o.Router.Flow = newFlow(admin.Flow{Rate: total.Rate + unrouted, Length: total.Length}), newFlow(traffic.Plain)
 	if o.Reshard != nil || len(traffic.Shards) != len(o.Shards) {
 		return nil // what arrives now goes to other shards than the group's
 	}
@@ -48,23 +52,23 @@ func (o *Overview) addTraffic(ctx context.Context, ops *admin.Admin) error {
 	if o.Length < leastRecords {
 		return nil
 	}
-	return o.addHotKeys(ctx, ops)
+	return o.addHotKeys(ctx, ops, total.Rate)
 }
 
-// load is a shard's over the mean: by what arrives or, when that is little, by what is retained.
-func (o *Overview) load(s Shard) float64 {
+// load is a shard's over the mean: by its share of the rate of all shards or, when that is little, by what is retained.
+func (o *Overview) load(s Shard, rate float64) float64 {
 	share := float64(s.Length) / float64(o.Length)
-	if o.Rate >= leastRecords {
-		share = s.Rate / o.Rate
+	if rate >= leastRecords {
+		share = s.Rate / rate
 	}
 	return share * float64(len(o.Shards))
 }
 
-func (o *Overview) addHotKeys(ctx context.Context, ops *admin.Admin) error {
-	busiest := slices.SortedStableFunc(slices.Values(o.Shards), func(a, b Shard) int { return cmp.Compare(o.load(b), o.load(a)) })
-	o.Skew = round(o.load(busiest[0]), 2)
+func (o *Overview) addHotKeys(ctx context.Context, ops *admin.Admin, rate float64) error {
+	busiest := slices.SortedStableFunc(slices.Values(o.Shards), func(a, b Shard) int { return cmp.Compare(o.load(b, rate), o.load(a, rate)) })
+	o.Skew = round(o.load(busiest[0], rate), 2)
 	for _, s := range busiest[:min(hotShards, len(busiest))] {
-		if o.load(s) < hotSkew {
+		if o.load(s, rate) < hotSkew {
 			break
 		}
 		keys, err := ops.HotKeys(ctx, s.Shard)
