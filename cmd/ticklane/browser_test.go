@@ -5,6 +5,7 @@ package main
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"syscall"
@@ -81,11 +82,55 @@ func (b *browser) call(method string, params map[string]any) devtoolsResult {
 	}
 }
 
-// until evaluates JavaScript, in which all(selector) is an array of elements, until that gives true.
+// evaluate returns, as JSON, the value of some JavaScript. In that, all(selector) is an array
+// of elements, and text(selector) is what the first of them shows.
+func (b *browser) evaluate(script string) string {
+	b.Helper()
+	const words = `const all = (selector) => [...document.querySelectorAll(selector)], text = (selector) => all(selector)[0].innerText;`
+	return string(b.call("Runtime.evaluate", map[string]any{"expression": "{" + words + script + "}", "returnByValue": true}).Result.Value)
+}
+
 func (b *browser) until(condition string) {
 	b.Helper()
-	expression := "{ const all = (selector) => [...document.querySelectorAll(selector)]; " + condition + " }"
-	redistest.Eventually(b, condition, func() bool {
-		return string(b.call("Runtime.evaluate", map[string]any{"expression": expression}).Result.Value) == "true"
-	})
+	redistest.Eventually(b, condition, func() bool { return b.evaluate(condition) == "true" })
+}
+
+// shows waits until the text of the first element that a selector finds has a pattern.
+func (b *browser) shows(selector, pattern string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`new RegExp(%q).test(text(%q))`, pattern, selector))
+}
+
+func (b *browser) resize(width, height int) {
+	b.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": width, "height": height, "deviceScaleFactor": 1, "mobile": false})
+}
+
+func (b *browser) visit(url string) { b.call("Page.navigate", map[string]any{"url": url}) }
+
+// write types into the focused field.
+func (b *browser) write(text string) { b.call("Input.insertText", map[string]any{"text": text}) }
+
+// press presses keys, named as in a KeyboardEvent.
+func (b *browser) press(keys ...string) {
+	for _, key := range keys {
+		text := map[string]string{"Enter": "\r"}[key]
+		b.call("Input.dispatchKeyEvent", map[string]any{"type": "keyDown", "key": key, "text": text})
+		b.call("Input.dispatchKeyEvent", map[string]any{"type": "keyUp", "key": key})
+	}
+}
+
+// click waits for an element to be visible, and clicks it.
+func (b *browser) click(selector string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`const [it] = all(%q); it.checkVisibility() && (it.focus(), it.click(), true)`, selector))
+}
+
+// mouse moves the mouse to the middle of an element, and turns its wheel sideways by so many pixels.
+func (b *browser) mouse(selector string, wheel int) {
+	b.Helper()
+	var box struct{ X, Y, Width, Height float64 }
+	b.must(json.Unmarshal([]byte(b.evaluate(fmt.Sprintf(`all(%q)[0].getBoundingClientRect().toJSON()`, selector))), &box))
+	for _, kind := range []string{"mouseWheel", "mouseMoved"} {
+		b.call("Input.dispatchMouseEvent", map[string]any{"type": kind, "x": box.X + box.Width/2, "y": box.Y + box.Height/2, "deltaX": wheel, "deltaY": 0})
+	}
 }

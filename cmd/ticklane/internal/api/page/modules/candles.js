@@ -42,7 +42,7 @@ async function extend(state) {
   }
 }
 
-const load = paced(400, async () => {
+const load = paced(250, async () => {
   const state = held;
   if (!chosen("symbol")) return;
   try {

@@ -22,6 +22,8 @@ let drawn = new Map();
 const starts = new WeakMap();
 /** @type {Time | undefined} */
 let pointed;
+/** @type {Map<number, string>} */
+let levelTexts = new Map();
 let places = 0, ifNone = "";
 
 /** @param {Candle} candle */
@@ -61,8 +63,8 @@ export function drawCandles(candles, none) {
   }));
   [places, ifNone] = [placesOf(candles.flatMap((c) => [c.open, c.high, c.low, c.close])), none];
   const shown = Math.max(0, Math.min(places, mostDigits - (candles.at(-1)?.high.split(".")[0].length ?? 0)));
-  /** @param {number} price */
-  const formatter = (price) => exact(price.toFixed(shown));
+  /** A rule's level may have more places than any price. @param {number} price */
+  const formatter = (price) => exact(levelTexts.get(price) ?? price.toFixed(shown), shown);
   prices.applyOptions({ priceFormat: { type: "custom", minMove: 1 / 10 ** shown, base: 10 ** shown, formatter } });
   prices.setData([...drawn].map(([time, c]) => ({ time, open: Number(c.open), high: Number(c.high), low: Number(c.low), close: Number(c.close) })));
   volumes.setData([...drawn].map(([time, c]) => ({ time, value: Number(c.volume), color: `${Number(c.close) < Number(c.open) ? down : up}38` })));
@@ -75,7 +77,9 @@ export function drawCandles(candles, none) {
  */
 export function drawLevels(levels, pinned) {
   for (const line of [...prices.priceLines()]) prices.removePriceLine(line);
-  for (const { price, title } of levels) prices.createPriceLine({ price: Number(price), title, color: colour("warn"), lineStyle: LineStyle.Dashed });
+  levelTexts = new Map(levels.map(({ price }) => [Number(price), price]));
+  const look = { color: colour("warn"), lineStyle: LineStyle.Dashed, axisLabelColor: colour("raised"), axisLabelTextColor: colour("warn") };
+  for (const { price, title } of levels) prices.createPriceLine({ ...look, price: Number(price), title });
   /** @type {AutoscaleInfoProvider} */
   const autoscaleInfoProvider = (original) => {
     const range = original()?.priceRange;

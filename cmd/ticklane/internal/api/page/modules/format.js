@@ -26,6 +26,13 @@ export function exact(decimal, places = 0) {
   return integer.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction || places ? `.${fraction.padEnd(places, "0")}` : "");
 }
 
+/**
+ * Rounds a decimal that has more than so many places.
+ * @param {string} decimal
+ * @param {number} places
+ */
+export const shorten = (decimal, places) => (placesOf([decimal]) > places ? Number(decimal).toFixed(places) : decimal);
+
 /** A change too small for two places shows its first digit. @param {string} decimal */
 export function percent(decimal) {
   const n = Number(decimal);
@@ -43,7 +50,7 @@ export const condition = (when, level) => `${when} ${exact(level)}${when === "mo
 
 /** @param {number} seconds */
 export function duration(seconds) {
-  if (seconds < 120) return `${seconds < 1 ? seconds.toFixed(2) : whole(seconds)} s`;
+  if (seconds < 120) return seconds < 1 ? `${whole(1000 * seconds)} ms` : `${whole(seconds)} s`;
   return seconds < 7200 ? `${whole(seconds / 60)} min` : `${whole(seconds / 3600)} h`;
 }
 

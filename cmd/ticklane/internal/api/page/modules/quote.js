@@ -1,7 +1,7 @@
 // The whole quote of the chosen symbol.
 
 import { html, part, render } from "./dom.js";
-import { dateTime, direction, exact, percent, placesOf, whole } from "./format.js";
+import { dateTime, direction, exact, percent, placesOf, shorten, whole } from "./format.js";
 
 /** @import { Quote } from "./types.js" */
 
@@ -24,8 +24,8 @@ export function showQuote(symbol, q) {
   /** @param {string | null} decimal */
   const price = (decimal) => (decimal === null ? "–" : exact(decimal, pricePlaces(q)));
   const facts = {
-    "Open": price(q.open), "High": price(q.high), "Low": price(q.low), "Prev. close": price(q.prev_close), "VWAP": price(q.vwap),
-    "Volume": exact(q.volume), "Ticks": whole(q.ticks), "Up / down": `${whole(q.upticks)} / ${whole(q.downticks)}`,
+    "Open": price(q.open), "High": price(q.high), "Low": price(q.low), "Prev. close": price(q.prev_close),
+    "VWAP": price(q.vwap && shorten(q.vwap, pricePlaces(q) + 2)), "Volume": exact(q.volume), "Ticks": whole(q.ticks), "Up / down": `${whole(q.upticks)} / ${whole(q.downticks)}`,
     "Out of order / late": `${whole(q.out_of_order)} / ${whole(q.late)}`,
   };
   render(part("quote"),
