@@ -48,9 +48,9 @@ func TestThePageSaysWhatIsWrong(t *testing.T) {
 	})
 
 	r.run("delete group --yes")
-	page.until(`text("#health") == "No group" && !all("main")[0].checkVisibility()`)
+	page.until(`text("#health") == "No group" && text("main").trim() == ""`)
 	r.start("evaluate --from now")
-	page.until(`text("#health") == "Live" && text("#fired").trim() == "None has fired."`)
+	page.until(`text("#health") == "Live" && text("#fired").trim() == "None has fired." && text("#quote").includes("no quote")`)
 
 	redis.Kill()
 	page.shows("#problems", `^Redis does not answer\.\nThe figures below are \d+ s old, from [^a-z]+$`)

@@ -95,6 +95,13 @@ function onKey(event) {
   event.preventDefault();
 }
 
+/** Forgets the quotes, which are those of an earlier group. */
+export function reloadQuotes() {
+  quotes.clear();
+  subscription.restart();
+  show();
+}
+
 export function followBoard() {
   // The rows keep their places while the keyboard is among them.
   const relist = poll(3000, async () => {

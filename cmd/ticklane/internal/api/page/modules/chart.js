@@ -72,8 +72,9 @@ export function drawCandles(candles, none) {
 }
 
 /**
+ * The axis stretches to a level that is near the candles.
  * @param {{ price: string, title: string }[]} levels
- * @param {string | undefined} pinned a price that the axis must reach
+ * @param {string | undefined} pinned one that it stretches to however far that is
  */
 export function drawLevels(levels, pinned) {
   for (const line of [...prices.priceLines()]) prices.removePriceLine(line);
@@ -83,8 +84,10 @@ export function drawLevels(levels, pinned) {
   /** @type {AutoscaleInfoProvider} */
   const autoscaleInfoProvider = (original) => {
     const range = original()?.priceRange;
-    if (!range || pinned === undefined) return original();
-    return { priceRange: { minValue: Math.min(range.minValue, Number(pinned)), maxValue: Math.max(range.maxValue, Number(pinned)) } };
+    if (!range) return null;
+    const reach = range.maxValue - range.minValue;
+    const near = [...levelTexts].flatMap(([level, text]) => (text === pinned || (level > range.minValue - reach && level < range.maxValue + reach) ? level : []));
+    return { priceRange: { minValue: Math.min(range.minValue, ...near), maxValue: Math.max(range.maxValue, ...near) } };
   };
   prices.applyOptions({ autoscaleInfoProvider });
 }

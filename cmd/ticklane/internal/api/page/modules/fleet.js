@@ -50,7 +50,7 @@ function tile(s, busiest) {
   const figures = shards.length > mostLarge ? [] :
     [html("b", {}, `${s.shard}`), html("small", {}, `${brief(Math.round(s.rate))}/s`), html("small", {}, `lag ${brief(s.lag)}`)];
   return html("div", {
-    "data-shard": s.shard, "data-hue": hueOf(s.owner), "data-load": Math.ceil((loadSteps * s.rate) / (busiest || 1)),
+    "data-shard": s.shard, "data-hue": hueOf(s.owner), "data-load": Math.ceil(loadSteps * (s.rate / (busiest || 1))),
     class: s.lag_seconds > 1 || s.held ? "behind" : "",
   }, ...figures);
 }

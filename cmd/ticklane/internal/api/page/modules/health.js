@@ -58,6 +58,7 @@ function outage() {
 function say(word, colour, sentences) {
   render(part("health"), word);
   part("health").className = colour;
+  part("problems").classList.toggle("grave", colour === "down");
   document.title = `${word} · ticklane`;
   render(part("problems"), ...sentences.map((sentence) => html("li", {}, sentence)));
 }
@@ -65,7 +66,7 @@ function say(word, colour, sentences) {
 function show() {
   const [word, cause] = outage() ?? [];
   document.body.classList.toggle("stale", Boolean(word));
-  document.querySelector("main")?.toggleAttribute("hidden", !latest);
+  document.querySelector("main")?.classList.toggle("empty", !latest);
   if (word && cause) {
     const age = latest ? [`The figures below are ${duration(Math.max(1, (Date.now() - latest.at) / 1000))} old, from ${moment(latest.at)}.`] : [];
     say(word, "down", [cause, ...age]);
