@@ -45,6 +45,10 @@ func (d Decimal) Cmp(e Decimal) int {
 	if d.places == e.places {
 		return cmp.Compare(d.coef, e.coef)
 	}
+	return d.cmpScaled(e)
+}
+
+func (d Decimal) cmpScaled(e Decimal) int {
 	if d.Sign() != e.Sign() {
 		return cmp.Compare(d.Sign(), e.Sign())
 	}

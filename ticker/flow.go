@@ -2,6 +2,7 @@ package ticker
 
 import (
 	"math/big"
+	"math/bits"
 	"slices"
 )
 
@@ -13,12 +14,33 @@ type flow struct {
 
 // add counts a negative size as none.
 func (f *flow) add(t *Tick) {
-	if t.Size.coef > 0 {
-		size := t.Size.Coarse()
-		f.volume.add(size)
-		f.turnover.addProduct(t.Price, size)
+	if t.Size.coef <= 0 {
+		return
 	}
+	// Usually price times size fits in a word, and a table has the factor that gives it 24 places.
+	size, places := uint64(t.Size.coef), t.Price.places|t.Size.places
+	if over, product := bits.Mul64(uint64(t.Price.coef), size); over == 0 && t.Price.coef >= 0 && places <= maxPlaces {
+		hi, lo := bits.Mul64(size, pow10[maxPlaces-t.Size.places])
+		f.volume.addWords(lo, hi, 0, 0)
+		factor := &toTurnover[t.Price.places+t.Size.places]
+		w1, w0 := bits.Mul64(product, factor.lo)
+		w2, mid := bits.Mul64(product, factor.hi)
+		w1, carry := bits.Add64(w1, mid, 0)
+		f.turnover.addWords(w0, w1, w2+carry, 0)
+		return
+	}
+	coarse := t.Size.Coarse()
+	f.volume.add(coarse)
+	f.turnover.addProduct(t.Price, coarse)
 }
+
+// toTurnover has 10^(24-i).
+var toTurnover = func() (powers [2*maxPlaces + 1]struct{ hi, lo uint64 }) {
+	for i := range powers {
+		powers[i].hi, powers[i].lo = bits.Mul64(pow10[maxPlaces-i/2], pow10[maxPlaces-(i+1)/2])
+	}
+	return powers
+}()
 
 // difference returns a - b for sizes, or 0 if that is negative.
 func difference(a, b Decimal) Decimal {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 )
 
 var (
@@ -88,6 +89,16 @@ func (r *reader) uvarint() uint64 {
 	// By hand, because binary.Uvarint would be the largest cost of a tick.
 	var v uint64
 	buf := r.buf
+	if len(buf)-r.pos >= 8 { // a time has six bytes, which are quicker taken together
+		word := binary.LittleEndian.Uint64(buf[r.pos:])
+		if last := bits.TrailingZeros64(^word&0x8080808080808080) &^ 7; last < 64 && word>>last&0x7f != 0 {
+			v = word & (1<<(last+7) - 1)
+			v = v&0x007f007f007f007f | v&0x7f007f007f007f00>>1
+			v = v&0x00003fff00003fff | v&0x3fff00003fff0000>>2
+			r.pos += last/8 + 1
+			return v&0xfffffff | v>>32<<28
+		}
+	}
 	for i, shift := r.pos, uint(0); i < len(buf); i, shift = i+1, shift+7 {
 		c := buf[i]
 		v |= uint64(c&0x7f) << (shift & 63)

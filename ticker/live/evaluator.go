@@ -46,22 +46,10 @@ type effects struct {
 func (e *effects) CloseCandle(value []byte) { e.Emit(CandlesOutput, value) }
 
 func (e *evaluator) handleBatch(ctx context.Context, batch []shard.KeyBatch[ticker.State]) error {
-	to, prefetched, now := &effects{group: e.group}, false, time.Now()
-	for i, k := range batch {
-		ticks := k.State.Ticks()
-		for _, to.Record = range k.Records {
-			if !prefetched && to.Addressed() {
-				prefetchChanges(batch[i:])
-				prefetched = true
-			}
-			if err := e.apply(ctx, to, k.State); err != nil {
-				k.Fail(err)
-				break
-			}
-		}
-		if k.State.Ticks() != ticks {
-			e.pushes.changed(to.Record, k.State, now)
-		}
+	prefetchChanges(batch)
+	to, now := &effects{group: e.group}, time.Now()
+	for _, k := range batch {
+		k.Fail(e.handleKey(ctx, to, k.Records, k.State, now))
 	}
 	return nil
 }
@@ -78,36 +66,39 @@ func prefetchChanges(batch []shard.KeyBatch[ticker.State]) {
 
 // handle is for where each record needs a call of its own.
 func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.State) error {
-	ticks := state.Ticks()
-	err := e.apply(ctx, &effects{r, e.group}, state)
-	if state.Ticks() != ticks {
-		e.pushes.changed(r, state, time.Now())
-	}
-	return err
+	return e.handleKey(ctx, &effects{group: e.group}, []*shard.Record{r}, state, time.Now())
 }
 
-func (e *evaluator) apply(ctx context.Context, r *effects, state *ticker.State) (err error) {
-	m, sweepDue := e.market.Load(), state.SweepDue()
-	if m == nil && (e.topic.Format() > 1 || state.HasMarket() || r.Addressed() && needsMarket(r.Value())) {
-		if m, err = e.upgraded(ctx); err != nil {
+func (e *evaluator) handleKey(ctx context.Context, r *effects, records []*shard.Record, state *ticker.State, now time.Time) (err error) {
+	m, ticks, sweepDue := e.market.Load(), state.Ticks(), state.SweepDue()
+	for _, r.Record = range records {
+		addressed := r.Addressed()
+		if m == nil && (e.topic.Format() > 1 || state.HasMarket() || addressed && needsMarket(r.Value())) {
+			if m, err = e.upgraded(ctx); err != nil {
+				return err
+			}
+		}
+		switch timer, fired := r.Timer(); {
+		case addressed:
+			err = shard.Permanent(applyChange(r, state, m))
+		case !fired:
+			err = e.handleTick(ctx, r, state, m)
+		case timer == sweepTimer:
+			err, sweepDue = state.Sweep(r.Key(), r.Time(), r), 0
+		case timer != closeTimer:
+			QuoteOutput(timer).emit(r.Record, state)
+		case state.HasMarket(): // unless its state was deleted
+			err = m.Close(state, r.Time(), r)
+		}
+		if err != nil {
 			return err
 		}
 	}
-	timer, fired := r.Timer()
-	switch {
-	case r.Addressed():
-		err = shard.Permanent(applyChange(r, state, m))
-	case !fired:
-		err = e.handleTick(ctx, r, state, m)
-	case timer == sweepTimer:
-		err, sweepDue = state.Sweep(r.Key(), r.Time(), r), 0
-	case timer != closeTimer:
-		QuoteOutput(timer).emit(r.Record, state)
-	case state.HasMarket(): // unless its state was deleted
-		err = m.Close(state, r.Time(), r)
-	}
-	if err == nil && m != nil {
+	if m != nil {
 		err = schedule(r, state, m, sweepDue)
+	}
+	if state.Ticks() != ticks {
+		e.pushes.changed(r.Record, state, now)
 	}
 	if state.Ticks() == 0 && *state == (ticker.State{}) {
 		r.DeleteState()

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"time"
 
@@ -122,7 +121,7 @@ func (c *Call) Fail(err error) {
 
 // Emit adds a record with the call's key to an output.
 func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
-	err := errors.Join(CheckName("output", output), wire.Check(c.key, value, ext))
+	err := cmp.Or(CheckName("output", output), wire.Check(c.key, value, ext))
 	if hops := c.ext.Hops(); hops > 0 {
 		ext = ext.WithHops(hops)
 	}

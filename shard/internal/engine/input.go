@@ -229,18 +229,19 @@ func (e *engine[S]) resolve(from Feed, fed uint64, missing *[]*cell[S]) (*feed[S
 	return b, from.Records
 }
 
-// takeFresh gives w the next records whose keys are free, and parks the others. It reports
-// whether it has stopped for a key's parked records that are ready, which could else grow faster than they run.
+// takeFresh gives w the next records whose keys are free, and parks the others. It reports whether it has
+// stopped for parked records that the next batch can take, which could else grow faster than they run.
 func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
-	for !yielded && w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full() {
+	for spare := e.policy.BatchSize / 32; !yielded && w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full(); {
 		call := w.spare()
 		c := e.advance(e.input.loaded[0], call)
 		switch late := c != nil && e.timers.count > 0 && e.afterTimer(c, call); {
 		case c == nil:
 		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
 		case late || !w.mayAdd(c):
-			e.enqueue(e.park(c, call.message(c.key)))
-			yielded = c.ready && e.policy.BatchSize == 1
+			if e.enqueue(e.park(c, call.message(c.key))); c.ready || c.part != nil && c.part.batch == w.Batch {
+				yielded, spare = spare == 0, spare-1
+			}
 		default:
 			w.add(c)
 			w.room--

@@ -43,7 +43,11 @@ func (e *engine[S]) horizon() wire.Micros {
 
 // afterTimer reports whether a fresh record comes after its key's first timer.
 func (e *engine[S]) afterTimer(c *cell[S], call *Call) bool {
-	t, stored := &e.timers, wire.MicrosOf(call.Time())
+	t := &e.timers
+	if len(call.ext) == 0 { // as for most, which so have the time of their frame
+		return e.timerFirst(c, t.frame)
+	}
+	stored := wire.MicrosOf(call.Time())
 	// The router keeps the order of plain entries, whose IDs are times unless their producer chose them.
 	if _, routed := call.ext.Origin(); routed && stored <= t.frame && !e.whole {
 		t.horizon = max(t.horizon, stored)

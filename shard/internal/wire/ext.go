@@ -102,7 +102,22 @@ func (e Ext) Origin() (ID, bool) { return e.id(tagOrigin) }
 // After returns what WithAfter added.
 func (e Ext) After() (ID, bool) { return e.id(tagAfter) }
 
-func (e Ext) id(tag byte) (ID, bool) {
+// id and text are quick for the usual record, which has no extensions.
+func (e Ext) id(tag byte) (id ID, ok bool) {
+	if len(e) > 0 {
+		id, ok = e.findID(tag)
+	}
+	return id, ok
+}
+
+func (e Ext) text(tag byte) string {
+	if len(e) == 0 {
+		return ""
+	}
+	return e.findText(tag)
+}
+
+func (e Ext) findID(tag byte) (ID, bool) {
 	for b := range e.all(tag) {
 		return cutID(b)
 	}
@@ -120,6 +135,9 @@ func cutID(b []byte) (ID, bool) {
 
 // Time returns when the record first reached Redis, given when its frame did.
 func (e Ext) Time(appended time.Time) time.Time {
+	if len(e) == 0 {
+		return appended
+	}
 	if entry, ok := e.id(tagEntry); ok {
 		return TimeOf(entry)
 	}
@@ -132,7 +150,7 @@ func (e Ext) Time(appended time.Time) time.Time {
 // IdempotencyKey returns what WithIdempotencyKey added, or "".
 func (e Ext) IdempotencyKey() string { return e.text(tagIdempotency) }
 
-func (e Ext) text(tag byte) string {
+func (e Ext) findText(tag byte) string {
 	for b := range e.all(tag) {
 		return string(b)
 	}
