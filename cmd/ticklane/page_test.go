@@ -42,9 +42,9 @@ func TestThePageSaysWhatIsWrong(t *testing.T) {
 	page.until(`text("#health") == "Stopped" && text("#members") == "No owner 4 shards"`)
 	r.run("generate --ticks 7617 --symbols 3 --plain")
 	page.shows("#problems", `^No member is running, with 7,617 records waiting\.`)
-	redistest.Eventually(t, "plain entries count as arrived", func() bool {
-		r.xadd("symbol", "Y", "price", "1")
-		return page.evaluate(`text("[data-key^=Arrived] dd") != "0"`) == "true"
+	redistest.Eventually(t, "more arrives than the 501 records in the shards can account for", func() bool {
+		r.run("generate --ticks 500 --symbols 3 --plain")
+		return page.evaluate(`text("[data-key^=Arrived] dd").replaceAll(",", "") > 501 / 5 + 1`) == "true"
 	})
 
 	r.run("delete group --yes")
@@ -54,6 +54,8 @@ func TestThePageSaysWhatIsWrong(t *testing.T) {
 
 	redis.Kill()
 	page.shows("#problems", `^Redis does not answer\.\nThe figures below are \d+ s old, from [^a-z]+$`)
+	r.must(redis.Restart(t.Context())) // and empty
+	page.shows("#health", "No group")
 	r.must(server.Process.Kill())
 	page.shows("#problems", `^The server of this page does not answer\.`)
 }
@@ -81,6 +83,11 @@ func TestThePageShowsAndEditsAMarket(t *testing.T) {
 	_, url := r.listen("serve")
 	page := r.browse(url)
 	page.shows("#health", "Locked")
+	page.click("#unlock")
+	page.write("reader")
+	page.press("Enter")
+	page.addRule("1")
+	page.shows("#rule-outcome", "not this server's write token")
 	page.visit(url + "/#token=writer")
 	page.until(`text("#health") == "Live" && location.hash == "" && all("#quotes a").length == 30`)
 
@@ -120,29 +127,32 @@ func (b *browser) findsBy(part, address string) {
 func (b *browser) keepsASelection() {
 	b.evaluate(`getSelection().selectAllChildren(all("#quote strong")[0])`)
 	b.xadd("symbol", markup, "price", "1650000001")
-	b.shows("#quotes", "1,650,000,001") // by an event, since the table is not asked for while it has the focus
+	b.shows("#quotes", "1,650,000,001") // by an event: the table is not asked for while the keyboard is in it
 	b.until(`String(getSelection()) == "1,649,980,000"`)
 	b.evaluate(`getSelection().empty()`)
 	b.shows("#quote", "1,650,000,001")
 }
 
+func (b *browser) addRule(level string) {
+	b.Helper()
+	b.shows("#quote", "Open")
+	b.click("#level")
+	b.evaluate(`document.activeElement.select()`)
+	b.write(level)
+	b.press("Enter")
+}
+
 func (b *browser) editsRules() {
-	add := func(level string) {
-		b.click("#level")
-		b.evaluate(`document.activeElement.select()`)
-		b.write(level)
-		b.press("Enter")
-	}
 	// A rule's line is all that the chart has in the colour --warn.
 	const drawn = `all("#candles canvas").some((c) => new Uint32Array(c.getContext("2d").getImageData(0, 0, c.width || 1, c.height || 1).data.buffer).includes(0xff54b4ff))`
-	add("high")
+	b.addRule("high")
 	b.shows("#rule-outcome", `^That was refused: .*high`)
-	add("1700000000")
+	b.addRule("1700000000")
 	b.until(`text("#rules").includes("above 1,700,000,000") && ` + drawn)
 	b.click("#rules [data-remove]")
 	b.until(`text("#rules").includes("no alert rules") && !` + drawn)
 
-	add("1660000000")
+	b.addRule("1660000000")
 	b.shows("#rule-outcome", "The rule is stored")
 	b.xadd("symbol", markup, "price", "1660000005")
 	b.shows("#fired", markup+`\s+above 1,660,000,000\s+1,660,000,005`)

@@ -59,7 +59,9 @@ document.addEventListener("click", (event) => {
 for (const name of /** @type {const} */ (["interval", "sort"])) {
   const select = control(name, HTMLSelectElement);
   const show = () => {
-    if (![...select.options].some((option) => option.value === chosen(name))) select.add(new Option(chosen(name)));
+    const offered = [...select.options].some((option) => option.value === chosen(name));
+    if (!offered && name === "interval") select.add(new Option(chosen(name))); // a group may store any, such as 5s
+    else if (!offered) choose(name, defaults[name], "replaceState");
     select.value = chosen(name);
   };
   show();

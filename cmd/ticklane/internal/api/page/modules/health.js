@@ -45,7 +45,7 @@ function outage() {
   const { status, message } = refusal;
   if (status === 0) return ["No answer", "The server of this page does not answer."];
   if (status === 401) return ["Locked", "This server needs a token, and has not been given the right one."];
-  if (status === 404) return ["No group", `There is nothing to show: ${message}.`];
+  if (status === 404) return ["No group", "The group is not in Redis: it has yet to start, or it has been deleted or lost."];
   if (status === 503 && !message.includes("in flight")) return ["Redis is away", "Redis does not answer."];
   return ["No answer", `The server refuses to answer: ${message}.`];
 }

@@ -25,8 +25,8 @@ export function showQuote(symbol, q) {
   const price = (decimal) => (decimal === null ? "–" : exact(decimal, pricePlaces(q)));
   const facts = {
     "Open": price(q.open), "High": price(q.high), "Low": price(q.low), "Prev. close": price(q.prev_close),
-    "VWAP": price(q.vwap && shorten(q.vwap, pricePlaces(q) + 2)), "Volume": exact(q.volume), "Ticks": whole(q.ticks), "Up / down": `${whole(q.upticks)} / ${whole(q.downticks)}`,
-    "Out of order / late": `${whole(q.out_of_order)} / ${whole(q.late)}`,
+    "VWAP": price(q.vwap && shorten(q.vwap, pricePlaces(q) + 2)), "Volume": exact(q.volume),
+    "Ticks": whole(q.ticks), "Upticks": whole(q.upticks), "Downticks": whole(q.downticks), "Out of order": whole(q.out_of_order), "Late": whole(q.late),
   };
   render(part("quote"),
     html("div", { class: "headline" }, name, html("strong", {}, price(q.last)),

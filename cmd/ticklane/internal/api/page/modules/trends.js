@@ -28,7 +28,7 @@ function trend(id) {
 }
 
 /** @type {AutoscaleInfoProvider} */
-const fromZero = (original) => ({ priceRange: { minValue: 0, maxValue: Math.max(4, original()?.priceRange?.maxValue ?? 0) } });
+const fromZero = (original) => ({ priceRange: { minValue: 0, maxValue: Math.max(10, original()?.priceRange?.maxValue ?? 0) } });
 
 /**
  * @param {IChartApi} chart
