@@ -47,6 +47,11 @@ func (r *rig) browse(url string) *browser {
 	b := &browser{rig: r, requests: requests, replies: replies, reader: bufio.NewReader(replies)}
 	page := b.call("Target.createTarget", map[string]any{"url": url})
 	b.session = b.call("Target.attachToTarget", map[string]any{"targetId": page.TargetID, "flatten": true}).SessionID
+	r.Cleanup(func() {
+		if r.Failed() {
+			r.Log("the page shows", b.evaluate(`text("body")`))
+		}
+	})
 	return b
 }
 

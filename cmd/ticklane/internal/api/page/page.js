@@ -2,7 +2,7 @@
 
 import { followAlerts } from "./modules/alerts.js";
 import { get, Refusal } from "./modules/api.js";
-import { followBoard, reloadQuotes } from "./modules/board.js";
+import { followBoard } from "./modules/board.js";
 import { reloadCandles } from "./modules/candles.js";
 import { followDead } from "./modules/dead.js";
 import { showFigures } from "./modules/figures.js";
@@ -30,10 +30,7 @@ function show(status) {
     following = true;
     for (const follow of [followBoard, followRules, followAlerts, followDead]) follow();
   }
-  if (!previous || status.zone !== previous.zone || status.handled < previous.handled) {
-    reloadQuotes();
-    reloadCandles();
-  }
+  if (!previous || status.zone !== previous.zone || status.handled < previous.handled) reloadCandles();
   previous = status;
 }
 

@@ -95,10 +95,14 @@ function onKey(event) {
   event.preventDefault();
 }
 
-/** Forgets the quotes, which are those of an earlier group. */
-export function reloadQuotes() {
-  quotes.clear();
-  subscription.restart();
+/** No event says that a quote is gone, as it is when its group has been deleted. */
+async function checkChosen() {
+  const symbol = chosen("symbol"), known = quotes.get(symbol);
+  if (!known) return;
+  /** @type {Quote[]} */
+  const stored = await get("quotes", { symbol });
+  if (stored.length || quotes.get(symbol) !== known) return;
+  quotes.delete(symbol);
   show();
 }
 
@@ -107,6 +111,7 @@ export function followBoard() {
   const relist = poll(3000, async () => {
     if (!table.querySelector(":focus-visible")) await list();
   });
+  poll(3000, checkChosen);
   search.addEventListener("input", relist);
   document.addEventListener("keydown", onKey);
   onChoice("sort", relist);

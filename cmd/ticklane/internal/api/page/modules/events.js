@@ -28,7 +28,7 @@ export class Subscription {
   /** @param {Handlers} handlers */
   constructor(handlers) {
     this.#handlers = handlers;
-    document.addEventListener("visibilitychange", () => this.restart());
+    document.addEventListener("visibilitychange", () => this.#restart());
   }
 
   /**
@@ -39,11 +39,10 @@ export class Subscription {
     const query = String(new URLSearchParams([["of", of], ...[...new Set(symbols)].sort().map((symbol) => ["symbol", symbol])]));
     if (query === this.#query) return;
     this.#query = query;
-    this.restart();
+    this.#restart();
   }
 
-  /** A new stream begins with the present quotes. */
-  async restart() {
+  async #restart() {
     this.#stop.abort();
     broken.delete(this);
     const { signal } = (this.#stop = new AbortController());
