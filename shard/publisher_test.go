@@ -197,6 +197,27 @@ func TestAppendWhoseReplyIsLostIsStoredOnce(t *testing.T) {
 	})
 }
 
+func TestManyAppendsOfOneRoundWhoseRepliesAreLostAreStoredOnce(t *testing.T) {
+	bothForms(t, func(t *testing.T, form ...shard.PublisherOption) {
+		const records = 30
+		f := realFixture(t, 1)
+		far, link := f.overLink()
+		pub, ballast := far.topic.NewPublisher(form...), shard.WithHeader("ballast", strings.Repeat("x", 30<<10))
+		f.must(pub.Publish(t.Context(), "k", []byte("1")))
+		f.must(f.admin().PausePublishers(t.Context(), true))
+		for n := 2; n <= records; n++ {
+			f.must(pub.Enqueue(t.Context(), "k", []byte(strconv.Itoa(n)), ballast))
+		}
+		held, deliver := link.HoldRequest(":marks")
+		<-held
+		f.must(f.admin().PausePublishers(t.Context(), false))
+		<-deliver()
+		f.must(pub.Close(t.Context()))
+		f.drain(count)
+		f.wantClean(1, records)
+	})
+}
+
 func TestAnotherNumberOfShardsIsRefused(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 4)

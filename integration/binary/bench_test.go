@@ -92,3 +92,15 @@ func BenchmarkIdleFleet(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*(cpu()-before)/b.Elapsed().Seconds(), "%core")
 }
+
+// BenchmarkReplayFarAway publishes a file as plain entries, with Redis 50 ms away.
+func BenchmarkReplayFarAway(b *testing.B) {
+	const ticks = 1_000_000
+	r := newRig(b, "")
+	link, file := redistest.NewLink(b, r.addr), r.tickFile(ticks, "")
+	link.Delay(50 * time.Millisecond)
+	for turn := 0; b.Loop(); turn++ {
+		r.run("replay --plain --redis redis://"+link.Addr, "--topic", fmt.Sprint("far-", turn), file)
+	}
+	b.ReportMetric(float64(b.N*ticks)/b.Elapsed().Seconds(), "ticks/s")
+}

@@ -1,6 +1,7 @@
 package produce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,8 +15,12 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// maxEntries bounds how long one append to the plain stream holds Redis up.
-const maxEntries = 1000
+const (
+	// maxEntries bounds how long one append to the plain stream holds Redis up.
+	maxEntries = 1000
+	// A queue sends batches in one round until they have maxInFlight bytes.
+	maxInFlight = 16 * wire.FrameSize
+)
 
 // A batch is the records of one append. Once sent it never changes.
 type batch struct {
@@ -52,13 +57,13 @@ func (b *batch) recycle() {
 type state int
 
 const (
-	ready      state = iota // sends its first batch, if it has one
-	backingOff              // sends that again after a pause
+	ready      state = iota // sends its first batches, if it has any
+	backingOff              // sends those again after a pause
 	sealed                  // waits for the sender to move to the next generation
 )
 
 // A queue is the state machine that appends to one shard, or to the plain
-// stream, a batch at a time. Its sender's mutex guards it.
+// stream. Its sender's mutex guards it.
 type queue struct {
 	sender *Sender
 	shard  int
@@ -133,28 +138,61 @@ func (q *queue) Next(r *round.Round) time.Time {
 		}
 		return q.backoff.Until
 	default:
-		q.send(r, q.batches[0])
+		q.send(r)
 	}
 	return time.Time{}
 }
 
-func (q *queue) send(r *round.Round, b *batch) {
-	s := q.sender
-	b.call = q.target.Append(store.Move{Producer: s.Producer, From: q.stored, To: b.last, Keep: s.Keep, Fence: s.fence, MaxLen: s.MaxLen}, b.seal(), b.entries)
-	r.Send(b.call, func(now time.Time) {
-		switch err := q.target.Outcome(b.call); {
-		case err == nil:
-			q.pop(now).recycle()
-			if len(q.batches) > 0 && (q.batches[0].full() || q.holds(s.urgent)) {
-				q.handle.Hurry()
-			}
-		case q.shard != store.Plain && (errors.Is(err, store.ErrSealed) || errors.Is(err, store.ErrLost)):
-			q.state, q.err = sealed, err // a generation that all have left is deleted
-		default:
-			q.fail(err, now)
+// send makes an append for each of the first batches. Each moves the mark on from
+// the one before, so Redis takes them only in order.
+func (q *queue) send(r *round.Round) {
+	s, from := q.sender, q.stored
+	for i, size := 0, 0; ; i++ {
+		b := q.batches[i]
+		b.call = q.target.Append(store.Move{Producer: s.Producer, From: from, To: b.last, Keep: s.Keep, Fence: s.fence, MaxLen: s.MaxLen}, b.seal(), b.entries)
+		if from, size = b.last, size+b.size; size >= maxInFlight || i+1 == len(q.batches) {
+			r.Send(b.call, func(now time.Time) { q.receive(i+1, now) })
+			return
 		}
-		s.announce()
-	})
+		r.Send(b.call, func(time.Time) {})
+	}
+}
+
+// receive enters the outcomes of so many batches.
+func (q *queue) receive(sent int, now time.Time) {
+	s := q.sender
+	defer s.announce()
+	stored, err := q.outcome(sent)
+	for range stored {
+		q.pop(now).recycle()
+	}
+	switch {
+	case err == nil:
+		if len(q.batches) > 0 && (q.batches[0].full() || q.holds(s.urgent)) {
+			q.handle.Hurry()
+		}
+	case q.shard != store.Plain && (errors.Is(err, store.ErrSealed) || errors.Is(err, store.ErrLost)):
+		q.state, q.err = sealed, err // a generation that all have left is deleted
+	default:
+		q.fail(err, now)
+	}
+}
+
+// outcome returns how many batches are stored, and why the next is not. An append finds the mark
+// elsewhere when an earlier one has failed, or on a repeat when a later one has not. So that counts only if all do.
+func (q *queue) outcome(sent int) (stored int, err error) {
+	for i, b := range q.batches[:sent] {
+		outcome := q.target.Outcome(b.call)
+		if outcome == nil {
+			stored, err = i+1, nil
+		} else if _, moved := errors.AsType[store.MovedError](outcome); !moved {
+			err = cmp.Or(err, outcome)
+		}
+	}
+	if stored == 0 && err == nil {
+		err = q.target.Outcome(q.batches[0].call)
+	}
+	return stored, err
 }
 
 // pop removes the first batch, which is stored.

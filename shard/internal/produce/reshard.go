@@ -47,11 +47,11 @@ func (s *Sender) findSuccessor(r *round.Round) {
 func (s *Sender) moveTo(next *store.Topic, marks store.Marks, now time.Time) error {
 	var waiting []Record
 	for _, q := range s.queues {
-		switch mark := marks.Of(s.topic.Generation(), q.shard); {
-		case mark == q.stored:
-		case len(q.batches) > 0 && q.batches[0].call != nil && mark == q.batches[0].last:
+		mark := marks.Of(s.topic.Generation(), q.shard)
+		for range 1 + slices.IndexFunc(q.batches, func(b *batch) bool { return b.call != nil && b.last == mark }) {
 			q.pop(now)
-		default:
+		}
+		if mark != q.stored {
 			if err := q.checkMark(mark, now); err != nil {
 				return err
 			}
