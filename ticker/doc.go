@@ -11,4 +11,7 @@
 // The package is pure: it reads no clock and does no I/O. It applies ticks in
 // the order given and counts those that came out of order; delivering them in
 // order, and once, is the caller's job.
+//
+// A file's name begins with its subject: tick, quote, candle or rule. Under those lie
+// decimal, for the numbers, market, for the rules of time, and state, which joins them.
 package ticker

@@ -104,6 +104,13 @@ func (c *tailCommand) run(ctx context.Context, topic existing, keys []string) (e
 			return err
 		}
 	}
+	if c.output == string(live.NotifiedQuotes) && c.follow {
+		stop, err := live.NotifiedQuotes.KeepAsking(ctx, topic.Topic, c.group, time.Second)
+		if err != nil {
+			return err
+		}
+		defer stop()
+	}
 	if c.cursor != nil {
 		columns = slices.Concat(columns, []string{"cursor"})
 	}

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"go.opentelemetry.io/otel/trace"
@@ -113,18 +112,11 @@ func (n Notifier) run(ctx context.Context, topic *shard.Topic, group string, wor
 		return err
 	}
 	if n.Output == string(NotifiedQuotes) {
-		if err := d.askForQuotes(ctx, output); err != nil {
+		stop, err := repeat(ctx, AskEvery, func(ctx context.Context) error { return d.askForQuotes(ctx, output) })
+		if err != nil {
 			return err
 		}
-		asking, stop := context.WithCancel(ctx)
-		var asker sync.WaitGroup
-		defer asker.Wait()
 		defer stop()
-		asker.Go(func() {
-			for sleep(asking, AskEvery) == nil {
-				_ = d.askForQuotes(asking, output) // an outage is for the work to report, and the next time makes up for it
-			}
-		})
 	}
 	return work(ctx, d, output)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -60,6 +61,35 @@ func (o QuoteOutput) Ask(ctx context.Context, topic *shard.Topic, group string, 
 		err = topic.Settings(group).Set(ctx, o.setting(), fmt.Sprintf(askFormat, max(every.Milliseconds(), 1), a.since, now.Add(askLasts).UnixMilli()))
 	}
 	return time.UnixMilli(a.since), err
+}
+
+// KeepAsking repeats [QuoteOutput.Ask] until stop is called.
+func (o QuoteOutput) KeepAsking(ctx context.Context, topic *shard.Topic, group string, every time.Duration) (stop func(), err error) {
+	if topic.Format() == 1 {
+		return nil, fmt.Errorf("ask for quotes: %w", shard.ErrOldFormat)
+	}
+	return repeat(ctx, AskEvery, func(ctx context.Context) error {
+		_, err := o.Ask(ctx, topic, group, every)
+		return err
+	})
+}
+
+// repeat does something now, and if that succeeds at an interval until stop is called. The next time makes up for a failure.
+func repeat(ctx context.Context, every time.Duration, do func(context.Context) error) (stop func(), err error) {
+	if err := do(ctx); err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	var repeater sync.WaitGroup
+	repeater.Go(func() {
+		for sleep(ctx, every) == nil {
+			_ = do(ctx)
+		}
+	})
+	return func() {
+		cancel()
+		repeater.Wait()
+	}, nil
 }
 
 // pushes has, for each of quoteOutputs, the interval that a member was asked for, or 0.
