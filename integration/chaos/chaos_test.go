@@ -20,16 +20,16 @@ import (
 // doing when it is struck is up to the machine.
 var (
 	seed = flag.Uint64("chaos.seed", 1, "the seed of the schedule")
-	long = flag.Bool("chaos.long", false, "go on for at least 500 faults and 50 million ticks")
+	long = flag.Bool("chaos.long", false, "go on for at least -chaos.faults and -chaos.ticks")
+
+	longFaults = flag.Int("chaos.faults", 500, "the faults of a long run")
+	longTicks  = flag.Int("chaos.ticks", 50_000_000, "the ticks of a long run")
 )
 
 const (
 	shards  = 6
 	members = 3
 	lease   = time.Second
-
-	longFaults = 500
-	longTicks  = 50_000_000
 )
 
 func TestMain(m *testing.M) { fleet.Main(m) }
@@ -44,7 +44,7 @@ func TestChaos(t *testing.T) {
 			t.Logf("-chaos.seed %d", *seed)
 			r := &run{T: t, rng: rand.New(rand.NewPCG(*seed, uint64(i))), deployment: layout.start(t)}
 			if *long {
-				r.minFaults, r.minRecords = longFaults/len(layouts)+1, longTicks/len(layouts)+1
+				r.minFaults, r.minRecords = *longFaults/len(layouts)+1, *longTicks/len(layouts)+1
 			}
 			r.rdb = r.connect(r.address)
 			counting := r.relaying

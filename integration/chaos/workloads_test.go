@@ -3,10 +3,11 @@
 package chaos_test
 
 import (
-	"os"
+	"errors"
+	"io"
 	"os/exec"
-	"strconv"
 	"strings"
+	"time"
 
 	"github.com/ticklane/ticklane/integration/internal/audit"
 	"github.com/ticklane/ticklane/integration/internal/fleet"
@@ -16,6 +17,7 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/sim"
+	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
 const keys = 1000
@@ -71,10 +73,10 @@ func (r *run) evaluating() *job {
 		topic: name, group: group,
 		source: func(topic *shard.Topic, opts []shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
 			pub, tick := live.NewPublisher(topic, opts...), new(ticker.Tick)
-			market, err := sim.New(sim.Config{Symbols: keys, Seed: *seed})
-			return pub.Publisher, func(from, to int) error {
+			next := r.market()
+			return pub.Publisher, func(from, to int) (err error) {
 				for i := from; i < to && err == nil; i++ {
-					market.Next(tick)
+					next(tick)
 					err = pub.EnqueueTick(r.Context(), tick)
 				}
 				return err
@@ -87,18 +89,36 @@ func (r *run) evaluating() *job {
 	})
 }
 
-func (r *run) verify(ticks int) {
-	generate := fleet.Ticklane(r, "generate", "--out", "-",
-		"--ticks", strconv.Itoa(ticks), "--symbols", strconv.Itoa(keys), "--seed", strconv.FormatUint(*seed, 10))
-	verify := fleet.Ticklane(r, "verify", "-", "--redis", r.address.URL())
-	from, to, err := os.Pipe()
+// market begins a simulated one, of whose ticks one in a hundred is minutes late.
+func (r *run) market() (next func(*ticker.Tick)) {
+	market, err := sim.New(sim.Config{Symbols: keys, Seed: *seed})
 	r.must(err)
-	generate.Stdout, verify.Stdin = to, from
-	fleet.Start(r, generate)
-	r.must(to.Close())
+	n := int64(0)
+	return func(t *ticker.Tick) {
+		market.Next(t)
+		if n++; n > 1000 && n%100 == 0 {
+			t.Time -= n % 7 * int64(time.Minute)
+		}
+	}
+}
+
+func (r *run) verify(ticks int) {
+	from, to := io.Pipe()
+	defer from.Close()
+	next := r.market()
+	go func() {
+		var err error
+		rows, tick := tickfile.NewWriter(to), new(ticker.Tick)
+		for i := 0; i < ticks && err == nil; i++ {
+			next(tick)
+			err = rows.Write(tick)
+		}
+		to.CloseWithError(errors.Join(err, rows.Flush()))
+	}()
 	// Not a fleet.Process, whose patience a long run's ticks can outlast.
+	verify := fleet.Ticklane(r, "verify", "-", "--redis", r.address.URL())
+	verify.Stdin = from
 	verdict, err := verify.CombinedOutput()
-	r.must(from.Close())
 	if r.Log(strings.TrimSpace(string(verdict))); err != nil {
 		r.Errorf("verify: %v", err)
 	}

@@ -23,11 +23,11 @@ import (
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
-// The snapshot is the DUMP of every key that firstHalf left on Redis 7.0. It
-// stands for users' data, so it is never written again; a new format gets another.
-const snapshot = "testdata/format1.json"
+// A snapshot is the DUMP of every key that a release left on Redis 7.0, halfway through a
+// story. It stands for users' data, so it is never written again; a new format gets another.
+const format1, format2 = "testdata/format1.json", "testdata/format2.json"
 
-var write = flag.Bool("format.write", false, "write the snapshot, unless it exists")
+var write = flag.Bool("format.write", false, "write the newest format's snapshot, unless it exists")
 
 type world struct {
 	*testing.T
@@ -205,7 +205,7 @@ func (w world) secondHalf() {
 	w.want("rules", fmt.Sprint(left), fmt.Sprint(rules()))
 }
 
-func (w world) restore() {
+func (w world) restore(snapshot string) {
 	var dumps map[string][]byte
 	data, err := os.ReadFile(snapshot)
 	w.must(errors.Join(err, json.Unmarshal(data, &dumps)))
@@ -216,13 +216,20 @@ func (w world) restore() {
 
 func TestFormat1CarriesOn(t *testing.T) {
 	w := newWorld(t)
-	w.restore()
+	w.restore(format1)
 	w.secondHalf()
+}
+
+func TestFormat2CarriesOn(t *testing.T) {
+	w := newWorld(t)
+	w.restore(format2)
+	w.secondHalf()
+	w.secondHalfOfFormat2()
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	w := newWorld(t)
-	w.restore()
+	w.restore(format1)
 	w.must(w.rdb.HSet(t.Context(), w.rdb.Keys(t.Context(), "*:orders:meta").Val()[0], "format", 2).Err())
 	if _, err := shard.Open(t.Context(), w.rdb, "orders"); err == nil || !strings.Contains(err.Error(), `format "2"`) {
 		t.Errorf("got %v", err)
@@ -233,16 +240,18 @@ func TestNewerFormatIsRefused(t *testing.T) {
 func TestPresentFormatCarriesOn(t *testing.T) {
 	w := newWorld(t)
 	w.firstHalf()
+	w.firstHalfOfFormat2()
 	if *write {
 		dumps := map[string][]byte{}
 		for _, key := range w.rdb.Keys(t.Context(), "*").Val() {
 			dumps[key] = []byte(w.rdb.Dump(t.Context(), key).Val())
 		}
-		file, err := os.OpenFile(snapshot, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+		file, err := os.OpenFile(format2, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
 		w.must(err)
 		encoder := json.NewEncoder(file)
 		encoder.SetIndent("", " ")
 		w.must(errors.Join(encoder.Encode(dumps), file.Close()))
 	}
 	w.secondHalf()
+	w.secondHalfOfFormat2()
 }

@@ -42,7 +42,7 @@ func TestTheVectorInTheDocsIsWhatIsStored(t *testing.T) {
 
 func TestFormat1GetsOnlyWhatTheReleaseReads(t *testing.T) {
 	w := newWorld(t)
-	w.restore()
+	w.restore(format1)
 	topic, ops := w.open("market")
 	tiny, _ := ticker.ParseDecimal("4e-13")
 	small, _ := ticker.ParseDecimal("1.6e-12")
