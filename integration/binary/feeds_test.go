@@ -175,7 +175,7 @@ func TestTheProducersOfTheDocs(t *testing.T) {
 			t.Parallel()
 			producer := example(t, file)
 			r := newRig(t, "--shards 2")
-			r.wantText(r.read("../../docs/competing.md"), r.read("../../examples/"+file))
+			r.wantText(r.read("../../docs/feeds.md"), r.read("../../examples/"+file))
 			for range 2 { // the second is a repeat
 				cmd := producer()
 				cmd.Env = append(os.Environ(), "TICKLANE_REDIS=redis://"+r.addr)

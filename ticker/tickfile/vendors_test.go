@@ -20,7 +20,7 @@ func vendorFile(t *testing.T, name string) string {
 	return filepath.Join(dir, name)
 }
 
-// The options are those of the table in docs/files.md.
+// The options are those of the table in docs/feeds.md.
 func TestVendorFiles(t *testing.T) {
 	for name, c := range map[string]struct {
 		o       Options
