@@ -114,6 +114,12 @@ func WithCache(bytes int) Option { return func(c *config) { c.CacheBytes = bytes
 
 // Competing makes the group a Redis consumer group on the plain stream, which
 // hands each entry to whoever asks first. A group keeps the mode that it began with.
+//
+// A batch is committed at once, so a call that hangs delays the rest of its batch until it times out.
+// Every delivery of an entry counts as an attempt, also one that was handed back. Entries that XGROUP
+// SETID delivers again are acknowledged without effect. Two processes with one name still commit each
+// effect once, but may both handle a batch. A state that cannot be decoded ends the consumer.
+// A consumer that has left is removed from the Redis group once it has nothing pending.
 func Competing() Option { return func(c *config) { c.member.Competing = true } }
 
 // Adopt lets a competing member join a Redis group that has other programs' consumers.

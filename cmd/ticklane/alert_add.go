@@ -42,7 +42,9 @@ func (a *app) alertAddCommand() *cobra.Command {
 
 With -, each line of stdin is a rule in JSON, as alert list prints it: {id, symbol,
 when, price, percent, meta, owner, expires, cooldown}. A rule replaces its symbol's rule
-of the same ID, so one that has fired is armed again. A symbol can have 200,000.`,
+of the same ID, so one that has fired is armed again. A symbol can have 200,000.
+A bad line, or one over 1 MiB, stops the command once the rules above it are added.
+PERCENT is at most 1,000,000, and moves never fires on a base price of 0.`,
 		Example: `  ticklane alert add BBCA above 10000 --id take-profit
   ticklane alert add BBCA moves 5 --meta '{"user":42}'
   ticklane alert add BBCA crosses 9900 --owner ana --expires day --cooldown 5m

@@ -32,7 +32,11 @@ DIR/date=YYYY-MM-DD/*.csv.zst, by the day in UTC on which it reached Redis. All 
 of the group must share DIR. While the disk is full, the ticks wait in Redis.
 
 replay DIR and verify DIR read the archive in each symbol's order, and DuckDB reads
-the files as they are.`,
+the files as they are. The flags for tick files do not apply to an archive, and a missing
+or damaged file is an error.
+
+Plain entries are read by the topic's mapping, which evaluate --remap changes. A record
+that is no tick becomes a dead letter. A killed writer holds the others up for 3 s.`,
 		Example: `  ticklane archive /data/ticks
   ticklane archive --drain /data/ticks && ticklane verify /data/ticks
   ticklane status --group archive`,

@@ -24,7 +24,11 @@ func (a *app) deadCommand() *cobra.Command {
 			Use:   "dead",
 			Short: "List, retry or drop dead letters",
 			Long: `A dead letter is a record that the group gave up on, or a plain entry that could
-not be read. These commands work on any topic, whatever its records hold.`,
+not be read. These commands work on any topic, whatever its records hold.
+
+The ordered groups of a topic share the letters of unreadable plain entries, so a retry of
+one reaches them all. The bad rows of one entry share its ID. Each shard, the router and
+a competing group keep their latest 64 MiB of letters, and all that hold a key.`,
 		},
 		listCommand(a, &cobra.Command{
 			Use:     "list",

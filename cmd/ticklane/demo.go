@@ -51,7 +51,11 @@ With --serve, the fleet keeps running behind a live page instead, until Ctrl-C.
 
 It uses --redis if that is given, else a private redis-server or valkey-server from
 PATH, else miniredis inside this process. It works in topics of its own, whatever
---topic and --group say, and leaves nothing behind.`,
+--topic and --group say, and leaves nothing behind.
+
+Of FILE it takes the first 100,000 ticks, and 1,000 for the comparison. There each symbol whose
+price moves gets a crosses rule, and an alert is missed or false if one sequential pass disagrees.
+--serve publishes 5,000 ticks a second, and every 20 s kills a member for 6 s.`,
 		Example: `  ticklane demo
   ticklane demo trades.csv
   ticklane demo --serve`,

@@ -50,7 +50,8 @@ are not. A group keeps the --mode, --from, --tz and --session that it began with
 Both modes read what any client adds with
   XADD market-updates * symbol BBCA price 9875
 or, for many ticks, with a field "ticks" that has the text of a CSV or JSON file.
---fields, --where and the flags after them are stored with the topic, and read other shapes.`,
+--fields, --where and the flags after them are stored with the topic, and read other shapes.
+With --remap, --where '' removes the filter.`,
 		Example: `  ticklane evaluate --name pod-1 --tz Asia/Jakarta
   ticklane evaluate --drain
   ticklane evaluate --mode competing --group workers --count 10

@@ -40,6 +40,12 @@ A stream gets each record exactly once, as an entry of text fields. A webhook ge
 at least once, as a POST of JSON with an Idempotency-Key. A 4xx other than 408 and 429
 makes it a dead letter, a 409 only once it has lasted two minutes. After any other failure
 it is tried again without end, and no sooner than Retry-After, while other keys go on.
+The pauses double from 250 ms to 30 s, and from the fifth failure the record is listed as a held
+dead letter. A redirect is not followed. Answer 2xx, and not 409, to a repeat that is done.
+
+The fields in a --body are escaped for JSON, or for the form, XML or HTML that a Content-Type
+header names. A record that lacks one becomes a dead letter. The URL, the token and the
+headers are never logged. Quotes are delivered only while an evaluator is running.
 
 Redis remembers how far each notifier has come, and keeps the records that it has yet
 to deliver. So forget one that is no longer wanted.`,

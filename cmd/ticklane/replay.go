@@ -37,7 +37,12 @@ are merged by time. A folder that archive wrote is read in each symbol's order.
 
 Replaying a file of the same name again publishes only what is missing, whether the
 last replay finished, was interrupted or met a bad row, or the file has grown.
-Stdin and pipes cannot be resumed.`,
+Stdin and pipes cannot be resumed. A file is remembered by its name without the folder,
+several files by the set of their names, and an archive by its folder's name. The replay
+is refused if the ticks published before are no longer the first ones, or --plain differs.
+
+--time-format knows %Y %y %m %d %e %j %b %B %a %A %H %I %M %S %p %z %Z %F %D %T %R, %f for a
+fraction of any length, and %s for seconds since 1970, or with --date since midnight.`,
 		Example: `  ticklane replay trades.csv.gz
   ticklane replay /data/ticks
   ticklane replay --dry-run --each data --fields price=p,size=v,time=T messages.jsonl

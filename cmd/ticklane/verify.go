@@ -27,7 +27,9 @@ func (a *app) verifyCommand() *cobra.Command {
 		Long: `Work out every quote and candle from the files, one tick after another, and compare
 them with the group's. Wrong symbols are listed, and the exit status is then 1.
 
-Give the files and flags that replay was given, once the group has caught up.`,
+Give the files and flags that replay was given, once the group has caught up. The group
+must have handled those ticks and no others. Imported candles are passed over. If a
+symbol's ticks have no times, its time, late count and candles are not compared.`,
 		Example: `  ticklane replay trades.csv && ticklane evaluate --drain && ticklane verify trades.csv
   ticklane generate --seed 7 --out - | ticklane verify -`,
 		Args: takes(1, many),

@@ -4,6 +4,31 @@
 //
 // A value is read exactly or refused with its field and the cause. Where text
 // has two readings, such as the date 01/02/2024, neither is chosen.
+//
+// # Names
+//
+// Letter case, punctuation and a note in brackets do not count in a column's name. The usual ones are:
+//
+//	symbol      symbol, sym, ticker, ric, instrument, code, stock, stock_code, pair, product_id
+//	price       price, px, last, last_price, last_px, trade_price, execution_price
+//	size        size, qty, quantity, volume, vol, amount, shares, last_size, last_qty, trade_size, trade_volume, executed_quantity
+//	time        time, timestamp, ts, datetime, trade_time, transact_time, ts_event
+//	            date or trade_date, alone or joined to a time of day
+//	prev_close  prev_close, previous_close
+//
+// Less usual names, such as sz, ltp and inst_id, count only where none of those is there.
+// A row that lacks a field which --fields names is bad, unless that is prev_close.
+// A running total that falls trades nothing.
+//
+// # Conditions
+//
+// A condition sees a value before any scale, and \, in it is a comma. Numbers compare as numbers,
+// but for = a code such as 007 or 1E5 is text. For < and >, text that is no number makes a bad row.
+//
+// # Times
+//
+// Dates with dots have the day first unless --date-order says otherwise. Years of two digits are 1969
+// to 2068, and epoch times start in 1980. A column such as "Time (ET)" needs --input-tz.
 package mapping
 
 import (

@@ -5,6 +5,17 @@
 // gzipped, zipped or in zstd; in constant memory. The same files and Options give the
 // same ticks in the same order. What has two readings is never guessed: the
 // error names the file, the line and the flag that settles it.
+//
+// In CSV, titles above the header, empty rows and repeats of the header are passed over. After
+// a byte-order mark, a joined export may have other columns. A zip archive must hold one
+// file, and cannot come from stdin. Files without times go before the others.
+//
+// A file runs newest first if, in its first 5,000 ticks, a symbol's time goes back at least twice,
+// and nine times as often as forward. It is then reversed through a temporary file, so a bad row
+// stops it before its first tick. A pipe is judged by what it has sent so far.
+//
+// A header can have 20 lines above it, a row of CSV 1,000 lines, a JSON file 1,024 different keys
+// of 1 KiB each, and zstd a window of 128 MiB.
 package tickfile
 
 import (
