@@ -9,7 +9,16 @@ appendFileSync(file, "");
 const last = readFileSync(file, "utf8").trimEnd().split("\n").at(-1);
 let id = last ? JSON.parse(last).id : ".";
 
-const events = new EventSource(`${url}&last_event_id=${id}`);
+const resumed = new URL(url);
+resumed.searchParams.set("last_event_id", id);
+const events = new EventSource(resumed);
+// It reconnects by itself, unless the server has refused the request.
+events.addEventListener("error", ({ message }) => {
+  if (events.readyState === events.CLOSED) {
+    console.error(message);
+    process.exitCode = 1;
+  }
+});
 for (const name of ["quote", "candle", "alert", "gap"]) {
   events.addEventListener(name, (event) => {
     id = event.lastEventId || id;
