@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
@@ -25,18 +24,18 @@ type content struct {
 }
 
 // resultOf reads a record of an evaluator's output, if it is one.
-func resultOf(output string, r *shard.Record) (c content) {
+func resultOf(output, symbol string, value []byte) (c content) {
 	switch output {
 	case live.CandlesOutput:
-		if candle := (ticker.Candle{Symbol: r.Key()}); candle.DecodeValue(r.Value()) == nil {
+		if candle := (ticker.Candle{Symbol: symbol}); candle.DecodeValue(value) == nil {
 			c.Candle = &candle
 		}
 	case live.AlertsOutput:
-		if alert, err := live.ViewAlert(r); err == nil {
+		if alert := (ticker.Alert{Symbol: symbol}); alert.DecodeValue(value) == nil {
 			c.Alert = &alert
 		}
-	case string(live.NotifiedQuotes):
-		if quote := (ticker.Quote{Symbol: r.Key()}); quote.DecodeValue(r.Value()) == nil {
+	case "quotes", string(live.NotifiedQuotes):
+		if quote := (ticker.Quote{Symbol: symbol}); quote.DecodeValue(value) == nil {
 			c.Quote = &quote
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -86,11 +85,10 @@ func newDeadRecordRow(d admin.DeadLetter) deadRow {
 	return row
 }
 
-func newDeadAlertRow(d admin.DeadLetter) deadRow {
+// newDeadResultRow is for a dead letter of a notifier.
+func newDeadResultRow(output string, d admin.DeadLetter) deadRow {
 	row := newDeadRow(d)
-	if alert := (ticker.Alert{Symbol: cmp.Or(d.Emitter.Key, d.Key)}); alert.DecodeValue(d.Value) == nil {
-		row.Alert = &alert
-	}
+	row.content = resultOf(output, cmp.Or(d.Emitter.Key, d.Key), d.Value)
 	return row
 }
 

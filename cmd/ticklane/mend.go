@@ -18,7 +18,11 @@ import (
 )
 
 // orSymbol makes a subcommand without arguments stand for the symbol that has its name.
-func orSymbol(sub *cobra.Command, asSymbol func(context.Context, existing, []string) error, a *app) *cobra.Command {
+// Some of its flags are only for that, and are hidden.
+func orSymbol(sub *cobra.Command, asSymbol func(context.Context, existing, []string) error, a *app, hidden ...string) *cobra.Command {
+	for _, name := range hidden {
+		sub.Flag(name).Hidden = true
+	}
 	run := sub.RunE
 	sub.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) == 0 {
@@ -61,7 +65,7 @@ To print the symbol that is named reset, give it alone or after --.`,
 		}),
 	}
 	c.addFlags(cmd.Flags())
-	return orSymbol(cmd, c.run, c.app)
+	return orSymbol(cmd, c.run, c.app, "format", "watch", "sort", "prefix", "limit")
 }
 
 type importCommand struct {
@@ -91,7 +95,7 @@ To print the candles of the symbol that is named import, give it alone.`,
 	})
 	c.addFlags(cmd.Flags())
 	i.files.add(cmd.Flags())
-	return orSymbol(cmd, c.run, c.app)
+	return orSymbol(cmd, c.run, c.app, "format", "chart", "since", "until")
 }
 
 func (c *importCommand) run(ctx context.Context, topic existing, paths []string) (err error) {

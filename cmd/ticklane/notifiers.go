@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +20,8 @@ func (c *notifyCommand) operations() []*cobra.Command {
 	const noun = "dead letter"
 	dead := parent(
 		&cobra.Command{Use: "dead", Short: "List, retry or drop the records that --notifier could not deliver"},
-		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters, deadColumns, newDeadAlertRow),
+		listCommand(c.app, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters, deadColumns,
+			func(d admin.DeadLetter) deadRow { return newDeadResultRow(c.of, d) }),
 		c.remedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again", Example: "  ticklane notify dead retry --all"},
 			remedy{apply: c.onNotifier((*admin.Admin).RetryDead), noun: noun, done: "Queued %s for the notifier."}),
 		c.remedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any owner or symbol that they hold go on", Example: "  ticklane notify dead drop 10003-42"},
@@ -157,6 +160,24 @@ func (c *notifyCommand) notifiers(ctx context.Context, topic existing, visit fun
 		var row notifierRow
 		if row, err = c.describe(ctx, topic, names[i]); err == nil {
 			err = visit(row)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return c.noteOthers(ctx, topic)
+}
+
+// noteOthers names the notifiers of the group's other outputs, for which Redis keeps records too.
+func (c *notifyCommand) noteOthers(ctx context.Context, topic existing) error {
+	readers, err := topic.admin.Readers(ctx, c.group)
+	for _, r := range readers {
+		switch output := path.Base(r.Output); {
+		case slices.Contains(outputNames(c.of), output), output == live.OwnersOutput, strings.HasPrefix(output, "@"):
+		case output == string(live.NotifiedQuotes):
+			c.note("There is also %q, with --of quotes.", r.Group)
+		default:
+			c.note("There is also %q, with --of %s.", r.Group, output)
 		}
 	}
 	return err

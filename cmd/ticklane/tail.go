@@ -89,18 +89,29 @@ func (c *tailCommand) scan(ctx context.Context, source *shard.Topic, visit func(
 		}
 	}
 	if err = shard.ScanFrom(ctx, source, c.cursor, c.follow, visit); errors.Is(err, shard.ErrGap) {
-		return fmt.Errorf("%w; to go on without them, give --cursor %v", err, c.cursor)
+		return fmt.Errorf("%w, or it is of another topic or output; to go on without them, give --cursor %v", err, c.cursor)
 	}
 	return err
+}
+
+func (c *tailCommand) openOutput(ctx context.Context, topic existing) (*shard.Topic, error) {
+	evaluates, err := live.IsEvaluator(ctx, topic.Topic, c.group)
+	if known := []string{live.AlertsOutput, live.CandlesOutput, "quotes", "trace"}; evaluates && !slices.Contains(known, c.output) {
+		return nil, usagef("--of: group %q is an evaluator, whose outputs are %v", c.group, known)
+	}
+	if err == nil {
+		c.output, err = resolveOutput(ctx, topic, c.group, c.output)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return topic.Output(ctx, c.group, c.output)
 }
 
 func (c *tailCommand) run(ctx context.Context, topic existing, keys []string) (err error) {
 	source, shown, columns := topic.Topic, 0, recordColumns
 	if c.output != "" {
-		if c.output, err = resolveOutput(ctx, topic, c.group, c.output); err == nil {
-			source, err = topic.Output(ctx, c.group, c.output)
-		}
-		if err != nil {
+		if source, err = c.openOutput(ctx, topic); err != nil {
 			return err
 		}
 	}
@@ -165,7 +176,7 @@ func (c *tailCommand) newRow(r *shard.Record) recordRow {
 	case row.Addressed:
 		row.Rule, row.RemovedRule = live.ViewChange(row.Key, r.Value())
 	case c.output != "":
-		row.content = resultOf(c.output, r)
+		row.content = resultOf(c.output, row.Key, r.Value())
 	default:
 		row.tickFields = readTick(r.Value())
 	}

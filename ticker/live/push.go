@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
@@ -162,8 +164,10 @@ func (d delivery) askForQuotes(ctx context.Context, output *shard.Topic) error {
 	if err := errors.Join(err, pub.Close(ctx)); err != nil {
 		return err
 	}
-	if _, err := d.topic.Await(ctx, d.group, patience); err != nil {
+	if done, err := d.topic.Await(ctx, d.group, patience); err != nil {
 		return err
+	} else if !done {
+		d.Logger.Warn("the group stands still, and its quotes come only once a member runs", zap.String("group", d.group))
 	}
 	return output.Settings(d.Name).Set(ctx, offeredSetting, stamp)
 }

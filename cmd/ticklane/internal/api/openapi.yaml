@@ -203,7 +203,7 @@ security: [{}, { readToken: [] }, { readTokenInQuery: [] }, { token: [] }]
 components:
   securitySchemes:
     readToken: { type: http, scheme: bearer, description: The server's TICKLANE_READ_TOKEN }
-    readTokenInQuery: { type: apiKey, in: query, name: access_token, description: The same for a client that can send no header }
+    readTokenInQuery: { type: apiKey, in: query, name: access_token, description: "The read token, for a client that can send no header" }
     token: { type: http, scheme: bearer, description: The server's TICKLANE_WRITE_TOKEN }
   parameters:
     Symbol:
