@@ -13,6 +13,7 @@ import (
 // call is undone, and the shard backs off and tries again without end, so nothing
 // becomes a dead letter. A time-out counts as such an error. After a panic or a [Permanent]
 // error the records are tried in smaller batches, until the one that causes it fails alone.
+// After any failure the next call has one record, and twice as many after each success.
 type BatchHandler[S any] func(ctx context.Context, batch []KeyBatch[S]) error
 
 // A KeyBatch is one key's part of a batch.

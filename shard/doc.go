@@ -15,6 +15,9 @@
 // that idempotent. What Redis itself loses, by a failover or a flush, is
 // reported where a trace remains, and cannot be brought back.
 //
+// A commit that an ACL or a key of the wrong type would stop writes nothing, and waits
+// until that is mended. Should one fail midway all the same, its shard halts.
+//
 // With [Competing], the same handler runs in an ordinary Redis consumer group.
 // Effects are still committed once, but a key's records have no order.
 package shard

@@ -29,6 +29,8 @@ import (
 //	// UpgradeState reads what an earlier version stored. A state of any
 //	// other version halts its shard.
 //	UpgradeState(version uint, data []byte) error
+//
+// States are encoded on the member's loop, so a slow MarshalBinary delays its other commits.
 type Handler[S any] func(ctx context.Context, r *Record, state *S) error
 
 func (h Handler[S]) internal() engine.Handler[S] {
@@ -142,6 +144,11 @@ func (r *Record) Competing() bool { return r.call().Competing() }
 // A name has 1 to 256 bytes. A key can have 1,000 timers, with 1 MiB of names and
 // values. One that a timer sets comes at least a millisecond after that. A competing member that sets
 // one ends with an error.
+//
+// The time must lie in the years 1970 to 2200. A timer does not count as handled. If a key gets
+// both frames and plain entries, a frame from after the timer's time can come before it. Records
+// that wait for a timer's turn count as parked, and past [WithParkedBudget] the timer fires at
+// once, which may be before an older plain entry that was routed late.
 func (r *Record) SetTimer(name string, at time.Time, value []byte) {
 	r.call().SetTimer(name, at, value)
 }

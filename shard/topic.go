@@ -70,7 +70,8 @@ func WithLogger(log *zap.Logger) TopicOption { return func(c *topicConfig) { c.l
 // Open returns the topic of this name, and creates it if need be. The client
 // stays the caller's, and must outlive the topic's use. Members connect anew with
 // its settings. All else uses it as it is, or on a Cluster its clients of the
-// masters, so it should not read from a client-side cache.
+// masters, so it should not read from a client-side cache, and hooks are added with OnNewNode.
+// The name of a topic, a group or an output has at most 256 bytes.
 func Open(ctx context.Context, rdb redis.UniversalClient, name string, opts ...TopicOption) (*Topic, error) {
 	var c topicConfig
 	for _, opt := range opts {

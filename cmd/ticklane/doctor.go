@@ -34,7 +34,16 @@ a Cluster is used as one, the limits that a managed server puts on commands, the
 rights, how the plain stream's latest 100 entries parse, and whether it is trimmed. Each check is ok, bad, a warning
 or unknown, and any that is bad makes the exit status 1.
 
-It changes nothing, and the topic need not exist yet.`,
+It changes nothing, and the topic need not exist yet.
+
+It ends with the ACL rules that a user needs. For notify --stream NAME, add ~NAME.
+CONFIG is not needed, and INFO only to report on the server. Without Pub/Sub, a dead
+member's shards move only when its leases end, and a Cluster's shards are polled.
+
+ElastiCache Serverless is reported to allow only 3,999 arguments in a request, which a
+commit passes on a backlog, and to refuse WAIT, which --wait-replicas needs, and TIME in
+scripts, which leases need. The check of limits tries all three, but has been tested only
+against an imitation. That service is also always a Cluster.`,
 		Example: `  ticklane doctor
   ticklane doctor --fields symbol=data.code,price=data.last --where type=E`,
 		Args: takes(0, 0),

@@ -36,7 +36,13 @@ func (a *app) reshardCommand() *cobra.Command {
 ones, and then crosses with its keys' states, rows, parked records and dead letters.
 
 The command waits for the groups that are running; the others cross when they next
-run. It is safe to interrupt: any member or publisher finishes what it began.`,
+run. It is safe to interrupt: any member or publisher finishes what it began.
+
+A group's keys wait until its slowest old shard is finished and copied. A halted shard,
+or one whose parked records fill their budget, holds that up until it is mended. While a
+shard is copied, dead retry and dead drop are refused for it. At most 64 reshards can wait
+for a group that is offline or paused, and each layout has the topic's whole size limit.
+A process that still has the old --shards warns, and uses the topic's.`,
 		Example: `  ticklane reshard --shards 64`,
 		Args:    takes(0, 0),
 		PreRunE: func(*cobra.Command, []string) error {

@@ -30,7 +30,7 @@ group a plain entry counts from when it was routed, which is later if no member 
 
 The group's states, rows and timers are deleted, unless --keep-states is given. For the
 evaluator those are its quotes, candles and rules. Dead letters stay, and so does all
-that the group has emitted, which it will emit again.`,
+that the group has emitted, which it will emit again. A time before the last reshard is refused.`,
 		Example: "  ticklane pause\n  ticklane rewind --to 2h\n  ticklane resume",
 		Args:    takes(0, 0),
 		RunE:    a.onTopic(c.run),

@@ -28,12 +28,24 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show which shard is behind, and why",
 		Long: `Show how far the group has come, the topic's load and other groups, and Redis's memory.
-Lag counts the records that the group has yet to finish, unrouted ones included. A
-rate is what arrived a second, over the last five. Silence is the time since a
-record was last published to the topic.
-
 An ordered group lists each shard's owner; a competing one lists what each consumer
-has handled and has pending. csv has that list alone.`,
+has handled and has pending. csv has that list alone.
+
+Lag      Records that are unread, pending, parked, unrouted or in an outbox, and the age
+         of the oldest that is unread or pending.
+Rate     What arrived a second, over the last five.
+Length   Records that a shard retains, handled or not.
+Parked   Records that wait behind a slow or failing one of their key. A call that was
+         running at the last commit counts too.
+Epoch    How often the shard has been taken.
+Load     The busiest shard's rate over the mean. Under 100 records a second it goes by length.
+Hot keys The most frequent keys among a busy shard's latest 1,000 or so records.
+Stopped  A shard is halted, or its records or due timers have waited for ten seconds
+         without a commit. Keys that wait for a dead letter do not count.
+Silence  The time since a record was last published to the topic, or else since that was
+         created. Timers and changes of rules do not end it, but an entry that is filtered
+         out or unreadable does. An entry whose producer chose its ID counts from when a
+         member, a status or a scrape first saw it.`,
 		Example: `  ticklane status --watch
   ticklane status --format json | jq .lag`,
 		Args: takes(0, 0),

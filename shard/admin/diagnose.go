@@ -182,6 +182,8 @@ func checkReplicas(_ context.Context, s store.Server) Check {
 }
 
 // checkLimits tries what some managed servers refuse, such as ElastiCache Serverless.
+// Its limits on arguments and WAIT are from https://docs.aws.amazon.com/AmazonElastiCache/latest/dg/RedisConfiguration.html
+// and AWS's list of restricted commands, and that on TIME from https://github.com/otovo/redis-rate-limiters/pull/11.
 func checkLimits(ctx context.Context, rdb redis.UniversalClient, topic string) Check {
 	const fix = "use a server without this limit; on ElastiCache, a node-based cluster in place of Serverless"
 	eval := func(script string, args int) error {

@@ -18,6 +18,11 @@ var ErrResharding = store.ErrResharding
 //
 // If it is interrupted, the next member or publisher finishes it, as does
 // another call for the same number. One for another number is refused until then.
+//
+// Record IDs go on rising, and a source and the router resume where they were. A group's
+// outputs and outboxes are resharded when it first emits on the new shards; the handled
+// records of an output are kept for their age, and the topic's go with the old shards.
+// Competing groups read no shards, and notice nothing.
 func (a *Admin) Reshard(ctx context.Context, shards int) error {
 	if err := a.reshard(ctx, shards); err != nil {
 		return fmt.Errorf("reshard topic %q to %d shards: %w", a.topic.Name, shards, err)

@@ -1,7 +1,3 @@
-// Package store is all that ticklane says to Redis about records: it spells the
-// keys, and has one typed function around each script. What lies on a record's
-// path returns a [Call], to be sent in a round; the rest waits for its reply. Every
-// write can be sent twice, as it is when a reply is lost, and takes effect once.
 package store
 
 import (
