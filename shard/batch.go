@@ -26,7 +26,7 @@ type KeyBatch[S any] struct {
 
 // Fail undoes what the call did to this key, which then waits alone. Its records come
 // again, one at first and then more, and an attempt is counted for one that fails alone.
-// Fail(nil) does nothing.
+// After a [context.DeadlineExceeded] it is retried in a batch of its own. Fail(nil) does nothing.
 func (k KeyBatch[S]) Fail(err error) { k.Records[0].call().Fail(err) }
 
 // ConsumeBatches is [Consume] for a handler of batches: see [WithBatch]. A batch has

@@ -121,7 +121,7 @@ tests:
 	if err != nil {
 		t.Fatal(err)
 	}
-	if out, err := exec.CommandContext(t.Context(), program(t, "promtool"), "test", "rules", test).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), lookPath(t, "promtool"), "test", "rules", test).CombinedOutput(); err != nil {
 		t.Errorf("%v: %s", err, out)
 	}
 }

@@ -90,7 +90,7 @@ func TestProbes(t *testing.T) {
 func TestAlertRules(t *testing.T) {
 	t.Parallel()
 	const folder = "../../docs/deploy/"
-	promtool := program(t, "promtool")
+	promtool := lookPath(t, "promtool")
 	r := newRig(t, redistest.Addr(t))
 	_, url := r.listen("evaluate --shards 1")
 	metrics := r.poll(url+"/metrics", series("redis_up", "1"))

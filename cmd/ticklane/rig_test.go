@@ -133,8 +133,8 @@ func (r *rig) want(text string, patterns ...string) {
 	}
 }
 
-// program finds a tool that some tests need.
-func program(t *testing.T, name string) string {
+// lookPath finds a tool that some tests need.
+func lookPath(t *testing.T, name string) string {
 	path, err := exec.LookPath(name)
 	if err != nil {
 		redistest.Skip(t, name+" on PATH")

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 )
 
-const defaultRedis = "redis://127.0.0.1:6379"
+const defaultRedis, defaultTopic = "redis://127.0.0.1:6379", "market-updates"
 
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
@@ -43,13 +43,14 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 	fs.StringVar(&a.redis.CAFile, "redis-ca", "", "PEM `FILE` of the authority that signed the server's certificate")
 	fs.StringVar(&a.redis.CertFile, "redis-cert", "", "PEM `FILE` of a client certificate")
 	fs.StringVar(&a.redis.KeyFile, "redis-key", "", "PEM `FILE` of the client certificate's key")
-	fs.Var(parsed(&a.topic, "market-updates", someText), "topic", "`NAME` of the topic, and of its plain stream")
+	fs.Var(parsed(&a.topic, defaultTopic, someText), "topic", "`NAME` of the topic, and of its plain stream")
 	fs.Var(parsed(&a.group, "evaluators", someText), "group", "`NAME` of the group")
 	fs.Var(parsed(&a.grace, "10s", atLeast(100*time.Millisecond)), "grace", "`TIME` to finish the work in flight after SIGTERM or Ctrl-C")
 	a.logFlags.add(fs)
 
 	section(root, "Start here:", a.demoCommand(), a.benchCommand())
 	section(root, "The market:", append(a.marketCommands(), a.archiveCommand())...)
+	section(root, "Your own handler:", a.runCommand())
 	section(root, "Operations:", a.operationCommands()...)
 	root.AddCommand(a.versionCommand())
 	completeChoices(root)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"time"
@@ -87,6 +88,9 @@ func (e *engine[S]) fail(part *part[S], err error) {
 	e.parkPart(part)
 	c, p := part.cell, part.cell.queue[0]
 	c.part, c.limit = nil, 1
+	if e.cfg.Batched && errors.Is(err, context.DeadlineExceeded) {
+		c.alone = true // or the other keys of its batch would wait out each retry
+	}
 	e.pending.steps++
 	e.pending.changes.Failed++
 	switch {

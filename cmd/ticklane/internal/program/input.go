@@ -1,0 +1,167 @@
+package program
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/base64"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+)
+
+// An encoder writes the lines of calls. It does so by hand, since encoding/json would be the largest cost of a tick.
+type encoder struct {
+	buf    []byte
+	market bool
+	// clock is the text of second, which the next record is likely to share.
+	second int64
+	clock  []byte
+}
+
+// line returns the line of a call, which is valid until buf is used again.
+func (e *encoder) line(k shard.KeyBatch[State]) []byte {
+	start := len(e.buf)
+	e.text(`{"key":`, asText(k.Key))
+	if !utf8.ValidString(k.Key) {
+		e.base64(`,"key_base64":`, []byte(k.Key))
+	}
+	e.raw(`,"state":`)
+	e.raw(string(cmp.Or(*k.State, "null")))
+	e.raw(`,"records":[`)
+	for i, r := range k.Records {
+		if i > 0 {
+			e.raw(",")
+		}
+		e.record(r)
+	}
+	e.raw("]}\n")
+	return e.buf[start:]
+}
+
+func (e *encoder) record(r *shard.Record) {
+	e.id(`{"id":`, r.ID())
+	timer, fired := r.Timer()
+	value, addressed := r.Value(), r.Addressed()
+	// Another topic can have ticks too, but a value may only look like one, so it is given as well.
+	var t ticker.Tick
+	isTick := !fired && !addressed && (e.market || !printable(value)) && t.DecodeValue(value) == nil
+	if t.HasTime {
+		e.time(`,"time":`, time.Unix(0, t.Time))
+	} else {
+		e.time(`,"time":`, r.Time())
+	}
+	if isTick {
+		e.tick(&t)
+	}
+	switch {
+	case isTick && e.market, fired && len(value) == 0:
+	case utf8.Valid(value):
+		e.text(`,"value":`, string(value))
+	default:
+		e.base64(`,"value_base64":`, value)
+	}
+	if fired {
+		e.text(`,"timer":`, asText(timer))
+	}
+	if addressed {
+		e.raw(`,"addressed":true`)
+	}
+	e.extras(r)
+	e.raw("}")
+}
+
+func (e *encoder) tick(t *ticker.Tick) {
+	e.decimal(`,"price":`, t.Price)
+	e.decimal(`,"size":`, t.Size)
+	if t.HasPrevClose {
+		e.decimal(`,"prev_close":`, t.PrevClose)
+	}
+	if t.SizeIsTotal {
+		e.raw(`,"size_is_total":true`)
+	}
+}
+
+func (e *encoder) extras(r *shard.Record) {
+	if id := r.IdempotencyKey(); id != "" {
+		e.text(`,"event_id":`, asText(id))
+	}
+	before := `,"headers":{`
+	for name, value := range r.Headers() {
+		e.text(before, asText(name))
+		e.text(":", asText(value))
+		before = ","
+	}
+	if before == "," {
+		e.raw("}")
+	}
+	if from, ok := r.Emitter(); ok {
+		e.text(`,"emitter":{"topic":`, asText(from.Topic))
+		e.text(`,"group":`, asText(from.Group))
+		e.text(`,"key":`, asText(from.Key))
+		e.id(`,"id":`, from.ID)
+		e.raw("}")
+	}
+	if attempt := r.Attempt(); attempt > 1 {
+		e.raw(`,"attempt":` + strconv.Itoa(attempt))
+	}
+}
+
+func (e *encoder) raw(text string) { e.buf = append(e.buf, text...) }
+
+// open appends what comes before a string, and its first quote.
+func (e *encoder) open(before string) []byte { return append(append(e.buf, before...), '"') }
+
+func (e *encoder) id(before string, id shard.ID) {
+	b := append(strconv.AppendUint(e.open(before), id.Major, 10), '-')
+	e.buf = append(strconv.AppendUint(b, id.Minor, 10), '"')
+}
+
+func (e *encoder) decimal(before string, d ticker.Decimal) {
+	b, _ := d.AppendText(e.open(before)) // it never fails
+	e.buf = append(b, '"')
+}
+
+func (e *encoder) base64(before string, value []byte) {
+	e.buf = append(base64.StdEncoding.AppendEncode(e.open(before), value), '"')
+}
+
+// time appends t as [time.RFC3339Nano] in UTC.
+func (e *encoder) time(before string, t time.Time) {
+	if second := t.Unix(); second != e.second || e.clock == nil {
+		e.second, e.clock = second, t.UTC().AppendFormat(e.clock[:0], time.RFC3339)
+	}
+	b := append(e.open(before), e.clock[:len(e.clock)-len("Z")]...)
+	if nanos := t.Nanosecond(); nanos > 0 {
+		point := len(b)
+		b = bytes.TrimRight(strconv.AppendInt(b, int64(1e9+nanos), 10), "0")
+		b[point] = '.' // in place of the 1, which has kept the leading zeros
+	}
+	e.buf = append(b, `Z"`...)
+}
+
+// text appends s, which is UTF-8. It also escapes what some languages take for the end of a line.
+func (e *encoder) text(before, s string) {
+	const hex = "0123456789abcdef"
+	b, done := e.open(before), 0
+	for i, r := range s {
+		switch {
+		case r == '"' || r == '\\':
+			b, done = append(append(b, s[done:i]...), '\\'), i
+		case r < ' ' || r == '\u0085' || r == '\u2028' || r == '\u2029':
+			b = append(append(b, s[done:i]...), '\\', 'u', hex[r>>12], hex[r>>8&15], hex[r>>4&15], hex[r&15])
+			done = i + utf8.RuneLen(r)
+		}
+	}
+	e.buf = append(append(b, s[done:]...), '"')
+}
+
+func asText(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
+
+func printable(value []byte) bool {
+	return utf8.Valid(value) && !bytes.ContainsFunc(value, unicode.IsControl)
+}

@@ -1,0 +1,132 @@
+package program
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+)
+
+const (
+	// Replies without a key can only be counted. So they count once no more has come for quietTime, plus
+	// the round's longest pause up to maxPause. After a reply too many it is waryTime in place of quietTime.
+	quietTime, waryTime, maxPause = 10 * time.Millisecond, 250 * time.Millisecond, time.Second
+	// hintAfter is when a program that has yet to answer is suspected of not flushing.
+	hintAfter = 3 * time.Second
+	// lastWordsTime is how long a process that has failed may take to exit, which shows the cause.
+	lastWordsTime = 250 * time.Millisecond
+	// maxQuoted is how many characters of a line an error has.
+	maxQuoted = 200
+
+	keyAdvice = `Give each reply the "key" of its call, which is then checked`
+)
+
+// A failure is why a round does not count.
+type failure struct {
+	error
+	// at is the number of replies before it.
+	at   int
+	hung bool
+}
+
+func (f *failure) Unwrap() error { return f.error }
+
+// Is makes a member retry a call that has hung in a batch of its own.
+func (f *failure) Is(target error) bool { return f.hung && target == context.DeadlineExceeded }
+
+// exchange writes the calls to the process, and reads their replies.
+func (w *worker) exchange(round []*call) *failure {
+	proc := w.proc
+	proc.send(round)
+	if !w.answered.Load() {
+		defer time.AfterFunc(hintAfter, func() {
+			w.Log.Warn("the program has yet to answer its first calls: it must write a line for each, and flush its stdout")
+		}).Stop()
+	}
+	timeout := time.NewTimer(w.Timeout)
+	defer timeout.Stop()
+	keyless, pause, last := false, time.Duration(0), time.Now()
+	for i, c := range round {
+		select {
+		case l, open := <-proc.lines:
+			if !open {
+				return &failure{error: proc.exitError(), at: i}
+			}
+			if err := c.accept(l); err != nil {
+				return &failure{error: err, at: i}
+			}
+		case <-timeout.C:
+			return &failure{error: w.explainSilence(c), at: i, hung: true}
+		case <-w.ctx.Done():
+			return &failure{error: errStopped}
+		}
+		now := time.Now()
+		keyless, pause, last = keyless || c.reply.Key == nil, max(pause, now.Sub(last)), now
+		timeout.Reset(w.Timeout)
+	}
+	if err := w.checkEnd(keyless, pause); err != nil {
+		return &failure{error: err, at: len(round)}
+	}
+	proc.keyless = keyless
+	return nil
+}
+
+// accept takes a line as the call's reply.
+func (c *call) accept(l line) error {
+	if l.tooLong {
+		return fmt.Errorf("the program wrote a line of more than %d MiB: %s", maxLine>>20, quote(l.text))
+	}
+	if err := c.reply.parse(l.text); err != nil {
+		return fmt.Errorf("the program wrote a line that is no reply, as %w: %s", err, quote(l.text))
+	}
+	if key := c.reply.Key; key != nil && *key != asText(c.Key) {
+		return fmt.Errorf("the program is out of step, as the reply for key %.64q was due: %s", c.Key, quote(l.text))
+	}
+	return nil
+}
+
+// checkEnd looks for a line after the last reply.
+func (w *worker) checkEnd(keyless bool, pause time.Duration) error {
+	if keyless {
+		quiet := quietTime
+		if w.surplus.Load() {
+			quiet = waryTime
+		}
+		time.Sleep(quiet + min(pause, maxPause))
+	}
+	if len(w.proc.lines) == 0 {
+		return nil
+	}
+	l := <-w.proc.lines
+	err := fmt.Errorf("the program wrote more lines than it had calls, such as %s", quote(l.text))
+	if keyless {
+		w.surplus.Store(true)
+	}
+	if w.proc.keyless {
+		w.Log.Error("replies without a key are out of step; if that began before these calls, which are undone, recent states are those of other keys. " + keyAdvice)
+	}
+	return err
+}
+
+// explainSilence closes the process's stdin, which makes one that only buffers its replies write them.
+func (w *worker) explainSilence(c *call) error {
+	for l := range w.proc.rest(lastWordsTime) {
+		if l.unended {
+			return fmt.Errorf("the program did not end its line with a newline within %v: %s", w.Timeout, quote(l.text))
+		}
+		return fmt.Errorf("the program did not reply within %v, but did once its stdin was closed, so it may not flush its stdout: %s", w.Timeout, quote(l.text))
+	}
+	return fmt.Errorf("the program did not reply within %v to %s", w.Timeout, quote(c.line))
+}
+
+func quote(text []byte) string { return "`" + shorten(text) + "`" }
+
+func shorten(text []byte) string {
+	start := fmt.Sprintf("%.*s", maxQuoted, text)
+	if len(start) < len(text) {
+		start += "..."
+	}
+	return report.Text(strings.TrimSuffix(start, "\n"))
+}

@@ -1,0 +1,228 @@
+package program
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"go.uber.org/zap"
+)
+
+// A worker keeps one process, which it starts again when there are calls for it.
+type worker struct {
+	*pool
+	ctx  context.Context
+	proc *process
+
+	mu      sync.Mutex
+	queue   []*call
+	stopped bool
+	wake    chan struct{}
+}
+
+func (p *pool) newWorker(ctx context.Context) *worker {
+	return &worker{pool: p, ctx: ctx, wake: make(chan struct{}, 1)}
+}
+
+func (w *worker) start() (err error) {
+	if w.proc, err = startProcess(w.Config); err != nil {
+		return fmt.Errorf("cannot start the program: %w", err)
+	}
+	return nil
+}
+
+func (w *worker) enqueue(calls ...*call) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopped {
+		finish(calls, errStopped)
+		return
+	}
+	w.queue = append(w.queue, calls...)
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *worker) take() (calls []*call) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	calls, w.queue, w.stopped = w.queue, nil, w.ctx.Err() != nil
+	return calls
+}
+
+func finish(calls []*call, err error) {
+	for _, c := range calls {
+		c.finish(err)
+	}
+}
+
+func (w *worker) work() {
+	for {
+		var lines chan line
+		if w.proc != nil {
+			lines = w.proc.lines
+		}
+		select {
+		case <-w.wake:
+			w.settle(w.take())
+		case l, open := <-lines:
+			w.unasked(l, open)
+		case <-w.ctx.Done():
+			finish(w.take(), errStopped)
+			w.close()
+			return
+		}
+	}
+}
+
+// close gives the process time to exit by itself.
+func (w *worker) close() {
+	if w.proc == nil {
+		return
+	}
+	for l := range w.proc.rest(w.ExitTime) {
+		w.checkLate(l)
+	}
+	w.proc.end()
+}
+
+// unasked deals with a process that writes or ends while it has no call.
+func (w *worker) unasked(l line, open bool) {
+	proc := w.proc
+	if open {
+		w.checkLate(l)
+		w.Log.Error("the program wrote a line when it had no call, and is started again", zap.String("line", shorten(l.text)))
+	} else if err := proc.exitError(); !w.answered.Load() && !proc.used && proc.exitedItself() {
+		w.abort(fmt.Errorf("%w, before its first call", err))
+	} else {
+		w.Log.Warn("the program has ended between calls, and is started again", zap.Error(err))
+	}
+	proc.end()
+	w.proc = nil
+}
+
+// checkLate ends the run if a line shows that replies which have counted were out of step.
+func (w *worker) checkLate(l line) {
+	if w.proc.keyless && new(reply).parse(l.text) == nil {
+		w.abort(fmt.Errorf("the program wrote a reply too many, after the others had counted: %s\n"+
+			"Recent states and outputs may be those of other keys: check them, or rewind the group. %s", quote(l.text), keyAdvice))
+	}
+}
+
+// settle finishes each of the calls, in as many rounds as that takes.
+func (w *worker) settle(calls []*call) {
+	for parts := [][]*call{calls}; len(parts) > 0; {
+		round := slices.DeleteFunc(parts[0], dropCancelled)
+		if parts = parts[1:]; len(round) == 0 {
+			continue
+		}
+		again, err := w.try(round)
+		if parts = append(again, parts...); err != nil {
+			finish(slices.Concat(append(parts, round)...), err)
+			return
+		}
+	}
+}
+
+func dropCancelled(c *call) bool {
+	err := c.batch.ctx.Err()
+	if err != nil {
+		c.finish(err)
+	}
+	return err != nil
+}
+
+// try runs a round, and returns the parts of it that are to be tried again. Its error is no record's fault.
+func (w *worker) try(round []*call) (again [][]*call, err error) {
+	if w.proc != nil {
+		select {
+		case l, open := <-w.proc.lines:
+			w.unasked(l, open)
+		default:
+		}
+	}
+	if w.ctx.Err() != nil {
+		return nil, errStopped
+	}
+	if w.proc == nil {
+		if err := w.start(); err != nil {
+			return nil, err
+		}
+	}
+	f := w.exchange(round)
+	if f == nil {
+		w.succeed(round)
+		return nil, nil
+	}
+	proc := w.proc
+	w.proc = nil
+	switch read := proc.end(); {
+	case errors.Is(f, errStopped):
+		return nil, errStopped
+	case !read:
+		err := fmt.Errorf("%w, before it had read a call", f)
+		if !w.answered.Load() && (proc.exitedItself() || w.GiveUp) {
+			w.abort(err)
+		}
+		return nil, err
+	}
+	w.Log.Error("the program has failed, and is started again", zap.Error(f), zap.String("at_key", round[min(f.at, len(round)-1)].Key), zap.Int("calls", len(round)))
+	switch {
+	case len(round) > 1:
+		return w.split(round, f), nil
+	case proc.used && !f.hung: // an earlier call may be the cause
+		return [][]*call{round}, nil
+	}
+	return nil, w.blame(round[0], f)
+}
+
+func (w *worker) succeed(round []*call) {
+	records := 0
+	for _, c := range round {
+		if records += len(c.Records); w == w.spare {
+			w.hanging.passed(c)
+		}
+	}
+	w.proc.used = true
+	w.answered.Store(true)
+	w.breaker.earn(records)
+	finish(round, nil)
+}
+
+// split puts the first call without a reply by itself. That need not be the
+// cause, if the program buffers or skips replies, so the later ones are halved too.
+func (w *worker) split(round []*call, f *failure) [][]*call {
+	halves := func(calls []*call) [][]*call { return [][]*call{calls[:len(calls)/2], calls[len(calls)/2:]} }
+	if f.at == len(round) {
+		return halves(round)
+	}
+	suspect, others := round[f.at:f.at+1], append([][]*call{round[:f.at]}, halves(round[f.at+1:])...)
+	if f.hung && w != w.spare && w.answered.Load() {
+		w.hanging.add(suspect[0])
+		w.spare.enqueue(suspect[0])
+		return others
+	}
+	return append([][]*call{suspect}, others...)
+}
+
+// blame fails a call that has failed alone, unless it seems that any call would.
+func (w *worker) blame(c *call, f *failure) error {
+	if c.Records[0].Attempt() == 1 && !w.breaker.spend(time.Now()) {
+		err := fmt.Errorf("every call fails, so the records wait: %w", f)
+		if w.GiveUp && w.breaker.hopeless() {
+			w.abort(err)
+		}
+		return err
+	}
+	if f.hung {
+		w.hanging.add(c)
+	}
+	c.blamed = true
+	c.finish(f)
+	return nil
+}
