@@ -28,7 +28,7 @@ func (r *rig) browse(url string) *browser {
 	r.must(err)
 	replies, theirOut, err := os.Pipe()
 	r.must(err)
-	cmd := exec.Command(program(r.T, "chromium"), "--headless", "--remote-debugging-pipe", "--user-data-dir="+r.TempDir(),
+	cmd := exec.Command(lookPath(r.T, "chromium"), "--headless", "--remote-debugging-pipe", "--user-data-dir="+r.TempDir(),
 		"--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update",
 		"--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--window-size=1440,1000")
 	if os.Geteuid() == 0 {

@@ -29,11 +29,17 @@ type rig struct {
 	rdb  *redis.Client
 }
 
+// newServer returns a rig with no topic yet.
+func newServer(t testing.TB) *rig {
+	t.Helper()
+	addr := redistest.RealAddr(t)
+	return &rig{TB: t, addr: addr, rdb: redistest.Client(t, addr)}
+}
+
 // newRig starts a server, and has a member with these flags create the topic and the group.
 func newRig(t testing.TB, flags string) *rig {
 	t.Helper()
-	r := &rig{TB: t, addr: redistest.RealAddr(t)}
-	r.rdb = redistest.Client(t, r.addr)
+	r := newServer(t)
 	r.run("evaluate --drain " + flags)
 	r.Group = fleet.Watch(t, r.rdb, topic, group)
 	return r

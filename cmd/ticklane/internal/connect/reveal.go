@@ -10,13 +10,19 @@ import (
 // urlPassword finds the password of a URL's user, or one among its options.
 var urlPassword = regexp.MustCompile(`://[^:/@]*:([^/]*)@|[?&]\w*password=([^&]*)`)
 
-// Reveals reports whether text is one of the passwords of c, or has a URL with one.
+// distinctLength is from which length a password is not part of another text by chance.
+const distinctLength = 8
+
+// Reveals reports whether text has one of the passwords of c. A short one counts only as all of the text, or in a URL.
 func (c Config) Reveals(text string) bool {
 	own := append(passwordsIn(c.URL), c.Password, c.SentinelPassword)
 	if password, err := readPassword(c.PasswordFile); err == nil {
 		own = append(own, password)
 	}
-	return slices.ContainsFunc(append(passwordsIn(text), strings.TrimSpace(text)), func(s string) bool { return s != "" && slices.Contains(own, s) })
+	whole := append(passwordsIn(text), strings.TrimSpace(text))
+	return slices.ContainsFunc(own, func(password string) bool {
+		return password != "" && slices.Contains(whole, password) || len(password) >= distinctLength && strings.Contains(text, password)
+	})
 }
 
 // passwordsIn returns each both as it is written and decoded.

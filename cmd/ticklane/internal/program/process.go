@@ -28,8 +28,8 @@ const (
 // A line is one of a process's stdout.
 type line struct {
 	text []byte
-	// unended is set if stdout was closed in place of the newline.
-	unended, tooLong bool
+	// unended is set if stdout was closed in place of the newline, and followed if more came with it.
+	unended, followed, tooLong bool
 }
 
 // A process is one run of the program.
@@ -85,8 +85,8 @@ func closeAll(files ...*os.File) {
 }
 
 // send writes in the background, since the program stops reading while its replies are not read.
-func (p *process) send(round []*call) {
-	p.writing.Wait()
+func (p *process) send(round []*call) (sent <-chan struct{}) {
+	done := make(chan struct{})
 	p.input = p.input[:0]
 	for _, c := range round {
 		p.input = append(p.input, c.line...)
@@ -94,7 +94,9 @@ func (p *process) send(round []*call) {
 	p.writing.Go(func() {
 		n, _ := p.stdin.Write(p.input) // a failure shows as missing replies
 		p.written += int64(n)
+		close(done)
 	})
+	return done
 }
 
 func (p *process) read() {
@@ -108,7 +110,7 @@ func (p *process) read() {
 			return
 		case errors.Is(err, bufio.ErrBufferFull):
 		case err == nil:
-			p.lines <- line{text: text}
+			p.lines <- line{text: text, followed: r.Buffered() > 0}
 			text = nil
 		default:
 			if len(text) > 0 {
@@ -134,6 +136,14 @@ func (p *process) rest(limit time.Duration) iter.Seq[line] {
 		}
 		<-p.exited
 	}
+}
+
+// lastWords returns the next line, if any. It closes stdin, so that a program which holds its output back writes it.
+func (p *process) lastWords() line {
+	for l := range p.rest(lastWordsTime) {
+		return l
+	}
+	return line{}
 }
 
 func (p *process) kill() {

@@ -44,8 +44,8 @@ type pool struct {
 	seed    maphash.Seed
 	hanging hanging
 	breaker breaker
-	// answered is set once a round has succeeded, and surplus once one has had a reply too many.
-	answered, surplus atomic.Bool
+	// answered is set once a round has succeeded, and noSpare once the spare process has failed to start.
+	answered, noSpare atomic.Bool
 	// abort ends Run with an error.
 	abort context.CancelCauseFunc
 }
@@ -142,7 +142,7 @@ func (p *pool) handle(ctx context.Context, keys []shard.KeyBatch[State]) error {
 }
 
 func (p *pool) workerOf(key string) *worker {
-	if p.hanging.has(key) {
+	if p.hanging.has(key) && !p.noSpare.Load() {
 		return p.spare
 	}
 	return p.workers[maphash.String(p.seed, key)%uint64(len(p.workers))]

@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -11,8 +12,10 @@ import (
 
 const (
 	// Replies without a key can only be counted. So they count once no more has come for quietTime, plus
-	// the round's longest pause up to maxPause. After a reply too many it is waryTime in place of quietTime.
-	quietTime, waryTime, maxPause = 10 * time.Millisecond, 250 * time.Millisecond, time.Second
+	// the round's longest pause up to maxPause.
+	quietTime, maxPause = 10 * time.Millisecond, time.Second
+	// For waryFor after a reply that was not due, all rounds wait like that, and for waryTime.
+	waryFor, waryTime = time.Minute, 250 * time.Millisecond
 	// hintAfter is when a program that has yet to answer is suspected of not flushing.
 	hintAfter = 3 * time.Second
 	// lastWordsTime is how long a process that has failed may take to exit, which shows the cause.
@@ -20,7 +23,7 @@ const (
 	// maxQuoted is how many characters of a line an error has.
 	maxQuoted = 200
 
-	keyAdvice = `Give each reply the "key" of its call, which is then checked`
+	advice = `write one reply for each call, with its "key"`
 )
 
 // A failure is why a round does not count.
@@ -39,7 +42,7 @@ func (f *failure) Is(target error) bool { return f.hung && target == context.Dea
 // exchange writes the calls to the process, and reads their replies.
 func (w *worker) exchange(round []*call) *failure {
 	proc := w.proc
-	proc.send(round)
+	sent := proc.send(round)
 	if !w.answered.Load() {
 		defer time.AfterFunc(hintAfter, func() {
 			w.Log.Warn("the program has yet to answer its first calls: it must write a line for each, and flush its stdout")
@@ -47,14 +50,15 @@ func (w *worker) exchange(round []*call) *failure {
 	}
 	timeout := time.NewTimer(w.Timeout)
 	defer timeout.Stop()
-	keyless, pause, last := false, time.Duration(0), time.Now()
+	var l line
+	open, keyless, pause, last := false, false, time.Duration(0), time.Now()
 	for i, c := range round {
 		select {
-		case l, open := <-proc.lines:
+		case l, open = <-proc.lines:
 			if !open {
 				return &failure{error: proc.exitError(), at: i}
 			}
-			if err := c.accept(l); err != nil {
+			if err := w.accept(c, l); err != nil {
 				return &failure{error: err, at: i}
 			}
 		case <-timeout.C:
@@ -66,15 +70,22 @@ func (w *worker) exchange(round []*call) *failure {
 		keyless, pause, last = keyless || c.reply.Key == nil, max(pause, now.Sub(last)), now
 		timeout.Reset(w.Timeout)
 	}
-	if err := w.checkEnd(keyless, pause); err != nil {
+	select {
+	case <-sent:
+	case <-timeout.C:
+		return &failure{error: errors.New("the program replied to calls that it has not read"), at: len(round)}
+	case <-w.ctx.Done():
+		return &failure{error: errStopped}
+	}
+	if err := w.checkEnd(l, keyless, pause); err != nil {
 		return &failure{error: err, at: len(round)}
 	}
 	proc.keyless = keyless
 	return nil
 }
 
-// accept takes a line as the call's reply.
-func (c *call) accept(l line) error {
+// accept takes a line as a call's reply.
+func (w *worker) accept(c *call, l line) error {
 	if l.tooLong {
 		return fmt.Errorf("the program wrote a line of more than %d MiB: %s", maxLine>>20, quote(l.text))
 	}
@@ -82,43 +93,42 @@ func (c *call) accept(l line) error {
 		return fmt.Errorf("the program wrote a line that is no reply, as %w: %s", err, quote(l.text))
 	}
 	if key := c.reply.Key; key != nil && *key != asText(c.Key) {
+		w.outOfStep = time.Now()
 		return fmt.Errorf("the program is out of step, as the reply for key %.64q was due: %s", c.Key, quote(l.text))
 	}
 	return nil
 }
 
 // checkEnd looks for a line after the last reply.
-func (w *worker) checkEnd(keyless bool, pause time.Duration) error {
-	if keyless {
-		quiet := quietTime
-		if w.surplus.Load() {
-			quiet = waryTime
-		}
-		time.Sleep(quiet + min(pause, maxPause))
+func (w *worker) checkEnd(last line, keyless bool, pause time.Duration) error {
+	switch pause = min(pause, maxPause); {
+	case last.followed:
+	case time.Since(w.outOfStep) < waryFor:
+		time.Sleep(waryTime + pause)
+	case keyless:
+		time.Sleep(quietTime + pause)
 	}
-	if len(w.proc.lines) == 0 {
+	if !last.followed && len(w.proc.lines) == 0 {
 		return nil
 	}
-	l := <-w.proc.lines
-	err := fmt.Errorf("the program wrote more lines than it had calls, such as %s", quote(l.text))
-	if keyless {
-		w.surplus.Store(true)
+	l := w.proc.lastWords()
+	if new(reply).parse(l.text) == nil {
+		if w.outOfStep = time.Now(); w.proc.keyless {
+			w.Log.Error("replies without a key are out of step; if that began before these calls, which are undone, recent states may be wrong; " + advice)
+		}
 	}
-	if w.proc.keyless {
-		w.Log.Error("replies without a key are out of step; if that began before these calls, which are undone, recent states are those of other keys. " + keyAdvice)
-	}
-	return err
+	return fmt.Errorf("the program wrote more lines than it had calls, such as %s", quote(l.text))
 }
 
-// explainSilence closes the process's stdin, which makes one that only buffers its replies write them.
 func (w *worker) explainSilence(c *call) error {
-	for l := range w.proc.rest(lastWordsTime) {
-		if l.unended {
-			return fmt.Errorf("the program did not end its line with a newline within %v: %s", w.Timeout, quote(l.text))
-		}
+	switch l := w.proc.lastWords(); {
+	case l.text == nil:
+		return fmt.Errorf("the program did not reply within %v to %s", w.Timeout, quote(c.line))
+	case l.unended:
+		return fmt.Errorf("the program did not end its line with a newline within %v: %s", w.Timeout, quote(l.text))
+	default:
 		return fmt.Errorf("the program did not reply within %v, but did once its stdin was closed, so it may not flush its stdout: %s", w.Timeout, quote(l.text))
 	}
-	return fmt.Errorf("the program did not reply within %v to %s", w.Timeout, quote(c.line))
 }
 
 func quote(text []byte) string { return "`" + shorten(text) + "`" }

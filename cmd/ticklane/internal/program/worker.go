@@ -16,6 +16,8 @@ type worker struct {
 	*pool
 	ctx  context.Context
 	proc *process
+	// outOfStep is when a process last wrote a reply that was not due.
+	outOfStep time.Time
 
 	mu      sync.Mutex
 	queue   []*call
@@ -98,7 +100,7 @@ func (w *worker) unasked(l line, open bool) {
 		w.checkLate(l)
 		w.Log.Error("the program wrote a line when it had no call, and is started again", zap.String("line", shorten(l.text)))
 	} else if err := proc.exitError(); !w.answered.Load() && !proc.used && proc.exitedItself() {
-		w.abort(fmt.Errorf("%w, before its first call", err))
+		w.abort(fmt.Errorf("before its first call, %w", err))
 	} else {
 		w.Log.Warn("the program has ended between calls, and is started again", zap.Error(err))
 	}
@@ -108,9 +110,10 @@ func (w *worker) unasked(l line, open bool) {
 
 // checkLate ends the run if a line shows that replies which have counted were out of step.
 func (w *worker) checkLate(l line) {
-	if w.proc.keyless && new(reply).parse(l.text) == nil {
+	var late reply
+	if late.parse(l.text) == nil && (w.proc.keyless || w.proc.used && late.Key != nil) {
 		w.abort(fmt.Errorf("the program wrote a reply too many, after the others had counted: %s\n"+
-			"Recent states and outputs may be those of other keys: check them, or rewind the group. %s", quote(l.text), keyAdvice))
+			"recent states and outputs may be wrong, so check them or rewind the group; %s", quote(l.text), advice))
 	}
 }
 
@@ -165,7 +168,10 @@ func (w *worker) try(round []*call) (again [][]*call, err error) {
 	case errors.Is(f, errStopped):
 		return nil, errStopped
 	case !read:
-		err := fmt.Errorf("%w, before it had read a call", f)
+		err := fmt.Errorf("before it had read a call, %w", f)
+		if w == w.spare { // perhaps only one copy can run
+			w.noSpare.Store(true)
+		}
 		if !w.answered.Load() && (proc.exitedItself() || w.GiveUp) {
 			w.abort(err)
 		}
@@ -202,7 +208,7 @@ func (w *worker) split(round []*call, f *failure) [][]*call {
 		return halves(round)
 	}
 	suspect, others := round[f.at:f.at+1], append([][]*call{round[:f.at]}, halves(round[f.at+1:])...)
-	if f.hung && w != w.spare && w.answered.Load() {
+	if f.hung && w != w.spare && w.answered.Load() && !w.noSpare.Load() {
 		w.hanging.add(suspect[0])
 		w.spare.enqueue(suspect[0])
 		return others

@@ -1,0 +1,82 @@
+package program
+
+import (
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/shardtest"
+	"github.com/ticklane/ticklane/ticker"
+)
+
+func TestTheLineOfACall(t *testing.T) {
+	stored := time.Date(2025, 2, 21, 2, 0, 0, 50_000_000, time.UTC)
+	tick := (&ticker.Tick{Price: ticker.Int(9875), Size: ticker.Int(100), Time: stored.Unix()*1e9 + 1e9, HasTime: true}).AppendValue(nil)
+	const start, at = `{"key":"k","state":null,"records":[{"id":"1-1","time":"2025-02-21T02:00:`, `00.05Z",`
+	for _, c := range []struct {
+		market bool
+		record shardtest.Record
+		want   string
+	}{
+		{true, shardtest.Record{Value: tick}, `01Z","price":"9875","size":"100"`},
+		{false, shardtest.Record{Value: tick}, `01Z","price":"9875","size":"100","value_base64":"` + base64.StdEncoding.EncodeToString(tick) + `"`},
+		{false, shardtest.Record{Value: []byte("ABCD")}, at + `"value":"ABCD"`}, // which decodes as a tick
+		{true, shardtest.Record{Value: []byte{0xff}}, at + `"value_base64":"/w=="`},
+		{false, shardtest.Record{IdempotencyKey: "e", Headers: map[string]string{"h": "\n"}}, at + `"value":"","event_id":"e","headers":{"h":"\u000a"}`},
+	} {
+		e := encoder{market: c.market}
+		d, err := shardtest.NewBatches(t.Context(), func(_ context.Context, keys []shard.KeyBatch[State]) error {
+			e.line(keys[0])
+			keys[0].Records[0].DeleteState()
+			return nil
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c.record.Key, c.record.Time = "k", stored
+		if err, want := d.Send(c.record), start+c.want+"}]}\n"; err != nil || string(e.buf) != want {
+			t.Errorf("got %s%v, want\n%s", e.buf, err, want)
+		}
+		d.Close()
+	}
+}
+
+func FuzzTextAndTimeAreReadBack(f *testing.F) {
+	f.Add("a\"b\\c\x00\n\u0085\u2028é😀\xff", int64(1))
+	f.Add("", int64(-1_500_000_000))
+	f.Fuzz(func(t *testing.T, text string, nanos int64) {
+		var e encoder
+		at := time.Unix(0, nanos).UTC()
+		e.text("[", asText(text))
+		e.time(",", at)
+		e.raw("]")
+		var got [2]string
+		if err := json.Unmarshal(e.buf, &got); err != nil || got != [2]string{asText(text), at.Format(time.RFC3339Nano)} || strings.ContainsAny(string(e.buf), "\n\u0085\u2028") {
+			t.Errorf("%q is read as %q, %v", e.buf, got, err)
+		}
+	})
+}
+
+func TestWhatIsNoReply(t *testing.T) {
+	for line, reason := range map[string]string{
+		"":                                      "not a JSON object",
+		"null":                                  "not a JSON object",
+		"{}{}":                                  "more follows",
+		`{"state":NaN}`:                         "not JSON",
+		"{\"state\":\"\xff\"}":                  "not UTF-8",
+		`{"emit":{}}`:                           `"emit" cannot be a JSON object`,
+		`{"emit":[{"value":1}]}`:                `either "output" or "topic"`,
+		`{"emit":[{"output":"o"}]}`:             `either "value" or`,
+		`{"timers":[{"name":"t"}]}`:             `one of "at"`,
+		`{"timers":[{"name":"t","at":"soon"}]}`: "not a time",
+		`{"timers":[{"name":"t","after":30}]}`:  `"timers.after" cannot be a JSON number`,
+		`{"permanent":true}`:                    `no "error"`,
+		`{"delete":true,"state":1}`:             "both",
+	} {
+		wantError(t, new(reply).parse([]byte(line)), reason)
+	}
+}
