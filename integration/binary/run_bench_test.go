@@ -23,14 +23,15 @@ func BenchmarkRun(b *testing.B) {
 		script := func(b *testing.B, name string) func(...string) *exec.Cmd {
 			return example(b, "../integration/binary/testdata/handlers/"+name+language.suffix)
 		}
-		underRun := func(publish string) func(*testing.B) {
+		underRun := func(publish string, args ...string) func(*testing.B) {
 			return func(b *testing.B) {
-				count := script(b, "count")()
+				count := script(b, "count")(args...)
 				measureDrain(b, publish, func(r *rig) *exec.Cmd { return r.runs("--group count --drain", count) },
 					func(r *rig) map[string]string { return r.states("--group count") })
 			}
 		}
 		b.Run(language.name+"/frames", underRun(""))
+		b.Run(language.name+"/frames-keyless", underRun("", "keyless"))
 		b.Run(language.name+"/plain", underRun("--plain"))
 		b.Run(language.name+"/xreadgroup", func(b *testing.B) {
 			loop := script(b, "loop")

@@ -1,7 +1,7 @@
 // Package program makes a handler of a program in any language. For each call it
 // writes a line of JSON to the program's stdin, and reads one back from its stdout.
 //
-// A process gets its calls in rounds: all that wait, of any shard, are written at once.
+// A process gets its calls in rounds: those that wait, of any shard, are written at once.
 // No reply counts until the round has had exactly one for each call, so a line too many or too few
 // undoes the round. A round that fails is tried in parts, until a call fails alone.
 package program

@@ -197,3 +197,15 @@ func TestAReplyTakesEffect(t *testing.T) {
 		wantError(t, r.dead[0].Err, "the program reports: no")
 	}), "<nil>")
 }
+
+func TestARoundHasWhatFitsAndAtLeastOneCall(t *testing.T) {
+	var calls []*call
+	for _, records := range []int{5, 3, 4} {
+		calls = append(calls, &call{KeyBatch: shard.KeyBatch[State]{Records: make([]*shard.Record, records)}})
+	}
+	for room, want := range map[int]int{0: 1, 7: 1, 8: 2, 100: 3} {
+		if got := (&worker{room: room}).fit(calls); got != want {
+			t.Errorf("%d calls fit in %d records, want %d", got, room, want)
+		}
+	}
+}

@@ -11,6 +11,9 @@ import (
 )
 
 const (
+	// A round is sized to take about roundTime, so that a slow program's work is committed as it goes.
+	roundTime = time.Second
+	firstRoom = 1000
 	// Replies without a key can only be counted. So they count once no more has come for quietTime, plus
 	// the round's longest pause up to maxPause.
 	quietTime, maxPause = 10 * time.Millisecond, time.Second
@@ -51,7 +54,8 @@ func (w *worker) exchange(round []*call) *failure {
 	timeout := time.NewTimer(w.Timeout)
 	defer timeout.Stop()
 	var l line
-	open, keyless, pause, last := false, false, time.Duration(0), time.Now()
+	began := time.Now()
+	open, keyless, pause, last := false, false, time.Duration(0), began
 	for i, c := range round {
 		select {
 		case l, open = <-proc.lines:
@@ -81,7 +85,15 @@ func (w *worker) exchange(round []*call) *failure {
 		return &failure{error: err, at: len(round)}
 	}
 	proc.keyless = keyless
+	w.room = int(time.Duration(recordsOf(round)) * roundTime / max(last.Sub(began), time.Millisecond))
 	return nil
+}
+
+func recordsOf(round []*call) (n int) {
+	for _, c := range round {
+		n += len(c.Records)
+	}
+	return n
 }
 
 // accept takes a line as a call's reply.

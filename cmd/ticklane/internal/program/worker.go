@@ -18,6 +18,8 @@ type worker struct {
 	proc *process
 	// outOfStep is when a process last wrote a reply that was not due.
 	outOfStep time.Time
+	// room is how many records the program is expected to get through in roundTime.
+	room int
 
 	mu      sync.Mutex
 	queue   []*call
@@ -26,7 +28,7 @@ type worker struct {
 }
 
 func (p *pool) newWorker(ctx context.Context) *worker {
-	return &worker{pool: p, ctx: ctx, wake: make(chan struct{}, 1)}
+	return &worker{pool: p, ctx: ctx, room: firstRoom, wake: make(chan struct{}, 1)}
 }
 
 func (w *worker) start() (err error) {
@@ -124,12 +126,23 @@ func (w *worker) settle(calls []*call) {
 		if parts = parts[1:]; len(round) == 0 {
 			continue
 		}
+		if n := w.fit(round); n < len(round) {
+			round, parts = round[:n], slices.Insert(parts, 0, round[n:])
+		}
 		again, err := w.try(round)
 		if parts = append(again, parts...); err != nil {
 			finish(slices.Concat(append(parts, round)...), err)
 			return
 		}
 	}
+}
+
+// fit returns how many of the calls make a round, which has at least one.
+func (w *worker) fit(calls []*call) (n int) {
+	for room := w.room; n < len(calls) && (n == 0 || room >= len(calls[n].Records)); n++ {
+		room -= len(calls[n].Records)
+	}
+	return n
 }
 
 func dropCancelled(c *call) bool {
@@ -188,15 +201,14 @@ func (w *worker) try(round []*call) (again [][]*call, err error) {
 }
 
 func (w *worker) succeed(round []*call) {
-	records := 0
-	for _, c := range round {
-		if records += len(c.Records); w == w.spare {
+	if w == w.spare {
+		for _, c := range round {
 			w.hanging.passed(c)
 		}
 	}
 	w.proc.used = true
 	w.answered.Store(true)
-	w.breaker.earn(records)
+	w.breaker.earn(recordsOf(round))
 	finish(round, nil)
 }
 
