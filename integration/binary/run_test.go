@@ -236,3 +236,16 @@ func TestCtrlCLetsTheProgramFinish(t *testing.T) {
 	member.Wait(0)
 	r.wantText(member.Stderr(), "goodbye")
 }
+
+func TestThePageOfHandlersShowsWhatTheExampleDoes(t *testing.T) {
+	r := &rig{TB: t}
+	page, err := os.ReadFile("../../docs/handlers.md")
+	r.must(err)
+	source, err := os.ReadFile("../../examples/count.py")
+	r.must(err)
+	program := example(t, "count.py")()
+	program.Stdin = bytes.NewReader(regexp.MustCompile(`(?m)^in   (.*\n)`).FindSubmatch(page)[1])
+	reply, err := program.Output()
+	r.must(err)
+	r.wantText(string(page), "```python\n"+string(source)+"```", "\nout  "+string(reply)+"```")
+}

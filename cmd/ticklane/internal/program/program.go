@@ -46,6 +46,7 @@ type pool struct {
 	breaker breaker
 	// answered is set once a round has succeeded, and noSpare once the spare process has failed to start.
 	answered, noSpare atomic.Bool
+	keylessWarning    sync.Once
 	// abort ends Run with an error.
 	abort context.CancelCauseFunc
 }

@@ -84,7 +84,11 @@ func (w *worker) exchange(round []*call) *failure {
 	if err := w.checkEnd(l, keyless, pause); err != nil {
 		return &failure{error: err, at: len(round)}
 	}
-	proc.keyless = keyless
+	if proc.keyless = keyless; keyless {
+		w.keylessWarning.Do(func() {
+			w.Log.Warn(`replies without the call's "key" can only be counted, which is slower and less safe`)
+		})
+	}
 	w.room = int(time.Duration(recordsOf(round)) * roundTime / max(last.Sub(began), time.Millisecond))
 	return nil
 }
