@@ -17,7 +17,7 @@ class State(TypedDict):
 
 for line in sys.stdin:
     call = json.loads(line)
-    state: State = call["state"] or {"prices": [], "side": None}
+    state: State = call["state"] or State(prices=[], side=None)
     prices = [Decimal(price) for price in state["prices"]]
     signals = []
     for tick in call["records"]:

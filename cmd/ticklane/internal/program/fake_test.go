@@ -29,7 +29,6 @@ func fake(fault string) {
 		os.Exit(1)
 	}
 	in, out := bufio.NewScanner(os.Stdin), bufio.NewWriter(os.Stdout)
-	defer out.Flush()
 	for in.Buffer(nil, 1<<30); in.Scan(); {
 		var call struct {
 			Key, State string
@@ -56,10 +55,11 @@ func fake(fault string) {
 		if !bad || fault != "does not flush" {
 			out.Flush()
 		}
-		if fault == "replies again at its end" {
-			defer fmt.Println("{}")
-		}
 	}
+	if fault == "replies again at its end" {
+		fmt.Fprintln(out, "{}")
+	}
+	out.Flush()
 }
 
 // commit reports whether the reply is still to follow.

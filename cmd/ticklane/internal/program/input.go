@@ -122,8 +122,8 @@ func (e *encoder) id(before string, id shard.ID) {
 }
 
 func (e *encoder) decimal(before string, d ticker.Decimal) {
-	b, _ := d.AppendText(e.open(before)) // it never fails
-	e.buf = append(b, '"')
+	e.buf, _ = d.AppendText(e.open(before)) // it never fails
+	e.raw(`"`)
 }
 
 func (e *encoder) base64(before string, value []byte) {
@@ -135,13 +135,13 @@ func (e *encoder) time(before string, t time.Time) {
 	if second := t.Unix(); second != e.second || e.clock == nil {
 		e.second, e.clock = second, t.UTC().AppendFormat(e.clock[:0], time.RFC3339)
 	}
-	b := append(e.open(before), e.clock[:len(e.clock)-len("Z")]...)
+	e.buf = append(e.open(before), e.clock[:len(e.clock)-len("Z")]...)
 	if nanos := t.Nanosecond(); nanos > 0 {
-		point := len(b)
-		b = bytes.TrimRight(strconv.AppendInt(b, int64(1e9+nanos), 10), "0")
-		b[point] = '.' // in place of the 1, which has kept the leading zeros
+		point := len(e.buf)
+		e.buf = bytes.TrimRight(strconv.AppendInt(e.buf, int64(1e9+nanos), 10), "0")
+		e.buf[point] = '.' // in place of the 1, which has kept the leading zeros
 	}
-	e.buf = append(b, `Z"`...)
+	e.raw(`Z"`)
 }
 
 // text appends s, which is UTF-8. It also escapes what some languages take for the end of a line.
