@@ -2,6 +2,8 @@
 // checks the results of every run. It serves the command ticklane bench and the
 // module bench/peers, and makes no promise of stability to other importers.
 //
+// The script update-docs takes the published figures, and compare sets one row beside the release's.
+//
 // Its Go benchmarks are behind the other figures in docs/performance.md. Each
 // starts a private Redis, checks its own results, and is meant to run once:
 //

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/bench/internal/harness"
+	"github.com/ticklane/ticklane/bench/internal/present"
 	"github.com/ticklane/ticklane/integration/localredis"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
@@ -100,7 +101,7 @@ func (m *meter) prepare(server harness.Server) error {
 	if min(m.Symbols, m.Shards, m.Members, m.Runs, m.Ticks) < 1 || m.Time <= 0 {
 		return errors.New("the symbols, shards, members, runs, ticks and time must all be above 0")
 	}
-	m.rows = slices.Concat(m.Peers, rows)
+	m.rows = slices.Concat(m.Peers, ownRows)
 	for _, name := range m.Rows {
 		if !slices.ContainsFunc(m.rows, func(r harness.Row) bool { return r.Name == name }) {
 			return fmt.Errorf("there is no row %q", name)
@@ -260,7 +261,7 @@ func (m *meter) latencies(ctx context.Context, c *contest, fastest float64) (lat
 		if float64(rate) > fastest {
 			break
 		}
-		m.announce("%v, latency at %s ticks a second", c, count(rate))
+		m.announce("%v, latency at %s ticks a second", c, present.Count(rate))
 		s, err := c.rig.Run(ctx, c.row, harness.Load{Ticks: m.ticksAt(2 * rate), Rate: rate})
 		if err != nil {
 			return nil, err

@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/bench/internal/harness"
+	"github.com/ticklane/ticklane/bench/internal/rows"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
@@ -29,7 +30,7 @@ func TestEveryRowTimesEachTickToItsCommit(t *testing.T) {
 	const roundTrip = time.Millisecond
 	rdb := redistest.Client(t, redistest.Addr(t))
 	rig := harness.Rig{Setting: harness.Setting{Shards: 2, Members: 2, RoundTrip: roundTrip}, Redis: rdb, Tape: tape}
-	for _, row := range rows {
+	for _, row := range ownRows {
 		s, err := rig.Run(t.Context(), row, harness.Load{Ticks: 50, Rate: 5000})
 		if err != nil {
 			t.Fatal(err)
@@ -43,7 +44,7 @@ func TestEveryRowTimesEachTickToItsCommit(t *testing.T) {
 func TestEverySweepHasAResultForEachPoint(t *testing.T) {
 	t.Parallel()
 	c := tiny()
-	c.Sweeps, c.Rows = SweepNames(), []string{tuned}
+	c.Sweeps, c.Rows = SweepNames(), []string{rows.Tuned}
 	report, err := Measure(t.Context(), redistest.Client(t, redistest.Process(t).Addr), c)
 	if err != nil {
 		t.Fatal(err)
@@ -60,7 +61,7 @@ func TestOnACluster(t *testing.T) {
 	rdb := redis.NewClusterClient(&redis.ClusterOptions{Addrs: redistest.NewCluster(t).Addrs()})
 	defer rdb.Close()
 	c := tiny()
-	c.Rows = []string{tuned, competing, frames}
+	c.Rows = []string{rows.Tuned, rows.Competing, rows.Frames, rows.PackedRedis}
 	report, err := Measure(t.Context(), rdb, c)
 	if err != nil {
 		t.Fatal(err)
@@ -84,11 +85,11 @@ func madeUpReport() *Report {
 	rate := func(flowing, draining float64) Speed {
 		return Speed{Rate: Spread{flowing, 0.9 * flowing, 1.1 * flowing}, Drain: Spread{draining, draining, draining}, RedisNanos: 31, BytesWaiting: 20, BytesKept: 25}
 	}
-	results := []Result{{Name: tuned, Speed: rate(250_400, 500_000)}, {Name: unframed, Speed: rate(50_000, 400_000)}, {Name: frames, Speed: rate(5e6, 8e6)}}
+	results := []Result{{Name: rows.Tuned, Speed: rate(250_400, 500_000)}, {Name: rows.Unframed, Speed: rate(50_000, 400_000)}, {Name: rows.Frames, Speed: rate(5e6, 8e6)}}
 	return &Report{Environment: Environment{Server: "<script>\x1b[2J"}, Results: results, Ratios: ratiosOf(results)}
 }
 
-func TestTheTextHasRatiosAndTheEstimate(t *testing.T) {
+func TestTheTextHasRatios(t *testing.T) {
 	var out strings.Builder
 	if err := madeUpReport().WriteText(&out); err != nil {
 		t.Fatal(err)
@@ -99,7 +100,6 @@ func TestTheTextHasRatiosAndTheEstimate(t *testing.T) {
 		"tuned 250,000 ±10% 500,000 ±0%",
 		"frames / tuned with publishing against a tuned consumer group 20.0",
 		"unframed / tuned draining what ownership gives, or costs, without frames 0.800",
-		"busy Redis cores 3.10 masters, each half busy 7 Gbit/s of ticks, in and again out 16.0 GB of memory for each minute kept 150",
 	} {
 		if !strings.Contains(text, want) {
 			t.Errorf("%q is not in:\n%s", want, &out)

@@ -2,14 +2,12 @@ package bench
 
 import (
 	"math"
-	"os"
-	"regexp"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/bench/internal/harness"
+	"github.com/ticklane/ticklane/bench/internal/rows"
 )
 
 // A Report is all that [Measure] found.
@@ -33,29 +31,11 @@ type Environment struct {
 	Versions []string `json:"versions"`
 }
 
-var (
-	cpuModel       = regexp.MustCompile(`model name\s*: (.+)`)
-	measuredModule = regexp.MustCompile(`/(ticklane|go-redis|nats-server|nats\.go|watermill-redisstream)(/v\d+)?$`)
-)
-
 func newEnvironment(s harness.Server) Environment {
-	e := Environment{
+	return Environment{
 		Server: s.Software, Imitation: s.Imitation, Masters: s.Masters, AOF: s.AOF,
-		CPU: "unknown CPU", Cores: runtime.GOMAXPROCS(0), System: runtime.GOOS + "/" + runtime.GOARCH,
-		Versions: []string{runtime.Version()},
+		CPU: harness.CPU(), Cores: runtime.GOMAXPROCS(0), System: runtime.GOOS + "/" + runtime.GOARCH, Versions: harness.Versions(),
 	}
-	cpus, _ := os.ReadFile("/proc/cpuinfo") // only Linux has it
-	if m := cpuModel.FindSubmatch(cpus); m != nil {
-		e.CPU = string(m[1])
-	}
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
-			if m := measuredModule.FindStringSubmatch(module.Path); m != nil && module.Replace == nil {
-				e.Versions = append(e.Versions, m[1]+" "+module.Version)
-			}
-		}
-	}
-	return e
 }
 
 // A Result is one row under one setting. Its figures are medians over the runs.
@@ -136,13 +116,12 @@ func (c *contest) orderResult() Result {
 }
 
 func (c *contest) speed() Speed {
-	rate := func(s harness.Sample) float64 { return float64(s.Ticks) / s.Elapsed.Seconds() }
 	aTick := func(samples []harness.Sample, total func(harness.Sample) int64) float64 {
 		// Other clients can free more memory than a run takes.
 		return spreadOf(samples, func(s harness.Sample) float64 { return max(0, float64(total(s))/float64(s.Ticks)) }).Median
 	}
 	speed := Speed{
-		Rate: spreadOf(c.flows, rate), Drain: spreadOf(c.backlog, rate),
+		Rate: spreadOf(c.flows, harness.Sample.Rate), Drain: spreadOf(c.backlog, harness.Sample.Rate),
 		Allocations: aTick(c.flows, func(s harness.Sample) int64 { return int64(s.Allocations) }),
 	}
 	if !c.row.Elsewhere {
@@ -163,15 +142,17 @@ type Ratio struct {
 }
 
 var ratios = []Ratio{
-	{Of: frames, To: tuned, Meaning: "against a tuned consumer group"},
-	{Of: frames, To: jetStream, Meaning: "against NATS JetStream"},
-	{Of: frames, To: ceiling, Meaning: "against a bare pipe"},
-	{Of: unframed, To: tuned, Drain: true, Meaning: "what ownership gives, or costs, without frames"},
-	{Of: frames, To: unframed, Drain: true, Meaning: "what frames give"},
-	{Of: routerBulk, To: router, Meaning: "what many ticks in an entry give"},
-	{Of: routerBulk, To: frames, Meaning: "any language against Go"},
-	{Of: router, To: tunedText, Drain: true, Meaning: "order and state, from the same entries"},
-	{Of: competing, To: tunedText, Drain: true, Meaning: "competing mode, from the same entries"},
+	{Of: rows.Frames, To: rows.Tuned, Meaning: "against a tuned consumer group"},
+	{Of: rows.Frames, To: rows.JetStream, Meaning: "against NATS JetStream"},
+	{Of: rows.Frames, To: rows.PackedRedis, Meaning: "against packed partitions on Redis"},
+	{Of: rows.Frames, To: rows.PackedJetStream, Meaning: "against packed partitions on JetStream"},
+	{Of: rows.Frames, To: rows.Ceiling, Meaning: "against a bare pipe"},
+	{Of: rows.Unframed, To: rows.Tuned, Drain: true, Meaning: "what ownership gives, or costs, without frames"},
+	{Of: rows.Frames, To: rows.Unframed, Drain: true, Meaning: "what frames give"},
+	{Of: rows.RouterBulk, To: rows.Router, Meaning: "what many ticks in an entry give"},
+	{Of: rows.RouterBulk, To: rows.Frames, Meaning: "any language against Go"},
+	{Of: rows.Router, To: rows.TunedText, Drain: true, Meaning: "order and state, from the same entries"},
+	{Of: rows.Competing, To: rows.TunedText, Drain: true, Meaning: "competing mode, from the same entries"},
 }
 
 // ratiosOf returns those ratios whose two rows were measured.

@@ -2,13 +2,11 @@ package bench
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
 
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
+	"github.com/ticklane/ticklane/bench/internal/present"
 )
 
 // A table is one part of a report, as both the text and the page show it.
@@ -17,7 +15,8 @@ type table struct {
 	// Lines start with the heading. Their first Labels cells are words, the rest figures.
 	Lines  [][]string
 	Labels int
-	Chart  *chart
+	// Chart is an SVG element, or "".
+	Chart string
 }
 
 func newTable(title string, labels int, heading ...string) *table {
@@ -33,12 +32,12 @@ func (r *Report) preamble() []string {
 		fmt.Sprintf("Server:   %s, masters %d, AOF %s", printable(e.Server), e.Masters, map[bool]string{true: "on", false: "off"}[e.AOF]),
 		fmt.Sprintf("Client:   %s, %d cores, %s", e.CPU, e.Cores, e.System),
 		"Versions: " + strings.Join(e.Versions, ", "),
-		fmt.Sprintf("Workload: symbols %s, shards %d, members %d, seed %d", count(c.Symbols), c.Shards, c.Members, c.Seed),
+		fmt.Sprintf("Workload: symbols %s, shards %d, members %d, seed %d", present.Count(c.Symbols), c.Shards, c.Members, c.Seed),
 	}
 	if e.Imitation {
 		return append(lines, "This server is an imitation, so only order is compared, and no speeds are shown.")
 	}
-	return append(lines, fmt.Sprintf("Runs:     %d a row, each of about %v and at most %s ticks, all verified", c.Runs, c.Time, count(c.Ticks)))
+	return append(lines, fmt.Sprintf("Runs:     %d a row, each of about %v and at most %s ticks, all verified", c.Runs, c.Time, present.Count(c.Ticks)))
 }
 
 // tables returns those that have something to show.
@@ -46,7 +45,7 @@ func (r *Report) tables() []*table {
 	compared := r.resultsOf("")
 	tables := []*table{rowsTable(compared), orderTable(compared)}
 	if !r.Environment.Imitation {
-		tables = append(tables, speedTable(compared), costTable(compared), latencyTable(compared), ratioTable(r.Ratios), estimateTable(find(compared, frames)))
+		tables = append(tables, speedTable(compared), costTable(compared), latencyTable(compared), ratioTable(r.Ratios))
 	}
 	for _, s := range sweeps {
 		tables = append(tables, sweepTable(s, r.resultsOf(s.name)))
@@ -69,7 +68,7 @@ func rowsTable(results []Result) *table {
 func orderTable(results []Result) *table {
 	t := newTable("Order", 1, "row", "ticks", "out of order", "symbols", "wrong symbols")
 	for _, r := range results {
-		t.add(r.Name, count(r.Ticks), count(r.OutOfOrder), count(r.Symbols), count(r.WrongSymbols))
+		t.add(r.Name, present.Count(r.Ticks), present.Count(r.OutOfOrder), present.Count(r.Symbols), present.Count(r.WrongSymbols))
 	}
 	return t
 }
@@ -77,7 +76,7 @@ func orderTable(results []Result) *table {
 func speedTable(results []Result) *table {
 	t := newTable("Ticks a second", 1, "row", "with publishing", "spread", "draining a backlog", "spread")
 	for _, r := range results {
-		t.add(r.Name, figure(r.Rate.Median), r.Rate.width(), figure(r.Drain.Median), r.Drain.width())
+		t.add(r.Name, present.Figure(r.Rate.Median), r.Rate.width(), present.Figure(r.Drain.Median), r.Drain.width())
 	}
 	t.Chart = newChart("Ticks a second, publishing included", results)
 	return t
@@ -86,7 +85,7 @@ func speedTable(results []Result) *table {
 func costTable(results []Result) *table {
 	t := newTable("Cost of a tick", 1, "row", "Redis CPU ns", "bytes waiting", "bytes with results", "allocations")
 	for _, r := range results {
-		t.add(r.Name, figure(r.RedisNanos), figure(r.BytesWaiting), figure(r.BytesKept), figure(r.Allocations))
+		t.add(r.Name, present.Figure(r.RedisNanos), present.Figure(r.BytesWaiting), present.Figure(r.BytesKept), present.Figure(r.Allocations))
 	}
 	return t
 }
@@ -97,7 +96,7 @@ func latencyTable(results []Result) *table {
 		for _, r := range results {
 			for _, l := range r.Latencies {
 				if l.Rate == rate {
-					t.add(r.Name, count(rate), figure(l.P50), figure(l.P99), figure(l.P999), figure(100*l.RedisBusy))
+					t.add(r.Name, present.Count(rate), present.Figure(l.P50), present.Figure(l.P99), present.Figure(l.P999), present.Figure(100*l.RedisBusy))
 				}
 			}
 		}
@@ -108,23 +107,18 @@ func latencyTable(results []Result) *table {
 func ratioTable(ratios []Ratio) *table {
 	t := newTable("Ratios", 3, "rows", "rate", "shows", "ratio")
 	for _, r := range ratios {
-		t.add(r.Of+" / "+r.To, map[bool]string{true: "draining", false: "with publishing"}[r.Drain], r.Meaning, figure(r.Value))
+		t.add(r.Of+" / "+r.To, map[bool]string{true: "draining", false: "with publishing"}[r.Drain], r.Meaning, present.Figure(r.Value))
 	}
 	return t
 }
 
-// estimateTable scales the cost of a tick on frames up to a Cluster.
-func estimateTable(r Result) *table {
-	const rate, gigabyte = 100e6, 1e9
-	t := newTable("An estimate, not a measurement: 100 million ticks a second on frames", 1, "need", "amount")
-	if r.RedisNanos > 0 && r.BytesWaiting > 0 {
-		cores := rate * r.RedisNanos / 1e9
-		t.add("busy Redis cores", figure(cores))
-		t.add("masters, each half busy", count(int(math.Ceil(2*cores))))
-		t.add("Gbit/s of ticks, in and again out", figure(8*rate*r.BytesWaiting/gigabyte))
-		t.add("GB of memory for each minute kept", figure(60*rate*r.BytesKept/gigabyte))
+func newChart(title string, results []Result) string {
+	var bars []present.Bar
+	for _, r := range results {
+		label := strings.TrimSuffix(r.Name+", "+r.Point, ", ")
+		bars = append(bars, present.Bar{Label: label, Ordered: r.Ordered, Median: r.Rate.Median, Min: r.Rate.Min, Max: r.Rate.Max})
 	}
-	return t
+	return present.Bars(title, bars)
 }
 
 func sweepTable(s sweep, results []Result) *table {
@@ -135,7 +129,7 @@ func sweepTable(s sweep, results []Result) *table {
 	for row := range rows {
 		cells := []string{results[row].Name}
 		for i := row; i < len(results); i += rows {
-			cells, byRow = append(cells, figure(results[i].Rate.Median)+" "+results[i].Rate.width()), append(byRow, results[i])
+			cells, byRow = append(cells, present.Figure(results[i].Rate.Median)+" "+results[i].Rate.width()), append(byRow, results[i])
 		}
 		t.add(cells...)
 	}
@@ -145,19 +139,6 @@ func sweepTable(s sweep, results []Result) *table {
 
 // width is half the distance from the slowest run to the fastest, as a share of the median.
 func (s Spread) width() string { return fmt.Sprintf("±%.0f%%", 50*(s.Max-s.Min)/s.Median) }
-
-var english = message.NewPrinter(language.English)
-
-func count(n int) string { return english.Sprint(n) }
-
-// figure shows three digits, which is more than a repeat would agree on.
-func figure(x float64) string {
-	if x <= 0 {
-		return "-"
-	}
-	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(x, 'e', 2, 64), 64)
-	return english.Sprintf("%.*f", max(0, 2-int(math.Floor(math.Log10(rounded)))), rounded)
-}
 
 // printable keeps what a server calls itself from steering a terminal.
 func printable(s string) string { return strings.Trim(strconv.QuoteToGraphic(s), `"`) }

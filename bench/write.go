@@ -1,21 +1,14 @@
 package bench
 
 import (
-	"bytes"
-	"embed"
 	"fmt"
-	"html/template"
+	"html"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"unicode/utf8"
 )
-
-//go:embed templates
-var templateFiles embed.FS
-
-var templates = template.Must(template.ParseFS(templateFiles, "templates/*"))
 
 // WriteText prints the report as aligned tables.
 func (r *Report) WriteText(w io.Writer) error {
@@ -63,29 +56,53 @@ func (r *Report) Save(path string) error {
 	if err := CheckPath(path); err != nil {
 		return err
 	}
-	var out bytes.Buffer
-	var err error
 	if filepath.Ext(path) == ".html" {
-		err = templates.ExecuteTemplate(&out, "page.html", struct {
-			Preamble []string
-			Tables   []*table
-		}{r.preamble(), r.tables()})
-	} else if c := r.firstChart(); c != nil {
-		err = templates.ExecuteTemplate(&out, "chart.svg", c)
-	} else {
-		err = fmt.Errorf("there are no speeds to draw in %s", path)
+		return os.WriteFile(path, []byte(r.page()), 0o666)
 	}
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(path, out.Bytes(), 0o666)
-}
-
-func (r *Report) firstChart() *chart {
 	for _, t := range r.tables() {
-		if t.Chart != nil {
-			return t.Chart
+		if t.Chart != "" {
+			return os.WriteFile(path, []byte(t.Chart), 0o666)
 		}
 	}
-	return nil
+	return fmt.Errorf("there are no speeds to draw in %s", path)
+}
+
+const pageHead = `<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>ticklane bench</title>
+<style>
+  body { font: 15px/1.4 sans-serif; color: #222; background: #fff; max-width: 780px; margin: 2em auto; padding: 0 1em }
+  h2 { font-size: 1.1em; margin-top: 2em }
+  pre { white-space: pre-wrap }
+  svg { max-width: 100%; height: auto; margin-top: 1em }
+  table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+  td { padding: .2em .7em; border-bottom: 1px solid #ddd }
+  tr:first-child { font-weight: bold }
+  .figure { text-align: right; white-space: nowrap }
+</style>
+<h1>ticklane bench</h1>
+`
+
+// page does without html/template, which keeps the linker from dropping any unused method of the binary.
+func (r *Report) page() string {
+	var out strings.Builder
+	fmt.Fprintf(&out, "%s<pre>%s</pre>\n", pageHead, html.EscapeString(strings.Join(r.preamble(), "\n")))
+	for _, t := range r.tables() {
+		fmt.Fprintf(&out, "<h2>%s</h2>\n<table>\n", html.EscapeString(t.Title))
+		for _, cells := range t.Lines {
+			out.WriteString("  <tr>")
+			for i, cell := range cells {
+				class := ""
+				if i >= t.Labels {
+					class = ` class="figure"`
+				}
+				fmt.Fprintf(&out, "<td%s>%s</td>", class, html.EscapeString(cell))
+			}
+			out.WriteString("</tr>\n")
+		}
+		fmt.Fprintf(&out, "</table>\n%s", t.Chart)
+	}
+	return out.String() + "</html>\n"
 }

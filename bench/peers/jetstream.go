@@ -19,6 +19,9 @@ import (
 // batch is how many messages share one acknowledgement, from the server or to it.
 const batch = 1000
 
+// mostPayload is the most that NATS advises.
+const mostPayload = 8 << 20
+
 // A jetStream has a stream for each partition of the symbols, each with one
 // consumer. The server is in this process, but is reached over loopback as Redis is.
 type jetStream struct {
@@ -28,6 +31,7 @@ type jetStream struct {
 	// There is a connection for the publisher, and one for each member.
 	clients   []jetstream.JetStream
 	subjects  []string
+	streams   []jetstream.Stream
 	consumers []jetstream.Consumer
 }
 
@@ -36,14 +40,14 @@ func openJetStream(ctx context.Context, r *harness.Run) (harness.Pipe, error) {
 	if err := j.open(ctx); err != nil {
 		return harness.Pipe{}, errors.Join(err, j.close(ctx))
 	}
-	return harness.Pipe{Publish: j.publish, Consume: j.consume, Delete: j.close}, nil
+	return harness.Pipe{Publish: j.publish, Consume: j.members(j.follow), Trim: j.trim, Delete: j.close}, nil
 }
 
 func (j *jetStream) open(ctx context.Context) (err error) {
 	if j.dir, err = os.MkdirTemp("", "ticklane-nats-"); err != nil {
 		return err
 	}
-	j.server, err = server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: j.dir, NoSigs: true})
+	j.server, err = server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: j.dir, NoSigs: true, MaxPayload: mostPayload})
 	if err != nil {
 		return err
 	}
@@ -68,11 +72,11 @@ func (j *jetStream) open(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: "bench", AckPolicy: jetstream.AckAllPolicy, MaxAckPending: -1, MemoryStorage: true})
+		consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: harness.Group, AckPolicy: jetstream.AckAllPolicy, MaxAckPending: -1, MemoryStorage: true})
 		if err != nil {
 			return err
 		}
-		j.subjects, j.consumers = append(j.subjects, name), append(j.consumers, consumer)
+		j.subjects, j.streams, j.consumers = append(j.subjects, name), append(j.streams, stream), append(j.consumers, consumer)
 	}
 	return nil
 }
@@ -93,7 +97,7 @@ func (j *jetStream) publish(ctx context.Context) error {
 	batches := map[int]jetstreamext.FastPublisher{}
 	err := j.Send(ctx, batch, func(ticks harness.Packed) (err error) {
 		for tick := range ticks.Each() {
-			i := partition(j.Tape.Symbol(tick), j.Shards)
+			i := harness.Partition(j.Tape.Symbol(tick), j.Shards)
 			if batches[i] == nil {
 				flow := jetstreamext.FastPublishFlowControl{Flow: batch, MaxOutstandingAcks: 2}
 				if batches[i], err = jetstreamext.NewFastPublisher(j.clients[j.Members], flow); err != nil {
@@ -114,44 +118,76 @@ func (j *jetStream) publish(ctx context.Context) error {
 	return err
 }
 
-func (j *jetStream) consume(ctx context.Context, member int) error {
-	tasks, ctx := errgroup.WithContext(ctx)
-	for i := member; i < j.Shards; i += j.Members {
-		tasks.Go(func() error { return j.follow(ctx, j.consumers[i]) })
+// trim purges what has been acknowledged.
+func (j *jetStream) trim(ctx context.Context) error {
+	for i, consumer := range j.consumers {
+		info, err := consumer.Info(ctx)
+		if err == nil && info.AckFloor.Stream > 0 {
+			err = j.streams[i].Purge(ctx, jetstream.WithPurgeSequence(info.AckFloor.Stream+1))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return tasks.Wait()
+	return nil
 }
 
-// follow handles what has arrived and acknowledges the last of it, while more is fetched.
-func (j *jetStream) follow(ctx context.Context, consumer jetstream.Consumer) error {
-	arrived := make(chan jetstream.Msg, 2*batch)
-	fetching, err := consumer.Consume(func(m jetstream.Msg) {
+// members returns a [harness.Pipe.Consume] that follows each partition of a member.
+func (j *jetStream) members(follow func(ctx context.Context, partition int) error) func(context.Context, int) error {
+	return func(ctx context.Context, member int) error {
+		tasks, ctx := errgroup.WithContext(ctx)
+		for i := member; i < j.Shards; i += j.Members {
+			tasks.Go(func() error { return follow(ctx, i) })
+		}
+		return tasks.Wait()
+	}
+}
+
+func (j *jetStream) follow(ctx context.Context, partition int) error {
+	var ticks harness.Packed
+	handle := func(tick []byte) error {
+		ticks = append(ticks, tick...)
+		return j.Handle(tick)
+	}
+	return j.inBatches(ctx, partition, batch, handle, func(last jetstream.Msg) error {
+		if err := last.DoubleAck(ctx); err != nil {
+			return err
+		}
+		j.Committed(ticks.Len(), ticks.Places())
+		ticks = ticks[:0]
+		return nil
+	})
+}
+
+// inBatches handles the messages that have arrived, up to so many, and then commits them, while more are fetched.
+func (j *jetStream) inBatches(ctx context.Context, partition, most int, handle func([]byte) error, commit func(last jetstream.Msg) error) error {
+	arrived := make(chan jetstream.Msg, 2*most)
+	fetching, err := j.consumers[partition].Consume(func(m jetstream.Msg) {
 		select {
 		case arrived <- m:
 		case <-ctx.Done():
 		}
-	}, jetstream.PullMaxMessages(2*batch))
+	}, jetstream.PullMaxMessages(2*most))
 	if err != nil {
 		return err
 	}
 	defer fetching.Stop()
 
-	for ticks := harness.Packed(nil); ; {
+	for handled := 0; ; {
 		select {
 		case <-ctx.Done():
 			return nil
 		case m := <-arrived:
-			if err := j.Handle(m.Data()); err != nil {
+			if err := handle(m.Data()); err != nil {
 				return err
 			}
-			if ticks = append(ticks, m.Data()...); len(arrived) > 0 && ticks.Len() < batch {
+			if handled++; len(arrived) > 0 && handled < most {
 				continue
 			}
-			if err := m.DoubleAck(ctx); err != nil {
+			if err := commit(m); err != nil {
 				return err
 			}
-			j.Committed(ticks.Len(), ticks.Places())
-			ticks = ticks[:0]
+			handled = 0
 		}
 	}
 }

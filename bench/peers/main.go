@@ -1,4 +1,4 @@
-// Peers runs the comparison of ticklane bench with two more rows, NATS JetStream
+// Peers runs the comparison of ticklane bench with more rows, on NATS JetStream
 // and watermill-redisstream, on private servers. It is a module of its own, so
 // that ticklane does not depend on them.
 //
@@ -20,12 +20,16 @@ import (
 
 	"github.com/ticklane/ticklane/bench"
 	"github.com/ticklane/ticklane/bench/internal/harness"
+	"github.com/ticklane/ticklane/bench/internal/job"
+	"github.com/ticklane/ticklane/bench/internal/packed"
+	"github.com/ticklane/ticklane/bench/internal/rows"
 	"github.com/ticklane/ticklane/integration/localredis"
 )
 
 var peers = []harness.Row{
-	{Name: "watermill", Open: openWatermill, About: "watermill-redisstream: 16 publishers, 4 subscribers a member"},
-	{Name: "jetstream", Open: openJetStream, Ordered: true, Elsewhere: true, About: "NATS JetStream in memory: a stream a shard, fast batch publishing, one ack a batch"},
+	{Name: rows.Watermill, Open: openWatermill, About: "watermill-redisstream: 16 publishers, 4 subscribers a member"},
+	{Name: rows.JetStream, Open: openJetStream, Ordered: true, Elsewhere: true, About: "NATS JetStream in memory: a stream a shard, fast batch publishing, one ack a batch"},
+	{Name: rows.PackedJetStream, Open: openPackedJetStream, Ordered: true, Elsewhere: true, About: "the same with frames, the evaluator, and states stored with each ack"},
 }
 
 func main() {
@@ -44,7 +48,11 @@ func main() {
 		return bench.CheckPath(path)
 	})
 	asJSON := flag.Bool("json", false, "print JSON in place of tables")
-	flag.Parse()
+	asWorker := flag.Bool("job", false, "run one job for bench/update-docs")
+	if flag.Parse(); *asWorker {
+		job.Serve(append(peers, packed.OnRedis))
+		return
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx, c, path, *asJSON)

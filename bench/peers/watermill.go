@@ -7,7 +7,6 @@ import (
 
 	"github.com/ThreeDotsLabs/watermill-redisstream/pkg/redisstream"
 	"github.com/ThreeDotsLabs/watermill/message"
-	"github.com/cespare/xxhash/v2"
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
@@ -25,7 +24,7 @@ type watermill struct{ *harness.Run }
 
 func openWatermill(_ context.Context, r *harness.Run) (harness.Pipe, error) {
 	w := watermill{r}
-	return harness.Pipe{Publish: w.publish, Consume: w.consume, Delete: r.DeleteStream}, nil
+	return harness.Pipe{Publish: w.publish, Consume: w.consume, Trim: r.TrimStream, Delete: r.DeleteStream}, nil
 }
 
 func (w watermill) publish(ctx context.Context) error {
@@ -33,14 +32,10 @@ func (w watermill) publish(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	laneOf := func(symbol string) int { return partition(symbol, publishers) }
+	laneOf := func(symbol string) int { return harness.Partition(symbol, publishers) }
 	return w.SendEach(ctx, publishers, laneOf, func(_ context.Context, tick harness.Packed) error {
 		return pub.Publish(w.Name, message.NewMessage("", message.Payload(tick))) // a UUID is optional
 	})
-}
-
-func partition(symbol string, among int) int {
-	return int(xxhash.Sum64String(symbol) >> 32 * uint64(among) >> 32)
 }
 
 func (w watermill) consume(ctx context.Context, _ int) error {
@@ -53,7 +48,7 @@ func (w watermill) consume(ctx context.Context, _ int) error {
 
 func (w watermill) subscribe(ctx context.Context) (err error) {
 	sub, err := redisstream.NewSubscriber(redisstream.SubscriberConfig{
-		Client: borrowed{w.Redis}, ConsumerGroup: "bench",
+		Client: borrowed{w.Redis}, ConsumerGroup: harness.Group,
 		BlockTime: 25 * time.Millisecond, DisableIndefiniteInitialBlock: true,
 		ShouldStopOnReadErrors: func(error) bool { return true },
 	}, nil)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -10,10 +9,12 @@ import (
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
-	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/exporters/otlp/otlptrace"
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/otlp"
 )
 
 // lastSpans is how long a process waits at its end for the collector.
@@ -22,7 +23,7 @@ const lastSpans = 2 * time.Second
 // wantsTracing reads the standard variables, but is off unless they ask for it.
 func wantsTracing() bool {
 	exporters := strings.FieldsFunc(strings.ToLower(os.Getenv("OTEL_TRACES_EXPORTER")), func(r rune) bool { return r == ',' || r == ' ' })
-	endpoint := cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"), os.Getenv("OTEL_EXPORTER_OTLP_ENDPOINT"))
+	endpoint := otlp.Environment(os.Getenv).Setting("ENDPOINT")
 	return !strings.EqualFold(os.Getenv("OTEL_SDK_DISABLED"), "true") && (slices.Contains(exporters, "otlp") || len(exporters) == 0 && endpoint != "")
 }
 
@@ -31,12 +32,16 @@ func (a *app) traced(ctx context.Context, act func() error) error {
 	if !wantsTracing() {
 		return act()
 	}
-	if strings.EqualFold(cmp.Or(os.Getenv("OTEL_EXPORTER_OTLP_TRACES_PROTOCOL"), os.Getenv("OTEL_EXPORTER_OTLP_PROTOCOL")), "grpc") {
+	if strings.EqualFold(otlp.Environment(os.Getenv).Setting("PROTOCOL"), "grpc") {
 		a.log.Warn("tracing is off: ticklane sends OTLP over HTTP, not gRPC")
 		return act()
 	}
 	otel.SetErrorHandler(otel.ErrorHandlerFunc(func(err error) { a.log.Warn("cannot export traces", zap.Error(err)) }))
-	exporter, err := otlptracehttp.New(ctx)
+	client, err := otlp.NewClient(os.Getenv)
+	if err != nil {
+		a.log.Warn("a setting of tracing is wrong", zap.Error(err))
+	}
+	exporter, err := otlptrace.New(ctx, client)
 	if err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 	"sync"
 	"time"
@@ -58,9 +59,9 @@ func (t *tally) add(tick Packed) {
 	t.last, t.newest = price, max(t.newest, at)
 }
 
-func checkTallies(tallies []tally, ticks Packed) (v Verdict) {
+func checkTallies(tallies []tally, ticks iter.Seq[Packed]) (v Verdict) {
 	wanted := make([]tally, len(tallies))
-	for tick := range ticks.Each() {
+	for tick := range ticks {
 		wanted[tick.symbol()].add(tick)
 	}
 	for i := range tallies {
@@ -89,14 +90,14 @@ type Market interface {
 // longer than making them.
 const candlesUpTo = 25_000
 
-func checkMarket(ctx context.Context, market Market, tape *Tape, ticks Packed) (v Verdict, err error) {
+func checkMarket(ctx context.Context, market Market, tape *Tape, ticks int) (v Verdict, err error) {
 	quotes, err := market.Quotes(ctx)
 	if err != nil {
 		return v, err
 	}
 	pass := live.NewPass(time.UTC)
 	var t ticker.Tick
-	for tick := range ticks.Each() {
+	for tick := range tape.First(ticks) {
 		tape.Unpack(&t, tick)
 		pass.Add(t)
 	}
@@ -105,7 +106,7 @@ func checkMarket(ctx context.Context, market Market, tape *Tape, ticks Packed) (
 		v.OutOfOrder += int(q.OutOfOrder)
 	}
 	var mismatches []live.Mismatch
-	if ticks.Len() > candlesUpTo {
+	if ticks > candlesUpTo {
 		mismatches = pass.Compare(quotes)
 	} else if mismatches, err = market.Verify(ctx, pass); err != nil {
 		return v, err

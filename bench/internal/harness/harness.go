@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -21,6 +22,7 @@ const (
 	// patience is how long a run may go without a commit, or take to get ready or clean up.
 	patience  = 30 * time.Second
 	pollEvery = 5 * time.Millisecond
+	trimEvery = time.Second
 )
 
 // A Row is one way to get ticks from a publisher to a handler.
@@ -44,6 +46,8 @@ type Pipe struct {
 	Ready func(context.Context) (bool, error)
 	// Market is set by a row that runs the evaluator. The others call [Run.Handle].
 	Market Market
+	// Trim drops the ticks that have been committed.
+	Trim func(context.Context) error
 	// Delete removes all that the run has stored.
 	Delete func(context.Context) error
 }
@@ -72,6 +76,10 @@ func (s Setting) Batch() int {
 // publisher goes as fast as it can.
 type Load struct {
 	Ticks int
+	// Time, if it is set, ends the publishing before there have been so many.
+	Time time.Duration
+	// Trim has [Pipe.Trim] called once a second.
+	Trim bool
 	// Rate paces the publisher, to so many ticks a second.
 	Rate int
 	// Backlog has all ticks published before the clock and the members start.
@@ -88,10 +96,15 @@ type Sample struct {
 	// RedisCPU is the server's over that time, and Allocations are this process's.
 	RedisCPU    time.Duration
 	Allocations uint64
+	// MasterCPU has the parts of RedisCPU, the largest first.
+	MasterCPU []time.Duration
 	// Waiting is the Redis memory of a backlog, and Kept that of the ticks and
 	// their results at the end, in bytes.
 	Waiting, Kept int64
 }
+
+// Rate returns the ticks a second.
+func (s Sample) Rate() float64 { return float64(s.Ticks) / s.Elapsed.Seconds() }
 
 // A Rig runs rows under one setting, one at a time.
 type Rig struct {
@@ -107,10 +120,9 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 		return s, err
 	}
 	defer rdb.Close()
-	r := &Run{
-		Setting: g.Setting, Name: "ticklane-bench-" + rand.Text()[:10], Redis: rdb,
-		Tape: g.Tape, Ticks: g.Tape.first(load.Ticks), finished: make(chan time.Time, 1),
-	}
+	g.Tape.record(load.Ticks)
+	r := &Run{Setting: g.Setting, Name: "ticklane-bench-" + rand.Text()[:10], Redis: rdb, Tape: g.Tape, load: load, finished: make(chan time.Time, 1)}
+	r.ticks.Store(int64(load.Ticks))
 	r.tallies = make([]tally, len(g.Tape.symbols))
 	if load.Rate > 0 {
 		r.watch = newStopwatch(load.Rate, load.Ticks)
@@ -119,7 +131,7 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 	// An interruption must not leave half a pipe, which nothing would delete.
 	opening, cancel := regardless(ctx)
 	defer cancel()
-	t := &trial{Run: r, load: load, server: g.Redis, sample: Sample{Ticks: load.Ticks}}
+	t := &trial{Run: r, server: g.Redis}
 	if t.Pipe, err = row.Open(opening, r); err == nil {
 		err = t.run(ctx)
 		cleaning, cancel := regardless(ctx)
@@ -133,7 +145,7 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 		t.sample.Latency, err = r.watch.latency(load.Ticks)
 	}
 	if err != nil {
-		return s, fmt.Errorf("run %s on %d ticks: %w", row.Name, load.Ticks, err)
+		return s, fmt.Errorf("run %s on %d ticks: %w", row.Name, r.Ticks(), err)
 	}
 	return t.sample, nil
 }
@@ -146,7 +158,6 @@ func regardless(ctx context.Context) (context.Context, context.CancelFunc) {
 type trial struct {
 	*Run
 	Pipe
-	load   Load
 	server redis.UniversalClient
 	sample Sample
 }
@@ -187,28 +198,53 @@ func (t *trial) measure(ctx context.Context, tasks *errgroup.Group) error {
 			return err
 		}
 	}
-	cpu, allocated, start := readUsage(ctx, t.server).cpu, allocations(), time.Now()
+	before, allocated := readUsage(ctx, t.server), allocations()
+	t.start = time.Now()
 	published := make(chan struct{})
 	if t.load.Backlog {
 		t.startMembers(ctx, tasks)
 		close(published)
 	} else {
 		if t.Paced() {
-			t.watch.start = start
+			t.watch.start = t.start
 		}
 		tasks.Go(func() error {
 			defer close(published)
 			return t.Publish(ctx)
 		})
 	}
+	trimming, stopTrimming := context.WithCancel(ctx)
+	if t.load.Trim {
+		tasks.Go(func() error { return t.keepTrimmed(trimming) })
+	}
 	end, err := t.awaitFinished(ctx)
+	stopTrimming()
 	if err != nil {
 		return err
 	}
-	t.sample.Elapsed, t.sample.Allocations = end.Sub(start), allocations()-allocated
-	t.sample.RedisCPU = readUsage(ctx, t.server).cpu - cpu
+	s := &t.sample
+	s.Ticks, s.Elapsed, s.Allocations = t.Ticks(), end.Sub(t.start), allocations()-allocated
+	for master, cpu := range readUsage(ctx, t.server).cpu {
+		used := cpu - before.cpu[master]
+		s.RedisCPU, s.MasterCPU = s.RedisCPU+used, append(s.MasterCPU, used)
+	}
+	slices.Sort(s.MasterCPU)
+	slices.Reverse(s.MasterCPU)
 	<-published
 	return t.check(ctx)
+}
+
+func (t *trial) keepTrimmed(ctx context.Context) error {
+	for due := time.Tick(trimEvery); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-due:
+		}
+		if err := t.Trim(ctx); err != nil && ctx.Err() == nil {
+			return fmt.Errorf("trim: %w", err)
+		}
+	}
 }
 
 func (t *trial) startMembers(ctx context.Context, tasks *errgroup.Group) {
@@ -252,10 +288,10 @@ func (t *trial) awaitFinished(ctx context.Context) (time.Time, error) {
 
 func (t *trial) check(ctx context.Context) (err error) {
 	if t.Market == nil {
-		t.sample.Verdict = checkTallies(t.tallies, t.Ticks)
+		t.sample.Verdict = checkTallies(t.tallies, t.Tape.First(t.Ticks()))
 		return nil
 	}
-	t.sample.Verdict, err = checkMarket(ctx, t.Market, t.Tape, t.Ticks)
+	t.sample.Verdict, err = checkMarket(ctx, t.Market, t.Tape, t.Ticks())
 	return err
 }
 

@@ -56,14 +56,15 @@ func shortcut(ordered, evaluates bool, tamper func([]Packed) []Packed) Row {
 			Publish: func(context.Context) error { return nil },
 			Delete:  func(context.Context) error { return nil },
 			Consume: func(context.Context, int) error {
-				for _, tick := range tamper(slices.Collect(slices.Clone(r.Ticks).Each())) {
+				ticks := r.Tape.play(0, r.Ticks(), nil)
+				for _, tick := range tamper(slices.Collect(slices.Clone(ticks).Each())) {
 					if evaluates {
 						market.apply(r.Tape, tick)
 					} else if err := r.Handle(tick); err != nil {
 						return err
 					}
 				}
-				r.Committed(r.Ticks.Len(), r.Ticks.Places())
+				r.Committed(ticks.Len(), ticks.Places())
 				return nil
 			},
 		}
@@ -98,7 +99,7 @@ func TestAFastWrongRunCannotPass(t *testing.T) {
 	} {
 		for _, evaluates := range []bool{false, true} {
 			s, err := rig.Run(t.Context(), shortcut(true, evaluates, tamper), Load{Ticks: testTicks, Backlog: true})
-			if !errors.Is(err, ErrWrong) || s != (Sample{}) {
+			if !errors.Is(err, ErrWrong) || s.Ticks != 0 {
 				t.Errorf("%s, evaluator %t: got %+v and error %v, want no figures and ErrWrong", name, evaluates, s, err)
 			}
 		}
@@ -142,6 +143,50 @@ func TestAStallCountsForEveryTickThatWasDueInIt(t *testing.T) {
 	w.stops[1].place = w.stops[0].place
 	if _, err := w.latency(testTicks); !errors.Is(err, ErrWrong) {
 		t.Errorf("with one tick committed twice and one never: got %v, want ErrWrong", err)
+	}
+}
+
+// Of five windows after the warm-up, one is slow throughout, and two have a slow tail.
+func TestLatencyIsTheMedianOfItsWindows(t *testing.T) {
+	const rate, ticks = 1000, 5500
+	w := newStopwatch(rate, ticks)
+	for i := range ticks {
+		wait := time.Millisecond
+		switch window, tail := (i+500)/rate, i%rate < 20; {
+		case window <= 1:
+			wait = time.Second
+		case window <= 3 && tail:
+			wait = 7 * time.Millisecond
+		}
+		w.stops = append(w.stops, stop{ticker.Seq{Minor: uint64(i)}, w.due(i) + wait})
+	}
+	want := Latency{P50: time.Millisecond, P99: 7 * time.Millisecond, P999: 7 * time.Millisecond}
+	if got, err := w.latency(ticks); got != want || err != nil {
+		t.Errorf("got %+v, %v, want %+v", got, err, want)
+	}
+}
+
+// The row fails if a lap's times do not follow those of the one before, or if the check has other ticks than were sent.
+func TestARunWithATimeGoesRoundTheTapeUntilThen(t *testing.T) {
+	rig := newRig(t)
+	rig.Tape.Lap = 70
+	row := Row{Name: "direct", Ordered: true, Open: func(_ context.Context, r *Run) (Pipe, error) {
+		calls := 0
+		handle := func(ticks Packed) error {
+			if calls++; calls == 9 {
+				r.start = r.start.Add(-time.Hour)
+			}
+			defer r.Committed(ticks.Len(), nil)
+			return r.HandleAlone(ticks)
+		}
+		return Pipe{
+			Publish: func(ctx context.Context) error { return r.Send(ctx, 50, handle) },
+			Consume: func(context.Context, int) error { return nil },
+			Delete:  r.DeleteStream,
+		}, nil
+	}}
+	if s, err := rig.Run(t.Context(), row, Load{Ticks: 1e6, Time: time.Hour}); err != nil || s.Ticks != 5*70 || s.Elapsed < time.Hour {
+		t.Errorf("got %d ticks in %v (%v), want five laps in an hour", s.Ticks, s.Elapsed, err)
 	}
 }
 

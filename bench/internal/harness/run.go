@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -20,32 +21,54 @@ type Run struct {
 	Name  string
 	Redis redis.UniversalClient
 	Tape  *Tape
-	// Ticks are all that the run publishes.
-	Ticks Packed
 
-	tallies   []tally
-	watch     *stopwatch // nil unless the run is paced
-	committed atomic.Int64
-	finished  chan time.Time
+	load             Load
+	start            time.Time
+	tallies          []tally
+	watch            *stopwatch // nil unless the run is paced
+	ticks, committed atomic.Int64
+	finished         chan time.Time
 }
+
+// Ticks returns how many the run publishes, from the start of the tape. In one with a
+// [Load.Time], that is only a bound until the last is sent.
+func (r *Run) Ticks() int { return int(r.ticks.Load()) }
 
 // Paced reports whether ticks come on a schedule, to be timed one by one.
 func (r *Run) Paced() bool { return r.watch != nil }
 
 // Send calls publish with the ticks that are due, at most so many at a time,
-// until it has had all. Unless the run is paced, all are due at once.
+// until it has had all. Unless the run is paced, all are due at once. They are valid during the call.
 func (r *Run) Send(ctx context.Context, most int, publish func(Packed) error) error {
-	for sent := 0; sent < r.Ticks.Len() && ctx.Err() == nil; {
-		upTo := min(sent+most, r.Ticks.Len())
+	var buffer Packed
+	for sent := 0; sent < r.Ticks() && ctx.Err() == nil; {
+		upTo := min(sent+most, r.Ticks())
 		if r.Paced() {
 			upTo = min(upTo, r.watch.awaitDue(sent))
 		}
-		if err := publish(r.Ticks.slice(sent, upTo)); err != nil {
+		ticks := r.Tape.play(sent, upTo, &buffer)
+		if r.load.Time > 0 {
+			if r.awaitMembers(ctx, sent); time.Since(r.start) >= r.load.Time {
+				r.ticks.Store(int64(sent + ticks.Len()))
+			}
+		}
+		if err := publish(ticks); err != nil {
 			return err
 		}
-		sent = upTo
+		sent += ticks.Len()
 	}
 	return ctx.Err()
+}
+
+// awaitMembers holds a publisher back while it is more than a second's commits ahead, so that the run ends soon after its time.
+func (r *Run) awaitMembers(ctx context.Context, sent int) {
+	const leastLead = 10_000
+	for ; ctx.Err() == nil; time.Sleep(pollEvery) {
+		committed := float64(r.committed.Load())
+		if float64(sent)-committed <= max(leastLead, committed/time.Since(r.start).Seconds()) {
+			return
+		}
+	}
 }
 
 // SendEach is Send for a publisher that waits for each tick to be stored. It
@@ -73,7 +96,7 @@ func (r *Run) SendEach(ctx context.Context, lanes int, laneOf func(symbol string
 		}()
 		return r.Send(ctx, 1, func(tick Packed) error {
 			select {
-			case queues[laneOf(r.Tape.Symbol(tick))] <- tick:
+			case queues[laneOf(r.Tape.Symbol(tick))] <- slices.Clone(tick):
 			case <-ctx.Done():
 			}
 			return nil
@@ -119,10 +142,7 @@ func (r *Run) Committed(n int, places iter.Seq[ticker.Seq]) {
 	if r.Paced() {
 		r.watch.stop(places)
 	}
-	if total, all := int(r.committed.Add(int64(n))), r.Ticks.Len(); total >= all && total-n < all {
+	if total, all := int(r.committed.Add(int64(n))), r.Ticks(); total >= all && total-n < all {
 		r.finished <- time.Now()
 	}
 }
-
-// DeleteStream is [Pipe.Delete] for a row that has only the key of the run's name.
-func (r *Run) DeleteStream(ctx context.Context) error { return r.Redis.Unlink(ctx, r.Name).Err() }

@@ -44,16 +44,17 @@ func Describe(ctx context.Context, rdb redis.UniversalClient) (Server, error) {
 	return s, nil
 }
 
-// usage is the total over all masters.
+// usage has the CPU time of each master, by its address, and the memory of all.
 type usage struct {
-	cpu     time.Duration
+	cpu     map[string]time.Duration
 	memory  int64
 	freeing bool
 }
 
 func readUsage(ctx context.Context, rdb redis.UniversalClient) (u usage) {
-	for _, info := range readInfo(ctx, rdb) {
-		u.cpu += time.Duration((info["used_cpu_sys"] + info["used_cpu_user"]) * float64(time.Second))
+	u.cpu = map[string]time.Duration{}
+	for master, info := range readInfo(ctx, rdb) {
+		u.cpu[master] = time.Duration((info["used_cpu_sys"] + info["used_cpu_user"]) * float64(time.Second))
 		u.memory += int64(info["used_memory"])
 		u.freeing = u.freeing || info["lazyfree_pending_objects"] > 0
 	}
@@ -70,11 +71,12 @@ func settledUsage(ctx context.Context, rdb redis.UniversalClient) usage {
 	}
 }
 
-// readInfo returns the numbers in each master's INFO. A server may deny that
-// command, which only costs the report some columns.
-func readInfo(ctx context.Context, rdb redis.UniversalClient) (infos []map[string]float64) {
+// readInfo returns the numbers in each master's INFO, by its address on a Cluster. A server
+// may deny that command, which only costs the report some columns.
+func readInfo(ctx context.Context, rdb redis.UniversalClient) map[string]map[string]float64 {
+	infos := map[string]map[string]float64{}
 	var mu sync.Mutex
-	read := func(master redis.Cmdable) {
+	read := func(addr string, master redis.Cmdable) {
 		info := map[string]float64{}
 		for line := range strings.Lines(master.Info(ctx).Val()) {
 			name, text, _ := strings.Cut(strings.TrimSpace(line), ":")
@@ -82,15 +84,15 @@ func readInfo(ctx context.Context, rdb redis.UniversalClient) (infos []map[strin
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		infos = append(infos, info)
+		infos[addr] = info
 	}
 	if cluster, ok := rdb.(*redis.ClusterClient); ok {
 		_ = cluster.ForEachMaster(ctx, func(_ context.Context, master *redis.Client) error {
-			read(master)
+			read(master.Options().Addr, master)
 			return nil
 		})
 	} else {
-		read(rdb)
+		read("", rdb)
 	}
 	return infos
 }

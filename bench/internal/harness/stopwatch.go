@@ -14,12 +14,13 @@ import (
 // shortestNap keeps a fast schedule from taking a core. It counts as latency.
 const shortestNap = 100 * time.Microsecond
 
-// Latency is the time from when a tick was due until its commit.
+// Latency is the time from when a tick was due until its commit. Each figure is the median of its windows.
 type Latency struct{ P50, P99, P999 time.Duration }
 
 // A stopwatch times every tick against a schedule that is fixed at the start.
 // A row that falls behind is not given longer, so its stalls count in full.
 type stopwatch struct {
+	rate  int
 	gap   float64 // between ticks, in nanoseconds
 	start time.Time
 
@@ -35,7 +36,7 @@ type stop struct {
 func newStopwatch(rate, ticks int) *stopwatch {
 	stops := make([]stop, ticks)
 	clear(stops) // so that the pages are there before the run
-	return &stopwatch{gap: float64(time.Second) / float64(rate), stops: stops[:0]}
+	return &stopwatch{rate: rate, gap: float64(time.Second) / float64(rate), stops: stops[:0]}
 }
 
 func (w *stopwatch) due(tick int) time.Duration { return time.Duration(float64(tick) * w.gap) }
@@ -57,7 +58,8 @@ func (w *stopwatch) stop(places iter.Seq[ticker.Seq]) {
 	}
 }
 
-// latency leaves out the first fifth of the ticks, which open connections and load states.
+// latency leaves out the first fifth of the ticks, or half a second's, which open connections and load states.
+// It divides the rest into windows of a second or more.
 func (w *stopwatch) latency(ticks int) (Latency, error) {
 	slices.SortFunc(w.stops, func(a, b stop) int {
 		return cmp.Or(cmp.Compare(a.place.Major, b.place.Major), cmp.Compare(a.place.Minor, b.place.Minor))
@@ -67,10 +69,25 @@ func (w *stopwatch) latency(ticks int) (Latency, error) {
 		return Latency{}, fmt.Errorf("%w: its commits name %d ticks of %d", ErrWrong, len(stops), ticks)
 	}
 	var waits []time.Duration
-	for i := ticks / 5; i < ticks; i++ {
+	for i := min(ticks/5, w.rate/2); i < ticks; i++ {
 		waits = append(waits, stops[i].after-w.due(i))
 	}
-	slices.Sort(waits)
-	perMille := func(n int) time.Duration { return waits[(len(waits)*n+999)/1000-1] }
-	return Latency{perMille(500), perMille(990), perMille(999)}, nil
+	windows := make([][]time.Duration, max(1, len(waits)/w.rate))
+	for i := range windows {
+		windows[i] = waits[i*len(waits)/len(windows) : (i+1)*len(waits)/len(windows)]
+		slices.Sort(windows[i])
+	}
+	median := func(perMille int) time.Duration {
+		var each []time.Duration
+		for _, window := range windows {
+			each = append(each, quantile(window, perMille))
+		}
+		slices.Sort(each)
+		return quantile(each, 500)
+	}
+	return Latency{median(500), median(990), median(999)}, nil
+}
+
+func quantile(sorted []time.Duration, perMille int) time.Duration {
+	return sorted[(len(sorted)*perMille+999)/1000-1]
 }

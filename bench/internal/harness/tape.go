@@ -56,6 +56,10 @@ func (p Packed) size() int64    { return int64(binary.LittleEndian.Uint64(p[16:]
 // takes its ticks from the start. No two have the same time, which is how a
 // handler can tell their order.
 type Tape struct {
+	// Lap, unless it is 0, is the most that is recorded. A longer run gets
+	// those ticks again and again, each time some whole days later.
+	Lap int
+
 	market  *sim.Market
 	ticks   Packed
 	last    int64 // the time of the last tick
@@ -69,8 +73,11 @@ func NewTape(market sim.Config) (*Tape, error) {
 	return &Tape{market: m, numbers: map[string]uint32{}}, err
 }
 
-// first returns the first n ticks. It must not be called during a run.
-func (t *Tape) first(n int) Packed {
+// record prepares for a run of up to n ticks. It must not be called during one.
+func (t *Tape) record(n int) {
+	if t.Lap > 0 {
+		n = min(n, t.Lap)
+	}
 	if n*TickSize > cap(t.ticks) {
 		t.ticks = append(make(Packed, 0, n*TickSize), t.ticks...)
 	}
@@ -85,7 +92,37 @@ func (t *Tape) first(n int) Packed {
 		}
 		t.ticks = pack(t.ticks, number, tick)
 	}
-	return t.ticks.slice(0, n)
+}
+
+// play returns the ticks from one to another, or to the end of its lap. It uses the buffer for all laps but the first.
+func (t *Tape) play(from, to int, buffer *Packed) Packed {
+	const day = int64(24 * time.Hour)
+	lap, at := from/t.ticks.Len(), from%t.ticks.Len()
+	ticks := t.ticks.slice(at, min(at+to-from, t.ticks.Len()))
+	if lap == 0 {
+		return ticks
+	}
+	later := int64(lap) * ((t.last-t.ticks.time())/day + 1) * day
+	*buffer = append((*buffer)[:0], ticks...)
+	for tick := range buffer.Each() {
+		binary.LittleEndian.PutUint64(tick, uint64(tick.time()+later))
+	}
+	return *buffer
+}
+
+// First yields the first n ticks, each of which is valid until the next.
+func (t *Tape) First(n int) iter.Seq[Packed] {
+	const atOnce = 1000
+	return func(yield func(Packed) bool) {
+		var buffer Packed
+		for at := 0; at < n; {
+			for tick := range t.play(at, min(at+atOnce, n), &buffer).Each() {
+				if at++; !yield(tick) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Symbol returns the symbol of one of the tape's ticks.

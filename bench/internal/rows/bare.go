@@ -1,4 +1,4 @@
-package bench
+package rows
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	group = "bench"
+	group = harness.Group
 	// block only bounds how long a reader takes to stop.
 	block       = 25 * time.Millisecond
 	packedField = "t"
@@ -86,7 +86,7 @@ func openTuned(entries layout) opener {
 
 func (l loop) open(ctx context.Context) (harness.Pipe, error) {
 	err := l.Redis.XGroupCreateMkStream(ctx, l.Name, group, "0").Err()
-	return harness.Pipe{Publish: l.publish, Consume: l.consume, Delete: l.DeleteStream}, err
+	return harness.Pipe{Publish: l.publish, Consume: l.consume, Trim: l.TrimStream, Delete: l.DeleteStream}, err
 }
 
 func (l loop) publish(ctx context.Context) error {

@@ -1,4 +1,4 @@
-package bench
+package rows
 
 import (
 	"context"
@@ -32,7 +32,7 @@ type fleet struct {
 func openFleet(build func(fleet) harness.Pipe) opener {
 	return func(ctx context.Context, r *harness.Run) (_ harness.Pipe, err error) {
 		f := fleet{Run: r}
-		if f.topic, err = shard.Open(ctx, r.Redis, r.Name, shard.WithShards(r.Shards), shard.WithLinger(r.Linger), shard.WithLogger(zap.NewNop())); err != nil {
+		if f.topic, err = shard.Open(ctx, r.Redis, r.Name, append(linger(r.Linger), shard.WithShards(r.Shards), shard.WithLogger(zap.NewNop()))...); err != nil {
 			return harness.Pipe{}, err
 		}
 		if f.admin, err = admin.Open(ctx, r.Redis, r.Name); err != nil {
@@ -42,7 +42,7 @@ func openFleet(build func(fleet) harness.Pipe) opener {
 			return harness.Pipe{}, errors.Join(err, f.delete(ctx))
 		}
 		p := build(f)
-		p.Ready, p.Delete = f.ready, f.delete
+		p.Ready, p.Trim, p.Delete = f.ready, f.trim, f.delete
 		return p, nil
 	}
 }
@@ -166,7 +166,7 @@ func (f fleet) competing() []shard.Option {
 func (f fleet) ordered() shard.Option {
 	places := make([][]ticker.Seq, f.Shards)
 	if f.Paced() {
-		for tick := range f.Ticks.Each() {
+		for tick := range f.Tape.First(f.Ticks()) {
 			i := f.topic.ShardOf(f.Tape.Symbol(tick))
 			places[i] = slices.AppendSeq(places[i], tick.Places())
 		}
@@ -205,6 +205,12 @@ func (f fleet) Verify(ctx context.Context, pass *live.Pass) ([]live.Mismatch, er
 
 func (f fleet) Quotes(ctx context.Context) ([]ticker.Quote, error) {
 	return live.Quotes(ctx, f.topic, group)
+}
+
+// trim sets a retention of no age, which applies it at once, to the outputs too.
+func (f fleet) trim(ctx context.Context) error {
+	_, err := f.admin.TrimPlain(ctx)
+	return errors.Join(err, f.admin.Retain(ctx, admin.Retention{Bytes: keepAll.Bytes}))
 }
 
 func (f fleet) delete(ctx context.Context) error { return f.admin.DeleteTopic(ctx, true) }

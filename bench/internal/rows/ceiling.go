@@ -1,8 +1,9 @@
-package bench
+package rows
 
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
@@ -17,14 +18,18 @@ const (
 
 // A barePipe is as fast as ticks can pass through a stream. It has one reader,
 // and encodes, routes and stores nothing, so a tick is done once it is counted.
-type barePipe struct{ *harness.Run }
-
-func openCeiling(_ context.Context, r *harness.Run) (harness.Pipe, error) {
-	p := barePipe{r}
-	return harness.Pipe{Publish: p.publish, Consume: p.consume, Delete: r.DeleteStream}, nil
+type barePipe struct {
+	*harness.Run
+	lastRead atomic.Pointer[string]
 }
 
-func (p barePipe) publish(ctx context.Context) error {
+func openCeiling(_ context.Context, r *harness.Run) (harness.Pipe, error) {
+	p := &barePipe{Run: r}
+	p.lastRead.Store(new("0"))
+	return harness.Pipe{Publish: p.publish, Consume: p.consume, Trim: p.trim, Delete: r.DeleteStream}, nil
+}
+
+func (p *barePipe) publish(ctx context.Context) error {
 	pipe := p.Redis.Pipeline()
 	return p.Send(ctx, entriesATrip*ticksAnEntry, func(ticks harness.Packed) error {
 		for entry := range slices.Chunk([]byte(ticks), ticksAnEntry*harness.TickSize) {
@@ -35,7 +40,7 @@ func (p barePipe) publish(ctx context.Context) error {
 	})
 }
 
-func (p barePipe) consume(ctx context.Context, member int) error {
+func (p *barePipe) consume(ctx context.Context, member int) error {
 	var ticks harness.Packed
 	for after := "0"; member == 0; {
 		entries, err := entriesOf(p.Redis.XRead(ctx, &redis.XReadArgs{Streams: []string{p.Name, after}, Count: entriesATrip, Block: block}))
@@ -50,6 +55,11 @@ func (p barePipe) consume(ctx context.Context, member int) error {
 			}
 			p.Committed(ticks.Len(), ticks.Places())
 		}
+		p.lastRead.Store(new(after))
 	}
 	return nil
+}
+
+func (p *barePipe) trim(ctx context.Context) error {
+	return p.Redis.XTrimMinID(ctx, p.Name, *p.lastRead.Load()).Err()
 }

@@ -1,0 +1,37 @@
+// Package rows has ticklane's own rows, and the plain go-redis loops beside them.
+// It also compiles against the release, so that both are measured by the same code.
+package rows
+
+import "github.com/ticklane/ticklane/bench/internal/harness"
+
+// The names of the rows. The last ones are in package packed and in bench/peers.
+const (
+	Textbook        = "textbook"
+	TunedText       = "tuned-text"
+	Tuned           = "tuned"
+	Competing       = "competing"
+	CompetingState  = "competing-state"
+	Router          = "router"
+	RouterBulk      = "router-bulk"
+	Unframed        = "unframed"
+	Frames          = "frames"
+	Ceiling         = "ceiling"
+	JetStream       = "jetstream"
+	PackedRedis     = "packed-redis"
+	PackedJetStream = "packed-jetstream"
+	Watermill       = "watermill"
+)
+
+// All differ from a neighbour in as little as they can, to tell the causes apart.
+var All = []harness.Row{
+	{Name: Textbook, Open: openTextbook, About: "go-redis: one XADD and one XACK a tick, XREADGROUP COUNT 10, text fields"},
+	{Name: TunedText, Open: openTuned(textEntries), About: "go-redis: pipelined XADD, COUNT 1000, one XACK a batch, text fields"},
+	{Name: Tuned, Open: openTuned(binaryEntries), About: "the same with one binary field"},
+	{Name: Competing, Open: openCompeting, About: "ticklane, competing, without state, text fields"},
+	{Name: CompetingState, Open: openCompetingState, About: "ticklane, competing, the evaluator on shared state, text fields"},
+	{Name: Router, Open: openRouter, Ordered: true, About: "ticklane, ordered, the evaluator, text fields through the router"},
+	{Name: RouterBulk, Open: openRouterBulk, Ordered: true, About: "the same with 500 ticks an entry, as CSV"},
+	{Name: Unframed, Open: openUnframed, Ordered: true, About: "ticklane, ordered, the evaluator, one tick an entry"},
+	{Name: Frames, Open: openFrames, Ordered: true, About: "ticklane, ordered, the evaluator, frames"},
+	{Name: Ceiling, Open: openCeiling, Ordered: true, About: "go-redis: XADD and XREAD of ready-packed ticks, 1,000 an entry, no commit"},
+}
