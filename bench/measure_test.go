@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"context"
 	"encoding/xml"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -37,6 +39,42 @@ func TestEveryRowTimesEachTickToItsCommit(t *testing.T) {
 		}
 		if s.Latency.P50 < roundTrip {
 			t.Errorf("%s: half of its ticks took %v, less than one round trip", row.Name, s.Latency.P50)
+		}
+	}
+}
+
+func TestEveryRowTrimsWhatItHasCommitted(t *testing.T) {
+	t.Parallel()
+	tape, err := harness.NewTape(sim.Config{Symbols: 20})
+	if err != nil {
+		t.Fatal(err)
+	}
+	tape.Lap = 50 // each lap is sent by itself, and closes candles
+	rdb := redistest.Client(t, redistest.Process(t).Addr)
+	entries := func(ctx context.Context) (n int64) {
+		for _, key := range rdb.Keys(ctx, "*").Val() {
+			n += rdb.XLen(ctx, key).Val() // 0 for another type
+		}
+		return n
+	}
+	rig := harness.Rig{Setting: harness.Setting{Shards: 1, Members: 1}, Redis: rdb, Tape: tape}
+	for _, row := range ownRows {
+		open := row.Open
+		row.Open = func(ctx context.Context, r *harness.Run) (harness.Pipe, error) {
+			p, err := open(ctx, r)
+			remove := p.Delete
+			p.Delete = func(ctx context.Context) error {
+				// A stream may keep the entry that was read last.
+				before, err := entries(ctx), p.Trim(ctx)
+				if after := entries(ctx); after > 1 || after == before {
+					t.Errorf("%s has kept %d entries of %d", row.Name, after, before)
+				}
+				return errors.Join(err, remove(ctx))
+			}
+			return p, err
+		}
+		if _, err := rig.Run(t.Context(), row, harness.Load{Ticks: 100}); err != nil {
+			t.Error(err)
 		}
 	}
 }

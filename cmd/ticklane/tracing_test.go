@@ -7,11 +7,27 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
+
+// A template calls methods by name, so the linker must keep them all. That and gRPC would add 14 MB.
+func TestTheBinaryHasNeitherHTMLTemplatesNorGRPC(t *testing.T) {
+	t.Parallel()
+	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{"html/template", "google.golang.org/grpc"} {
+		if slices.Contains(strings.Fields(string(packages)), name) {
+			t.Errorf("the binary imports %s", name)
+		}
+	}
+}
 
 // TestATraceRunsFromPublisherToWebhook follows a trace of ticklane's own
 // publisher, and one that another client put on a plain entry.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -95,21 +96,18 @@ func checkMarket(ctx context.Context, market Market, tape *Tape, ticks int) (v V
 	if err != nil {
 		return v, err
 	}
-	pass := live.NewPass(time.UTC)
-	var t ticker.Tick
-	for tick := range tape.First(ticks) {
-		tape.Unpack(&t, tick)
-		pass.Add(t)
-	}
-	v.Symbols = pass.Symbols()
 	for _, q := range quotes {
 		v.OutOfOrder += int(q.OutOfOrder)
 	}
 	var mismatches []live.Mismatch
 	if ticks > candlesUpTo {
-		mismatches = pass.Compare(quotes)
-	} else if mismatches, err = market.Verify(ctx, pass); err != nil {
-		return v, err
+		v.Symbols, mismatches = compareQuotes(quotes, tape, ticks)
+	} else {
+		pass := passOver(tape, ticks, 0, 1)
+		v.Symbols = pass.Symbols()
+		if mismatches, err = market.Verify(ctx, pass); err != nil {
+			return v, err
+		}
 	}
 	isResult := func(d live.Difference) bool { return d.Field != "out_of_order" }
 	for _, m := range mismatches {
@@ -120,4 +118,33 @@ func checkMarket(ctx context.Context, market Market, tape *Tape, ticks int) (v V
 		}
 	}
 	return v, nil
+}
+
+// compareQuotes divides the symbols among the cores, since a pass takes about half as long as the run.
+func compareQuotes(quotes []ticker.Quote, tape *Tape, ticks int) (symbols int, wrong []live.Mismatch) {
+	passes := make([]*live.Pass, runtime.GOMAXPROCS(0))
+	parts := uint32(len(passes))
+	var passing sync.WaitGroup
+	for part := range parts {
+		passing.Go(func() { passes[part] = passOver(tape, ticks, part, parts) })
+	}
+	passing.Wait()
+	for part := range parts {
+		own := slices.DeleteFunc(slices.Clone(quotes), func(q ticker.Quote) bool { return tape.numbers[q.Symbol]%parts != part })
+		symbols, wrong = symbols+passes[part].Symbols(), append(wrong, passes[part].Compare(own)...)
+	}
+	return symbols, wrong
+}
+
+// passOver applies the ticks of one part of the symbols.
+func passOver(tape *Tape, ticks int, part, parts uint32) *live.Pass {
+	pass := live.NewPass(time.UTC)
+	var t ticker.Tick
+	for tick := range tape.First(ticks) {
+		if tick.symbol()%parts == part {
+			tape.Unpack(&t, tick)
+			pass.Add(t)
+		}
+	}
+	return pass
 }

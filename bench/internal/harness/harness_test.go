@@ -106,6 +106,23 @@ func TestAFastWrongRunCannotPass(t *testing.T) {
 	}
 }
 
+func TestALongRunIsCheckedInEverySymbol(t *testing.T) {
+	rig := newRig(t)
+	load := Load{Ticks: candlesUpTo + 1, Backlog: true}
+	if s, err := rig.Run(t.Context(), shortcut(true, true, slices.Clone), load); err != nil || s.Symbols != 5 {
+		t.Fatalf("got %+v, %v", s, err)
+	}
+	for symbol := range uint32(5) {
+		lose := func(ticks []Packed) []Packed {
+			i := slices.IndexFunc(ticks, func(p Packed) bool { return p.symbol() == symbol })
+			return slices.Delete(ticks, i, i+1)
+		}
+		if _, err := rig.Run(t.Context(), shortcut(true, true, lose), load); !errors.Is(err, ErrWrong) {
+			t.Errorf("with a tick of symbol %d lost: got %v, want ErrWrong", symbol, err)
+		}
+	}
+}
+
 func TestDisorderIsCountedWhereOrderIsNotPromised(t *testing.T) {
 	rig := newRig(t)
 	for _, evaluates := range []bool{false, true} {

@@ -14,7 +14,7 @@ import (
 )
 
 // ticksATrip is the most that a publisher sends at once, to all partitions together.
-const ticksATrip = 32_000
+const ticksATrip = 128_000
 
 // Publish packs the ticks that are due, and calls send with a frame for each
 // partition. Some may be empty. A frame is pairs of a symbol and a tick's stored form.

@@ -16,7 +16,7 @@ import (
 )
 
 // FramesABatch is the most of one partition that share an acknowledgement.
-const FramesABatch = 64
+const FramesABatch = 32
 
 const (
 	frameField = "f"
