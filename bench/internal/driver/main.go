@@ -75,7 +75,7 @@ func updateDocs(ctx context.Context, args []string) error {
 
 func compare(ctx context.Context, args []string) error {
 	fs := flag.NewFlagSet("bench/compare [flags] ROW [rate | drain | TICKS-A-SECOND [256-shards | cluster]]", flag.ExitOnError)
-	s := scheduleFlags(fs, 3*time.Second, 50*time.Second)
+	s := scheduleFlags(fs, 4*time.Second, 50*time.Second)
 	_ = fs.Parse(args) // it exits on an error
 	if fs.NArg() < 1 || fs.NArg() > 3 {
 		return errors.New("usage: " + fs.Name())

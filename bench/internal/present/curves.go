@@ -18,7 +18,7 @@ var colours = []string{blue, "#8fb8de", "#2e8b57", "#7a4fa3", orange, "#b03a3a",
 
 // Curves draws latency against rate, both on logarithmic scales.
 func Curves(title string, curves []Curve) string {
-	const left, right, top, bottom = 70, 540, 44, 330
+	const left, right, top, bottom = 84, 550, 44, 330
 	var rates []int
 	least, most := 1.0, 10.0
 	for _, c := range curves {
