@@ -71,7 +71,7 @@ func (c *alertAddCommand) run(ctx context.Context, args []string) error {
 	if len(args) > 1 || args[0] != stdPath {
 		rule, err := c.parse(args)
 		if err != nil {
-			return usageError{err}
+			return usage(err)
 		}
 		work = func(topic *shard.Topic) error {
 			if err := c.complete(ctx, topic, &rule); err != nil {

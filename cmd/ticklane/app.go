@@ -44,12 +44,15 @@ type app struct {
 // A usageError is a mistake in the command line.
 type usageError struct{ error }
 
-func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+// usage marks an error as a mistake in the command line.
+func usage(err error) error { return usageError{err} }
 
-// run carries out a command line and returns the exit status. Cancelling ctx
+// usagef is [Usage] for a new error.
+func usagef(format string, args ...any) error { return usage(fmt.Errorf(format, args...)) }
+
+// execute carries out a command line and returns the exit status. Cancelling ctx
 // asks the command to stop.
-func (a *app) run(ctx context.Context, args []string) int {
-	root := a.rootCommand()
+func (a *app) execute(ctx context.Context, root *cobra.Command, args []string) int {
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
@@ -114,3 +117,11 @@ func (a *app) note(format string, args ...any) {
 }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+// untilStopped returns the error of work that has no end but a signal.
+func untilStopped(ctx context.Context, err error) error {
+	if ctx.Err() != nil && errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}

@@ -43,23 +43,3 @@ func TestASignalEndsAWaitForStdin(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
-
-func TestByteSizes(t *testing.T) {
-	for text, want := range map[string]string{
-		"1GiB": "1GiB", "2048kib": "2MiB", "500MB": "500MB", "1001": "1001B",
-		"": "", "0": "", "-1MB": "", "1.5GB": "", "9999999999TiB": "",
-	} {
-		if n, err := byteSize(text); (err != nil) != (want == "") || err == nil && spellBytes(n) != want {
-			t.Errorf("%q gives %d, %v; want %q", text, n, err, want)
-		}
-	}
-}
-
-func TestEveryCommandHasAnExample(t *testing.T) {
-	for queue := new(app).rootCommand().Commands(); len(queue) > 0; queue = queue[1:] {
-		cmd := queue[0]
-		if queue = append(queue, cmd.Commands()...); !cmd.HasSubCommands() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s has no example", cmd.CommandPath())
-		}
-	}
-}

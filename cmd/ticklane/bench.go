@@ -2,21 +2,16 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/bench"
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/connect"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/integration/localredis"
 )
 
 type benchCommand struct {
@@ -106,34 +101,4 @@ func (c *benchCommand) print(r *bench.Report) error {
 		return report.Write(c.stdout, c.format, bench.Columns(), r.Results)
 	}
 	return r.WriteText(c.stdout)
-}
-
-// withAnyRedis runs work that cleans up after itself on --redis or, unless that
-// is given, on a private server. It tells which.
-func (a *app) withAnyRedis(ctx context.Context, tell func(string, ...any), work func(context.Context, redis.UniversalClient) error) (err error) {
-	// Neither a closed terminal nor a closed pipe may end the process before it has cleaned up.
-	ctx, release := signal.NotifyContext(ctx, syscall.SIGHUP)
-	defer release()
-	signal.Ignore(syscall.SIGPIPE)
-
-	if a.redisGiven {
-		endpoint, err := connect.Parse(a.redis)
-		if err != nil {
-			return usageError{err}
-		}
-		tell("Redis: yours, at %s. The topics created there are deleted again.", endpoint)
-	} else {
-		server, startErr := localredis.Start(ctx)
-		if startErr != nil {
-			return startErr
-		}
-		defer func() { err = errors.Join(err, server.Close()) }()
-		a.redis = connect.Config{URL: "redis://" + server.Addr}
-		if server.Kind == localredis.Miniredis {
-			tell("Redis: miniredis, an imitation inside this process, since there is no redis-server or valkey-server on PATH.")
-		} else {
-			tell("Redis: a private %s at %s.", server.Kind, server.Addr)
-		}
-	}
-	return a.withRedis(ctx, func(rdb redis.UniversalClient) error { return work(ctx, rdb) })
 }

@@ -61,7 +61,7 @@ func (c *candlesCommand) run(ctx context.Context, topic existing, args []string)
 	}
 	candles, err := live.Candles(ctx, topic.Topic, c.group, args[0], q)
 	if errors.As(err, new(ticker.IntervalError)) {
-		return usageError{err}
+		return usage(err)
 	} else if err != nil {
 		return err
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
-// contentShown bounds a record's content in a table or CSV, in characters. JSON has all of it.
-const contentShown = 200
-
 // content is what a record's value was read as. At most one field is set.
 type content struct {
 	Tick        *tickFields    `json:"tick,omitempty"`
@@ -63,13 +60,6 @@ func (c content) cell(value []byte) string {
 		text = strings.TrimSpace(fmt.Sprintf("alert of rule %s: %s %v at %v, %s %s", a.ID, a.When, a.Level, a.Price, a.Time.Format(time.RFC3339Nano), a.Meta))
 	}
 	return shorten(text)
-}
-
-func shorten(text string) string {
-	if start := fmt.Sprintf("%.*s", contentShown, text); start != text {
-		return start + "..."
-	}
-	return text
 }
 
 type tickFields struct {

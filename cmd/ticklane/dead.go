@@ -1,19 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker/live"
 )
 
 func (a *app) deadCommand() *cobra.Command {
@@ -51,52 +41,4 @@ heard of it, which takes a running one about a second.`,
 			Example: "  ticklane dead drop 1740103200000-0\n  ticklane dead drop --all --yes",
 		}, remedy{apply: (*admin.Admin).DropDead, noun: noun, done: "Dropped %s.", warning: "Delete every dead letter of the group, for good?"}),
 	)
-}
-
-type deadRow struct {
-	ID       shard.ID          `json:"id"`
-	Shard    int               `json:"shard"`
-	Key      string            `json:"key"`
-	Held     bool              `json:"held"`
-	Attempts int               `json:"attempts"`
-	Created  time.Time         `json:"created"`
-	Failed   time.Time         `json:"failed"`
-	Reason   string            `json:"reason"`
-	Value    []byte            `json:"value,omitempty"`
-	Fields   map[string]string `json:"fields,omitempty"`
-	content
-}
-
-var deadColumns = []string{"id", "key", "held", "attempts", "created", "reason", "content"}
-
-func newDeadRow(d admin.DeadLetter) deadRow {
-	return deadRow{d.ID, d.Shard, d.Key, d.Held, d.Attempts, d.Created.UTC(), d.Failed.UTC(), d.Reason, d.Value, d.Fields, content{}}
-}
-
-// newDeadRecordRow leaves text as it is, since it may be another program's record
-// that only happens to decode. That includes the removal of a rule.
-func newDeadRecordRow(d admin.DeadLetter) deadRow {
-	row := newDeadRow(d)
-	if text := string(d.Value); report.Text(text) != text {
-		if row.Rule, _ = live.ViewChange(d.Key, d.Value); row.Rule == nil {
-			row.Tick = readTick(d.Value)
-		}
-	}
-	return row
-}
-
-// newDeadResultRow is for a dead letter of a notifier.
-func newDeadResultRow(output string, d admin.DeadLetter) deadRow {
-	row := newDeadRow(d)
-	row.content = resultOf(output, cmp.Or(d.Emitter.Key, d.Key), d.Value)
-	return row
-}
-
-func (d deadRow) Row() []string {
-	shown := d.cell(d.Value)
-	if len(d.Fields) > 0 {
-		pairs := report.Rows(slices.Sorted(maps.Keys(d.Fields)), func(name string) string { return name + "=" + d.Fields[name] })
-		shown = shorten(strings.Join(pairs, " "))
-	}
-	return []string{d.ID.String(), d.Key, fmt.Sprint(d.Held), cell(d.Attempts), d.Created.Format(time.RFC3339), d.Reason, shown}
 }

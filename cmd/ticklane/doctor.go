@@ -49,7 +49,7 @@ against an imitation. That service is also always a Cluster.`,
 		Args: takes(0, 0),
 		RunE: a.runs(func(ctx context.Context, _ []string) error {
 			if err := c.mapping.Validate(); err != nil {
-				return usageError{err}
+				return usage(err)
 			}
 			return a.withRedis(ctx, func(rdb redis.UniversalClient) error { return c.run(ctx, rdb) })
 		}),

@@ -14,19 +14,6 @@ import (
 	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
-// stdPath names standard input or output in place of a file.
-const stdPath = "-"
-
-// mappingUsage describes the flags that files and plain entries share.
-var mappingUsage = map[string]string{
-	"each":        "take each element of the JSON array at `PATH` as a tick, such as data",
-	"price-scale": "multiply prices by this exact `FACTOR`, such as 1e-9",
-	"size-scale":  "multiply sizes by this exact `FACTOR`, such as 100",
-	"date":        "the `DATE` of times of day, such as 2025-03-03; for plain entries also today",
-	"time-format": "`LAYOUT` of the times in strftime's letters, such as '%Y%m%d %H%M%S.%f'",
-	"symbol-case": "fold symbols to this `CASE`: upper or lower",
-}
-
 // fileFlags say how to read tick files.
 type fileFlags struct {
 	mapping mapping.Flags
@@ -63,32 +50,10 @@ func (f *fileFlags) open(ctx context.Context, paths []string, stdin io.Reader) (
 		err = o.Validate()
 	}
 	if err != nil {
-		return nil, usageError{err}
+		return nil, usage(err)
 	}
 	o.Stdin = interruptible{ctx, stdin}
 	return tickfile.Open(paths, o)
-}
-
-// An interruptible reader abandons a Read when its context ends.
-type interruptible struct {
-	ctx context.Context
-	r   io.Reader
-}
-
-func (i interruptible) Read(p []byte) (int, error) {
-	var n int
-	var err error
-	own, done := make([]byte, len(p)), make(chan struct{})
-	go func() {
-		n, err = i.r.Read(own)
-		close(done)
-	}()
-	select {
-	case <-done:
-		return copy(p, own[:n]), err
-	case <-i.ctx.Done():
-		return 0, i.ctx.Err()
-	}
 }
 
 // tellLayouts says which columns are read, once for all files that are alike.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,34 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/ticker/live"
 )
-
-// variable returns the name of the environment variable that stands for a flag.
-func variable(flag string) string {
-	return "TICKLANE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
-}
-
-const noVariable = "no-variable"
-
-// ignoreVariable is for a flag whose variable is meant for the other commands that have it.
-func ignoreVariable(fs *pflag.FlagSet, flag string) {
-	fs.Lookup(flag).Annotations = map[string][]string{noVariable: nil}
-}
-
-// readVariables sets each flag that was not given from its variable, if that is not empty.
-func readVariables(fs *pflag.FlagSet) (err error) {
-	fs.VisitAll(func(f *pflag.Flag) {
-		value := os.Getenv(variable(f.Name))
-		if _, ignored := f.Annotations[noVariable]; ignored || f.Changed || value == "" || err != nil {
-			return
-		}
-		if err = fs.Set(f.Name, value); err != nil {
-			err = fmt.Errorf("%s: %w", variable(f.Name), err)
-		}
-	})
-	return err
-}
 
 // A parser turns a flag's text into its value, or says what is wrong with it.
 type parser[T any] func(text string) (T, error)
@@ -159,12 +131,4 @@ func spellBytes(n int64) string {
 		}
 	}
 	return "0B"
-}
-
-func formatFlag(fs *pflag.FlagSet, dst *report.Format) {
-	fs.Var(choice(dst, report.Table, report.JSON, report.CSV), "format", "`FORMAT` of the result: table, json (one object a line) or csv")
-}
-
-func zoneFlag(fs *pflag.FlagSet, dst **time.Location, name, usage string) {
-	fs.Var(parsed(dst, "", live.LoadZone), name, usage)
 }

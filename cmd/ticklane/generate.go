@@ -93,7 +93,7 @@ func (c *generateCommand) limit() int64 {
 func (c *generateCommand) run(ctx context.Context, _ []string) error {
 	market, err := sim.New(c.market)
 	if err != nil {
-		return usageError{err}
+		return usage(err)
 	}
 	limit := c.limit()
 	left := cmp.Or(limit, math.MaxInt64)

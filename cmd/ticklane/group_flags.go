@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -43,19 +41,6 @@ func (c *groupFlags) addMemberFlags(fs *pflag.FlagSet) {
 	c.add(fs)
 }
 
-func mappingFlags(fs *pflag.FlagSet, m *live.Mapping) {
-	fs.Var(parsed(&m.Fields, "", optional(anyText)), "fields", "`MAP` of a plain entry's fields, such as symbol=data.code,price=data.last (default the topic's)")
-	fs.Var(parsed(&m.Where, "", optional(anyText)), "where", "keep the plain entries where each `CONDITION` holds, such as type=E,price>0 (default the topic's)")
-	values := map[string]**string{
-		"each": &m.Each, "price-scale": &m.PriceScale, "size-scale": &m.SizeScale, "date": &m.Date, "time-format": &m.TimeFormat, "symbol-case": &m.SymbolCase,
-	}
-	for _, name := range slices.Sorted(maps.Keys(values)) {
-		fs.Var(parsed(values[name], "", optional(anyText)), name, mappingUsage[name])
-	}
-	fs.Var(parsed(&m.Zone, "", optional(anyText)), "input-tz", "`ZONE` of the plain entries' times that name none (default the topic's, or UTC)")
-	ignoreVariable(fs, "input-tz")
-}
-
 func (c *groupFlags) addEntryFlags(fs *pflag.FlagSet) {
 	mappingFlags(fs, &c.mapping)
 	fs.BoolVar(&c.mapping.Replace, "remap", false, "replace those of the topic's mapping flags that are given, for running members too")
@@ -75,14 +60,6 @@ func (c *groupFlags) addCompetingFlags(fs *pflag.FlagSet) {
 	fs.BoolVar(&c.adopt, "adopt", false, "competing: join a Redis group that has other programs' consumers")
 }
 
-// option returns a flag that adds to options when it is given.
-func option[T any](options *[]shard.Option, parse parser[T], with func(T) shard.Option) pflag.Value {
-	return parsed(options, "", func(text string) ([]shard.Option, error) {
-		value, err := parse(text)
-		return append(*options, with(value)), err
-	})
-}
-
 func (c *groupFlags) memberOptions(grace time.Duration) []shard.Option {
 	options := append([]shard.Option{c.from, shard.WithGrace(grace)}, c.options...)
 	addIf := func(wanted bool, o shard.Option) {
@@ -97,27 +74,13 @@ func (c *groupFlags) memberOptions(grace time.Duration) []shard.Option {
 	return options
 }
 
-func startingPoint(text string) (shard.Option, error) {
-	switch text {
-	case "start":
-		return shard.From(time.Time{}), nil
-	case "now":
-		return shard.FromNow(), nil
-	}
-	t, err := time.Parse(time.RFC3339, text)
-	if err != nil {
-		return nil, errors.New("give start, now or a time such as 2025-02-21T09:00:00+07:00")
-	}
-	return shard.From(t), nil
-}
-
 // join checks f, and runs a member on --topic.
 func (a *app) join(ctx context.Context, f *groupFlags, run func(*shard.Topic) error) error {
 	if f.mapping == (live.Mapping{Replace: true}) {
 		return usagef("--remap needs --fields or --where, or another flag of the mapping; an empty one restores the default")
 	}
 	if err := f.mapping.Validate(); err != nil {
-		return usageError{err}
+		return usage(err)
 	}
 	err := a.withTopic(ctx, f.topicFlags, run)
 	switch {

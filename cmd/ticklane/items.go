@@ -77,7 +77,7 @@ func (a *app) remedyCommand(cmd *cobra.Command, r remedy) *cobra.Command {
 		}
 		ids, err := parseIDs(args)
 		if err != nil {
-			return usageError{err}
+			return usage(err)
 		}
 		return a.withExisting(ctx, func(topic existing) error {
 			if all && r.warning != "" {

@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"path"
+	"time"
 
 	"github.com/spf13/pflag"
 	"go.uber.org/zap"
@@ -75,4 +77,26 @@ func (a *app) warnOfEviction(ctx context.Context, ops *admin.Admin) {
 				zap.String("policy", s.Policy), zap.String("server", s.Addr))
 		}
 	}
+}
+
+// option returns a flag that adds to options when it is given.
+func option[T any](options *[]shard.Option, parse parser[T], with func(T) shard.Option) pflag.Value {
+	return parsed(options, "", func(text string) ([]shard.Option, error) {
+		value, err := parse(text)
+		return append(*options, with(value)), err
+	})
+}
+
+func startingPoint(text string) (shard.Option, error) {
+	switch text {
+	case "start":
+		return shard.From(time.Time{}), nil
+	case "now":
+		return shard.FromNow(), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return nil, errors.New("give start, now or a time such as 2025-02-21T09:00:00+07:00")
+	}
+	return shard.From(t), nil
 }

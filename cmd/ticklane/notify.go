@@ -124,7 +124,7 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 	case c.webhook != "":
 		hook, err := c.newWebhook(live.ResultFields(c.of))
 		if err != nil {
-			return usageError{err}
+			return usage(err)
 		}
 		defer hook.Close()
 		n.Post = c.deliveries.watch(hook.Post)

@@ -97,10 +97,3 @@ func (c *statusCommand) show(o *overview.Overview) error {
 	_, err := fmt.Fprint(c.stdout, frame, clearBelow)
 	return err
 }
-
-func (a *app) operationCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.statusCommand(), a.doctorCommand(), a.tailCommand(), a.serveCommand(), a.pauseCommand(), a.resumeCommand(),
-		a.pendingCommand(), a.deadCommand(), a.stateCommand(), a.rewindCommand(), a.retainCommand(), a.reshardCommand(), a.upgradeCommand(), a.deleteCommand(),
-	}
-}

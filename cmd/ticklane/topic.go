@@ -24,7 +24,7 @@ const (
 func (a *app) withRedis(ctx context.Context, work func(redis.UniversalClient) error) error {
 	endpoint, err := connect.Parse(a.redis)
 	if err != nil {
-		return usageError{err}
+		return usage(err)
 	}
 	rdb, err := endpoint.Open(ctx)
 	if err != nil {

@@ -1,0 +1,15 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestEveryCommandHasAnExample(t *testing.T) {
+	for queue := new(app).rootCommand().Commands(); len(queue) > 0; queue = queue[1:] {
+		cmd := queue[0]
+		if queue = append(queue, cmd.Commands()...); !cmd.HasSubCommands() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+	}
+}
