@@ -18,7 +18,7 @@ import (
 const (
 	MaxSymbol = 1 << 10
 	MaxRuleID = 256
-	MaxOwner  = 256
+	maxOwner  = 256
 	MaxMeta   = 4 << 10
 )
 
@@ -113,7 +113,7 @@ func (r Rule) Validate() error {
 	case len(r.Meta) > 0 && (!json.Valid(r.Meta) || !utf8.Valid(r.Meta)):
 		return errors.New("meta is not JSON")
 	}
-	return cmp.Or(checkName("symbol", r.Symbol, MaxSymbol), checkName("id", r.ID, MaxRuleID), checkName("owner", r.Owner, MaxOwner))
+	return cmp.Or(checkName("symbol", r.Symbol, MaxSymbol), checkName("id", r.ID, MaxRuleID), checkName("owner", r.Owner, maxOwner))
 }
 
 func checkName(what, name string, limit int) error {

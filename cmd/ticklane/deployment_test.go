@@ -12,6 +12,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/alicebob/miniredis/v2/server"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -94,7 +95,7 @@ func TestTheExporterIsAListInAnyCase(t *testing.T) {
 	t.Setenv("OTEL_SDK_DISABLED", "")
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "set")
 	for exporter, want := range map[string]bool{"": true, "OTLP": true, "console, otlp": true, "None": false, "zipkin,console": false} {
-		if t.Setenv("OTEL_TRACES_EXPORTER", exporter); wantsTracing() != want {
+		if t.Setenv("OTEL_TRACES_EXPORTER", exporter); cli.WantsTracing() != want {
 			t.Errorf("%q does not give %t", exporter, want)
 		}
 	}

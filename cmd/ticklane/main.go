@@ -11,6 +11,8 @@ import (
 	_ "time/tzdata" // zones work in an image without a zone database
 
 	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 )
 
 func main() {
@@ -19,6 +21,6 @@ func main() {
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
-	os.Exit(a.execute(ctx, a.rootCommand(), os.Args[1:]))
+	a := &cli.App{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	os.Exit(a.Execute(ctx, rootCommand(a), os.Args[1:]))
 }

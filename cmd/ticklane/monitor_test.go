@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/evaluate"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -17,7 +18,7 @@ func series(name, value string) string {
 }
 
 func TestMetricsCountWhatAMemberDid(t *testing.T) {
-	for _, mode := range []string{ordered, competing} {
+	for _, mode := range []string{evaluate.Ordered, evaluate.Competing} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, redistest.Addr(t))

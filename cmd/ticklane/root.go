@@ -2,11 +2,19 @@ package main
 
 import (
 	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/evaluate"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/operate"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/results"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/try"
 )
 
-func (a *app) rootCommand() *cobra.Command {
+func rootCommand(a *cli.App) *cobra.Command {
 	cobra.EnableCommandSorting = false
-	root := parent(&cobra.Command{
+	root := cli.Parent(&cobra.Command{
 		Use:   "ticklane",
 		Short: "Process market ticks in order per symbol, on Redis Streams",
 		Long: `Ticklane publishes market ticks to Redis Streams and evaluates them in order per
@@ -24,14 +32,14 @@ status is 0 when done, 1 on a failure and 2 on wrong usage.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	})
-	a.addGlobalFlags(root)
-	section(root, "Try it:", a.tryCommands()...)
-	section(root, "Feed:", a.feedCommands()...)
-	section(root, "Evaluate:", a.evaluateCommands()...)
-	section(root, "Read results:", a.resultCommands()...)
-	section(root, "Operate:", a.operationCommands()...)
-	root.AddCommand(a.versionCommand())
-	completeChoices(root)
+	a.AddGlobalFlags(root)
+	section(root, "Try it:", try.Commands(a)...)
+	section(root, "Feed:", feed.Commands(a)...)
+	section(root, "Evaluate:", evaluate.Commands(a)...)
+	section(root, "Read results:", results.Commands(a)...)
+	section(root, "Operate:", operate.Commands(a)...)
+	root.AddCommand(versionCommand(a))
+	flags.CompleteChoices(root)
 	return root
 }
 

@@ -3,10 +3,12 @@ package main
 import (
 	"strings"
 	"testing"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 )
 
 func TestEveryCommandHasAnExample(t *testing.T) {
-	for queue := new(app).rootCommand().Commands(); len(queue) > 0; queue = queue[1:] {
+	for queue := rootCommand(new(cli.App)).Commands(); len(queue) > 0; queue = queue[1:] {
 		cmd := queue[0]
 		if queue = append(queue, cmd.Commands()...); !cmd.HasSubCommands() && !strings.Contains(cmd.Example, cmd.CommandPath()) {
 			t.Errorf("%s has no example", cmd.CommandPath())

@@ -13,7 +13,11 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/ticklane/ticklane/bench"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/operate"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/overview"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/results"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -28,18 +32,18 @@ var printed = map[string]reflect.Type{
 	"ticklane candles":          reflect.TypeFor[ticker.Candle](),
 	"ticklane candles import":   reflect.TypeFor[ticker.Candle](),
 	"ticklane quotes reset":     reflect.TypeFor[ticker.Quote](),
-	"ticklane dead list":        reflect.TypeFor[deadRow](),
-	"ticklane doctor":           reflect.TypeFor[checkRow](),
-	"ticklane notify dead list": reflect.TypeFor[deadRow](),
-	"ticklane notify list":      reflect.TypeFor[notifierRow](),
-	"ticklane pending list":     reflect.TypeFor[pendingRow](),
+	"ticklane dead list":        reflect.TypeFor[content.DeadRow](),
+	"ticklane doctor":           reflect.TypeFor[operate.CheckRow](),
+	"ticklane notify dead list": reflect.TypeFor[content.DeadRow](),
+	"ticklane notify list":      reflect.TypeFor[results.NotifierRow](),
+	"ticklane pending list":     reflect.TypeFor[operate.PendingRow](),
 	"ticklane quotes":           reflect.TypeFor[ticker.Quote](),
-	"ticklane retain":           reflect.TypeFor[retentionRow](),
-	"ticklane state get":        reflect.TypeFor[stateRow](),
-	"ticklane state list":       reflect.TypeFor[stateRow](),
+	"ticklane retain":           reflect.TypeFor[operate.RetentionRow](),
+	"ticklane state get":        reflect.TypeFor[operate.StateRow](),
+	"ticklane state list":       reflect.TypeFor[operate.StateRow](),
 	"ticklane status":           reflect.TypeFor[overview.Overview](),
-	"ticklane tail":             reflect.TypeFor[recordRow](),
-	"ticklane verify":           reflect.TypeFor[mismatchRow](),
+	"ticklane tail":             reflect.TypeFor[results.RecordRow](),
+	"ticklane verify":           reflect.TypeFor[results.MismatchRow](),
 }
 
 // commandSurface returns cmd and the commands below it, with their flags and JSON fields.
@@ -66,9 +70,9 @@ func commandSurface(t *testing.T, cmd *cobra.Command) []string {
 // flagSurface returns each way to write f.
 func flagSurface(prefix string, f *pflag.Flag) (lines []string) {
 	values := []string{" VALUE"}
-	if choice, ok := f.Value.(choiceFlag); ok {
+	if choice, ok := f.Value.(flags.ChoiceFlag); ok {
 		values = nil
-		for _, word := range choice.words {
+		for _, word := range choice.Words {
 			values = append(values, " "+word)
 		}
 	} else if f.NoOptDefVal != "" {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -20,7 +21,7 @@ func TestSurfaceOnlyGrows(t *testing.T) {
 	text, err := os.ReadFile(surfaceFile)
 	r.must(err)
 	listed := strings.FieldsFunc(string(text), func(c rune) bool { return c == '\n' || c == '\r' })
-	present := slices.Concat(commandSurface(t, new(app).rootCommand()), r.httpSurface())
+	present := slices.Concat(commandSurface(t, rootCommand(new(cli.App))), r.httpSurface())
 
 	if gone := without(listed, present); len(gone) > 0 {
 		t.Errorf("users depend on these lines of %s, so bring back what they name:\n%s", surfaceFile, strings.Join(gone, "\n"))

@@ -6,16 +6,18 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 )
 
-func (a *app) versionCommand() *cobra.Command {
+func versionCommand(a *cli.App) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
 		Short:   "Print the version of this build",
 		Example: "  ticklane version",
-		Args:    takes(0, 0),
-		RunE: a.runs(func(context.Context, []string) error {
-			a.say("ticklane %s, %s, %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		Args:    cli.Takes(0, 0),
+		RunE: a.Runs(func(context.Context, []string) error {
+			a.Say("ticklane %s, %s, %s/%s", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return nil
 		}),
 	}

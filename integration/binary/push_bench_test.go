@@ -50,7 +50,7 @@ func reportRanks(b *testing.B, sorted []time.Duration) {
 func (r *rig) get(client *http.Client, url string) io.ReadCloser {
 	req, err := http.NewRequestWithContext(r.Context(), http.MethodGet, url, nil)
 	r.must(err)
-	resp, err := client.Do(req) //nolint:bodyclose // the caller does
+	resp, err := client.Do(req)
 	if r.must(err); resp.StatusCode != http.StatusOK {
 		r.Fatal(resp.Status)
 	}

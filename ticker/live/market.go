@@ -67,8 +67,8 @@ func decodeMarket(text string, zone *time.Location) (*ticker.Market, error) {
 	return m, nil
 }
 
-// Market returns a group's rules of time. They are nil until [Evaluate] has run as the group on a topic of format 2.
-func Market(ctx context.Context, topic *shard.Topic, group string) (*ticker.Market, error) {
+// marketOf returns a group's rules of time. They are nil until [Evaluate] has run as the group on a topic of format 2.
+func marketOf(ctx context.Context, topic *shard.Topic, group string) (*ticker.Market, error) {
 	zone, err := Zone(ctx, topic, group)
 	if err != nil {
 		return nil, err

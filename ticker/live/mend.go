@@ -16,7 +16,7 @@ const importSize, importBuffer = 32 << 10, 16 << 20
 // market returns the group's rules of time, which it must have.
 func (e *Editor) market(ctx context.Context) (m *ticker.Market, err error) {
 	if e.rules == nil {
-		e.rules, err = Market(ctx, e.topic, e.group)
+		e.rules, err = marketOf(ctx, e.topic, e.group)
 	}
 	switch {
 	case err != nil || e.rules != nil:

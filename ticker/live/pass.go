@@ -40,7 +40,7 @@ func PassFor(ctx context.Context, topic *shard.Topic, group string) (*Pass, erro
 	zone, err := Zone(ctx, topic, group)
 	p := NewPass(zone)
 	if err == nil {
-		p.market, err = Market(ctx, topic, group)
+		p.market, err = marketOf(ctx, topic, group)
 	}
 	return p, err
 }

@@ -20,9 +20,10 @@ import (
 type QuoteOutput string
 
 const (
-	// NotifiedQuotes are for notifiers, and ServedQuotes for those who show them at once.
+	// NotifiedQuotes are for notifiers, at their interval.
 	NotifiedQuotes QuoteOutput = "ticklane.quotes"
-	ServedQuotes   QuoteOutput = "ticklane.served"
+	// ServedQuotes are for those who show them at once.
+	ServedQuotes QuoteOutput = "ticklane.served"
 
 	// AskEvery is how often [QuoteOutput.Ask] has to be repeated.
 	AskEvery = 10 * time.Second

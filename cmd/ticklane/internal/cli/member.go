@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path"
+	"time"
+
+	"github.com/spf13/pflag"
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
+)
+
+// MonitorFlag adds a member's --http.
+func MonitorFlag(fs *pflag.FlagSet, addr *string) {
+	fs.Var(flags.Parsed(addr, "", ListenAddress), "http", "serve /metrics, /healthz and /readyz at `ADDR`: 9090 for loopback, :9090 for every interface")
+}
+
+// A Member is a process of a group, on --topic or on one of its outputs.
+type Member struct {
+	// HTTP is where it is monitored, if anywhere.
+	HTTP string
+	// Outputs are those of --group which it reads, if not the topic.
+	Outputs []string
+	Group   string
+	// Kind names its records in the metrics.
+	Kind string
+	// Count, if set, adds counters of its own.
+	Count func(*monitor.Monitor)
+}
+
+// RunMember calls run with the options that monitor m, which has a client of its own for that.
+func (a *App) RunMember(ctx context.Context, m Member, run func(context.Context, ...shard.Option) error) error {
+	return a.WithExisting(ctx, func(topic Existing) error {
+		a.warnOfEviction(ctx, topic.Admin)
+		if m.HTTP == "" {
+			return run(ctx)
+		}
+		listener, err := Listen(m.HTTP)
+		if err != nil {
+			return err
+		}
+		watch, mux := a.newMonitor(topic, m.Group, m.Outputs), http.NewServeMux()
+		options := watch.Member(m.Kind)
+		if watch.Route(mux); m.Count != nil {
+			m.Count(watch)
+		}
+		return a.ServeDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })
+	})
+}
+
+func (a *App) newMonitor(topic Existing, group string, outputs []string) *monitor.Monitor {
+	var sources []monitor.Source
+	for _, output := range outputs {
+		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.Group, output), Open: func(ctx context.Context) (*admin.Admin, error) {
+			return topic.Admin.Output(ctx, a.Group, output)
+		}})
+	}
+	if sources == nil {
+		sources = append(sources, monitor.Source{Topic: topic.Name(), Open: func(context.Context) (*admin.Admin, error) { return topic.Admin, nil }})
+	}
+	m := monitor.New(sources[0].Topic, group, sources[0].Open)
+	for _, s := range sources[1:] {
+		m.Add(s)
+	}
+	return m
+}
+
+func (a *App) warnOfEviction(ctx context.Context, ops *admin.Admin) {
+	servers, _ := ops.Servers(ctx) // what cannot be asked is for doctor to report
+	for _, s := range servers {
+		if s.Evicts() {
+			a.Log.Warn("Redis deletes records and state when it is full: set maxmemory-policy to noeviction",
+				zap.String("policy", s.Policy), zap.String("server", s.Addr))
+		}
+	}
+}
+
+// Option returns a flag that adds to options when it is given.
+func Option[T any](options *[]shard.Option, parse flags.Parser[T], with func(T) shard.Option) pflag.Value {
+	return flags.Parsed(options, "", func(text string) ([]shard.Option, error) {
+		value, err := parse(text)
+		return append(*options, with(value)), err
+	})
+}
+
+// StartingPoint reads --from.
+func StartingPoint(text string) (shard.Option, error) {
+	switch text {
+	case "start":
+		return shard.From(time.Time{}), nil
+	case "now":
+		return shard.FromNow(), nil
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		return nil, errors.New("give start, now or a time such as 2025-02-21T09:00:00+07:00")
+	}
+	return shard.From(t), nil
+}

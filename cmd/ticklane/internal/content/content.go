@@ -1,0 +1,89 @@
+// Package content reads a record's value as whatever it is, to show it.
+package content
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+// Decoded is what a record's value was read as. At most one field is set.
+type Decoded struct {
+	Tick        *TickFields    `json:"tick,omitempty"`
+	Rule        *ticker.Rule   `json:"rule,omitempty"`
+	RemovedRule string         `json:"removed_rule,omitempty"`
+	Alert       *ticker.Alert  `json:"alert,omitempty"`
+	Candle      *ticker.Candle `json:"candle,omitempty"`
+	Quote       *ticker.Quote  `json:"quote,omitempty"`
+}
+
+// ResultOf reads a record of an evaluator's output, if it is one.
+func ResultOf(output, symbol string, value []byte) (c Decoded) {
+	switch output {
+	case live.CandlesOutput:
+		if candle := (ticker.Candle{Symbol: symbol}); candle.DecodeValue(value) == nil {
+			c.Candle = &candle
+		}
+	case live.AlertsOutput:
+		if alert := (ticker.Alert{Symbol: symbol}); alert.DecodeValue(value) == nil {
+			c.Alert = &alert
+		}
+	case "quotes", string(live.NotifiedQuotes):
+		if quote := (ticker.Quote{Symbol: symbol}); quote.DecodeValue(value) == nil {
+			c.Quote = &quote
+		}
+	}
+	return c
+}
+
+// Cell describes c, or else gives the value as it is.
+func (c Decoded) Cell(value []byte) string {
+	text := string(value)
+	switch {
+	case c.Tick != nil:
+		if text = fmt.Sprintf("tick: %v at %v", c.Tick.Size, c.Tick.Price); !c.Tick.Time.IsZero() {
+			text += ", " + c.Tick.Time.Format(time.RFC3339Nano)
+		}
+	case c.Rule != nil:
+		text = strings.TrimSpace(fmt.Sprintf("rule %s: %s %v %s", c.Rule.ID, c.Rule.When, c.Rule.Level(), c.Rule.Meta))
+	case c.RemovedRule != "":
+		text = "remove rule " + c.RemovedRule
+	case c.Candle != nil:
+		text = fmt.Sprintf("candle, revision %d: %s", c.Candle.Revision, strings.Join(c.Candle.Row()[1:8], " "))
+	case c.Quote != nil:
+		text = fmt.Sprintf("quote: %v after %s", c.Quote.Last, report.Of(int64(c.Quote.Ticks), "tick"))
+	case c.Alert != nil:
+		a := c.Alert
+		text = strings.TrimSpace(fmt.Sprintf("alert of rule %s: %s %v at %v, %s %s", a.ID, a.When, a.Level, a.Price, a.Time.Format(time.RFC3339Nano), a.Meta))
+	}
+	return report.Shorten(text)
+}
+
+// TickFields are a tick as it is printed, but for its symbol.
+type TickFields struct {
+	Time        time.Time       `json:"time,omitzero"`
+	Price       ticker.Decimal  `json:"price"`
+	Size        ticker.Decimal  `json:"size"`
+	PrevClose   *ticker.Decimal `json:"prev_close,omitempty"`
+	SizeIsTotal bool            `json:"size_is_total,omitempty"`
+}
+
+// ReadTick returns nil for a value that is no tick.
+func ReadTick(value []byte) *TickFields {
+	var t ticker.Tick
+	if t.DecodeValue(value) != nil {
+		return nil
+	}
+	fields := &TickFields{Price: t.Price, Size: t.Size, SizeIsTotal: t.SizeIsTotal}
+	if t.HasTime {
+		fields.Time = time.Unix(0, t.Time).UTC()
+	}
+	if t.HasPrevClose {
+		fields.PrevClose = &t.PrevClose
+	}
+	return fields
+}

@@ -1,0 +1,87 @@
+package evaluate
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+type evaluateCommand struct {
+	*cli.App
+	groupFlags
+	config live.Config
+}
+
+func newEvaluateCommand(a *cli.App) *cobra.Command {
+	c := &evaluateCommand{App: a}
+	cmd := &cobra.Command{
+		Use:   "evaluate",
+		Short: "Run one member of the fleet that keeps the quotes",
+		Long: `Join a group and keep each symbol's quote. Start as many members as you like, and
+stop or kill any of them: every tick counts once.
+
+In ordered mode the members share the shards, so a symbol's ticks are handled in
+order. Competing mode is a classic consumer group on the plain stream, where they
+are not. A group keeps the --mode, --from, --tz and --session that it began with.
+
+Both modes read what any client adds with
+  XADD market-updates * symbol BBCA price 9875
+or, for many ticks, with a field "ticks" that has the text of a CSV or JSON file.
+--fields, --where and the flags after them are stored with the topic, and read other shapes.
+With --remap, --where '' removes the filter.`,
+		Example: `  ticklane evaluate --name pod-1 --tz Asia/Jakarta
+  ticklane evaluate --drain
+  ticklane evaluate --mode competing --group workers --count 10
+  ticklane evaluate --fields symbol=data.code,price=data.last --where type=E`,
+		Args: cli.Takes(0, 0),
+		RunE: a.Runs(c.run),
+	}
+	fs := cmd.Flags()
+	fs.SortFlags = false
+	c.addMemberFlags(fs)
+	fs.Var(cli.Option(&c.options, flags.Between(1, 4096), shard.WithConcurrency), "concurrency", "`N` symbols of a shard or a batch at once (default 1)")
+	c.addMarketFlags(fs)
+	fs.Var(cli.Option(&c.options, flags.AtLeast(time.Millisecond), shard.WithTimeout), "timeout", "`TIME` after which handling a tick has failed (default 30s)")
+	c.addFailureFlags(fs, "tick", "symbol")
+	c.addCompetingFlags(fs)
+	return cmd
+}
+
+func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
+	cli.ZoneFlag(fs, &c.config.Zone, "tz", "`ZONE` of the trading day (default the group's, or UTC)")
+	t := &c.config.Time
+	fs.Var(flags.Parsed(&t.Session, "", flags.Optional(ticker.ParseSession)), "session", "`HOURS` of the trading day in its zone, such as 09:30-16:00 (default the group's, or the whole day)")
+	fs.Var(flags.Parsed(&t.Keeps, "", flags.Optional(ticker.ParseKeeps)), "candles", "`LIST` of the intervals to store and for how long, such as 5s:1h,1m:7d,1h:2y,1d:forever (default the group's, or "+ticker.DefaultKeeps().String()+")")
+	fs.Var(flags.Parsed(&t.Late, "", flags.Optional(lateRule)), "late", "`RULE` for a tick of an earlier minute: revise its candle only, or also apply it as the last (default the group's, or revise)")
+	fs.Var(flags.Parsed(&t.MaxAhead, "", flags.Optional(flags.AtLeast(0))), "max-ahead", "a tick more than this `TIME` past its storing is a dead letter; 0 is no limit (default the group's, or 24h)")
+	fs.Var(flags.Parsed(&t.CloseAfter, "", flags.Optional(flags.AtLeast(ticker.MinCloseAfter))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")
+	c.addEntryFlags(fs)
+	fs.Var(flags.Parsed(&c.config.Delay, "", flags.AtLeast(0)), "delay", "make each tick take this much `TIME` longer, in place of real work")
+	fs.StringVar(&c.config.Trace, "trace", "", "copy the ticks of `SYMBOL`, as they are committed, to the group's output \"trace\"")
+}
+
+func lateRule(text string) (ticker.LateRule, error) {
+	rule, known := map[string]ticker.LateRule{"revise": ticker.ReviseLate, "apply": ticker.ApplyLate}[text]
+	if !known {
+		return rule, errors.New("give revise or apply")
+	}
+	return rule, nil
+}
+
+func (c *evaluateCommand) run(ctx context.Context, _ []string) error {
+	c.config.Mapping, c.config.Logger, c.config.Tracer = c.mapping, c.Log, c.Tracer
+	return join(ctx, c.App, &c.groupFlags, func(topic *shard.Topic) error {
+		return c.RunMember(ctx, cli.Member{HTTP: c.http, Group: c.Group, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
+			return live.Evaluate(ctx, topic, c.Group, c.config, append(c.memberOptions(c.FinishTime()), watching...)...)
+		})
+	})
+}

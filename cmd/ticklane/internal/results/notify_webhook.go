@@ -1,0 +1,85 @@
+package results
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
+	"github.com/ticklane/ticklane/ticker/live"
+)
+
+// maxBodyFile is past what a template may have, so that a larger one is refused and not cut.
+const maxBodyFile = 1 << 20
+
+// webhookFlags are checked only in newWebhook, since the error of a flag would show its value.
+type webhookFlags struct {
+	webhook, token, body, secret string
+	headers                      []string
+	timeout                      time.Duration
+}
+
+func (f *webhookFlags) add(fs *pflag.FlagSet) {
+	fs.StringVar(&f.webhook, "webhook", "", "post each record to `URL`")
+	fs.StringVar(&f.token, "token", "", "the webhook's bearer `TOKEN`; as TICKLANE_TOKEN it stays off the command line")
+	fs.StringVar(&f.body, "body", "", "`FILE` with the request's body, in which {{symbol}} or {{meta.chat_id}} stands for that field")
+	fs.StringArrayVar(&f.headers, "header", nil, "a `HEADER` of each request, such as 'X-Api-Key: $KEY', where $KEY is from the environment and $$ is a dollar sign")
+	fs.StringVar(&f.secret, "signing-secret", "", "sign requests as in Standard Webhooks, with a `SECRET` that begins with whsec_; best given as TICKLANE_SIGNING_SECRET")
+	fs.Var(flags.Parsed(&f.timeout, "10s", flags.AtLeast(time.Millisecond)), "timeout", "`TIME` after which a request to the webhook has failed")
+}
+
+// newWebhook returns one for objects with these fields.
+func (f *webhookFlags) newWebhook(fields []string) (*live.Webhook, error) {
+	hook, err := live.NewWebhook(f.webhook, f.token, f.timeout)
+	for i := 0; i < len(f.headers) && err == nil; i++ {
+		err = setHeader(hook, f.headers[i])
+	}
+	if err == nil && f.secret != "" {
+		err = hook.Sign(f.secret)
+	}
+	if err == nil && f.body != "" {
+		if err = setBody(hook, f.body, fields); err != nil {
+			err = fmt.Errorf("--body: %w", err)
+		}
+	}
+	return hook, err
+}
+
+func setHeader(hook *live.Webhook, header string) (err error) {
+	name, value, found := strings.Cut(header, ":")
+	if !found {
+		name = ""
+	}
+	value = os.Expand(value, func(variable string) string {
+		if variable == "$" {
+			return variable
+		}
+		if os.Getenv(variable) == "" {
+			err = fmt.Errorf("--header %s names a variable that is not set; write $$ for a dollar sign", name)
+		}
+		return os.Getenv(variable)
+	})
+	if err != nil {
+		return err
+	}
+	return hook.SetHeader(strings.TrimSpace(name), strings.TrimSpace(value))
+}
+
+func setBody(hook *live.Webhook, path string, fields []string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxBodyFile), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return err
+	}
+	return hook.SetBody(strings.TrimSpace(string(text)), fields)
+}
