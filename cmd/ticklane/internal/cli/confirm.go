@@ -24,7 +24,7 @@ func (a *App) Confirm(ctx context.Context, yes bool, question string) error {
 		return Usagef("%s There is no terminal to ask on: add --yes", question)
 	}
 	fmt.Fprint(a.Stderr, report.Text(question), " [y/N] ")
-	answer := bufio.NewScanner(Interruptible{ctx, a.Stdin})
+	answer := bufio.NewScanner(a.Input(ctx))
 	answer.Scan()
 	if word := strings.ToLower(strings.TrimSpace(answer.Text())); word != "y" && word != "yes" {
 		return errors.New("nothing was changed")
