@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net"
+	"os"
 	"strconv"
 	"strings"
 	"sync"
@@ -270,4 +272,46 @@ func TestEnqueueDoesNotAllocate(t *testing.T) {
 	if allocations > records/5 {
 		t.Errorf("%v allocations for %d records", allocations, records)
 	}
+}
+
+// A narrowConn times out once a request is too long, as one on a slow link does.
+type narrowConn struct {
+	net.Conn
+	sent int
+}
+
+func (c *narrowConn) Read(p []byte) (int, error) {
+	c.sent = 0
+	return c.Conn.Read(p)
+}
+
+func (c *narrowConn) Write(p []byte) (int, error) {
+	if c.sent += len(p); c.sent > 350<<10 {
+		return 0, os.ErrDeadlineExceeded
+	}
+	return c.Conn.Write(p)
+}
+
+func TestPublisherGetsThroughALinkTooSlowForManyAppendsAtOnce(t *testing.T) {
+	bothForms(t, func(t *testing.T, form ...shard.PublisherOption) {
+		const records = 60
+		f := realFixture(t, 1)
+		narrow := redis.NewClient(&redis.Options{Addr: f.rdb.(*redis.Client).Options().Addr, MaxRetries: -1,
+			Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+				conn, err := new(net.Dialer).DialContext(ctx, network, addr)
+				return &narrowConn{Conn: conn}, err
+			}})
+		defer narrow.Close()
+		pub, ballast := fixtureOn(t, narrow, 0).topic.NewPublisher(form...), shard.WithHeader("ballast", strings.Repeat("x", 30<<10))
+		f.must(f.admin().PausePublishers(t.Context(), true))
+		for n := 1; n <= records; n++ {
+			f.must(pub.Enqueue(t.Context(), "k", []byte(strconv.Itoa(n)), ballast))
+		}
+		f.must(f.admin().PausePublishers(t.Context(), false))
+		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+		defer cancel()
+		f.must(pub.Close(ctx))
+		f.drain(count)
+		f.wantClean(1, records)
+	})
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	maxEntries = 1000
 	// A queue sends batches in one round until they have maxInFlight bytes.
 	maxInFlight = 16 * wire.FrameSize
+	// After a round that took longer than slowRound it sends fewer, to stay within the client's time-outs.
+	slowRound = time.Second
 )
 
 // A batch is the records of one append. Once sent it never changes.
@@ -73,6 +76,8 @@ type queue struct {
 	state   state
 	batches []*batch
 	bytes   int
+	// A round has up to window batches, or one. It leaves out the first skip, which Redis is known to have.
+	window, skip int
 	// stored is the producer's mark, as Redis acknowledged it at storedAt.
 	stored   wire.ID
 	storedAt time.Time
@@ -146,23 +151,36 @@ func (q *queue) Next(r *round.Round) time.Time {
 // send makes an append for each of the first batches. Each moves the mark on from
 // the one before, so Redis takes them only in order.
 func (q *queue) send(r *round.Round) {
-	s, from := q.sender, q.stored
-	for i, size := 0, 0; ; i++ {
+	s, from, began := q.sender, q.stored, r.Now
+	if q.skip > 0 {
+		from = q.batches[q.skip-1].last
+	}
+	for i, size := q.skip, 0; ; i++ {
 		b := q.batches[i]
 		b.call = q.target.Append(store.Move{Producer: s.Producer, From: from, To: b.last, Keep: s.Keep, Fence: s.fence, MaxLen: s.MaxLen}, b.seal(), b.entries)
-		if from, size = b.last, size+b.size; size >= maxInFlight || i+1 == len(q.batches) {
-			r.Send(b.call, func(now time.Time) { q.receive(i+1, now) })
+		if from, size = b.last, size+b.size; size >= maxInFlight || i+1-q.skip >= q.window || i+1 == len(q.batches) {
+			r.Send(b.call, func(now time.Time) { q.receive(i+1, began, now) })
 			return
 		}
 		r.Send(b.call, func(time.Time) {})
 	}
 }
 
-// receive enters the outcomes of so many batches.
-func (q *queue) receive(sent int, now time.Time) {
+// receive enters the outcomes of a round that ended with so many batches.
+func (q *queue) receive(end int, began, now time.Time) {
 	s := q.sender
 	defer s.announce()
-	stored, err := q.outcome(sent)
+	sent := end - q.skip
+	stored, err := q.outcome(end)
+	if q.window = 2 * sent; now.Sub(began) > slowRound || err != nil && store.Classify(err) == store.Transient {
+		q.window = sent / 2
+	}
+	// A longer round may have got further before it failed. The repeat of its last append waits for any replicas.
+	if moved, ok := errors.AsType[store.MovedError](err); ok {
+		if skip := max(0, q.sentUpTo(moved.Position())); skip != q.skip {
+			q.skip, err = skip, nil
+		}
+	}
 	for range stored {
 		q.pop(now).recycle()
 	}
@@ -180,25 +198,30 @@ func (q *queue) receive(sent int, now time.Time) {
 
 // outcome returns how many batches are stored, and why the next is not. An append finds the mark
 // elsewhere when an earlier one has failed, or on a repeat when a later one has not. So that counts only if all do.
-func (q *queue) outcome(sent int) (stored int, err error) {
-	for i, b := range q.batches[:sent] {
+func (q *queue) outcome(end int) (stored int, err error) {
+	for i, b := range q.batches[q.skip:end] {
 		outcome := q.target.Outcome(b.call)
 		if outcome == nil {
-			stored, err = i+1, nil
+			stored, err = q.skip+i+1, nil
 		} else if _, moved := errors.AsType[store.MovedError](outcome); !moved {
 			err = cmp.Or(err, outcome)
 		}
 	}
 	if stored == 0 && err == nil {
-		err = q.target.Outcome(q.batches[0].call)
+		err = q.target.Outcome(q.batches[q.skip].call)
 	}
 	return stored, err
+}
+
+// sentUpTo returns the index of the batch whose append has left a mark, or -1.
+func (q *queue) sentUpTo(mark wire.ID) int {
+	return slices.IndexFunc(q.batches, func(b *batch) bool { return b.call != nil && b.last == mark })
 }
 
 // pop removes the first batch, which is stored.
 func (q *queue) pop(now time.Time) *batch {
 	b, s := q.batches[0], q.sender
-	q.batches = append(q.batches[:0], q.batches[1:]...)
+	q.batches, q.skip = append(q.batches[:0], q.batches[1:]...), 0
 	q.state, q.stored, q.storedAt, q.backoff, q.err = ready, b.last, now, round.Backoff{}, nil
 	q.bytes, s.buffered, s.counts.Stored = q.bytes-b.size, s.buffered-b.size, s.counts.Stored+q.tally(b.count)
 	return b

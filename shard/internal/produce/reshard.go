@@ -48,7 +48,7 @@ func (s *Sender) moveTo(next *store.Topic, marks store.Marks, now time.Time) err
 	var waiting []Record
 	for _, q := range s.queues {
 		mark := marks.Of(s.topic.Generation(), q.shard)
-		for range 1 + slices.IndexFunc(q.batches, func(b *batch) bool { return b.call != nil && b.last == mark }) {
+		for range 1 + q.sentUpTo(mark) {
 			q.pop(now)
 		}
 		if mark != q.stored {
