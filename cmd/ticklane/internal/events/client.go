@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,17 +14,18 @@ import (
 const (
 	// MaxClients and maxSubscriptions, which are symbols, bound a process. MaxSymbols bounds one client.
 	MaxClients, maxSubscriptions, MaxSymbols = 10_000, 1_000_000, 1000
-	// maxCatchingUp is how many clients read from Redis at once.
-	maxCatchingUp = 4
+	// maxCatchingUp is how many clients read from Redis at once, each for turnLasts at a time.
+	maxCatchingUp, turnLasts = 4, 500 * time.Millisecond
 	// heartbeat is how often a client gets an ID, whether or not it has events.
 	heartbeat = 5 * time.Second
 )
 
 var (
 	// ErrFull refuses a client.
-	ErrFull   = fmt.Errorf("this server has %d clients or %d subscribed symbols already", MaxClients, maxSubscriptions)
-	errEnded  = errors.New("the group is no longer followed")
-	errBehind = fmt.Errorf("the client is more than %d events behind", maxEvents)
+	ErrFull     = fmt.Errorf("this server has %d clients or %d subscribed symbols already", MaxClients, maxSubscriptions)
+	errEnded    = errors.New("the group is no longer followed")
+	errTurnOver = errors.New("it is another client's turn")
+	errBehind   = fmt.Errorf("the client is more than %d events behind", maxEvents)
 )
 
 // An ID is a client's place among the candles and the alerts. The zero ID is before all that are retained.
@@ -167,24 +169,47 @@ func (c *Client) catchUp(ctx context.Context, w *Writer, kind Kind) error {
 		}
 		return w.err
 	}
+	for {
+		switch err := c.readTurn(ctx, w, kind); {
+		case errors.Is(err, shard.ErrGap):
+			w.event("gap", &c.at, fmt.Appendf(nil, `{"of":%q,"error":"some %[1]s after the Last-Event-ID are no longer retained"}`, journalKinds[kind].output))
+		case !errors.Is(err, errTurnOver):
+			return err
+		case at.Covers(j.head): // the hub has given it the rest
+			return nil
+		default:
+			w.id(&c.at)
+		}
+		if err := w.Flush(); err != nil {
+			return err
+		}
+	}
+}
+
+// readTurn writes events from Redis. Its turn goes to the next client on time, even while a write blocks.
+func (c *Client) readTurn(ctx context.Context, w *Writer, kind Kind) error {
 	select {
 	case c.hub.catchingUp <- struct{}{}:
-		defer func() { <-c.hub.catchingUp }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for {
-		err := shard.ScanFrom(ctx, j.output, at, false, func(r *shard.Record) error {
-			if e, _ := c.hub.eventOf(kind, r); c.wants(e) {
-				w.event(journalKinds[kind].event, &c.at, e.json())
-			}
-			return w.err
-		})
-		if !errors.Is(err, shard.ErrGap) {
-			return err
+	turn, end := context.WithCancelCause(ctx)
+	defer end(nil)
+	context.AfterFunc(turn, func() { <-c.hub.catchingUp })
+	var clock *time.Timer
+	err := shard.ScanFrom(turn, c.missed[kind].output, &c.at[kind], false, func(r *shard.Record) error {
+		if clock == nil { // only now, so that a distant Redis leaves each turn some progress
+			clock = time.AfterFunc(turnLasts, func() { end(errTurnOver) })
 		}
-		w.event("gap", &c.at, fmt.Appendf(nil, `{"of":%q,"error":"some %[1]s after the Last-Event-ID are no longer retained"}`, journalKinds[kind].output))
+		if e, _ := c.hub.eventOf(kind, r); c.wants(e) {
+			w.event(journalKinds[kind].event, &c.at, e.json())
+		}
+		return cmp.Or(w.err, turn.Err())
+	})
+	if err == nil || errors.Is(err, shard.ErrGap) {
+		return err
 	}
+	return cmp.Or(context.Cause(turn), err)
 }
 
 func (c *Client) writeEvent(w *Writer, e *event) {
