@@ -38,7 +38,9 @@ func (a *audience) add(c *Client, kind Kind) {
 
 func (a audience) remove(c *Client, kind Kind) {
 	for _, i := range c.interests(kind) {
-		if a[i] = slices.DeleteFunc(a[i], func(other *Client) bool { return other == c }); len(a[i]) == 0 {
+		if left := slices.DeleteFunc(a[i], func(other *Client) bool { return other == c }); len(left) > 0 {
+			a[i] = left
+		} else {
 			delete(a, i)
 		}
 	}

@@ -97,3 +97,12 @@ func TestSlowClientsDoNotKeepAnotherFromCatchingUp(t *testing.T) {
 	close(release)
 	slow.Wait()
 }
+
+func TestFirstClientMayLeaveBeforeTheQuotesAreRead(t *testing.T) {
+	var hub Hub
+	c, err := hub.Subscribe(Request{Of: [kinds]bool{Quotes: true}, Symbols: map[string]bool{"A": true}})
+	must(t, err)
+	if c.Close(); hub.subscriptions != 0 {
+		t.Errorf("%d subscriptions are left", hub.subscriptions)
+	}
+}
