@@ -71,6 +71,7 @@ func (e *evaluator) handle(ctx context.Context, r *shard.Record, state *ticker.S
 
 func (e *evaluator) handleKey(ctx context.Context, r *effects, records []*shard.Record, state *ticker.State, now time.Time) (err error) {
 	m, ticks, sweepDue := e.market.Load(), state.Ticks(), state.SweepDue()
+	changed := false
 	for _, r.Record = range records {
 		addressed := r.Addressed()
 		if m == nil && (e.topic.Format() > 1 || state.HasMarket() || addressed && needsMarket(r.Value())) {
@@ -81,6 +82,7 @@ func (e *evaluator) handleKey(ctx context.Context, r *effects, records []*shard.
 		switch timer, fired := r.Timer(); {
 		case addressed:
 			err = shard.Permanent(applyChange(r, state, m))
+			changed = changed || state.Ticks() != ticks // after a reset, later ticks may bring the count back
 		case !fired:
 			err = e.handleTick(ctx, r, state, m)
 		case timer == sweepTimer:
@@ -97,7 +99,7 @@ func (e *evaluator) handleKey(ctx context.Context, r *effects, records []*shard.
 	if m != nil {
 		err = schedule(r, state, m, sweepDue)
 	}
-	if state.Ticks() != ticks {
+	if changed || state.Ticks() != ticks {
 		e.pushes.changed(r.Record, state, now)
 	}
 	if state.Ticks() == 0 && *state == (ticker.State{}) {

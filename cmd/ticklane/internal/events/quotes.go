@@ -116,14 +116,16 @@ func (h *Hub) arrive(quote ticker.Quote, came time.Time, read bool) {
 	h.quotes.arrived = append(h.quotes.arrived, q)
 }
 
-// replaces reports whether q is news. Ticks only rise, but for a reset or a rewind. So fewer are old news
-// if they were read before the others came, or were emitted before the others were read.
+// replaces reports whether q is news. Ticks only rise, but for a reset or a rewind. So another quote with no more of them is old news
+// if it was read before the old one came, or was emitted before that was read.
 func (q *Quote) replaces(old *Quote) bool {
 	switch {
 	case old == nil:
 		return q.Ticks > 0
-	case q.Ticks >= old.Ticks:
-		return q.Ticks > old.Ticks
+	case q.Ticks > old.Ticks:
+		return true
+	case q.Ticks == old.Ticks && q.Time.Equal(old.Time) && q.Last == old.Last:
+		return false
 	case q.read:
 		return q.came.After(old.came)
 	}
