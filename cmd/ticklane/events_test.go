@@ -128,3 +128,15 @@ func TestServeOutlivesAnEmptyRedis(t *testing.T) {
 	r.poll(url+"/readyz", "^ok")
 	r.subscribe(url + "/events?of=alerts&last_event_id=" + before.id).next("gap")
 }
+
+func TestServeTakesADeletedGroupForNoLoss(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Addr(t), "TICKLANE_CLOSE_AFTER=100ms")
+	r.fire()
+	serve, url := r.listen("serve")
+	r.subscribe(url + "/events?of=alerts&last_event_id=.").next("alert")
+	r.run("delete group --yes")
+	if r.await(serve, "waiting for it.*\n"); strings.Contains(serve.String(), "data was lost") {
+		t.Errorf("serve logged:\n%s", serve)
+	}
+}

@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"go.uber.org/zap"
@@ -54,7 +55,9 @@ func (s *Service) Run(ctx context.Context) error {
 			err, warned = hub.Run(ctx), false
 		}
 		if fresh, failure := s.Reopen(ctx); failure == nil {
-			source = fresh
+			if source = fresh; errors.Is(err, shard.ErrLost) { // the topic is there, so it is the group's outputs that have gone
+				err = fmt.Errorf("group %q was deleted, or its topic was made anew", s.Group)
+			}
 		} else {
 			err = failure
 		}
