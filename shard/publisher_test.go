@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"maps"
 	"net"
 	"os"
@@ -275,6 +276,7 @@ func TestEnqueueDoesNotAllocate(t *testing.T) {
 }
 
 // A narrowConn times out once a request is too long, as one on a slow link does.
+// Redis runs the commands that have fitted, but their replies are lost.
 type narrowConn struct {
 	net.Conn
 	sent int
@@ -286,10 +288,13 @@ func (c *narrowConn) Read(p []byte) (int, error) {
 }
 
 func (c *narrowConn) Write(p []byte) (int, error) {
-	if c.sent += len(p); c.sent > 350<<10 {
-		return 0, os.ErrDeadlineExceeded
+	n, err := c.Conn.Write(p[:min(len(p), 350<<10-c.sent)])
+	if c.sent += n; err == nil && n < len(p) {
+		_ = c.Conn.(*net.TCPConn).CloseWrite()
+		_, _ = io.Copy(io.Discard, c.Conn)
+		err = os.ErrDeadlineExceeded
 	}
-	return c.Conn.Write(p)
+	return n, err
 }
 
 func TestPublisherGetsThroughALinkTooSlowForManyAppendsAtOnce(t *testing.T) {
