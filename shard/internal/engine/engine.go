@@ -61,7 +61,7 @@ type Status struct {
 	Awaited wire.ID
 	// Every record that was stored before Horizon has been taken, so timers up to it are due.
 	Horizon wire.Micros
-	// WantsMark is set if records wait for a watermark, and HasMark until the checkpoint has reached the last.
+	// WantsMark is set if records wait for a watermark, and HasMark while the checkpoint has far to go to the last.
 	WantsMark, HasMark bool
 	// Waking is set until the next Wake may come.
 	Waking bool
@@ -194,7 +194,7 @@ func (e *engine[S]) Status() Status {
 		Awaited:   e.parking.awaited,
 		Horizon:   e.horizon(),
 		WantsMark: e.parking.awaited != wire.ID{} || len(e.timers.waiting) > 0,
-		HasMark:   e.timers.ahead,
+		HasMark:   e.timers.ahead && !e.timers.runsOut(),
 		Waking:    e.waking(),
 		Err:       e.input.err,
 	}

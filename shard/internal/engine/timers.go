@@ -20,9 +20,9 @@ type timers[S any] struct {
 	horizon wire.Micros
 	// frame is when the latest record's frame was stored, and clock the latest time that Redis is known to have reached.
 	frame, clock wire.Micros
-	// mark is the latest watermark. While it is ahead, the checkpoint has yet to reach its count.
-	mark  wire.Watermark
-	ahead bool
+	// While mark is ahead, the checkpoint has yet to reach its count, and a later one waits as latest.
+	mark, latest wire.Watermark
+	ahead        bool
 
 	// waiting are the cells whose next record comes after a timer that the horizon has yet to reach.
 	waiting []*cell[S]
@@ -35,10 +35,20 @@ type timers[S any] struct {
 // horizon moves on with the frames, unless plain entries from before them may follow.
 func (e *engine[S]) horizon() wire.Micros {
 	t := &e.timers
-	if t.frame > t.mark.RoutedAt {
-		t.horizon = max(t.horizon, min(t.frame, t.mark.Clear))
+	for _, mark := range [...]*wire.Watermark{&t.mark, &t.latest} {
+		if t.frame > mark.RoutedAt {
+			t.horizon = max(t.horizon, min(t.frame, mark.Clear))
+		}
 	}
 	return t.horizon
+}
+
+// markLead is how long before a backlog's frames pass the latest watermark the next is fetched.
+// Without it, the records that follow a timer would be parked for a round trip.
+const markLead wire.Micros = 250_000
+
+func (t *timers[S]) runsOut() bool {
+	return t.frame > t.latest.RoutedAt && t.frame+markLead > t.latest.Clear
 }
 
 // afterTimer reports whether a fresh record comes after its key's first timer.
@@ -113,7 +123,9 @@ func (e *engine[S]) Mark(mark wire.Watermark, now time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := &e.timers
-	t.mark, t.ahead, t.clock = mark, true, max(t.clock, wire.MicrosOf(now))
+	if t.latest, t.clock = mark, max(t.clock, wire.MicrosOf(now)); !t.ahead {
+		t.mark, t.ahead = mark, true
+	}
 	e.reachMark()
 	e.resumeWaiting()
 	e.startWorker()
@@ -121,9 +133,10 @@ func (e *engine[S]) Mark(mark wire.Watermark, now time.Time) {
 
 // reachMark enters the watermark if the checkpoint has come to it.
 func (e *engine[S]) reachMark() {
-	if t := &e.timers; e.pending.changes.Checkpoint.Count >= t.mark.Count {
-		t.ahead, t.horizon = false, max(t.horizon, t.mark.Clear)
+	for t := &e.timers; t.ahead && e.pending.changes.Checkpoint.Count >= t.mark.Count; {
+		t.horizon = max(t.horizon, t.mark.Clear)
 		e.routed(t.mark.Through, t.mark.Named)
+		t.mark, t.ahead = t.latest, t.mark != t.latest
 		e.resumeWaiting()
 		e.host.OnStatus(false)
 	}

@@ -12,8 +12,10 @@ import (
 )
 
 const (
-	// MaxClients and maxSubscriptions, which are symbols, bound a process. MaxSymbols bounds one client.
-	MaxClients, maxSubscriptions, MaxSymbols = 10_000, 1_000_000, 1000
+	// MaxClients and maxSubscriptions, which are symbols, bound a process.
+	MaxClients, maxSubscriptions = 10_000, 1_000_000
+	// MaxSymbols bounds one client.
+	MaxSymbols = 1000
 	// maxCatchingUp is how many clients read from Redis at once, each for turnLasts at a time.
 	maxCatchingUp, turnLasts = 4, 500 * time.Millisecond
 	// heartbeat is how often a client gets an ID, whether or not it has events.
