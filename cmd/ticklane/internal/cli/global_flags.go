@@ -9,7 +9,10 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 )
 
-const defaultRedis, DefaultTopic = "redis://127.0.0.1:6379", "market-updates"
+// DefaultTopic is that of --topic.
+const DefaultTopic = "market-updates"
+
+const defaultRedis = "redis://127.0.0.1:6379"
 
 // AddGlobalFlags gives root the flags of every command, and has them read before any runs.
 func (a *App) AddGlobalFlags(root *cobra.Command) {

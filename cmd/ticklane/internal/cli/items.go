@@ -15,11 +15,11 @@ import (
 	"github.com/ticklane/ticklane/shard/admin"
 )
 
-// A lister visits a group's dead letters or pending entries.
-type lister[Item any] func(ctx context.Context, topic Existing, visit func(Item) error) error
+// A Lister visits a group's dead letters or pending entries.
+type Lister[Item any] func(ctx context.Context, topic Existing, visit func(Item) error) error
 
 // OfGroup lists what a method of Admin visits for --group.
-func OfGroup[Item any](a *App, list func(*admin.Admin, context.Context, string, func(Item) error) error) lister[Item] {
+func OfGroup[Item any](a *App, list func(*admin.Admin, context.Context, string, func(Item) error) error) Lister[Item] {
 	return func(ctx context.Context, topic Existing, visit func(Item) error) error {
 		return list(topic.Admin, ctx, a.Group, visit)
 	}
@@ -29,7 +29,7 @@ func OfGroup[Item any](a *App, list func(*admin.Admin, context.Context, string, 
 var ErrEnough = errors.New("the list is full")
 
 // ListCommand makes cmd print what list visits, up to --limit.
-func ListCommand[Item any, R report.Row](a *App, cmd *cobra.Command, list lister[Item], columns []string, row func(Item) R) *cobra.Command {
+func ListCommand[Item any, R report.Row](a *App, cmd *cobra.Command, list Lister[Item], columns []string, row func(Item) R) *cobra.Command {
 	var format report.Format
 	var limit int
 	FormatFlag(cmd.Flags(), &format)

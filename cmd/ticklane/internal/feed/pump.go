@@ -26,7 +26,7 @@ type publishFlags struct {
 }
 
 func (f *publishFlags) add(fs *pflag.FlagSet) {
-	f.TopicFlags.Add(fs)
+	f.Add(fs)
 	fs.Var(flags.Parsed(&f.rate, "", flags.Amount), "rate", "`R` ticks a second, made up for after a stall (default as fast as possible)")
 	fs.BoolVar(&f.plain, "plain", false, "write one ordinary stream entry a tick, which competing groups and other clients can read")
 }
