@@ -112,6 +112,9 @@ func (s *Spec) addUsual(e Entry, d *decoder, fields *fields, v *values, warn fun
 			names = append(names, name)
 		}
 	}
+	if len(names) == 0 && v[partTotal] == "" {
+		return
+	}
 	// add keeps what some parts' usual names give, if the tick can be read with that.
 	add := func(ps ...part) {
 		with, err := *v, error(nil)

@@ -80,19 +80,41 @@ func (g Target) Append(m Move, frame wire.Frame, entries [][]string) *Call {
 			c.Args.add("output")
 		}
 	} else {
-		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, 1+len(entries)*(1+len(entries[0])))
+		c.Script, c.Args = appendPlainScript, slices.Grow(c.Args, 4+(1+len(entries))*len(entries[0])/2)
 		c.Args.add(m.MaxLen)
 	}
-	for _, entry := range entries {
-		c.Args.add(len(entry))
-		for i := range entry {
-			c.Args, c.Size = append(c.Args, &entry[i]), c.Size+len(entry[i]) // a pointer needs no allocation
-		}
+	for len(entries) > 0 {
+		entries = c.addEntries(entries)
 	}
 	if m.Fence != (Fence{}) {
 		c.Keys, c.Args = append(slices.Clip(c.Keys), m.Fence.progress), append(c.Args, m.Fence.receipt)
 	}
 	return c
+}
+
+// addEntries adds the first entries that have the same names, which so are sent once, and returns the others.
+func (c *Call) addEntries(entries [][]string) [][]string {
+	first := entries[0]
+	everyOther := func(texts []string) {
+		for i := 0; i < len(texts); i += 2 {
+			c.Args, c.Size = append(c.Args, &texts[i]), c.Size+len(texts[i]) // a pointer needs no allocation
+		}
+	}
+	c.Args.addList(func() { everyOther(first) })
+	c.Args.addList(func() {
+		for ; len(entries) > 0 && sameNames(first, entries[0]); entries = entries[1:] {
+			everyOther(entries[0][1:])
+		}
+	})
+	return entries
+}
+
+func sameNames(a, b []string) bool {
+	same := len(a) == len(b)
+	for i := 0; same && i < len(a); i += 2 {
+		same = a[i] == b[i]
+	}
+	return same
 }
 
 // Outcome is that of a call of Append.
