@@ -8,6 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/ticklane/ticklane/ticker"
 )
@@ -29,7 +33,7 @@ func (e LineError) Unwrap() error { return e.Err }
 // PutLines is [Editor.Put] for one rule a line, in JSON. It sends the lines at hand together, and none waits
 // for a later one. It tells stored of the rules as they are stored, which all before a [LineError] are.
 func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticker.Rule) error) (err error) {
-	lines := ruleLines{Reader: bufio.NewReaderSize(in, maxRuleLine)}
+	lines := newRuleLines(in)
 	for err == nil {
 		rules, numbers, ended := lines.next()
 		n, failure := e.Put(ctx, rules)
@@ -46,8 +50,13 @@ func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticke
 
 // ruleLines reads rules as JSON lines.
 type ruleLines struct {
-	*bufio.Reader
-	number int
+	source, text *bufio.Reader // before and after decoding, which passes on only a few KiB at a time
+	number       int
+}
+
+func newRuleLines(in io.Reader) *ruleLines {
+	source := bufio.NewReaderSize(in, maxRuleLine)
+	return &ruleLines{source: source, text: bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxRuleLine)}
 }
 
 // next waits for one line, and takes those after it that need no waiting, up to a part. It
@@ -55,20 +64,37 @@ type ruleLines struct {
 func (l *ruleLines) next() (rules []ticker.Rule, numbers []int, err error) {
 	for more := true; more && err == nil && len(rules) < partSize; {
 		var line []byte
-		line, err = l.ReadSlice('\n')
+		line, err = l.text.ReadSlice('\n')
 		l.number++
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return rules, numbers, LineError{l.number, errors.New("it is over the limit of 1 MiB")}
 		}
 		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
-			var rule ticker.Rule
-			if err := cmp.Or(rule.UnmarshalJSON(line), rule.Validate()); err != nil {
+			rule, err := parseRuleLine(line)
+			if err != nil {
 				return rules, numbers, LineError{l.number, err}
 			}
 			rules, numbers = append(rules, rule), append(numbers, l.number)
 		}
-		buffered, _ := l.Peek(l.Buffered()) // which cannot fail
-		more = bytes.IndexByte(buffered, '\n') >= 0
+		more = hasLine(l.text) || hasLine(l.source)
 	}
 	return rules, numbers, err
+}
+
+func hasLine(r *bufio.Reader) bool {
+	buffered, _ := r.Peek(r.Buffered()) // which cannot fail
+	return bytes.IndexByte(buffered, '\n') >= 0
+}
+
+func parseRuleLine(line []byte) (rule ticker.Rule, err error) {
+	if !utf8.Valid(line) { // encoding/json would replace the bytes, and so change a symbol or an owner
+		return rule, errors.New("it is not UTF-8: save the rules in that encoding")
+	}
+	if err = rule.UnmarshalJSON(line); err == nil {
+		return rule, rule.Validate()
+	}
+	if line[0] == '[' || errors.Is(err, io.ErrUnexpectedEOF) || bytes.Contains(line, []byte("}\r{")) {
+		err = fmt.Errorf("%w; each line must hold one whole rule, as jq -c '[.] | flatten[]' prints them", err)
+	}
+	return rule, err
 }
