@@ -107,6 +107,8 @@ func readStateRows(r io.Reader) (rows []StateRow, err error) {
 		return nil, fmt.Errorf("stdin has more than %d MiB; give it in parts", maxStateInput>>20)
 	case len(text) == 0:
 		return nil, errors.New("stdin has no state")
+	case !utf8.Valid(text): // encoding/json would replace the bytes, and so change a key
+		return nil, errors.New("stdin is not UTF-8: save the states in that encoding; nothing was changed")
 	}
 	objects := json.NewDecoder(bytes.NewReader(text))
 	if objects.DisallowUnknownFields(); text[0] == '[' {
