@@ -1,6 +1,7 @@
 package mapping
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
@@ -29,6 +30,7 @@ func (d *decoder) number(text string, parse numberParser) (ticker.Decimal, error
 	if d.plain || digitRun(text) == len(text) {
 		return parse(text)
 	}
+	text = cmp.Or(strings.TrimFunc(text, isCurrencyOrSpace), text)
 	switch d.Decimal {
 	case point:
 		return withPoint(text, parse)
@@ -49,6 +51,11 @@ func (d *decoder) number(text string, parse numberParser) (ticker.Decimal, error
 		return p, unsettled("--decimal point or comma", "%.64q is %s with a decimal point and %s with a decimal comma", text, p, c)
 	}
 	return p, nil
+}
+
+// isCurrencyOrSpace reports whether r may stand around a number, as in $245.55 or 12,50 €.
+func isCurrencyOrSpace(r rune) bool {
+	return r == '$' || r == '€' || r == '£' || r == '¥' || r == ' ' || r == '\u00a0'
 }
 
 func withPoint(text string, parse numberParser) (ticker.Decimal, error) {
