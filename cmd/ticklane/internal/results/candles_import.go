@@ -43,6 +43,7 @@ To print the candles of the symbol that is named import, give it alone.`,
 	})
 	c.addFlags(cmd.Flags())
 	i.files.Add(cmd.Flags())
+	cmd.Flag("input-tz").Usage = "`ZONE` of the times that name none (default the group's)"
 	return orSymbol(cmd, c.run, c.App, "format", "chart", "since", "until")
 }
 
