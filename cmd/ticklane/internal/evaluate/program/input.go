@@ -49,8 +49,8 @@ func (e *encoder) record(r *shard.Record) {
 	value, addressed := r.Value(), r.Addressed()
 	// Another topic can have ticks too, but a value may only look like one, so it is given as well.
 	var t ticker.Tick
-	isTick := !fired && !addressed && (e.market || !printable(value)) && t.DecodeValue(value) == nil
-	if t.HasTime {
+	isTick := !fired && !addressed && t.DecodeValue(value) == nil && (e.market || likelyTick(&t, value))
+	if isTick && t.HasTime {
 		e.time(`,"time":`, time.Unix(0, t.Time))
 	} else {
 		e.time(`,"time":`, r.Time())
@@ -162,6 +162,8 @@ func (e *encoder) text(before, s string) {
 
 func asText(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
-func printable(value []byte) bool {
-	return utf8.Valid(value) && !bytes.ContainsFunc(value, unicode.IsControl)
+// likelyTick tells a tick from other short values that decode as one. Those are text, or have a time early in 1970.
+func likelyTick(t *ticker.Tick, value []byte) bool {
+	printable := utf8.Valid(value) && !bytes.ContainsFunc(value, unicode.IsControl)
+	return !printable && (!t.HasTime || time.Unix(0, t.Time).UTC().Year() > 1970)
 }
