@@ -31,7 +31,7 @@ func (e *encoder) line(k shard.KeyBatch[State]) []byte {
 		e.base64(`,"key_base64":`, []byte(k.Key))
 	}
 	e.raw(`,"state":`)
-	e.raw(string(cmp.Or(*k.State, "null")))
+	e.state(string(cmp.Or(*k.State, "null")))
 	e.raw(`,"records":[`)
 	for i, r := range k.Records {
 		if i > 0 {
@@ -41,6 +41,16 @@ func (e *encoder) line(k shard.KeyBatch[State]) []byte {
 	}
 	e.raw("]}\n")
 	return e.buf[start:]
+}
+
+// lineEnds escapes what some languages take for the end of a line. JSON can have those only in strings.
+var lineEnds = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`)
+
+func (e *encoder) state(text string) {
+	if strings.IndexByte(text, "\u0085"[0]) >= 0 || strings.IndexByte(text, "\u2028"[0]) >= 0 { // spares most states a copy
+		text = lineEnds.Replace(text)
+	}
+	e.raw(text)
 }
 
 func (e *encoder) record(r *shard.Record) {

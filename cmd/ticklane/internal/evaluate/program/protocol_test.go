@@ -81,3 +81,12 @@ func TestWhatIsNoReply(t *testing.T) {
 		wantError(t, new(reply).parse([]byte(line)), reason)
 	}
 }
+
+func TestAStateDoesNotEndTheLine(t *testing.T) {
+	const want = `["é\u0085","\u2028\\\u2029",1.10]`
+	var e encoder
+	state := State("[\"é\u0085\",\"\u2028\\\\\u2029\",1.10]")
+	if got := string(e.line(shard.KeyBatch[State]{Key: "k", State: &state})); !strings.Contains(got, want) {
+		t.Errorf("got %+q, want %s in it", got, want)
+	}
+}
