@@ -85,10 +85,10 @@ func closeAll(files ...*os.File) {
 }
 
 // send writes in the background, since the program stops reading while its replies are not read.
-func (p *process) send(round []*call) (sent <-chan struct{}) {
+func (p *process) send(calls []*call) (sent <-chan struct{}) {
 	done := make(chan struct{})
 	p.input = p.input[:0]
-	for _, c := range round {
+	for _, c := range calls {
 		p.input = append(p.input, c.line...)
 	}
 	p.writing.Go(func() {

@@ -22,12 +22,15 @@ type rig struct {
 	dead []shard.DeadLetter
 }
 
-func run(t *testing.T, fault string, timeout time.Duration, test func(*rig)) error {
-	c := Config{
+func configOf(fault string, timeout time.Duration) Config {
+	return Config{
 		Args: os.Args[:1], Env: []string{fakeEnv + "=" + fault, "GORACE=atexit_sleep_ms=0"},
 		Processes: 2, Timeout: timeout, ExitTime: time.Minute, Log: zap.NewNop(),
 	}
-	return Run(t.Context(), c, func(_ context.Context, handle shard.BatchHandler[State]) (err error) {
+}
+
+func run(t *testing.T, fault string, timeout time.Duration, test func(*rig)) error {
+	return Run(t.Context(), configOf(fault, timeout), func(_ context.Context, handle shard.BatchHandler[State]) (err error) {
 		r := &rig{T: t}
 		r.Driver, err = shardtest.NewBatches(t.Context(), handle, shard.WithAttempts(1), shard.SkipDead(),
 			shard.OnDead(func(l shard.DeadLetter) { r.dead = append(r.dead, l) }))
@@ -207,5 +210,37 @@ func TestARoundHasWhatFitsAndAtLeastOneCall(t *testing.T) {
 		if got := (&worker{room: room}).fit(calls); got != want {
 			t.Errorf("%d calls fit in %d records, want %d", got, room, want)
 		}
+	}
+}
+
+func TestCallsThatArriveDuringARoundShareItsWait(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault       string
+		room, calls int
+		err         string
+	}{
+		"without keys":   {" without keys", 2, 2, "<nil>"},
+		"with keys":      {"", 2, 1, "<nil>"},
+		"without room":   {" without keys", 1, 1, "<nil>"},
+		"a surplus line": {"prints {} without keys", 2, 2, "more lines than it had calls"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			callOf := func(value string) *call {
+				return &call{
+					KeyBatch: shard.KeyBatch[State]{Key: "k", Records: make([]*shard.Record, 1)}, batch: &batch{ctx: t.Context()},
+					line: []byte(`{"key":"k","records":[{"value":"` + value + `"}]}` + "\n"),
+				}
+			}
+			w := (&pool{Config: configOf(c.fault, time.Minute)}).newWorker(t.Context())
+			wantError(t, w.start(), "<nil>")
+			defer w.proc.end()
+			w.room = c.room
+			w.enqueue(callOf("bad"))
+			r := &round{calls: []*call{callOf("1")}, growing: true}
+			wantError(t, fmt.Errorf("%v", w.exchange(r)), c.err)
+			if r.replies != c.calls || len(w.queue) != 2-c.calls {
+				t.Errorf("%d calls have a reply and %d wait, want %d with a reply", r.replies, len(w.queue), c.calls)
+			}
+		})
 	}
 }

@@ -24,7 +24,7 @@ func TestTheLineOfACall(t *testing.T) {
 	}{
 		{true, shardtest.Record{Value: tick}, `01Z","price":"9875","size":"100"`},
 		{false, shardtest.Record{Value: tick}, `01Z","price":"9875","size":"100","value_base64":"` + base64.StdEncoding.EncodeToString(tick) + `"`},
-		{false, shardtest.Record{Value: []byte("ABCD")}, at + `"value":"ABCD"`}, // which decodes as a tick
+		{false, shardtest.Record{Value: []byte("ABCD")}, at + `"value":"ABCD"`},       // which decodes as a tick
 		{false, shardtest.Record{Value: []byte("ABC\n")}, at + `"value":"ABC\u000a"`}, // as does this, of 1970
 		{true, shardtest.Record{Value: []byte{0xff}}, at + `"value_base64":"/w=="`},
 		{false, shardtest.Record{IdempotencyKey: "e", Headers: map[string]string{"h": "\n"}}, at + `"value":"","event_id":"e","headers":{"h":"\u000a"}`},

@@ -42,59 +42,86 @@ func (f *failure) Unwrap() error { return f.error }
 // Is makes a member retry a call that has hung in a batch of its own.
 func (f *failure) Is(target error) bool { return f.hung && target == context.DeadlineExceeded }
 
-// exchange writes the calls to the process, and reads their replies.
-func (w *worker) exchange(round []*call) *failure {
-	proc := w.proc
-	sent := proc.send(round)
+// A round is calls whose replies count together.
+type round struct {
+	calls []*call
+	// growing lets it take in the calls that arrive while it runs.
+	growing bool
+
+	// The rest is about the replies so far: how many, the last, and whether any had no key.
+	replies int
+	last    line
+	keyless bool
+	// busy is the time that they took, and pause the longest that one did.
+	busy, pause time.Duration
+}
+
+// exchange writes the calls to the process, and reads their replies. The wait that follows replies
+// without a key cannot overlap with more calls, as a surplus line would pass for a reply to those. So
+// the round first takes in the calls that have arrived meanwhile, and one wait serves all shards.
+func (w *worker) exchange(r *round) *failure {
 	if !w.answered.Load() {
 		defer time.AfterFunc(hintAfter, func() {
 			w.Log.Warn("the program has yet to answer its first calls: it must write a line for each, and flush its stdout")
 		}).Stop()
 	}
-	timeout := time.NewTimer(w.Timeout)
-	defer timeout.Stop()
-	var l line
-	began := time.Now()
-	open, keyless, pause, last := false, false, time.Duration(0), began
-	for i, c := range round {
-		select {
-		case l, open = <-proc.lines:
-			if !open {
-				return &failure{error: proc.exitError(), at: i}
-			}
-			if err := w.accept(c, l); err != nil {
-				return &failure{error: err, at: i}
-			}
-		case <-timeout.C:
-			return &failure{error: w.explainSilence(c), at: i, hung: true}
-		case <-w.ctx.Done():
-			return &failure{error: errStopped}
+	for r.replies < len(r.calls) {
+		if f := w.ask(r); f != nil {
+			return f
 		}
-		now := time.Now()
-		keyless, pause, last = keyless || c.reply.Key == nil, max(pause, now.Sub(last)), now
-		timeout.Reset(w.Timeout)
+		if r.growing && r.keyless && !r.last.followed {
+			r.calls = append(r.calls, w.takeWithin(w.room-recordsOf(r.calls))...)
+		}
 	}
-	select {
-	case <-sent:
-	case <-timeout.C:
-		return &failure{error: errors.New("the program replied to calls that it has not read"), at: len(round)}
-	case <-w.ctx.Done():
-		return &failure{error: errStopped}
+	if err := w.checkEnd(r); err != nil {
+		return &failure{error: err, at: r.replies}
 	}
-	if err := w.checkEnd(l, keyless, pause); err != nil {
-		return &failure{error: err, at: len(round)}
-	}
-	if proc.keyless = keyless; keyless {
+	if w.proc.keyless = r.keyless; r.keyless {
 		w.keylessWarning.Do(func() {
 			w.Log.Warn(`replies without the call's "key" can only be counted, which is slower and less safe`)
 		})
 	}
-	w.room = int(time.Duration(recordsOf(round)) * roundTime / max(last.Sub(began), time.Millisecond))
+	w.room = int(time.Duration(recordsOf(r.calls)) * roundTime / max(r.busy, time.Millisecond))
 	return nil
 }
 
-func recordsOf(round []*call) (n int) {
-	for _, c := range round {
+// ask gets a reply for each of the calls that have none.
+func (w *worker) ask(r *round) *failure {
+	sent := w.proc.send(r.calls[r.replies:])
+	timeout := time.NewTimer(w.Timeout)
+	defer timeout.Stop()
+	for before := time.Now(); r.replies < len(r.calls); r.replies++ {
+		c := r.calls[r.replies]
+		select {
+		case l, open := <-w.proc.lines:
+			if !open {
+				return &failure{error: w.proc.exitError(), at: r.replies}
+			}
+			if err := w.accept(c, l); err != nil {
+				return &failure{error: err, at: r.replies}
+			}
+			r.last, r.keyless = l, r.keyless || c.reply.Key == nil
+		case <-timeout.C:
+			return &failure{error: w.explainSilence(c), at: r.replies, hung: true}
+		case <-w.ctx.Done():
+			return &failure{error: errStopped}
+		}
+		took := time.Since(before)
+		before, r.busy, r.pause = before.Add(took), r.busy+took, max(r.pause, took)
+		timeout.Reset(w.Timeout)
+	}
+	select {
+	case <-sent:
+		return nil
+	case <-timeout.C:
+		return &failure{error: errors.New("the program replied to calls that it has not read"), at: r.replies}
+	case <-w.ctx.Done():
+		return &failure{error: errStopped}
+	}
+}
+
+func recordsOf(calls []*call) (n int) {
+	for _, c := range calls {
 		n += len(c.Records)
 	}
 	return n
@@ -116,15 +143,15 @@ func (w *worker) accept(c *call, l line) error {
 }
 
 // checkEnd looks for a line after the last reply.
-func (w *worker) checkEnd(last line, keyless bool, pause time.Duration) error {
-	switch pause = min(pause, maxPause); {
-	case last.followed:
+func (w *worker) checkEnd(r *round) error {
+	switch pause := min(r.pause, maxPause); {
+	case r.last.followed:
 	case time.Since(w.outOfStep) < waryFor:
 		time.Sleep(waryTime + pause)
-	case keyless:
+	case r.keyless:
 		time.Sleep(quietTime + pause)
 	}
-	if !last.followed && len(w.proc.lines) == 0 {
+	if !r.last.followed && len(w.proc.lines) == 0 {
 		return nil
 	}
 	l := w.proc.lastWords()

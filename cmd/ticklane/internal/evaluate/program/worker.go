@@ -59,6 +59,16 @@ func (w *worker) take() (calls []*call) {
 	return calls
 }
 
+// takeWithin takes the calls that wait, unless they have more than so many records.
+func (w *worker) takeWithin(records int) (calls []*call) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if recordsOf(w.queue) <= records {
+		calls, w.queue = w.queue, nil
+	}
+	return slices.DeleteFunc(calls, dropCancelled)
+}
+
 func finish(calls []*call, err error) {
 	for _, c := range calls {
 		c.finish(err)
@@ -121,17 +131,18 @@ func (w *worker) checkLate(l line) {
 
 // settle finishes each of the calls, in as many rounds as that takes.
 func (w *worker) settle(calls []*call) {
-	for parts := [][]*call{calls}; len(parts) > 0; {
-		round := slices.DeleteFunc(parts[0], dropCancelled)
-		if parts = parts[1:]; len(round) == 0 {
+	for parts, first := [][]*call{calls}, true; len(parts) > 0; first = false {
+		next := slices.DeleteFunc(parts[0], dropCancelled)
+		if parts = parts[1:]; len(next) == 0 {
 			continue
 		}
-		if n := w.fit(round); n < len(round) {
-			round, parts = round[:n], slices.Insert(parts, 0, round[n:])
+		if n := w.fit(next); n < len(next) {
+			next, parts = next[:n], slices.Insert(parts, 0, next[n:])
 		}
-		again, err := w.try(round)
+		r := &round{calls: next, growing: first && len(parts) == 0}
+		again, err := w.try(r)
 		if parts = append(again, parts...); err != nil {
-			finish(slices.Concat(append(parts, round)...), err)
+			finish(slices.Concat(append(parts, r.calls)...), err)
 			return
 		}
 	}
@@ -154,7 +165,7 @@ func dropCancelled(c *call) bool {
 }
 
 // try runs a round, and returns the parts of it that are to be tried again. Its error is no record's fault.
-func (w *worker) try(round []*call) (again [][]*call, err error) {
+func (w *worker) try(r *round) (again [][]*call, err error) {
 	if w.proc != nil {
 		select {
 		case l, open := <-w.proc.lines:
@@ -170,9 +181,9 @@ func (w *worker) try(round []*call) (again [][]*call, err error) {
 			return nil, err
 		}
 	}
-	f := w.exchange(round)
+	f := w.exchange(r)
 	if f == nil {
-		w.succeed(round)
+		w.succeed(r.calls)
 		return nil, nil
 	}
 	proc := w.proc
@@ -190,36 +201,36 @@ func (w *worker) try(round []*call) (again [][]*call, err error) {
 		}
 		return nil, err
 	}
-	w.Log.Error("the program has failed, and is started again", zap.Error(f), zap.String("at_key", round[min(f.at, len(round)-1)].Key), zap.Int("calls", len(round)))
+	w.Log.Error("the program has failed, and is started again", zap.Error(f), zap.String("at_key", r.calls[min(f.at, len(r.calls)-1)].Key), zap.Int("calls", len(r.calls)))
 	switch {
-	case len(round) > 1:
-		return w.split(round, f), nil
+	case len(r.calls) > 1:
+		return w.split(r.calls, f), nil
 	case proc.used && !f.hung: // an earlier call may be the cause
-		return [][]*call{round}, nil
+		return [][]*call{r.calls}, nil
 	}
-	return nil, w.blame(round[0], f)
+	return nil, w.blame(r.calls[0], f)
 }
 
-func (w *worker) succeed(round []*call) {
+func (w *worker) succeed(calls []*call) {
 	if w == w.spare {
-		for _, c := range round {
+		for _, c := range calls {
 			w.hanging.passed(c)
 		}
 	}
 	w.proc.used = true
 	w.answered.Store(true)
-	w.breaker.earn(recordsOf(round))
-	finish(round, nil)
+	w.breaker.earn(recordsOf(calls))
+	finish(calls, nil)
 }
 
 // split puts the first call without a reply by itself. That need not be the
 // cause, if the program buffers or skips replies, so the later ones are halved too.
-func (w *worker) split(round []*call, f *failure) [][]*call {
-	halves := func(calls []*call) [][]*call { return [][]*call{calls[:len(calls)/2], calls[len(calls)/2:]} }
-	if f.at == len(round) {
-		return halves(round)
+func (w *worker) split(calls []*call, f *failure) [][]*call {
+	halves := func(part []*call) [][]*call { return [][]*call{part[:len(part)/2], part[len(part)/2:]} }
+	if f.at == len(calls) {
+		return halves(calls)
 	}
-	suspect, others := round[f.at:f.at+1], append([][]*call{round[:f.at]}, halves(round[f.at+1:])...)
+	suspect, others := calls[f.at:f.at+1], append([][]*call{calls[:f.at]}, halves(calls[f.at+1:])...)
 	if f.hung && w != w.spare && w.answered.Load() && !w.noSpare.Load() {
 		w.hanging.add(suspect[0])
 		w.spare.enqueue(suspect[0])
