@@ -2,6 +2,7 @@ package program
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -237,7 +238,7 @@ func TestCallsThatArriveDuringARoundShareItsWait(t *testing.T) {
 			w.room = c.room
 			w.enqueue(callOf("bad"))
 			r := &round{calls: []*call{callOf("1")}, growing: true}
-			wantError(t, fmt.Errorf("%v", w.exchange(r)), c.err)
+			wantError(t, errors.New(fmt.Sprint(w.exchange(r))), c.err)
 			if r.replies != c.calls || len(w.queue) != 2-c.calls {
 				t.Errorf("%d calls have a reply and %d wait, want %d with a reply", r.replies, len(w.queue), c.calls)
 			}

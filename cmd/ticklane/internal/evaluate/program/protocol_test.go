@@ -90,3 +90,10 @@ func TestAStateDoesNotEndTheLine(t *testing.T) {
 		t.Errorf("got %+q, want %s in it", got, want)
 	}
 }
+
+func TestTheErrorAboutALongFieldIsShort(t *testing.T) {
+	err := new(worker).accept(new(call), line{text: []byte(`{"` + strings.Repeat("x", 1<<20) + `":1}`)})
+	if wantError(t, err, "unknown field"); len(err.Error()) > 3*maxQuoted {
+		t.Errorf("the error has %d bytes", len(err.Error()))
+	}
+}

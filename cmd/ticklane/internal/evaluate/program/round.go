@@ -133,7 +133,7 @@ func (w *worker) accept(c *call, l line) error {
 		return fmt.Errorf("the program wrote a line of more than %d MiB: %s", maxLine>>20, quote(l.text))
 	}
 	if err := c.reply.parse(l.text); err != nil {
-		return fmt.Errorf("the program wrote a line that is no reply, as %w: %s", err, quote(l.text))
+		return fmt.Errorf("the program wrote a line that is no reply, as %s: %s", shorten([]byte(err.Error())), quote(l.text))
 	}
 	if key := c.reply.Key; key != nil && *key != asText(c.Key) {
 		w.outOfStep = time.Now()
