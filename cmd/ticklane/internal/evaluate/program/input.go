@@ -31,7 +31,7 @@ func (e *encoder) line(k shard.KeyBatch[State]) []byte {
 		e.base64(`,"key_base64":`, []byte(k.Key))
 	}
 	e.raw(`,"state":`)
-	e.raw(string(cmp.Or(*k.State, "null")))
+	e.state(string(cmp.Or(*k.State, "null")))
 	e.raw(`,"records":[`)
 	for i, r := range k.Records {
 		if i > 0 {
@@ -43,14 +43,24 @@ func (e *encoder) line(k shard.KeyBatch[State]) []byte {
 	return e.buf[start:]
 }
 
+// lineEnds escapes what some languages take for the end of a line. JSON can have those only in strings.
+var lineEnds = strings.NewReplacer("\u0085", `\u0085`, "\u2028", `\u2028`, "\u2029", `\u2029`)
+
+func (e *encoder) state(text string) {
+	if strings.IndexByte(text, "\u0085"[0]) >= 0 || strings.IndexByte(text, "\u2028"[0]) >= 0 { // spares most states a copy
+		text = lineEnds.Replace(text)
+	}
+	e.raw(text)
+}
+
 func (e *encoder) record(r *shard.Record) {
 	e.id(`{"id":`, r.ID())
 	timer, fired := r.Timer()
 	value, addressed := r.Value(), r.Addressed()
 	// Another topic can have ticks too, but a value may only look like one, so it is given as well.
 	var t ticker.Tick
-	isTick := !fired && !addressed && (e.market || !printable(value)) && t.DecodeValue(value) == nil
-	if t.HasTime {
+	isTick := !fired && !addressed && t.DecodeValue(value) == nil && (e.market || likelyTick(&t, value))
+	if isTick && t.HasTime {
 		e.time(`,"time":`, time.Unix(0, t.Time))
 	} else {
 		e.time(`,"time":`, r.Time())
@@ -162,6 +172,8 @@ func (e *encoder) text(before, s string) {
 
 func asText(s string) string { return strings.ToValidUTF8(s, "\ufffd") }
 
-func printable(value []byte) bool {
-	return utf8.Valid(value) && !bytes.ContainsFunc(value, unicode.IsControl)
+// likelyTick tells a tick from other short values that decode as one. Those are text, or have a time early in 1970.
+func likelyTick(t *ticker.Tick, value []byte) bool {
+	printable := utf8.Valid(value) && !bytes.ContainsFunc(value, unicode.IsControl)
+	return !printable && (!t.HasTime || time.Unix(0, t.Time).UTC().Year() > 1970)
 }

@@ -24,7 +24,8 @@ func TestTheLineOfACall(t *testing.T) {
 	}{
 		{true, shardtest.Record{Value: tick}, `01Z","price":"9875","size":"100"`},
 		{false, shardtest.Record{Value: tick}, `01Z","price":"9875","size":"100","value_base64":"` + base64.StdEncoding.EncodeToString(tick) + `"`},
-		{false, shardtest.Record{Value: []byte("ABCD")}, at + `"value":"ABCD"`}, // which decodes as a tick
+		{false, shardtest.Record{Value: []byte("ABCD")}, at + `"value":"ABCD"`},       // which decodes as a tick
+		{false, shardtest.Record{Value: []byte("ABC\n")}, at + `"value":"ABC\u000a"`}, // as does this, of 1970
 		{true, shardtest.Record{Value: []byte{0xff}}, at + `"value_base64":"/w=="`},
 		{false, shardtest.Record{IdempotencyKey: "e", Headers: map[string]string{"h": "\n"}}, at + `"value":"","event_id":"e","headers":{"h":"\u000a"}`},
 	} {
@@ -78,5 +79,21 @@ func TestWhatIsNoReply(t *testing.T) {
 		`{"delete":true,"state":1}`:             "both",
 	} {
 		wantError(t, new(reply).parse([]byte(line)), reason)
+	}
+}
+
+func TestAStateDoesNotEndTheLine(t *testing.T) {
+	const want = `["é\u0085","\u2028\\\u2029",1.10]`
+	var e encoder
+	state := State("[\"é\u0085\",\"\u2028\\\\\u2029\",1.10]")
+	if got := string(e.line(shard.KeyBatch[State]{Key: "k", State: &state})); !strings.Contains(got, want) {
+		t.Errorf("got %+q, want %s in it", got, want)
+	}
+}
+
+func TestTheErrorAboutALongFieldIsShort(t *testing.T) {
+	err := new(worker).accept(new(call), line{text: []byte(`{"` + strings.Repeat("x", 1<<20) + `":1}`)})
+	if wantError(t, err, "unknown field"); len(err.Error()) > 3*maxQuoted {
+		t.Errorf("the error has %d bytes", len(err.Error()))
 	}
 }
