@@ -1,2 +1,2 @@
 // The library beside this file is the npm package's own, unchanged, in the version that examples/package.json names.
-export * from "../../../../../../examples/node_modules/lightweight-charts";
+export * from "../../../../../../../examples/node_modules/lightweight-charts";
