@@ -64,9 +64,10 @@ func TestEveryRowTrimsWhatItHasCommitted(t *testing.T) {
 			p, err := open(ctx, r)
 			remove := p.Delete
 			p.Delete = func(ctx context.Context) error {
-				// A stream may keep the entry that was read last.
+				// A stream may keep the entry that was read last. A router stores its cursor after
+				// its frames, so it may be stopped with any number of plain entries still to keep.
 				before, err := entries(ctx), p.Trim(ctx)
-				if after := entries(ctx); after > 1 || after == before {
+				if after := entries(ctx); after > 1 && !strings.HasPrefix(row.Name, "router") || after == before {
 					t.Errorf("%s has kept %d entries of %d", row.Name, after, before)
 				}
 				return errors.Join(err, remove(ctx))

@@ -132,6 +132,7 @@ func TestEveryOwnerGetsWhatIsDueInOrder(t *testing.T) {
 	for _, p := range notifiers {
 		p.Stop()
 	}
+	r.run("notify dead retry --all") // a drain does not wait for what has failed five times
 	r.run(notify + " --drain")
 	in.await(t, steps*owners)
 	for owner, got := range in.accepted {

@@ -16,7 +16,7 @@ const (
 	// pace is the least time between two batches.
 	pace = 50 * time.Millisecond
 	// A batch is large while its feed is behind what is due.
-	smallBatch, largeBatch = 500, 20_000
+	smallBatch, largeBatch = 100, 20_000
 )
 
 // A source begins an endless run of records, the same one every time. Enqueue
