@@ -3,7 +3,10 @@
 package library_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -13,7 +16,8 @@ import (
 )
 
 // A slot whose keys are divided can run no script. Before the first key has
-// moved and after the last, it is whole.
+// moved and after the last, it is whole. Nor can a script create a key meanwhile,
+// and a busy machine makes a commit park slow calls. So one record is parked throughout.
 func TestOpenSlotMigrationDoesNotStallItsShard(t *testing.T) {
 	t.Parallel()
 	for replicas, newCluster := range []func(testing.TB, ...string) *redistest.Cluster{redistest.NewCluster, redistest.NewReplicatedCluster} {
@@ -28,7 +32,19 @@ func TestOpenSlotMigrationDoesNotStallItsShard(t *testing.T) {
 				t.Helper()
 				log.awaitFlow(t, what, time.Now(), resumption, 0)
 			}
-			r.join(topic, tally.Handle, log.option())
+			var migrated atomic.Bool
+			handle := func(ctx context.Context, record *shard.Record, s *tally.State) error {
+				if record.Key() != "parked" {
+					return tally.Handle(ctx, record, s)
+				}
+				if record.DeleteState(); migrated.Load() {
+					return nil
+				}
+				return shard.RetryAfter(errors.New("not yet"), 100*time.Millisecond)
+			}
+			pub := topic.NewPublisher()
+			r.must(errors.Join(pub.Publish(t.Context(), "parked", nil), pub.Close(t.Context())))
+			r.join(topic, handle, log.option(), shard.WithAttempts(1_000_000))
 			stop := r.load(topic)
 			awaitFlow("work has begun")
 
@@ -38,6 +54,7 @@ func TestOpenSlotMigrationDoesNotStallItsShard(t *testing.T) {
 			awaitFlow("work goes on after all keys have moved")
 			finish()
 			awaitFlow("work goes on after the migration")
+			migrated.Store(true)
 			r.wantClean(stop())
 		})
 	}
