@@ -3,6 +3,7 @@ package shard_test
 import (
 	"context"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -66,11 +67,14 @@ func TestAMissingOrFullDestinationHoldsTheSourceBack(t *testing.T) {
 		}
 	}
 	f.await("the topic is named", waitsFor("does not exist"))
-	f.publish(10, 301, 301)
+	var publishing sync.WaitGroup // it waits too, if the outbox was full before the rest was handled
+	publishing.Go(func() { f.publish(10, 301, 301) })
 	f.await("the source waits", func(s admin.Status) bool { return strings.Contains(s.Shards[0].Waiting, "full") && s.Handled < 3010 })
 
 	other := f.other(1)
+	publishing.Wait()
 	f.must(source.wait())
+	f.drain(relay)
 	f.must(other.admin().Retain(t.Context(), admin.Retention{Bytes: 1000}))
 	f.publish(10, 302, 302)
 	source = f.start(relay, shard.Drain())
