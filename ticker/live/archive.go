@@ -61,10 +61,6 @@ func (a Archiver) agree(ctx context.Context, topic *shard.Topic, group string) e
 	return err
 }
 
-// archiveState is a symbol's latest day. Its ticks never go to an earlier one, so
-// they stay in order where their times of storing go back across midnight.
-type archiveState struct{ Day archive.Day }
-
 type archiveHandler struct {
 	writer *archive.Writer
 	log    *zap.Logger
@@ -72,7 +68,9 @@ type archiveHandler struct {
 	spare sync.Pool
 }
 
-func (h *archiveHandler) handle(ctx context.Context, batch []shard.KeyBatch[archiveState]) error {
+// handle keeps a symbol's latest day as its state. Its ticks never go to an earlier one, so
+// they stay in order where their times of storing go back across midnight.
+func (h *archiveHandler) handle(ctx context.Context, batch []shard.KeyBatch[string]) error {
 	days := map[archive.Day]*archive.Rows{}
 	var ticks []ticker.Tick
 	for _, key := range batch {
@@ -81,19 +79,21 @@ func (h *archiveHandler) handle(ctx context.Context, batch []shard.KeyBatch[arch
 			key.Fail(shard.Permanent(err))
 			continue
 		}
+		day := archive.ParseDay(*key.State)
 		for i, r := range key.Records {
 			if r.Addressed() {
 				continue
 			}
 			id, stored := r.ID(), r.Time()
-			key.State.Day = max(key.State.Day, archive.DayOf(stored))
-			rows := days[key.State.Day]
+			day = max(day, archive.DayOf(stored))
+			rows := days[day]
 			if rows == nil {
 				rows = h.emptyRows()
-				days[key.State.Day] = rows
+				days[day] = rows
 			}
 			rows.Add(id.Major, id.Minor, stored, &ticks[i])
 		}
+		*key.State = day.String()
 	}
 	for _, day := range slices.Sorted(maps.Keys(days)) {
 		if err := h.writer.Write(ctx, day, days[day]); err != nil {

@@ -33,9 +33,15 @@ const secondsPerDay, lastDay = 86400, 2932896 // 9999-12-31
 // DayOf returns the day of t, within the years 1970 to 9999.
 func DayOf(t time.Time) Day { return Day(min(max(t.Unix()/secondsPerDay, 0), lastDay)) }
 
-func (d Day) folder() string {
-	return dayPrefix + time.Unix(int64(d)*secondsPerDay, 0).UTC().Format(time.DateOnly)
+// ParseDay reads what [Day.String] has written. Other text gives the first day.
+func ParseDay(text string) Day {
+	t, _ := time.Parse(time.DateOnly, text)
+	return DayOf(t)
 }
+
+func (d Day) String() string { return time.Unix(int64(d)*secondsPerDay, 0).UTC().Format(time.DateOnly) }
+
+func (d Day) folder() string { return dayPrefix + d.String() }
 
 func filePath(folder string, number int) string {
 	return filepath.Join(folder, fmt.Sprintf("%09d%s", number, fileSuffix))
