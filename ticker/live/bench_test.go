@@ -137,8 +137,11 @@ func gap(b *testing.B, topic *shard.Topic) float64 {
 		rules[i] = ruleOf("", "BBCA", ticker.Above, int64(1_000_000+i))
 		rules[i].Owner = "user-" + strconv.Itoa(i)
 	}
+	quotes, err := Quotes(b.Context(), topic, group, "BBCA")
+	must(b, err)
+	now := quotes[0].Time.Unix() // a late tick would fire nothing
 	// The rules that lie on the way go first.
-	publish(b, NewPublisher(topic), trade("BBCA", 0, 999_999))
+	publish(b, NewPublisher(topic), trade("BBCA", now, 999_999))
 	put(b, topic, group, rules...)
 	drain(b, topic, group)
 	for _, rule := range rules {
@@ -147,7 +150,7 @@ func gap(b *testing.B, topic *shard.Topic) float64 {
 	before := len(fired(b, topic, group))
 
 	took := timed(func() {
-		publish(b, NewPublisher(topic), trade("BBCA", 0, 2_000_000))
+		publish(b, NewPublisher(topic), trade("BBCA", now, 2_000_000))
 		drain(b, topic, group)
 	})
 	alerts := fired(b, topic, group)
