@@ -30,6 +30,8 @@ const (
 	shards  = 6
 	members = 3
 	lease   = time.Second
+	// perFault records at least are sent as a fault strikes. Little load follows the clock, lest a slow machine fall behind.
+	perFault = 1500
 )
 
 func TestMain(m *testing.M) { fleet.Main(m) }
@@ -92,7 +94,7 @@ func (r *run) torment() {
 			f = deck[n]
 		}
 		j := pick(r.rng, r.jobs)
-		r.due.Store(int64(r.minRecords) * int64(n+1) / int64(max(r.minFaults, 1)))
+		r.due.Store(int64(n+1) * int64(max(perFault, r.minRecords/max(r.minFaults, 1)+1)))
 		r.awaitWork()
 		r.Logf("%6.1f s  fault %d: %s (%s)", time.Since(began).Seconds(), n+1, f.name, j.group)
 		mend := f.strike(j)

@@ -14,9 +14,9 @@ import (
 
 const (
 	// pace is the least time between two batches.
-	pace = 50 * time.Millisecond
+	pace = 100 * time.Millisecond
 	// A batch is large while its feed is behind what is due.
-	smallBatch, largeBatch = 100, 20_000
+	smallBatch, largeBatch = 20, 20_000
 )
 
 // A source begins an endless run of records, the same one every time. Enqueue
