@@ -115,7 +115,7 @@ func BenchmarkCrossesFarAway(b *testing.B) {
 			}
 			r.addRules(rules.String())
 			link := redistest.NewLink(b, r.addr)
-			link.Delay(roundTrip)
+			link.Delay(b, roundTrip)
 			reset, stop := r.longestWait(link.Addr)
 			opened, err := shard.Open(b.Context(), r.rdb, topic)
 			r.must(err)

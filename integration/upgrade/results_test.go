@@ -13,6 +13,8 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
+const releasedCells = 8
+
 // A letter is a dead letter, without the shard that a reshard changes.
 type letter struct {
 	ID, Key, Created, Failed, Reason string
@@ -93,11 +95,11 @@ func spell(letters []letter) (lines []string) {
 	return lines
 }
 
-// spellAlerts returns the alerts by symbol, each in its order, and without their event IDs.
+// spellAlerts returns the alerts by symbol, each in its order, with the cells that the release has and without their event IDs.
 func spellAlerts(alerts []ticker.Alert) (lines []string) {
 	for _, a := range slices.SortedStableFunc(slices.Values(alerts), func(a, b ticker.Alert) int { return cmp.Compare(a.Symbol, b.Symbol) }) {
 		a.EventID = ""
-		lines = append(lines, fmt.Sprint(a.Row()))
+		lines = append(lines, fmt.Sprint(a.Row()[:releasedCells]))
 	}
 	return lines
 }

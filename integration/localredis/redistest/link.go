@@ -20,7 +20,7 @@ type Link struct {
 	// Addr is where clients connect in place of the server.
 	Addr string
 
-	delay   func(time.Duration)
+	proxy   *toxiproxy.Proxy
 	era     atomic.Pointer[era]
 	stalled atomic.Bool
 	trap    atomic.Pointer[trap]
@@ -55,10 +55,7 @@ func NewLink(t testing.TB, addr string) *Link {
 	registerTap()
 	api := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	proxy := toxiproxy.NewProxy(api, t.Name(), "127.0.0.1:0", addr)
-	l := &Link{delay: func(d time.Duration) {
-		_, err := proxy.Toxics.AddToxicJson(strings.NewReader(fmt.Sprintf(`{"type": "latency", "stream": "downstream", "attributes": {"latency": %d}}`, d.Milliseconds())))
-		must(t, err)
-	}}
+	l := &Link{proxy: proxy}
 	l.era.Store(newEra())
 	for _, stream := range []string{"upstream", "downstream"} {
 		added, err := proxy.Toxics.AddToxicJson(strings.NewReader(`{"type": "tap", "stream": "` + stream + `"}`))
@@ -73,7 +70,12 @@ func NewLink(t testing.TB, addr string) *Link {
 }
 
 // Delay makes every round trip take so many milliseconds longer. Call it once.
-func (l *Link) Delay(d time.Duration) { l.delay(d) }
+func (l *Link) Delay(t testing.TB, d time.Duration) {
+	t.Helper()
+	toxic := fmt.Sprintf(`{"type": "latency", "stream": "downstream", "attributes": {"latency": %d}}`, d.Milliseconds())
+	_, err := l.proxy.Toxics.AddToxicJson(strings.NewReader(toxic))
+	must(t, err)
+}
 
 func newEra() *era {
 	over, end := context.WithCancel(context.Background())
