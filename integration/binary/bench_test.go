@@ -98,7 +98,7 @@ func BenchmarkReplayFarAway(b *testing.B) {
 	const ticks = 1_000_000
 	r := newRig(b, "")
 	link, file := redistest.NewLink(b, r.addr), r.tickFile(ticks, "")
-	link.Delay(b, 50 * time.Millisecond)
+	link.Delay(b, 50*time.Millisecond)
 	for turn := 0; b.Loop(); turn++ {
 		r.run("replay --plain --redis redis://"+link.Addr, "--topic", fmt.Sprint("far-", turn), file)
 	}
