@@ -16,6 +16,9 @@ import (
 // A member looks at its group every watchEvery, and every hurryEvery while it waits for a reshard.
 const watchEvery, hurryEvery = 500 * time.Millisecond, 5 * time.Millisecond
 
+// copiedFor is how long an owner keeps a shard that it has copied, while others are not.
+const copiedFor = 10 * time.Second
+
 // An assignment is a member's time in a group that stays in one generation and
 // format, and stays running or paused.
 type assignment struct {

@@ -61,8 +61,10 @@ func (a *assignment) serve(ctx context.Context, lease owner.Lease) error {
 	err := m.retrier.Do(ctx, func() error { return a.group.Task(lease.Shard).Copy(ctx) })
 	if err == nil || errors.Is(err, store.ErrFenced) { // a copy is refused if the group has moved already
 		a.copiedShards(1)
-		m.cfg.Scheduler.Wait(ctx.Done())
-		a.copiedShards(-1)
+		defer a.copiedShards(-1)
+		// A failover can take the copy back, so the lease ends after a while, and its next owner looks again.
+		sched.Sleep(ctx, m.cfg.Scheduler, copiedFor)
+		return nil
 	}
 	if ctx.Err() != nil {
 		return nil

@@ -81,7 +81,7 @@ func TestPlantedBugsAreFound(t *testing.T) {
 		"trimming overtakes the group":             {"P4", 22, []string{"bytes = math.min(handled, math.max(old,", "bytes = math.min(log.bytes, math.max(old,"}},
 		"a watermark overlooks the router":         {"passed a record", 21, []string{"'length', int(length), 'last', last, 'now'", "'length', '0', 'last', last, 'now'"}},
 		"a mover appends what was rolled back":     {"P4", 208, []string{"if holder ~= token or tonumber(commits) < tonumber(number) then", "if false then"}},
-		"a mover's checkpoint passes lost appends": {"moved", 430, []string{"< sortable(ARGV[last]) then return 'rewound'", "< '' then return 'rewound'"}},
+		"a mover's checkpoint passes lost appends": {"moved", 210, []string{"< sortable(ARGV[last]) then return 'rewound'", "< '' then return 'rewound'"}},
 		"a seal wakes nobody, and no probe sees it": {"after 45s", 0, []string{
 			"if not log.sealed then redis.call('XADD'", "if false then redis.call('XADD'", "log.sealed or '0'}", "'0'}",
 		}},
