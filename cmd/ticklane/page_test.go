@@ -173,7 +173,7 @@ func (b *browser) mendsDeadLetters() {
 
 func TestThePageFitsAThousandShardsOnAPhone(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, redistest.Addr(t))
+	r := newRig(t, redistest.RealAddr(t))
 	r.run("generate --ticks 100 --shards 1024")
 	r.run("evaluate --drain")
 	_, url := r.listen("serve")
