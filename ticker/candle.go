@@ -74,7 +74,8 @@ func (c *Candle) UnmarshalJSON(data []byte) error {
 }
 
 func (c *Candle) setLength(l Length) {
-	if c.Interval, c.Length = Interval(l/minuteLong), 0; l%minuteLong != 0 || l > dayLong {
+	c.Interval, c.Length = Interval(l/minuteLong), 0
+	if l%minuteLong != 0 || l > dayLong {
 		c.Length = l
 	}
 }
@@ -98,7 +99,8 @@ func (c *Candle) DecodeValue(b []byte) error {
 func (s *span) candle(symbol string, l Length) Candle {
 	c := Candle{Symbol: symbol, Start: time.Unix(s.start, 0).UTC(), Open: s.open, High: s.high, Low: s.low, Close: s.close, Ticks: s.ticks}
 	c.setLength(l)
-	if c.Volume, c.VWAP = s.figures(s.open, s.high, s.low, s.close); s.noVWAP {
+	c.Volume, c.VWAP = s.figures(s.open, s.high, s.low, s.close)
+	if s.noVWAP {
 		c.VWAP = nil
 	}
 	return c

@@ -13,13 +13,15 @@ type bar struct {
 
 // addByTime is add for a bar whose open and close go by time. On a tie they go by order.
 func (b *bar) addByTime(t *Tick) {
-	switch last := b.close; {
+	last := b.close
+	switch {
 	case b.ticks == 0:
 		b.firstAt, b.lastAt = t.Time, t.Time
 	case t.Time >= b.lastAt:
 		b.lastAt = t.Time
 	default:
-		if b.add(t); t.Time < b.firstAt {
+		b.add(t)
+		if t.Time < b.firstAt {
 			b.open, b.firstAt = t.Price, t.Time
 		}
 		b.close = last

@@ -64,7 +64,8 @@ func (m *Market) Import(s *State, l Length, data []byte, to Effects) error {
 	}
 	w.withTiers(w.book.start, func(tiers []tier) {
 		i := slices.IndexFunc(tiers, func(t tier) bool { return t.length == l })
-		if w.settle(tiers, w.book.start+1); i < 0 {
+		w.settle(tiers, w.book.start+1)
+		if i < 0 {
 			w.fail(fmt.Errorf("candles of %v are not stored", l))
 			return
 		}

@@ -47,7 +47,8 @@ func ParseKeeps(text string) (keeps Keeps, err error) {
 		case !strings.EqualFold(span, "forever"):
 			return nil, fmt.Errorf("%s: after the interval, give a colon and a time at least as long, a number of candles, or forever, as in 1m:7d", excerpt(item))
 		}
-		if keeps = append(keeps, k); len(keeps) > maxIntervals {
+		keeps = append(keeps, k)
+		if len(keeps) > maxIntervals {
 			return nil, fmt.Errorf("at most %d intervals can be stored", maxIntervals)
 		}
 	}

@@ -20,7 +20,8 @@ func (w *writer) begin(s *State) {
 	for slices.ContainsFunc(lengths, func(l Length) bool { return l%w.base != 0 }) || minuteLong%w.base != 0 {
 		w.base--
 	}
-	if w.keepsBase, w.tiers = lengths[0] == w.base, encodeTiers(w.Session, tiers); s.stats.ticks > 0 {
+	w.keepsBase, w.tiers = lengths[0] == w.base, encodeTiers(w.Session, tiers)
+	if s.stats.ticks > 0 {
 		w.migrate(s)
 	}
 }
@@ -29,7 +30,8 @@ func (w *writer) begin(s *State) {
 // It drops those that a wrong stamp has put too far into the future.
 func (w *writer) migrate(s *State) {
 	minutes, floor, err := s.history.spans(s.stats.minute, KeptCandles, w.to.Rows)
-	if w.fail(err); err != nil {
+	w.fail(err)
+	if err != nil {
 		return
 	}
 	w.to.DeleteRows(string(pageRows), string(pageRows+1))
@@ -49,7 +51,8 @@ func (w *writer) migrate(s *State) {
 	w.to = silent{to}
 	for i, m := range minutes {
 		w.advance(m.start)
-		if *w.bar = m.bar; i < len(minutes)-1 { // no late tick is known to be its last
+		*w.bar = m.bar
+		if i < len(minutes)-1 { // no late tick is known to be its last
 			w.bar.lastAt += 60e9 - 1e6
 		}
 	}

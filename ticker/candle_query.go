@@ -70,7 +70,8 @@ type series struct {
 func (s *State) series(l Length, q CandleQuery, zone *time.Location, scan Scan) (from series, err error) {
 	from = series{calendar: calendar{zone: zone}, floor: startOfTime, newest: s.book.start}
 	if !s.HasMarket() {
-		if from.newest = int64(s.stats.minute) * 60; l%minuteLong != 0 {
+		from.newest = int64(s.stats.minute) * 60
+		if l%minuteLong != 0 {
 			return from, IntervalError{l, []Length{minuteLong}}
 		} else if s.stats.ticks > 0 { // No more bars can have closed since then than there are minutes.
 			from.spans, from.floor, err = s.history.spans(s.stats.minute, int64(s.stats.minute)-floorDiv(q.Since.Unix(), 60), scan)
@@ -125,7 +126,8 @@ func (s *State) spansOf(t *tier, c calendar, q CandleQuery, l Length, scan Scan)
 	if b.runLength > 0 && t.length != b.base {
 		spans = append(spans, b.run)
 	}
-	if add([]byte(b.strays), 0); s.history.open.ticks > 0 {
+	add([]byte(b.strays), 0)
+	if s.history.open.ticks > 0 {
 		spans = append(spans, span{start: b.start, bar: s.history.open})
 	}
 	pending := slices.DeleteFunc(spans[filed:], func(s span) bool { return !c.counts(s.start, t.length) })

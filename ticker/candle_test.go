@@ -34,7 +34,8 @@ func modelCandles(history []Tick, q CandleQuery) (rows [][]string) {
 		}
 		latest = at.Truncate(time.Minute)
 		start := at.Truncate(time.Duration(q.Interval) * time.Minute)
-		if groups[start] = append(groups[start], t); len(groups[start]) == 1 {
+		groups[start] = append(groups[start], t)
+		if len(groups[start]) == 1 {
 			starts = append(starts, start)
 		}
 	}
@@ -112,7 +113,8 @@ func TestCandlesAreThoseOfTheStateWhileRowsMoveOn(t *testing.T) {
 	s := newSymbol()
 	var earlier State
 	for i := range int64(200) {
-		if s.apply(Tick{Time: i * 60e9, Price: Int(i)}, 0); i == 99 {
+		s.apply(Tick{Time: i * 60e9, Price: Int(i)}, 0)
+		if i == 99 {
 			earlier = s.State
 		}
 	}

@@ -41,7 +41,8 @@ func (t *tier) age(k Keep, newest int64, closed uint32) {
 		}
 		t.marks = []int64{newest}
 	case k.Count > 0:
-		if t.count += closed; int(t.count)*countSteps >= k.Count {
+		t.count += closed
+		if int(t.count)*countSteps >= k.Count {
 			t.marks, t.count = append(t.marks, newest), 0
 		}
 		if len(t.marks) > countSteps {
@@ -81,11 +82,13 @@ func decodeTiers(stored string) (session Session, tiers []tier, err error) {
 		for range min(r.uvarint(), countSteps) {
 			t.marks = append(t.marks, r.varint())
 		}
-		if t.floor, t.trimmed, t.latest = r.varint(), r.varint(), r.varint(); head&1 != 0 {
+		t.floor, t.trimmed, t.latest = r.varint(), r.varint(), r.varint()
+		if head&1 != 0 {
 			t.open = r.span(0)
 			t.end = t.open.start + r.varint()
 		}
-		if tiers = append(tiers, t); !t.length.valid() {
+		tiers = append(tiers, t)
+		if !t.length.valid() {
 			r.fail(errLength)
 		}
 	}

@@ -29,7 +29,8 @@ func (w *writer) fail(err error) { w.err = cmp.Or(w.err, err) }
 
 // add takes a tick that was stored at a Unix millisecond.
 func (w *writer) add(t *Tick, stored int64, ahead bool) {
-	if w.stored = max(w.stored, stored); ahead {
+	w.stored = max(w.stored, stored)
+	if ahead {
 		w.ahead = min(w.ahead+1, steadilyAhead)
 	} else {
 		w.ahead = 0
@@ -52,7 +53,8 @@ func (w *writer) add(t *Tick, stored int64, ahead bool) {
 // advance closes all that ends by the start of a later bar.
 func (w *writer) advance(start int64) {
 	w.closeBar()
-	if w.book.start = start; start >= w.runEnd || w.strays != "" {
+	w.book.start = start
+	if start >= w.runEnd || w.strays != "" {
 		w.withTiers(start, func(tiers []tier) { w.settle(tiers, start) })
 	}
 }
@@ -99,10 +101,12 @@ func (w *writer) closeBar() {
 		return
 	}
 	s := span{start: w.book.start, bar: *w.bar, revision: 1}
-	if *w.bar = (bar{}); w.strays != "" {
+	*w.bar = (bar{})
+	if w.strays != "" {
 		w.takeStray(&s)
 	}
-	if w.runLength++; w.runLength == 1 {
+	w.runLength++
+	if w.runLength == 1 {
 		w.run = span{start: s.start, bar: s.bar}
 		w.tiersEnd = min(w.tiersEnd, w.runEnd) // or later, as the tiers will tell
 	} else {
@@ -126,7 +130,8 @@ func (w *writer) turnPage(row int64) {
 	if w.page != "" {
 		w.to.PutRow(candleRowName(w.base, w.pageRow), []byte(w.page))
 	}
-	if w.page, w.pageRow = "", row; row <= w.latest {
+	w.page, w.pageRow = "", row
+	if row <= w.latest {
 		value, _ := w.to.Row(candleRowName(w.base, row))
 		w.page = string(value)
 	}
@@ -140,7 +145,8 @@ func (w *writer) announce(l Length, s *span, origin int64, page *string) {
 	buffer, _ := candleBuffers.Get().(*[2*binary.MaxVarintLen64 + maxSpanSize]byte)
 	head := binary.AppendVarint(binary.AppendUvarint(buffer[:0], uint64(l)), origin)
 	value := appendSpan(head, s, origin)
-	if w.to.CloseCandle(value); page != nil {
+	w.to.CloseCandle(value)
+	if page != nil {
 		*page += string(value[len(head):])
 	}
 	candleBuffers.Put(buffer)
@@ -154,7 +160,8 @@ func (w *writer) decodeStrays() []span {
 
 // keepStrays stores them. One from the future is due at its end.
 func (w *writer) keepStrays(strays []span, due int64) {
-	if w.strays, w.straysDue = string(encodeSpans(strays, 0)), endOfTime; len(strays) > 0 {
+	w.strays, w.straysDue = string(encodeSpans(strays, 0)), endOfTime
+	if len(strays) > 0 {
 		w.straysDue = max(due, (strays[0].start+int64(w.base))*1000)
 	}
 }
@@ -163,7 +170,8 @@ func (w *writer) addStray(t *Tick, start int64) {
 	s := span{start: start}
 	s.addByTime(t)
 	strays, _ := insertSpan(w.decodeStrays(), &s)
-	if w.keepStrays(strays, min(w.straysDue, w.stored)); len(strays) > maxStrays {
+	w.keepStrays(strays, min(w.straysDue, w.stored))
+	if len(strays) > maxStrays {
 		w.withTiers(w.book.start, func(tiers []tier) { w.settle(tiers, endOfTime) })
 	}
 }

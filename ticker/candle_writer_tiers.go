@@ -8,7 +8,8 @@ import (
 // candles that end by a Unix second, and deletes those that have aged out.
 func (w *writer) withTiers(through int64, change func([]tier)) {
 	_, tiers, err := decodeTiers(w.tiers)
-	if w.fail(err); err != nil {
+	w.fail(err)
+	if err != nil {
 		return
 	}
 	for i := range tiers {
@@ -31,7 +32,8 @@ func (w *writer) withTiers(through int64, change func([]tier)) {
 		}
 		w.trim(t)
 	}
-	if w.tiers = encodeTiers(w.Session, tiers); w.book.start == startOfTime {
+	w.tiers = encodeTiers(w.Session, tiers)
+	if w.book.start == startOfTime {
 		w.runEnd = startOfTime
 	} else if w.book.start >= w.runEnd {
 		w.runEnd = w.nextEdge(tiers)
@@ -71,7 +73,8 @@ func (c calendar) rollUp(spans []span, l Length) (rolled []span) {
 		if !c.counts(s.start, l) {
 			continue
 		}
-		if s.start = c.start(s.start, l); len(rolled) > 0 && s.start <= rolled[len(rolled)-1].start {
+		s.start = c.start(s.start, l)
+		if len(rolled) > 0 && s.start <= rolled[len(rolled)-1].start {
 			rolled[len(rolled)-1].merge(&s)
 		} else {
 			rolled = append(rolled, s)
@@ -199,7 +202,8 @@ func (w *writer) load(t *tier, row int64) []span {
 
 func (w *writer) store(t *tier, row int64, spans []span) {
 	latest, value := w.latestOf(t), encodeSpans(spans, row)
-	if *latest = max(*latest, spans[len(spans)-1].start); t.length == w.base && row == w.pageRow {
+	*latest = max(*latest, spans[len(spans)-1].start)
+	if t.length == w.base && row == w.pageRow {
 		w.page = string(value)
 	} else {
 		w.to.PutRow(candleRowName(t.length, row), value)

@@ -118,7 +118,8 @@ func fromUnits(hi, lo uint64) Decimal {
 	d := Decimal{coef: int64(whole)}
 	for places := uint8(1); fraction > 0 && whole < pow10[maxDigits-1]; places++ {
 		unit := pow10[maxPlaces-places]
-		if whole = whole*10 + fraction/unit; fraction >= unit {
+		whole = whole*10 + fraction/unit
+		if fraction >= unit {
 			d = Decimal{int64(whole), places}
 		}
 		fraction %= unit

@@ -73,7 +73,8 @@ func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, erro
 		return nil, fmt.Errorf("%w: %s is %v past its storing, and the limit is %v",
 			ErrTooFarAhead, time.Unix(0, t.Time).UTC().Format(time.RFC3339Nano), lead.Round(time.Second), m.MaxAhead)
 	}
-	if b, open := &s.book, &s.history.open; !ahead && !t.SizeIsTotal && open.ticks > 0 && b.holds(t) { // as most do
+	b, open := &s.book, &s.history.open
+	if !ahead && !t.SizeIsTotal && open.ticks > 0 && b.holds(t) { // as most do
 		b.stored, b.ahead = max(b.stored, stored/1e6), 0
 		open.addByTime(t)
 		return s.quote(t, &at, m.calendar(), m.Late, to)
@@ -92,7 +93,8 @@ func (m *Market) Apply(s *State, t *Tick, at Arrival, to Effects) ([]Alert, erro
 		}
 		trade.Size, quoted, t = own.Size, &own, &trade
 	}
-	if w.add(t, stored/1e6, ahead); w.err != nil {
+	w.add(t, stored/1e6, ahead)
+	if w.err != nil {
 		return nil, w.err
 	}
 	return s.quote(quoted, &at, w.calendar, m.Late, to)

@@ -36,7 +36,8 @@ func newTraded(t rapid.TB, zone, session, keeps string) *traded {
 }
 
 func (s *traded) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }
@@ -97,7 +98,8 @@ func (s *traded) want(length string, want []string) {
 	}
 	last, stored := map[string]Candle{}, false
 	for _, c := range s.closed {
-		if start := c.Start.Format(time.RFC3339); c.length().String() == length {
+		start := c.Start.Format(time.RFC3339)
+		if c.length().String() == length {
 			if c.Revision != last[start].Revision+1 || c.Ticks <= last[start].Ticks {
 				s.Fatalf("%+v comes after %+v", c, last[start])
 			}
@@ -127,7 +129,8 @@ func (s *traded) model(sales []sale, length string) []string {
 		start := p.at.Truncate(time.Second).Add(-time.Duration(sinceOpen%int(l)) * time.Second)
 		if l == dayLong {
 			year, month, day := p.at.In(s.Zone).Date()
-			if start = time.Date(year, month, day, 0, 0, int(s.Session.open), 0, s.Zone); start.After(p.at) {
+			start = time.Date(year, month, day, 0, 0, int(s.Session.open), 0, s.Zone)
+			if start.After(p.at) {
 				start = time.Date(year, month, day-1, 0, 0, int(s.Session.open), 0, s.Zone)
 			}
 		}
@@ -151,7 +154,8 @@ func TestCandlesAreTheSameForAnyOrderAndSpeed(t *testing.T) {
 			slices.SortStableFunc(offsets, func(a, b int64) int { return cmp.Compare(a/100, b/100) })
 		}
 		// A live feed has ticks from the past and the future.
-		if s.MaxAhead = 0; rapid.Bool().Draw(t, "live") {
+		s.MaxAhead = 0
+		if rapid.Bool().Draw(t, "live") {
 			s.now = opening.Add(spread / 2)
 		}
 		var sales []sale
@@ -184,7 +188,8 @@ func TestAYearOfMinutesGivesItsDaysEachOnceWithoutARead(t *testing.T) {
 			sales = append(sales, p)
 		}
 	}
-	if s.wait(2 * time.Second); s.reads > 0 || len(s.closed) != 250*(390+7+1) {
+	s.wait(2 * time.Second)
+	if s.reads > 0 || len(s.closed) != 250*(390+7+1) {
 		t.Errorf("%d reads, and %d candles closed", s.reads, len(s.closed))
 	}
 	s.want("1d", s.model(sales, "1d"))
@@ -221,7 +226,8 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 	s := newTraded(t, "UTC", "", "")
 	s.now = opening
 	for i := range int64(6) {
-		if at := s.now; i == 2 {
+		at := s.now
+		if i == 2 {
 			s.trade(at.Add(20*time.Hour), 99)
 		} else {
 			s.trade(at, 10+i)
@@ -308,7 +314,8 @@ func TestACandleOfSecondsInJSON(t *testing.T) {
 	s.trade(opening, 1)
 	text, err := json.Marshal(s.served("10s")[0])
 	var back Candle
-	if s.must(cmp.Or(err, json.Unmarshal(text, &back))); !strings.Contains(string(text), `Z","interval":"10s","open"`) || back.Length != 10 || back.Ticks != 1 {
+	s.must(cmp.Or(err, json.Unmarshal(text, &back)))
+	if !strings.Contains(string(text), `Z","interval":"10s","open"`) || back.Length != 10 || back.Ticks != 1 {
 		t.Errorf("got %s and %+v", text, back)
 	}
 	if _, err := s.Candles("X", CandleQuery{Length: 7}, s.Zone, s.Rows); !errors.As(err, new(IntervalError)) {
@@ -328,7 +335,8 @@ func TestAStampFromTheFutureMakesNoTickOfADelayedFeedLate(t *testing.T) {
 	s := newTraded(t, "UTC", "", "5s:1h")
 	s.now = opening
 	for i := range int64(10) {
-		if at := s.now.Add(-15 * time.Minute); i == 3 {
+		at := s.now.Add(-15 * time.Minute)
+		if i == 3 {
 			s.trade(at.Add(7*time.Hour), 99)
 		} else {
 			s.trade(at, i)
@@ -343,7 +351,8 @@ func TestAStampFromTheFutureMakesNoTickOfADelayedFeedLate(t *testing.T) {
 func TestAWrongStampOfThePastAgesNoCandle(t *testing.T) {
 	s := newTraded(t, "UTC", "", "1m:7d")
 	for i := range 200 {
-		if at := opening.Add(time.Duration(i) * time.Minute); i == 100 {
+		at := opening.Add(time.Duration(i) * time.Minute)
+		if i == 100 {
 			s.trade(at.AddDate(0, 1, 0), 99)
 			s.wait(time.Minute)
 			s.must(s.Reset(&s.State, s))
@@ -360,7 +369,8 @@ func TestAFirstTickFromTheNearFutureClosesOnlyItsMinute(t *testing.T) {
 	s := newTraded(t, "UTC", "", "")
 	s.now = opening
 	s.trade(opening.Add(3*time.Second), 1)
-	if s.wait(2 * time.Minute); len(s.closed) != 1 || s.closed[0].Interval != Minute {
+	s.wait(2 * time.Minute)
+	if len(s.closed) != 1 || s.closed[0].Interval != Minute {
 		t.Errorf("got %+v", s.closed)
 	}
 }

@@ -47,7 +47,8 @@ func difference(a, b Decimal) Decimal {
 	var d sum
 	d.add(b)
 	d = d.negated()
-	if d.add(a); a.Sign() < 0 || d.negative() {
+	d.add(a)
+	if a.Sign() < 0 || d.negative() {
 		return Decimal{}
 	}
 	return fromUnits(d[1], d[0])

@@ -44,7 +44,8 @@ type offHours struct {
 // apply is the quote's part of [Market.Apply]. It reports whether t has become the last tick, and does not allocate.
 func (st *stats) apply(t *Tick, seq Seq, c calendar, rule LateRule) (isLast bool) {
 	second, minute := floorDiv(t.Time, 1e9), minuteOf(t.Time)
-	if st.ticks++; st.ticks == 1 {
+	st.ticks++
+	if st.ticks == 1 {
 		st.minute, st.last, st.offHours = minute, t.Price, offHours{outside: true, unopened: true}
 	}
 	if seq.before(st.seq) {
@@ -52,7 +53,8 @@ func (st *stats) apply(t *Tick, seq Seq, c calendar, rule LateRule) (isLast bool
 	} else {
 		st.seq = seq
 	}
-	if isLast = minute >= st.minute; isLast {
+	isLast = minute >= st.minute
+	if isLast {
 		st.minute = minute
 	} else {
 		st.late, isLast = st.late+1, rule == ApplyLate
@@ -95,7 +97,8 @@ func (st *stats) addToDay(t *Tick, second int64, c calendar, isLast bool) {
 	if t.HasPrevClose && isLast {
 		st.prevClose, st.hasPrevClose = t.PrevClose, true
 	}
-	switch st.add(t); {
+	st.add(t)
+	switch {
 	case !st.outside:
 	case isLast:
 		st.offHours = offHours{}
@@ -140,7 +143,8 @@ func (st *stats) thaw(now int64, c calendar) {
 	if st.time > now*1e9 {
 		st.time = 0 // so that no tick is late
 	}
-	if st.minute = minuteOf(st.time); st.day.date > c.date(now) {
+	st.minute = minuteOf(st.time)
+	if st.day.date > c.date(now) {
 		st.day = dayOf(floorDiv(st.time, 1e9), c)
 	}
 }

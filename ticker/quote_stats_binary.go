@@ -57,7 +57,8 @@ func appendStats(dst []byte, st *stats) []byte {
 	if st.hasPrevClose {
 		dst = appendDecimal(dst, st.prevClose, flags&statsPlaces != 0)
 	}
-	if dst = appendFlow(dst, &st.flow); st.outside {
+	dst = appendFlow(dst, &st.flow)
+	if st.outside {
 		dst = binary.AppendVarint(appendDecimal(dst, st.close, true), st.closedAt)
 	}
 	if flags&statsTotal != 0 {
@@ -103,7 +104,8 @@ func (r *reader) stats() (in stats) {
 	if flags&statsPrevClose != 0 {
 		in.prevClose, in.hasPrevClose = r.decimal(r.varint(), flags&statsPlaces != 0), true
 	}
-	if in.flow = r.flow(); flags&statsOutside != 0 {
+	in.flow = r.flow()
+	if flags&statsOutside != 0 {
 		in.offHours = offHours{outside: true, unopened: flags&statsUnopened != 0, close: r.decimal(r.varint(), true), closedAt: r.varint()}
 	}
 	if flags&statsTotal != 0 {

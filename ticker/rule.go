@@ -192,7 +192,8 @@ func (r Rule) Row() []string {
 func (r *Rule) AppendValue(dst []byte) []byte {
 	start := len(dst)
 	dst = appendDecimal(append(dst, byte(slices.Index(whens, r.When))), r.Level(), true)
-	if dst = appendField(appendField(dst, r.ID), r.Meta); !r.Extended() {
+	dst = appendField(appendField(dst, r.ID), r.Meta)
+	if !r.Extended() {
 		return dst
 	}
 	dst[start] |= extendedRule

@@ -61,10 +61,12 @@ func (a *Alert) AppendValue(dst []byte) []byte {
 	rule := NewRule(a.Symbol, a.When, a.Level)
 	rule.ID, rule.Meta, rule.Owner = a.ID, a.Meta, a.Owner
 	dst = appendDecimal(rule.AppendValue(dst), a.Price, true)
-	if dst = appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.Time.UnixNano())), a.EventID); a.FiredAt.IsZero() {
+	dst = appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.Time.UnixNano())), a.EventID)
+	if a.FiredAt.IsZero() {
 		return dst
 	}
-	if dst = appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.FiredAt.UnixNano())), a.TickEventID); a.PriceBefore == nil {
+	dst = appendField(binary.LittleEndian.AppendUint64(dst, uint64(a.FiredAt.UnixNano())), a.TickEventID)
+	if a.PriceBefore == nil {
 		return dst
 	}
 	return appendDecimal(dst, *a.PriceBefore, true)
@@ -79,7 +81,8 @@ func (a *Alert) DecodeValue(b []byte) error {
 		return fmt.Errorf("decode alert: %w", r.err)
 	}
 	in := alertOf(&rule, price, int64(nanos))
-	if in.EventID = string(eventID); r.more() {
+	in.EventID = string(eventID)
+	if r.more() {
 		in.FiredAt, in.TickEventID = time.Unix(0, int64(r.word())).UTC(), string(r.field())
 	}
 	if r.more() {

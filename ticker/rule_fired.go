@@ -50,7 +50,8 @@ func (f *firing) remember(r *rung, a *Alert, ledger Ledger) {
 	if r.Owner == "" {
 		return
 	}
-	if r.firings++; r.firings == 1 {
+	r.firings++
+	if r.firings == 1 {
 		r.series = uint64(a.FiredAt.UnixMicro())
 	}
 	name := string(append(binary.BigEndian.AppendUint64([]byte(w.prefix()+r.ID), r.series), byte(r.firings%keptFirings)))
@@ -100,7 +101,8 @@ func forget(now time.Time, limit int, rows Rows) (next Expiry, err error) {
 	last := ""
 	for name, value := range rows.Rows(string(firedRows), string(firedRows+1)) {
 		w := week(name[1])<<8 | week(name[2])
-		if limit--; !w.forgotten().Passed(now) || limit < 0 {
+		limit--
+		if !w.forgotten().Passed(now) || limit < 0 {
 			next = w.forgotten()
 			break
 		}

@@ -60,7 +60,8 @@ func (f *firing) fire(r *rung) bool {
 		a.PriceBefore = new(f.was.last)
 	}
 	if ledger, ok := f.rows.(Ledger); ok {
-		if ledger.Stamp(a); r.Owner != "" || r.firesOnce() {
+		ledger.Stamp(a)
+		if r.Owner != "" || r.firesOnce() {
 			f.remember(r, a, ledger)
 		}
 	}
@@ -107,7 +108,8 @@ func (f *firing) reach(l ladder) {
 		}
 		f.fire(r)
 		f.unlist(&r.Rule, f.rows)
-		if last = r.rowName(l); first == "" {
+		last = r.rowName(l)
+		if first == "" {
 			first = last
 		}
 		return true

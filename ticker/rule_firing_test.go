@@ -43,7 +43,8 @@ func TestWhenRulesFire(t *testing.T) {
 	} {
 		s, day := newSymbol(), int64(0)
 		for i, word := range strings.Fields(tc[1]) {
-			switch price, want := strings.CutSuffix(word, "!"); word {
+			price, want := strings.CutSuffix(word, "!")
+			switch word {
 			case "+":
 				s.put(t, "id", tc[0], 0)
 			case "|":
@@ -110,20 +111,22 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 				tick, entry := Tick{Price: levels.Draw(t, "price")}, entries.Draw(t, "entry")
 				if action == 5 {
 					day++
-				} else if tick.HasPrevClose = action == 4; tick.HasPrevClose {
-					tick.PrevClose = levels.Draw(t, "prev close")
+				} else if action == 4 {
+					tick.PrevClose, tick.HasPrevClose = levels.Draw(t, "prev close"), true
 				}
 				tick.Time, prices = day*secondsPerDay*1e9, append(prices, tick.Price.rat())
 				got := s.apply(tick, entry)
 				var want []string
 				for _, id := range slices.Sorted(maps.Keys(rules)) {
 					if r := rules[id]; (entry == 0 || entry > r.after) && r.fires(prices, s.stats.base().rat(), day) {
-						if want, r.firedOn = append(want, id), day; r.when == Above || r.when == Below {
+						want, r.firedOn = append(want, id), day
+						if r.when == Above || r.when == Below {
 							delete(rules, id)
 						}
 					}
 				}
-				if slices.Sort(got); !slices.Equal(got, want) {
+				slices.Sort(got)
+				if !slices.Equal(got, want) {
 					t.Fatalf("fired %q, want %q", got, want)
 				}
 			}
@@ -132,7 +135,8 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 
 		var listed []string
 		for rule, err := range Rules("X", "", s.Rows) {
-			if listed = append(listed, rule.ID); err != nil {
+			listed = append(listed, rule.ID)
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

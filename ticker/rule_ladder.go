@@ -63,7 +63,8 @@ func (l ladder) rowName(height Decimal, id string) string {
 	}
 	name := binary.BigEndian.AppendUint64(make([]byte, 0, 16), hi+middle)[2:]
 	name[0] = ladderRows + byte(l)
-	if name = binary.BigEndian.AppendUint64(name, lo); rest > 0 { // no ID starts with 0xff
+	name = binary.BigEndian.AppendUint64(name, lo)
+	if rest > 0 { // no ID starts with 0xff
 		name = binary.BigEndian.AppendUint64(name, 0xff<<56|rest)
 	}
 	return string(name) + id
@@ -99,7 +100,8 @@ func (r *rung) rowName(l ladder) string { return l.rowName(l.height(r.Level()), 
 
 func (r *rung) value() []byte {
 	value := appendSeq(r.AppendValue(make([]byte, 0, 40+len(r.ID)+len(r.Meta))), r.after)
-	if value = binary.AppendVarint(value, int64(r.firedOn)); r.restFrom == 0 && r.firings == 0 {
+	value = binary.AppendVarint(value, int64(r.firedOn))
+	if r.restFrom == 0 && r.firings == 0 {
 		return value
 	}
 	return binary.AppendUvarint(binary.AppendUvarint(binary.AppendVarint(value, r.restFrom), r.firings), r.series)

@@ -67,12 +67,14 @@ func (s *State) AddRule(rule Rule, after Seq, rows Rows) error {
 	}
 	value, add := rule.AppendValue(make([]byte, 0, 64)), rows.PutRow
 	if ledger, ok := rows.(Ledger); ok {
-		if add = ledger.AddRow; rule.Owner != "" {
+		add = ledger.AddRow
+		if rule.Owner != "" {
 			ledger.AddIndex(RulesTerm(rule.Owner), rule.ID, value)
 		}
 	}
 	add(ruleName(rule.ID), value)
-	if s.watch.wake(rule.Expires); rule.Expires != 0 {
+	s.watch.wake(rule.Expires)
+	if rule.Expires != 0 {
 		add(rule.expiryName(), value)
 	}
 	(&rung{Rule: rule, after: after, firedOn: never}).put(add)
@@ -190,7 +192,8 @@ func (w *watch) remove(rule *Rule, rows Rows) {
 // unlist removes a rule from all but its ladders.
 func (w *watch) unlist(rule *Rule, rows Rows) {
 	w.load.Remove(rule)
-	if rows.DeleteRow(ruleName(rule.ID)); rule.Expires != 0 {
+	rows.DeleteRow(ruleName(rule.ID))
+	if rule.Expires != 0 {
 		rows.DeleteRow(rule.expiryName())
 	}
 	if ledger, ok := rows.(Ledger); ok && rule.Owner != "" {

@@ -41,14 +41,16 @@ func (s *State) Sweep(symbol string, now time.Time, rows Rows) error {
 			}
 			break
 		}
-		if left--; !rule.Expires.Passed(now) || left < 0 {
+		left--
+		if !rule.Expires.Passed(now) || left < 0 {
 			w.wake(rule.Expires)
 			break
 		}
 		w.remove(&rule, rows)
 	}
 	next, err := forget(now, sweepSize, rows)
-	if w.wake(next); w.sweep.Passed(now) {
+	w.wake(next)
+	if w.sweep.Passed(now) {
 		w.sweep = Expiry(now.UnixMilli() + sweepPause)
 	}
 	return err

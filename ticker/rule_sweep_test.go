@@ -184,7 +184,8 @@ func TestTheRulesOfADeletedStateDoNotCount(t *testing.T) {
 	d.put(`"id":"new","when":"above","price":100`, 0)
 	d.must(d.Sweep("X", d.now.Add(24*time.Hour), d))
 	d.trade(0, 100, "new")
-	if d.must(d.DeleteRuleOf("ana", "X", "old", d)); len(d.index) > 0 {
+	d.must(d.DeleteRuleOf("ana", "X", "old", d))
+	if len(d.index) > 0 {
 		t.Error("the owner still has a rule")
 	}
 }

@@ -92,7 +92,8 @@ func (c *Cooldown) UnmarshalJSON(value []byte) error {
 		text += "s"
 	}
 	d, err := time.ParseDuration(text)
-	if *c = Cooldown(d); err != nil {
+	*c = Cooldown(d)
+	if err != nil {
 		return errCooldown
 	}
 	return nil

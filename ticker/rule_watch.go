@@ -139,7 +139,8 @@ func appendWatch(dst []byte, w *watch) []byte {
 	} else {
 		dst = binary.AppendVarint(append(dst, byte(w.heading+hasSweep)), int64(w.sweep))
 	}
-	if dst = binary.AppendUvarint(dst, uint64(w.load.rules)); w.load.rules == 0 {
+	dst = binary.AppendUvarint(dst, uint64(w.load.rules))
+	if w.load.rules == 0 {
 		return dst
 	}
 	dst = appendSeq(binary.AppendUvarint(dst, uint64(w.load.bytes)), w.until)
@@ -150,12 +151,15 @@ func appendWatch(dst []byte, w *watch) []byte {
 }
 
 func (r *reader) watch() (w watch) {
-	if w.heading = int8(r.byte()); w.heading > 1 {
-		if w.heading, w.sweep = w.heading-hasSweep, Expiry(r.varint()); w.sweep == 0 || w.heading < -1 || w.heading > 1 {
+	w.heading = int8(r.byte())
+	if w.heading > 1 {
+		w.heading, w.sweep = w.heading-hasSweep, Expiry(r.varint())
+		if w.sweep == 0 || w.heading < -1 || w.heading > 1 {
 			r.fail(errVarint)
 		}
 	}
-	if w.load.rules = r.uvarint32(); w.load.rules == 0 {
+	w.load.rules = r.uvarint32()
+	if w.load.rules == 0 {
 		return w
 	}
 	w.load.bytes, w.until = r.uvarint32(), r.seq()

@@ -69,7 +69,8 @@ func (s *State) quote(t *Tick, at *Arrival, c calendar, rule LateRule, rows Rows
 	if w.load.rules == 0 {
 		return nil, nil
 	}
-	if w.catchUp(&was, st, at.Entry); !isLast || w.quiet(st.last) {
+	w.catchUp(&was, st, at.Entry)
+	if !isLast || w.quiet(st.last) {
 		return nil, nil
 	}
 	f := firing{watch: w, stats: st, was: was, symbol: t.Symbol, entry: at.Entry, now: at.Stored, rows: rows}
@@ -90,7 +91,8 @@ func (s *State) Quote(symbol string) Quote { return s.stats.quote(symbol) }
 func (s *State) AppendBinary(dst []byte) ([]byte, error) {
 	dst = appendBar(appendStats(dst, &s.stats), &s.history.open)
 	dst = binary.AppendUvarint(dst, uint64(s.history.filed))
-	if dst = appendWatch(appendPage(dst, &s.history.page), &s.watch); s.HasMarket() {
+	dst = appendWatch(appendPage(dst, &s.history.page), &s.watch)
+	if s.HasMarket() {
 		dst = appendBook(dst, &s.book, &s.history.open)
 	}
 	return dst, nil

@@ -19,11 +19,13 @@ func unhex(s string) []byte {
 var ticks = rapid.Custom(func(t *rapid.T) Tick {
 	tick := Tick{Price: decimals.Draw(t, "price"), Size: decimals.Draw(t, "size")}
 	tick.Size.coef = int64(tick.Size.magnitude())
-	if tick.HasTime = rapid.Bool().Draw(t, "has time"); tick.HasTime {
+	tick.HasTime = rapid.Bool().Draw(t, "has time")
+	if tick.HasTime {
 		unit := rapid.SampledFrom([]int64{1, 1e3, 1e6, 1e9}).Draw(t, "unit")
 		tick.Time = rapid.Int64().Draw(t, "time") / unit * unit
 	}
-	if tick.HasPrevClose = rapid.IntRange(0, 7).Draw(t, "has prev close") == 7; tick.HasPrevClose {
+	tick.HasPrevClose = rapid.IntRange(0, 7).Draw(t, "has prev close") == 7
+	if tick.HasPrevClose {
 		tick.PrevClose = decimals.Draw(t, "prev close")
 	}
 	return tick

@@ -53,7 +53,8 @@ func decodePut(symbol string, value []byte, stored time.Time) (*ticker.Put, erro
 		return nil, nil
 	}
 	p := &ticker.Put{Rule: ticker.Rule{Symbol: symbol}, Stored: stored, New: value[0] == addRule, SkipUnchanged: value[0] == offerRule}
-	if p.After = (ticker.Seq{Major: binary.BigEndian.Uint64(value[1:]), Minor: binary.BigEndian.Uint64(value[9:])}); p.SkipUnchanged {
+	p.After = (ticker.Seq{Major: binary.BigEndian.Uint64(value[1:]), Minor: binary.BigEndian.Uint64(value[9:])})
+	if p.SkipUnchanged {
 		p.FiredWithin, p.Handled = time.Duration(binary.BigEndian.Uint64(value[17:])), time.Now()
 	}
 	return p, p.Rule.DecodeValue(value[header:])

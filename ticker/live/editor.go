@@ -75,7 +75,8 @@ func (e *Editor) Put(ctx context.Context, rules []ticker.Rule) (stored int, err 
 			value, err := e.encode(ctx, &part[i], after)
 			return part[i].Symbol, value, err
 		})
-		if stored += n; errors.Is(err, ticker.ErrTooManyRules) && e.measureAgain(ctx, part[n].Symbol) {
+		stored += n
+		if errors.Is(err, ticker.ErrTooManyRules) && e.measureAgain(ctx, part[n].Symbol) {
 			continue
 		}
 		if err != nil {
@@ -90,7 +91,8 @@ func (e *Editor) send(ctx context.Context, n int, change func(i int, after shard
 	after, err := e.topic.LastEntry(ctx)
 	for err == nil && sent < n {
 		symbol, value, failure := change(sent, after)
-		if err = failure; err == nil {
+		err = failure
+		if err == nil {
 			err = e.pub.Enqueue(ctx, symbol, value, shard.After(after))
 		}
 		if err == nil {

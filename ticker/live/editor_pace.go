@@ -21,13 +21,15 @@ type pace struct {
 
 // sent counts changes that are stored, and after each part waits for the group to have read the one before.
 func (p *pace) sent(ctx context.Context, topic *shard.Topic, group string, changes int) {
-	if p.changes += changes; p.changes < partSize || time.Now().Before(p.resume) {
+	p.changes += changes
+	if p.changes < partSize || time.Now().Before(p.resume) {
 		return
 	}
 	if p.caughtUp != nil {
 		select {
 		case ok := <-p.caughtUp:
-			if p.caughtUp = nil; !ok {
+			p.caughtUp = nil
+			if !ok {
 				p.resume = time.Now().Add(restFor)
 			}
 		case <-time.After(2 * patience): // it is busy with a backlog of ticks

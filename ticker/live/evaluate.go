@@ -42,7 +42,8 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	e := &evaluator{topic: topic, group: group, zone: zone, delay: c.Delay, trace: c.Trace, log: cmp.Or(c.Logger, zap.NewNop())}
 	hearAsks := func(ctx context.Context) error { return e.pushes.refresh(ctx, topic, group) }
 	return withEntries(ctx, topic, c.Mapping, e.log, hearAsks, func(decoder shard.Option) error {
-		if e.market.Store(market); market != nil {
+		e.market.Store(market)
+		if market != nil {
 			opts = append([]shard.Option{shard.WithDrainDelay(max(market.CloseAfter, ticker.MinCloseAfter, e.pushes.longest()))}, opts...)
 		}
 		opts = append(slices.Clip(opts), decoder)

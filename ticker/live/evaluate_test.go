@@ -60,7 +60,8 @@ func TestAnOrderedGroupEqualsThePass(t *testing.T) {
 			topic, pass := newTopic(t, redistest.Addr(t), shard.WithShards(3)), NewPass(time.UTC)
 			var sent []ticker.Tick
 			simulate(t, NewPublisher(topic, opts...), 10, 500, func(tick ticker.Tick) {
-				if pass.Add(tick); tick.Symbol == "BBCA" {
+				pass.Add(tick)
+				if tick.Symbol == "BBCA" {
 					sent = append(sent, tick)
 				}
 			})

@@ -162,7 +162,8 @@ func (e *evaluator) handleTick(ctx context.Context, r *effects, state *ticker.St
 		}
 	}
 	var alerts []ticker.Alert
-	if entry, _ := r.Entry(); m == nil {
+	entry, _ := r.Entry()
+	if m == nil {
 		alerts, err = state.Apply(&t, ticker.Seq(r.ID()), ticker.Seq(entry), e.zone, r.Record)
 	} else {
 		alerts, err = m.Apply(state, &t, ticker.Arrival{Seq: ticker.Seq(r.ID()), Entry: ticker.Seq(entry), Stored: storedAt(r.Record)}, r)

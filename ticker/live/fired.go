@@ -46,7 +46,8 @@ func (e *effects) emitAlerts(alerts []ticker.Alert, opts []shard.RecordOption) {
 			a.EventID = e.eventID(a.ID)
 		}
 		value = a.AppendValue(value[:0])
-		if e.Emit(AlertsOutput, value, opts...); a.Owner != "" {
+		e.Emit(AlertsOutput, value, opts...)
+		if a.Owner != "" {
 			e.EmitAs(OwnersOutput, a.Owner, value, opts...)
 		}
 	}

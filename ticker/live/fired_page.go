@@ -74,7 +74,8 @@ func FiredPage(ctx context.Context, topic *shard.Topic, group string, q FiredQue
 	if page, err = find(ctx, topic, group); err != nil {
 		return nil, next, err
 	}
-	if page = q.latest(page); len(page) > q.Limit {
+	page = q.latest(page)
+	if len(page) > q.Limit {
 		return page[:q.Limit], FiredBefore(page[q.Limit-1]), nil
 	}
 	return page, next, nil
@@ -112,7 +113,8 @@ func (q FiredQuery) retained(ctx context.Context, topic *shard.Topic, group stri
 		found = found[:0]
 		err = Fired(ctx, topic, group, near.Since.Add(-clockSlack), false, func(a ticker.Alert) error {
 			if near.matches(a) {
-				if found = append(found, a); len(found) > 2*q.Limit+1000 {
+				found = append(found, a)
+				if len(found) > 2*q.Limit+1000 {
 					found = q.latest(found)
 				}
 			}

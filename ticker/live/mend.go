@@ -72,7 +72,8 @@ func (e *Editor) Import(ctx context.Context, l ticker.Length, next func() (symbo
 		if value, err = m.AppendImport(value, l, c); err != nil {
 			break
 		}
-		if values[symbol], buffered, n = value, buffered+len(value)-before, n+1; len(value) >= importSize {
+		values[symbol], buffered, n = value, buffered+len(value)-before, n+1
+		if len(value) >= importSize {
 			err = send(symbol)
 		} else if buffered >= importBuffer {
 			err = sendAll()

@@ -203,7 +203,8 @@ func (d delivery) dropStale(r *shard.Record, res result) bool {
 	if !d.stale(res) {
 		return false
 	}
-	if d.Logger.Info("dropped a stale record", about(r, res), zap.Time("time", res.time)); d.OnStale != nil {
+	d.Logger.Info("dropped a stale record", about(r, res), zap.Time("time", res.time))
+	if d.OnStale != nil {
 		d.OnStale()
 	}
 	return true
@@ -247,7 +248,8 @@ func (d delivery) deliver(call context.Context, r *shard.Record, res result, t *
 		if !errors.Is(err, errConflict) {
 			return shard.RetryAfter(err, pause)
 		}
-		if pause = min(max(pause, backoff), time.Until(deadline)); pause <= 0 {
+		pause = min(max(pause, backoff), time.Until(deadline))
+		if pause <= 0 {
 			return shard.Permanent(err)
 		}
 		select {

@@ -76,12 +76,16 @@ func (p *Pass) Add(t ticker.Tick) {
 	}
 	p.ticks++
 	var alerts []ticker.Alert
-	if seq := (ticker.Seq{Major: p.ticks}); p.market == nil {
+	seq := (ticker.Seq{Major: p.ticks})
+	if p.market == nil {
 		alerts, _ = own.Apply(&t, seq, ticker.Seq{}, p.zone, &own.rows) // rows in memory are never damaged
 	} else if fired, err := p.market.Apply(&own.State, &t, ticker.Arrival{Seq: seq, Stored: time.Unix(0, p.now)}, &own.rows); err == nil {
 		alerts, own.untimed = fired, own.untimed || t.Time > p.now
-	} else if p.ticks--; own.Ticks() == 0 { // it is a dead letter
-		delete(p.symbols, t.Symbol)
+	} else { // it is a dead letter
+		p.ticks--
+		if own.Ticks() == 0 {
+			delete(p.symbols, t.Symbol)
+		}
 	}
 	p.alerts = append(p.alerts, alerts...)
 }

@@ -69,7 +69,8 @@ func (l *ruleLines) next() (rules []ticker.Rule, numbers []int, err error) {
 		if errors.Is(err, bufio.ErrBufferFull) {
 			return rules, numbers, LineError{l.number, errors.New("it is over the limit of 1 MiB")}
 		}
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		if len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
 			rule, err := parseRuleLine(line)
 			if err != nil {
 				return rules, numbers, LineError{l.number, err}

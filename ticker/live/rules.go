@@ -58,7 +58,8 @@ func Rules(ctx context.Context, topic *shard.Topic, group string, from Cursor, l
 		if err != nil {
 			return nil, next, err
 		}
-		if page = append(page, rules...); len(page) > limit {
+		page = append(page, rules...)
+		if len(page) > limit {
 			return page[:limit], Cursor{symbol, page[limit].ID}, nil
 		}
 	}
@@ -72,7 +73,8 @@ func OwnedRules(ctx context.Context, topic *shard.Topic, group, owner string, fr
 	}
 	page, err = ownedRules(ctx, topic, group, owner, symbols)
 	first, _ := slices.BinarySearchFunc(page, ticker.Rule{Symbol: from.symbol, ID: from.id}, compareRules)
-	if page = page[first:]; len(page) > limit {
+	page = page[first:]
+	if len(page) > limit {
 		return page[:limit], Cursor{page[limit].Symbol, page[limit].ID}, err
 	}
 	return page, next, err
@@ -115,7 +117,8 @@ func (c committed) rules(ctx context.Context, from string, limit int) (rules []t
 		if rule.Expires.Passed(now) {
 			continue
 		}
-		if rules = append(rules, rule); len(rules) == limit {
+		rules = append(rules, rule)
+		if len(rules) == limit {
 			break
 		}
 	}

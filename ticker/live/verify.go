@@ -87,7 +87,8 @@ func firstWrongCandle(expected, actual []ticker.Candle) (Difference, bool) {
 		return strings.Join(row[1:len(row)-1], " ") // whether it is closed depends on the clock
 	}
 	for i := range max(len(expected), len(actual)) {
-		if want, got := spell(expected, i), spell(actual, i); want != got {
+		want, got := spell(expected, i), spell(actual, i)
+		if want != got {
 			return Difference{"candle", want, got}, true
 		}
 	}

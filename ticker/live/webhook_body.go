@@ -42,7 +42,8 @@ func parseTemplate(text, contentType string, names []string) (*template, error) 
 		if names != nil && !slices.Contains(names, f.path[0]) {
 			return nil, fmt.Errorf("there is no field %q; choose from %s", f.path[0], strings.Join(names, ", "))
 		}
-		switch quoted = quoted != togglesQuotes(text[end:at[0]]); {
+		quoted = quoted != togglesQuotes(text[end:at[0]])
+		switch {
 		case t.isJSON && quoted:
 			f.spell = insideString
 		case t.isJSON:

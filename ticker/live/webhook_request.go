@@ -48,7 +48,8 @@ func (w *Webhook) SetHeader(name, value string) error {
 	if !httpguts.ValidHeaderFieldValue(value) {
 		return fmt.Errorf("the value of header %s has a line break or a control character", name)
 	}
-	if w.form.header.Set(name, value); !strings.EqualFold(name, "Content-Type") {
+	w.form.header.Set(name, value)
+	if !strings.EqualFold(name, "Content-Type") {
 		w.form.hide(value)
 	}
 	return nil
@@ -94,7 +95,8 @@ func (f *requestForm) request(ctx context.Context, url, eventID string, body []b
 	req.Header.Set("Idempotency-Key", eventID)
 	req.Header.Set("User-Agent", "ticklane")
 	propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(req.Header))
-	if maps.Copy(req.Header, f.header); f.header.Get("Host") != "" {
+	maps.Copy(req.Header, f.header)
+	if f.header.Get("Host") != "" {
 		req.Host = f.header.Get("Host")
 	}
 	if f.key != nil {
@@ -119,7 +121,8 @@ func (f *requestForm) quote(reply []byte) string {
 	for _, secret := range f.secrets {
 		text = strings.ReplaceAll(text, secret, "***")
 	}
-	if text = strings.Join(strings.Fields(text), " "); text == "" {
+	text = strings.Join(strings.Fields(text), " ")
+	if text == "" {
 		return ""
 	}
 	return fmt.Sprintf(": %#q", fmt.Sprintf("%.*s", shown, text))

@@ -85,7 +85,8 @@ func (s *scanner) datePieces() (a, b, c datePiece, separator byte) {
 	}
 	a = s.datePiece()
 	separator = s.oneOf("-/. ")
-	if b = s.datePiece(); separator == 0 && !b.named() || s.oneOf("-/. ,") == 0 && !b.named() {
+	b = s.datePiece()
+	if separator == 0 && !b.named() || s.oneOf("-/. ,") == 0 && !b.named() {
 		return datePiece{}, datePiece{}, datePiece{}, 0
 	}
 	s.oneOf(" ") // Mar 5, 2024

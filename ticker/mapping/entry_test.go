@@ -84,10 +84,12 @@ func TestEntryReadsBackAppendEntry(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		want := ticker.Tick{Symbol: rapid.StringMatching(`[!-~]{1,12}`).Draw(t, "symbol"), Price: decimal(t, 1-1e18), Size: decimal(t, 0)}
-		if want.HasTime = rapid.Bool().Draw(t, "has time"); want.HasTime {
+		want.HasTime = rapid.Bool().Draw(t, "has time")
+		if want.HasTime {
 			want.Time = rapid.Int64().Draw(t, "time")
 		}
-		if want.HasPrevClose = rapid.Bool().Draw(t, "has close"); want.HasPrevClose {
+		want.HasPrevClose = rapid.Bool().Draw(t, "has close")
+		if want.HasPrevClose {
 			want.PrevClose = decimal(t, 1-1e18)
 		}
 		got := ticker.Tick{Time: 1, HasTime: true, PrevClose: ticker.Int(1), HasPrevClose: true}

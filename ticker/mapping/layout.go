@@ -29,7 +29,8 @@ func parseLayout(text string) (*layout, error) {
 		used += rest[:1]
 	}
 	has := func(letters string) bool { return strings.ContainsAny(used, letters) }
-	switch l.hasDate = has("YymdejbBh"); {
+	l.hasDate = has("YymdejbBh")
+	switch {
 	case l.hasDate && (!has("Yy") || !has("j") && (!has("mbBh") || !has("de"))):
 		return nil, errors.New("a date needs a year, a month and a day; leave all three out to take them from --date")
 	case !l.hasDate && !has("HIs"):
@@ -146,7 +147,8 @@ func (d *decoder) byLayout(l *layout, date, text string) (int64, error) {
 	}
 	var midnight time.Time
 	var err error
-	switch rest := scanner(date); {
+	rest := scanner(date)
+	switch {
 	case !ok:
 		err = fmt.Errorf("does not fit --time-format %.64q", l.text)
 	case l.hasDate:
@@ -161,7 +163,8 @@ func (d *decoder) byLayout(l *layout, date, text string) (int64, error) {
 		}
 	}
 	if r.twelve {
-		if r.hour %= 12; r.pm {
+		r.hour %= 12
+		if r.pm {
 			r.hour += 12
 		}
 	}

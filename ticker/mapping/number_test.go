@@ -36,7 +36,8 @@ func TestDecimalMark(t *testing.T) {
 			var last error
 			for text := range strings.SplitSeq(c.texts, "|") {
 				n, err := d.number(text, ticker.ParseDecimal)
-				if last = err; err == nil {
+				last = err
+				if err == nil {
 					got = append(got, n.String())
 				}
 			}

@@ -31,7 +31,8 @@ func (f Flags) ParseCandles() (Spec, error) {
 		target = strings.ToLower(target)
 		if i := slices.Index(rangeTargets[:], target); i >= 0 {
 			more[i] = newField(name)
-		} else if target = cmp.Or(map[string]string{"close": "price", "volume": "size"}[target], target); err == nil {
+		} else if err == nil {
+			target = cmp.Or(map[string]string{"close": "price", "volume": "size"}[target], target)
 			items = append(items, target+"="+name)
 		}
 		return err
@@ -94,7 +95,8 @@ func (tb *Table) readRange(get getter) error {
 	tb.last = Range{}
 	for i, to := range [...]*ticker.Decimal{&tb.last.Open, &tb.last.High, &tb.last.Low, new(ticker.Decimal)} {
 		text, err := get(&tb.more[i])
-		switch text = strings.TrimSpace(text); {
+		text = strings.TrimSpace(text)
+		switch {
 		case err != nil:
 		case rangeTargets[i] == "vwap" && text == "":
 			return nil

@@ -124,7 +124,8 @@ func (s *Spec) eachItem(list string, add func(item string) error) error {
 			item += start + ","
 			continue
 		}
-		if item = strings.TrimSpace(item + piece); item != "" {
+		item = strings.TrimSpace(item + piece)
+		if item != "" {
 			if err := add(item); err != nil {
 				return err
 			}
@@ -136,7 +137,8 @@ func (s *Spec) eachItem(list string, add func(item string) error) error {
 
 func joinItems(items []string) string {
 	for i, item := range items {
-		if items[i] = strings.ReplaceAll(item, ",", `\,`); strings.HasSuffix(item, `\`) {
+		items[i] = strings.ReplaceAll(item, ",", `\,`)
+		if strings.HasSuffix(item, `\`) {
 			items[i] += " "
 		}
 	}
@@ -145,7 +147,8 @@ func joinItems(items []string) string {
 
 func cutPair(item, example string) (key, value string, err error) {
 	key, value, ok := strings.Cut(item, "=")
-	if key = strings.TrimSpace(key); !ok || key == "" {
+	key = strings.TrimSpace(key)
+	if !ok || key == "" {
 		return "", "", fmt.Errorf("%.64q is not a pair such as %s", item, example)
 	}
 	return key, strings.TrimSpace(value), nil

@@ -91,7 +91,8 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 			if p == partSymbol && tb.symbol != "" {
 				rank = usual
 			}
-			if f.column, err = h.usual(p, rank); f.column != 0 {
+			f.column, err = h.usual(p, rank)
+			if f.column != 0 {
 				f.name = h[f.column-1]
 			}
 		}
@@ -169,7 +170,8 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 	case v[partTime] == "" && fields[partTime].column != 0:
 		err = fields[partTime].refuse(errors.New("no time"))
 	default:
-		if v[partSymbol], err = symbol, tb.spec.missing(&v); err == nil {
+		v[partSymbol], err = symbol, tb.spec.missing(&v)
+		if err == nil {
 			err = tb.decoder.decode(&tb.spec.values, fields, &v, t)
 		}
 	}

@@ -137,11 +137,13 @@ func (s *scanner) timeOfDay() (time.Duration, bool) {
 		minute, _ = s.digits(2)
 		second, n = s.digits(2)
 		ms, _ := s.digits(3)
-		if ns = ms * 1e6; run == 6 {
+		ns = ms * 1e6
+		if run == 6 {
 			ns = s.fraction()
 		}
 	case run > 0 && s.oneOf(":") != 0:
-		if minute, n = s.digits(2); n == 2 && s.oneOf(":") != 0 {
+		minute, n = s.digits(2)
+		if n == 2 && s.oneOf(":") != 0 {
 			second, n = s.digits(2)
 			ns = s.fraction()
 		}
@@ -151,7 +153,8 @@ func (s *scanner) timeOfDay() (time.Duration, bool) {
 		if hour > 12 {
 			return 0, false
 		}
-		if hour %= 12; pm {
+		hour %= 12
+		if pm {
 			hour += 12
 		}
 		s.oneOf(" ")

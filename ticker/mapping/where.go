@@ -138,7 +138,8 @@ func keeps(where []condition, d *decoder, get getter) (bool, error) {
 		if err == nil {
 			holds, err = where[i].holds(strings.TrimSpace(text), d)
 		}
-		if failure = cmp.Or(failure, err); !holds && err == nil {
+		failure = cmp.Or(failure, err)
+		if !holds && err == nil {
 			return false, nil
 		}
 	}

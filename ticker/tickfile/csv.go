@@ -118,7 +118,8 @@ func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
 	line := c.text.size
 	cells, err := c.cellsOfRow()
 	if err != nil || len(cells) != len(c.header) { // a stray quote spoils its own line, and no other
-		if c.text.size = line; strings.Contains(c.text.row(), bom) { // the export before lacked its last line end
+		c.text.size = line
+		if strings.Contains(c.text.row(), bom) { // the export before lacked its last line end
 			c.text.size = strings.Index(c.text.row(), bom)
 		}
 		cells, err = c.split(c.text.row())

@@ -52,7 +52,8 @@ func ReadEntry(spec *mapping.Spec, e mapping.Entry, to Sink) error {
 	for name, value := range e.Fields() {
 		// The rows of a text share no ID, and the library gives each record the entry's headers and event_id.
 		id := name == s.table.EventIDField()
-		if size += len(value); id && !many || !id && name != "event_id" && !strings.HasPrefix(name, "header.") && (name != ticksField || !many) {
+		size += len(value)
+		if id && !many || !id && name != "event_id" && !strings.HasPrefix(name, "header.") && (name != ticksField || !many) {
 			s.outer = append(s.outer, field{name, value})
 		}
 	}
@@ -122,7 +123,8 @@ type entryFormat struct {
 func (e *entryFormat) next(t *ticker.Tick) (ok bool, err error) {
 	switch {
 	case !e.opened:
-		if e.opened, err = true, e.open(e.outer, gjson.Result{}); err != nil && e.element == nil && !errors.Is(err, mapping.ErrNoPrice) {
+		e.opened, err = true, e.open(e.outer, gjson.Result{})
+		if err != nil && e.element == nil && !errors.Is(err, mapping.ErrNoPrice) {
 			err = readError{err}
 		}
 	case len(e.elements) > 0:

@@ -67,7 +67,8 @@ func TestALongArrayIsStreamedAndACutOneIsAnError(t *testing.T) {
 	const rows = 30_000
 	text := "[" + strings.Repeat(object1+",\n", rows) + object1[:20]
 	_, counts, err := readText(Options{SkipBad: true}, strings.ReplaceAll(text, "\n", ""))
-	if wantError(t, err, "stdin:1: the JSON ends before"); counts.Ticks != rows {
+	wantError(t, err, "stdin:1: the JSON ends before")
+	if counts.Ticks != rows {
 		t.Errorf("got %+v", counts)
 	}
 	_, _, err = readText(Options{}, text)

@@ -63,14 +63,16 @@ func (f *file) start(order string) (err error) {
 		return fmt.Errorf("%s: %w", f.input.name, err)
 	}
 	f.format, err = f.open()
-	if _, csv := f.format.(*csvFormat); errors.Is(err, errEmpty) {
+	_, csv := f.format.(*csvFormat)
+	if errors.Is(err, errEmpty) {
 		return fmt.Errorf("%s: %w", f.input.name, err)
 	} else if csv && len(f.each) > 0 {
 		return fmt.Errorf("%s: --each is for JSON, and the file does not start with { or [", f.input.name)
 	} else if err != nil {
 		return f.at(err)
 	}
-	if f.survey.told = order != ""; order == newestFirst || order == "" && f.looksReversed() {
+	f.survey.told = order != ""
+	if order == newestFirst || order == "" && f.looksReversed() {
 		err = f.reverse()
 	}
 	if err == nil {
@@ -97,7 +99,8 @@ func (f *file) advance() (err error) {
 
 func (f *file) nextInFile(t *ticker.Tick) error {
 	if len(f.ahead) == 0 {
-		if f.ahead = nil; f.aheadErr != nil {
+		f.ahead = nil
+		if f.aheadErr != nil {
 			return f.aheadErr
 		}
 		err := f.read(t, true)
@@ -143,7 +146,8 @@ func (f *file) at(err error) error {
 }
 
 func (f *file) whyNoTicks() error {
-	switch c, missing := f.counts, f.format.missing(); {
+	c, missing := f.counts, f.format.missing()
+	switch {
 	case c.Bad > 0:
 		return fmt.Errorf("bad rows: %d, the first at %w", c.Bad, f.firstBad)
 	case missing != nil:

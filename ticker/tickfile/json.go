@@ -45,7 +45,8 @@ func (t *text) startsList() bool {
 // could both be the price are refused before either is taken for it.
 func newJSON(s source) *jsonFormat {
 	j := &jsonFormat{text: s.text, outer: s.outer, messages: newMessages(s.table, s.each)}
-	if sample := s.text.rest; s.learns {
+	sample := s.text.rest
+	if s.learns {
 		j.text = textOf(sample[:min(len(sample), maxSample)])
 		for err := error(nil); !endsText(err); { // A bad row is reported in its turn.
 			err = j.nextRow()

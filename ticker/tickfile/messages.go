@@ -56,7 +56,8 @@ func newMessages(table *mapping.Table, each []string) messages {
 func (m *messages) set(key, value string) error {
 	i, known := m.column[key]
 	if !known {
-		if i = len(m.keys); i == maxKeys || len(key) > maxKeyLen {
+		i = len(m.keys)
+		if i == maxKeys || len(key) > maxKeyLen {
 			return fmt.Errorf("key %.64q is over the limit of %d different keys of %d bytes", key, maxKeys, maxKeyLen)
 		}
 		m.keys, m.cells = append(m.keys, strings.Clone(key)), append(m.cells, "")
@@ -70,7 +71,8 @@ func (m *messages) set(key, value string) error {
 func (m *messages) overlay(row gjson.Result) error {
 	n := 0
 	for key, value := range row.ForEach {
-		if n++; key.Type != gjson.String {
+		n++
+		if key.Type != gjson.String {
 			key.Str = strconv.Itoa(n)
 		}
 		cell := value.Raw
@@ -121,7 +123,8 @@ func (m *messages) open(outer []field, message gjson.Result) (err error) {
 // descend finds the elements at the end of a path, through any arrays on the way.
 func (m *messages) descend(value gjson.Result, path []string, inArray bool) error {
 	around := slices.Clone(m.cells)
-	switch values := []gjson.Result{value}; {
+	values := []gjson.Result{value}
+	switch {
 	case value.Type != gjson.JSON:
 	case len(path) == 0:
 		if value.IsArray() && (value.Get("0").Type == gjson.JSON || !value.Get("0").Exists()) {
@@ -154,7 +157,8 @@ func (m *messages) nextElement() error {
 		m.element.around = slices.Clone(m.element.around)
 		m.element.around[id] += "#" + strconv.Itoa(m.element.number) // since the message's ID is not that of one trade
 	}
-	if m.restore(m.element.around); len(m.each) == 1 { // so that data.p is the element's p
+	m.restore(m.element.around)
+	if len(m.each) == 1 { // so that data.p is the element's p
 		m.cells[m.column[m.each[0]]] = m.element.value.Raw
 	}
 	if m.element.value.Type != gjson.JSON {
@@ -173,7 +177,8 @@ func (m *messages) messageAlone() string {
 			if cell == "" || slices.Contains(m.each, m.keys[i]) {
 				continue
 			}
-			if object[m.keys[i]] = gjson.AppendJSONString(nil, cell); cell[0] == '{' && json.Valid([]byte(cell)) {
+			object[m.keys[i]] = gjson.AppendJSONString(nil, cell)
+			if cell[0] == '{' && json.Valid([]byte(cell)) {
 				object[m.keys[i]] = json.RawMessage(cell)
 			}
 		}

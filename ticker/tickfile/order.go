@@ -30,7 +30,9 @@ func (f *file) looksReversed() bool {
 		err := f.read(&t, len(f.ahead) == 0 || f.input.size > 0 || backwards())
 		if errors.Is(err, errWait) {
 			break
-		} else if f.aheadErr = err; err == nil {
+		}
+		f.aheadErr = err
+		if err == nil {
 			f.ahead = append(f.ahead, placed{t, f.text.number})
 			bySymbol.add(&t, 0)
 			byRow.add(&ticker.Tick{Time: t.Time}, 0)
@@ -103,7 +105,8 @@ func (s *stack) item() []byte {
 }
 
 func (s *stack) pop(t *ticker.Tick) error {
-	if last := len(s.blocks) - 1; len(s.top) == 0 {
+	last := len(s.blocks) - 1
+	if len(s.top) == 0 {
 		if last < 0 {
 			return io.EOF
 		}

@@ -132,7 +132,8 @@ func earlier(a, b *file) int {
 // been returned. After an error, Next returns the same error again.
 func (r *Reader) Next(t *ticker.Tick) error {
 	if r.archive != nil && r.err == nil {
-		if r.err = r.archive.Next(t); r.err == nil {
+		r.err = r.archive.Next(t)
+		if r.err == nil {
 			r.ticks++
 		}
 		return r.err

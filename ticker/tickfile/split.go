@@ -21,7 +21,8 @@ func (s *splitter) split(line string) ([]string, error) {
 	for rest := line; ; rest = rest[1:] {
 		var cell string
 		var err error
-		if rest = skipSpaces(rest); strings.HasPrefix(rest, `"`) {
+		rest = skipSpaces(rest)
+		if strings.HasPrefix(rest, `"`) {
 			if cell, rest, err = s.unquote(rest[1:]); err != nil {
 				return nil, fmt.Errorf("column %d: %w", len(s.cells)+1, err)
 			}
@@ -30,7 +31,8 @@ func (s *splitter) split(line string) ([]string, error) {
 		} else {
 			cell, rest = rest, ""
 		}
-		if s.cells = append(s.cells, cell); rest == "" {
+		s.cells = append(s.cells, cell)
+		if rest == "" {
 			return s.cells, nil
 		}
 	}
@@ -44,10 +46,12 @@ func (s *splitter) unquote(text string) (cell, rest string, err error) {
 		if i < 0 {
 			return "", "", errOpenQuote
 		}
-		if end += i; strings.HasPrefix(text[end:], `""`) {
+		end += i
+		if strings.HasPrefix(text[end:], `""`) {
 			continue
 		}
-		if rest = skipSpaces(text[end+1:]); rest != "" && rest[0] != s.separator {
+		rest = skipSpaces(text[end+1:])
+		if rest != "" && rest[0] != s.separator {
 			return "", "", errors.New("text follows the closing quote")
 		}
 		return strings.ReplaceAll(text[:end], `""`, `"`), rest, nil

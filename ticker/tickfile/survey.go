@@ -39,7 +39,8 @@ type symbolTimes struct {
 }
 
 func (s *survey) add(t *ticker.Tick, line int) {
-	if s.ticks++; t.Price.Sign() == 0 {
+	s.ticks++
+	if t.Price.Sign() == 0 {
 		s.zeros++
 	}
 	if t.Symbol != s.symbol {
@@ -47,7 +48,8 @@ func (s *survey) add(t *ticker.Tick, line int) {
 	}
 	switch {
 	case s.time == nil:
-		if s.time = (&symbolTimes{latest: t.Time, line: line}); s.times == nil {
+		s.time = (&symbolTimes{latest: t.Time, line: line})
+		if s.times == nil {
 			s.times = map[string]*symbolTimes{}
 		}
 		if len(s.times) < maxSurveyed {
@@ -64,7 +66,8 @@ func (s *survey) add(t *ticker.Tick, line int) {
 	case t.Time/60e9 == own.latest/60e9:
 		own.last = t.Time
 	default:
-		if own.last, own.late = t.Time, own.late+1; own.late > s.worst.late {
+		own.last, own.late = t.Time, own.late+1
+		if own.late > s.worst.late {
 			s.worst = *own
 		}
 	}
@@ -113,7 +116,8 @@ func (r *Reader) Warnings() (warnings []string) {
 
 func (f *file) warnings() []string {
 	s, warnings := &f.survey, f.format.warnings()
-	if taken := f.table.Columns().Taken; 0 < s.zeros && s.zeros < s.ticks {
+	taken := f.table.Columns().Taken
+	if 0 < s.zeros && s.zeros < s.ticks {
 		price := taken[slices.IndexFunc(taken, func(pair string) bool { return strings.HasPrefix(pair, "price=") })]
 		warnings = append(warnings, fmt.Sprintf("%d of %d prices are 0, and count as trades; --where %.100q leaves them out", s.zeros, s.ticks, strings.TrimPrefix(price, "price=")+"!=0"))
 	}

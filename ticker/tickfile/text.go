@@ -49,7 +49,8 @@ func (t *text) more() bool {
 		return false
 	}
 	n, err := t.r.Read(t.chunk)
-	if t.rest += string(t.chunk[:n]); err != nil && !errors.Is(err, io.EOF) {
+	t.rest += string(t.chunk[:n])
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = readError{err}
 	}
 	t.err = err
@@ -58,7 +59,8 @@ func (t *text) more() bool {
 
 // start drops the present row, and the blank lines after it. Then the row is empty, and rest is not.
 func (t *text) start() error {
-	if row := t.row(); t.spans {
+	row := t.row()
+	if t.spans {
 		t.number += strings.Count(row, "\n") + strings.Count(row, "\r") - strings.Count(row, "\r\n")
 	}
 	t.rest, t.size, t.spans, t.marked = t.rest[t.size:], 0, false, false
@@ -108,7 +110,8 @@ func (t *text) toLineEnd() error {
 		if cr := strings.IndexByte(line, '\r'); cr >= 0 {
 			line, ended = line[:cr], true
 		}
-		switch from += len(line); {
+		from += len(line)
+		switch {
 		case from > maxLine:
 			return readError{errLongLine}
 		case !ended && t.more():
@@ -127,7 +130,8 @@ func (t *text) addLine() bool {
 	if t.size == len(t.rest) {
 		return false
 	}
-	if t.size, t.spans = t.size+1, true; t.toLineEnd() != nil {
+	t.size, t.spans = t.size+1, true
+	if t.toLineEnd() != nil {
 		t.size = size
 	}
 	return t.size > size
@@ -183,7 +187,8 @@ func (t *text) toValueEnd() error {
 			t.size, t.spans = max(i, 1), true
 			return nil
 		case c == '}' || c == ']':
-			if depth--; depth <= 0 {
+			depth--
+			if depth <= 0 {
 				t.size, t.spans = i+1, true
 				return nil
 			}

@@ -67,13 +67,15 @@ func (w *Writer) attempt(change func(*os.File) error) error {
 		if !known {
 			since = now
 		}
-		if seen[name] = since; now.Sub(since) < w.patience {
+		seen[name] = since
+		if now.Sub(since) < w.patience {
 			wait = true
 		} else if err := os.Remove(filepath.Join(folder, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	if w.seen = seen; wait {
+	w.seen = seen
+	if wait {
 		return errPreempted
 	}
 	return change(f)

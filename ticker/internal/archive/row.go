@@ -49,7 +49,8 @@ func (r *Rows) Add(major, minor uint64, stored time.Time, t *ticker.Tick) {
 	b = appendText(append(b, ','), t.Symbol)
 	b = appendNumber(append(b, ','), t.Price)
 	b = appendNumber(append(b, ','), t.Size)
-	if b = append(b, ','); t.HasPrevClose {
+	b = append(b, ',')
+	if t.HasPrevClose {
 		b = appendNumber(b, t.PrevClose)
 	}
 	b = strconv.AppendBool(append(b, ','), t.SizeIsTotal)
@@ -68,7 +69,8 @@ func appendTime(b []byte, t time.Time) []byte { return t.UTC().AppendFormat(b, t
 // the first rows would take the column for integers and round later ones.
 func appendNumber(b []byte, d ticker.Decimal) []byte {
 	start := len(b)
-	if b, _ = d.AppendText(b); bytes.IndexByte(b[start:], '.') < 0 {
+	b, _ = d.AppendText(b)
+	if bytes.IndexByte(b[start:], '.') < 0 {
 		b = append(b, ".0"...)
 	}
 	return b

@@ -54,7 +54,8 @@ func (s *scanner) open(path string) (x index, err error) {
 // next returns a row without its newline, which is valid until the next call, or io.EOF.
 func (s *scanner) next() ([]byte, error) {
 	row, err := s.text.ReadSlice('\n')
-	switch s.line++; {
+	s.line++
+	switch {
 	case errors.Is(err, io.EOF) && len(row) == 0 && s.line > 2:
 		return nil, io.EOF
 	case errors.Is(err, io.EOF):
