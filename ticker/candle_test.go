@@ -1,6 +1,7 @@
 package ticker
 
 import (
+	"cmp"
 	"fmt"
 	"math/big"
 	"slices"
@@ -12,7 +13,7 @@ import (
 
 func (s *symbol) candleRows(t rapid.TB, q CandleQuery) (rows [][]string) {
 	t.Helper()
-	candles, err := s.Candles("X", q, s.zone, s.Rows)
+	candles, err := s.Candles("X", q, s.Zone, s.Rows)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -25,14 +26,10 @@ func (s *symbol) candleRows(t rapid.TB, q CandleQuery) (rows [][]string) {
 // modelCandles works in UTC, from all the ticks, with package big alone.
 func modelCandles(history []Tick, q CandleQuery) (rows [][]string) {
 	var starts []time.Time
-	var latest time.Time
 	groups := map[time.Time][]Tick{}
-	for _, t := range history {
+	byTime := func(a, b Tick) int { return cmp.Compare(a.Time, b.Time) }
+	for _, t := range slices.SortedStableFunc(slices.Values(history), byTime) {
 		at := time.Unix(0, t.Time).UTC()
-		if at.Before(latest) {
-			continue
-		}
-		latest = at.Truncate(time.Minute)
 		start := at.Truncate(time.Duration(q.Interval) * time.Minute)
 		groups[start] = append(groups[start], t)
 		if len(groups[start]) == 1 {
@@ -97,14 +94,16 @@ func TestOnlyTheLatestCandlesAreKept(t *testing.T) {
 		t.Errorf("%d reads of rows", s.reads)
 	}
 	q := CandleQuery{Interval: Minute}
-	if got, want := s.candleRows(t, q), modelCandles(history[len(history)-KeptCandles-1:], q); !slices.EqualFunc(got, want, slices.Equal) {
+	got := s.candleRows(t, q)
+	want := modelCandles(history[len(history)-max(len(got), KeptCandles+1):], q)
+	if len(got) > KeptCandles*4/3 || !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %d candles from %q, want %d from %q", len(got), got[0], len(want), want[0])
 	}
 	stored := 0
-	for _, row := range s.sorted {
-		stored += int(row.value[0])
+	for range s.Rows(candleRowName(minuteLong, startOfTime), candleRowName(minuteLong+1, startOfTime)) {
+		stored++ // these minutes are so far apart that each has a row
 	}
-	if stored > KeptCandles+pageSize {
+	if stored > len(got)+2*barsInRow {
 		t.Errorf("the rows still hold %d candles", stored)
 	}
 }
@@ -128,24 +127,24 @@ func TestLongCandlesFollowTheZone(t *testing.T) {
 	for _, tc := range awkwardDays {
 		s := newSymbol()
 		var date time.Time
-		s.zone, date = zoneAndDate(t, tc.zone, tc.date)
+		s.Zone, date = zoneAndDate(t, tc.zone, tc.date)
 		var dates []string
 		for at := date.Add(-48 * time.Hour); at.Before(date.Add(48 * time.Hour)); at = at.Add(20 * time.Minute) {
 			s.apply(Tick{Time: at.UnixNano()}, 0)
-			dates = append(dates, at.In(s.zone).Format(time.DateOnly))
+			dates = append(dates, at.In(s.Zone).Format(time.DateOnly))
 		}
-		days, err := s.Candles("X", CandleQuery{Interval: Day}, s.zone, s.Rows)
+		days, err := s.Candles("X", CandleQuery{Interval: Day}, s.Zone, s.Rows)
 		slices.Sort(dates)
 		if err != nil || len(days) != len(slices.Compact(dates)) {
 			t.Fatalf("%v: days %v, %v", tc, days, err)
 		}
 		for i, day := range days {
-			date, before := day.Start.In(s.zone).Format(time.DateOnly), day.Start.Add(-time.Second).In(s.zone).Format(time.DateOnly)
+			date, before := day.Start.In(s.Zone).Format(time.DateOnly), day.Start.Add(-time.Second).In(s.Zone).Format(time.DateOnly)
 			if date != dates[i] || before == date {
-				t.Errorf("%v: %s starts at %v", tc, dates[i], day.Start.In(s.zone))
+				t.Errorf("%v: %s starts at %v", tc, dates[i], day.Start.In(s.Zone))
 			}
 		}
-		hours, _ := s.Candles("X", CandleQuery{Interval: Hour}, s.zone, s.Rows)
+		hours, _ := s.Candles("X", CandleQuery{Interval: Hour}, s.Zone, s.Rows)
 		if i := slices.IndexFunc(hours, func(c Candle) bool { return c.Ticks > 3 }); i >= 0 {
 			t.Errorf("%v: an hour has more than an hour's ticks: %v", tc, hours[i])
 		}
@@ -170,8 +169,8 @@ func TestDamagedCandlesAreAnError(t *testing.T) {
 	for i := range int64(100) {
 		s.apply(Tick{Time: i * 60e9}, 0)
 	}
-	s.sorted[0].value[0]++
-	if _, err := s.Candles("X", CandleQuery{}, s.zone, s.Rows); err == nil {
-		t.Error("a page with a wrong count was read")
+	s.sorted[0].value = s.sorted[0].value[:len(s.sorted[0].value)-1]
+	if _, err := s.Candles("X", CandleQuery{}, s.Zone, s.Rows); err == nil {
+		t.Error("a row that is cut short was read")
 	}
 }

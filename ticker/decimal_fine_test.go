@@ -33,18 +33,12 @@ func TestLadderNamesSortByHeight(t *testing.T) {
 
 func quoteAfter(t *testing.T, ticks ...Tick) Quote {
 	t.Helper()
-	var s, stored State
-	var rows MemoryRows
-	for i := range ticks {
-		if _, err := s.Apply(&ticks[i], Seq{Major: uint64(i)}, Seq{}, time.UTC, &rows); err != nil {
-			t.Fatal(err)
-		}
+	s := newSymbol()
+	for _, tick := range ticks {
+		s.apply(tick, 0)
 	}
-	data, _ := s.MarshalBinary()
-	if err := stored.UnmarshalBinary(data); err != nil {
-		t.Fatal(err)
-	}
-	return stored.Quote("X")
+	s.reload(t)
+	return s.Quote("X")
 }
 
 func TestAQuoteOfFinePrices(t *testing.T) {

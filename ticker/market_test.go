@@ -18,7 +18,6 @@ import (
 type traded struct {
 	symbol
 	rapid.TB
-	Market
 	now, alarm time.Time
 	closed     []Candle
 }
@@ -26,7 +25,8 @@ type traded struct {
 var opening = time.Date(2025, 3, 7, 14, 30, 0, 0, time.UTC) // a Friday, before New York's clocks change
 
 func newTraded(t rapid.TB, zone, session, keeps string) *traded {
-	s := &traded{symbol: *newSymbol(), TB: t, Market: Market{MaxAhead: 24 * time.Hour, CloseAfter: 2 * time.Second}, now: opening.AddDate(1, 6, 0)}
+	s := &traded{TB: t, now: opening.AddDate(1, 6, 0)}
+	s.MaxAhead, s.CloseAfter = 24*time.Hour, 2*time.Second
 	var errs [3]error
 	s.Zone, errs[0] = time.LoadLocation(zone)
 	s.Session, errs[1] = ParseSession(cmp.Or(session, "00:00-24:00"))
@@ -64,7 +64,7 @@ func (s *traded) wait(d time.Duration) {
 
 func (s *traded) trade(at time.Time, price int64) []Alert {
 	s.Helper()
-	alerts, err := s.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
+	alerts, err := s.Market.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
 	s.must(err)
 	s.setAlarm()
 	return alerts
@@ -237,7 +237,7 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(15) || q.Volume != "6" || q.PrevClose != nil || len(s.closed) != 2 {
 		t.Errorf("got %+v, and %v closed", q, briefs(s.closed))
 	}
-	_, err := s.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
+	_, err := s.Market.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
 	if !errors.Is(err, ErrTooFarAhead) || s.RunsAhead() {
 		t.Errorf("got %v", err)
 	}
@@ -255,10 +255,10 @@ func TestAHistoryOfFormat1GainsItsDaysAndHeals(t *testing.T) {
 	var sales []sale
 	for i := range KeptCandles + 2000 {
 		p := sale{opening.Add(time.Duration(i) * time.Minute), int64(i)}
-		s.apply(Tick{Time: p.at.UnixNano(), Price: Int(p.price)}, 0)
+		s.applyFormat1(Tick{Time: p.at.UnixNano(), Price: Int(p.price)})
 		sales = append(sales, p)
 	}
-	s.apply(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(1)}, 0)
+	s.applyFormat1(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(1)})
 	want := s.model(sales, "1d")[2:] // the oldest that has minutes lacks some
 	if got := briefs(s.served("1d")); !slices.Equal(got[:len(got)-1], want) {
 		t.Errorf("before: got %q, want %q", got, want)
@@ -382,7 +382,7 @@ func TestAResetKeepsTheRunningTotal(t *testing.T) {
 			s.must(s.Reset(&s.State, s))
 			s.reload(t)
 		}
-		_, err := s.Apply(&s.State, &Tick{Time: opening.UnixNano() + int64(i), Size: Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
+		_, err := s.Market.Apply(&s.State, &Tick{Time: opening.UnixNano() + int64(i), Size: Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
 		s.must(err)
 	}
 	if day := s.served("1d")[0]; day.Volume != "1020" {
@@ -393,14 +393,19 @@ func TestAResetKeepsTheRunningTotal(t *testing.T) {
 func TestMigrationIntoASessionAndOutOfAFrozenDay(t *testing.T) {
 	overnight, frozen := newTraded(t, "UTC", "17:00-16:00", ""), newTraded(t, "UTC", "", "")
 	for _, s := range []*traded{overnight, frozen} {
-		s.apply(Tick{Time: opening.UnixNano(), Price: Int(100)}, 0)
+		s.applyFormat1(Tick{Time: opening.UnixNano(), Price: Int(100)})
 	}
 	overnight.trade(opening.Add(4*time.Hour), 120)
 	if q := overnight.Quote("X"); q.Open != Int(120) || spell(q.PrevClose) != "100" {
 		t.Errorf("got %+v", q)
 	}
-	frozen.apply(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(100)}, 0)
-	frozen.apply(Tick{Time: opening.Add(5 * time.Minute).UnixNano(), Price: Int(101)}, 0)
+	frozen.applyFormat1(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(100)})
+	frozen.applyFormat1(Tick{Time: opening.Add(5 * time.Minute).UnixNano(), Price: Int(101)})
 	frozen.trade(opening.Add(4*time.Minute), 102)
 	frozen.reload(t)
+}
+
+func (s *traded) applyFormat1(t Tick) {
+	_, err := s.State.Apply(&t, Seq{}, Seq{}, s.Zone, s)
+	s.must(err)
 }

@@ -146,7 +146,7 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 		for _, id := range listed {
 			_ = s.DeleteRule("X", id, s) // a failure leaves its rows
 		}
-		if slices.ContainsFunc(s.sorted, func(r memoryRow) bool { return r.name[0] != pageRows }) || s.watch.load != (RuleLoad{}) {
+		if slices.ContainsFunc(s.sorted, func(r memoryRow) bool { return r.name[0] != candleRows }) || s.watch.load != (RuleLoad{}) {
 			t.Fatalf("without rules, %+v and these rows are left: %q", s.watch.load, s.sorted)
 		}
 	})

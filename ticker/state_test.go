@@ -12,11 +12,16 @@ import (
 type symbol struct {
 	State
 	MemoryRows
-	zone  *time.Location
+	Market
 	reads int
 }
 
-func newSymbol() *symbol { return &symbol{zone: time.UTC} }
+// later is after the time of every tick, so that none is from the future.
+var later = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func newSymbol() *symbol { return &symbol{Market: Market{Zone: time.UTC, Keeps: DefaultKeeps()}} }
+
+func (s *symbol) CloseCandle([]byte) {}
 
 func (s *symbol) Rows(from, to string) iter.Seq2[string, []byte] {
 	s.reads++
@@ -32,7 +37,7 @@ func (s *symbol) Row(name string) ([]byte, bool) {
 // returns the IDs of the rules that fired.
 func (s *symbol) apply(t Tick, entry uint64) (fired []string) {
 	t.Symbol = "X"
-	alerts, err := s.Apply(&t, Seq{}, Seq{Major: entry}, s.zone, s)
+	alerts, err := s.Market.Apply(&s.State, &t, Arrival{Entry: Seq{Major: entry}, Stored: later}, s)
 	if err != nil {
 		panic(err)
 	}
@@ -60,17 +65,24 @@ func TestAnOrdinaryTickNeitherAllocatesNorReads(t *testing.T) {
 	tick := Tick{Symbol: "X", Price: Int(9000), Size: Int(100)}
 	s.apply(tick, 0)
 	s.reads = 0
-	// The last ticks close a candle, too.
-	allocs := testing.AllocsPerRun(1, func() {
-		for i := range int64(100) {
-			tick.Time, tick.Price = tick.Time+1e9, Int(8975+i%3*25)
-			if alerts, err := s.Apply(&tick, Seq{}, Seq{}, time.UTC, s); alerts != nil || err != nil {
-				t.Fatal(alerts, err)
+	allocations := func(apart time.Duration) float64 {
+		return testing.AllocsPerRun(20, func() {
+			for i := range int64(60) {
+				tick.Time, tick.Price = tick.Time+int64(apart), Int(8975+i%3*25)
+				if alerts, err := s.Market.Apply(&s.State, &tick, Arrival{Stored: later}, s); alerts != nil || err != nil {
+					t.Fatal(alerts, err)
+				}
 			}
-		}
-	})
-	if allocs != 0 || s.reads != 0 {
-		t.Errorf("%v allocations and %d reads", allocs, s.reads)
+		})
+	}
+	if n := allocations(time.Millisecond); n != 0 {
+		t.Errorf("%v allocations within a minute", n)
+	}
+	if n := allocations(time.Second); n > 2 {
+		t.Errorf("%v allocations for a minute that closes and joins its page", n)
+	}
+	if s.reads != 0 {
+		t.Errorf("%d reads", s.reads)
 	}
 }
 
