@@ -35,8 +35,6 @@ type Config struct {
 	Leases []string
 	// Name labels the member for people. It need not be unique.
 	Name string
-	// Version is listed with the member, for whoever has to tell the builds of a fleet apart.
-	Version int
 	// TTL is how long the member may be silent before its shards are taken.
 	// Zero means DefaultTTL; the least is 100 ms.
 	TTL time.Duration

@@ -14,8 +14,6 @@ type Member struct {
 	// ID is random, and new at each Run.
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// Version is that of its Config.
-	Version int `json:"version,omitempty"`
 	// Shards are those that the member held at its last heartbeat.
 	Shards []int `json:"shards"`
 	// Leaving is set while the member hands over its last shards.

@@ -99,7 +99,7 @@ func (m *member) run(ctx context.Context) error {
 }
 
 func (m *member) self() Member {
-	return Member{ID: m.id, Name: m.cfg.Name, Version: m.cfg.Version, Shards: slices.Sorted(maps.Keys(m.claims)), Leaving: m.leaving}
+	return Member{ID: m.id, Name: m.cfg.Name, Shards: slices.Sorted(maps.Keys(m.claims)), Leaving: m.leaving}
 }
 
 func (m *member) leave(failure error) {

@@ -14,7 +14,6 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/member"
 	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
 // ErrForeignConsumers is wrapped by the error of a competing member that would
@@ -83,7 +82,7 @@ func (p privateClients) sameServer(other connector) bool {
 func (p privateClients) connect(name string, lease time.Duration) member.Connection {
 	client, closeClient := p.shared.Private()
 	hold := func(ctx context.Context, roster string, leases []string, log *zap.Logger, work func(context.Context, owner.Lease) error) error {
-		cfg := coordinator.Config{Roster: roster, Leases: leases, Name: name, Version: store.Format, TTL: lease, Logger: log}
+		cfg := coordinator.Config{Roster: roster, Leases: leases, Name: name, TTL: lease, Logger: log}
 		return coordinator.Run(ctx, client.Redis, cfg, func(ctx context.Context, l coordinator.Lease) error {
 			return work(ctx, owner.Lease{Shard: l.Shard, Token: l.Token, Epoch: l.Epoch, Handover: l.Handover})
 		})

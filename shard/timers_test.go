@@ -207,35 +207,6 @@ func TestACompetingGroupRefusesTimers(t *testing.T) {
 	}
 }
 
-func TestAnOldTopicGetsTimersAndOutboxesByAnUpgrade(t *testing.T) {
-	t.Parallel()
-	f := realFixture(t, 1)
-	f.must(f.rdb.HDel(t.Context(), f.only("*:meta"), "members_format").Err())
-	f.must(f.rdb.Del(t.Context(), f.only("*:router:members")).Err())
-	f = fixtureOn(t, f.rdb, 1)
-	publish(t.Context(), f.topic, "order", "in 0s")
-	emit := func(_ context.Context, r *shard.Record, _ *story) error { r.EmitTo(topicName, "", nil); return nil }
-	for _, handler := range []shard.Handler[story]{tell, emit} {
-		if err := shard.Consume(t.Context(), f.topic, groupName, handler); !errors.Is(err, shard.ErrOldFormat) || !strings.Contains(err.Error(), "ticklane upgrade") {
-			t.Fatalf("got %v, want the command named", err)
-		}
-	}
-
-	f.must(f.admin().PauseGroup(t.Context(), groupName, true))
-	member := f.inBackground(func(ctx context.Context) error { return shard.Consume(ctx, f.topic, groupName, tell) })
-	f.await("a member is live", func(s admin.Status) bool { return len(s.Members) == 1 })
-	for _, want := range []bool{true, false} {
-		if upgraded, err := f.admin().Upgrade(t.Context()); err != nil || upgraded != want {
-			t.Fatalf("Upgrade returns %v, %v; want %v", upgraded, err, want)
-		}
-	}
-	f.must(f.admin().PauseGroup(t.Context(), groupName, false))
-	f.xadd("key", "plain", "value", "next")
-	f.await("the member has gone on", func(s admin.Status) bool { return s.Handled == 2 && s.Timers == 0 && s.Lag == 0 })
-	f.must(member.stop())
-	f.wantStory("order", "in 0s", "alarm fires")
-}
-
 func TestTimersKeepTheirTurnInABacklogThatFillsTheBudget(t *testing.T) {
 	f := realFixture(t, 1)
 	const keys = 300

@@ -22,7 +22,7 @@ var (
 	// ErrLost is wrapped by the error that ends a publisher or a member when
 	// Redis no longer has what it had acknowledged.
 	ErrLost = store.ErrLost
-	// ErrOldFormat is wrapped by the error for what a topic has no place for until it is upgraded.
+	// ErrOldFormat is wrapped by the error for what an earlier release has stored, and ticklane upgrade has yet to convert.
 	ErrOldFormat = store.ErrOldFormat
 )
 
@@ -126,9 +126,8 @@ func (t *Topic) Name() string { return t.store.Name }
 // a member of this Topic has met that.
 func (t *Topic) Shards() int { return t.store.Latest().Shards() }
 
-// Format returns the newest stored format in which this process has seen the topic. A running
-// member notices an upgrade within about a second.
-func (t *Topic) Format() int { return t.store.Format() }
+// Time returns the time on Redis's clock, by which records are stamped and timers fire.
+func (t *Topic) Time(ctx context.Context) (time.Time, error) { return t.store.Time(ctx) }
 
 // ShardOf returns which of those shards has a key.
 func (t *Topic) ShardOf(key string) int { return t.store.Latest().ShardOf(key) }

@@ -1,15 +1,9 @@
 package ticker
 
 import (
-	"fmt"
-	"math/big"
 	"strconv"
-	"strings"
 	"time"
 )
-
-// pctPlaces is where a percentage is rounded.
-const pctPlaces = 4
 
 // Quote is a symbol's prices and counts, as people and other programs read it.
 //
@@ -39,36 +33,10 @@ type Quote struct {
 
 	// These count from the symbol's first tick.
 	Ticks      uint64 `json:"ticks"`
-	Upticks    uint64 `json:"upticks"`      // priced above the tick handled before
+	Upticks    uint64 `json:"upticks"`      // priced above the last tick before it
 	Downticks  uint64 `json:"downticks"`    // priced below it
 	OutOfOrder uint64 `json:"out_of_order"` // handled after a tick with a higher Seq
 	Late       uint64 `json:"late"`         // handled after a tick of a later minute
-}
-
-func (st *stats) quote(symbol string) Quote {
-	q := Quote{
-		Symbol: symbol, Last: st.last,
-		Open: st.open, High: st.high, Low: st.low,
-		Ticks: st.ticks, Upticks: st.upticks, Downticks: st.downticks,
-		OutOfOrder: st.outOfOrder, Late: st.late,
-	}
-	if st.ticks > 0 {
-		q.Time = time.Unix(0, st.time).UTC()
-	}
-
-	if st.hasPrevClose {
-		q.PrevClose = new(st.prevClose)
-	}
-	places := int(max(st.last.places, st.base().places))
-	base := st.base().scaled(places)
-	change := st.last.scaled(places)
-	q.Change = formatUnits(change.Sub(change, base), places)
-	if base.Sign() != 0 {
-		q.ChangePct = new(formatUnits(quotient(change.Mul(change, bigPow10(2+pctPlaces)), base.Abs(base)), pctPlaces))
-	}
-
-	q.Volume, q.VWAP = st.figures(st.open, st.high, st.low, st.last)
-	return q
 }
 
 // QuoteColumns returns the JSON names of a quote's fields, in the order of
@@ -104,63 +72,4 @@ func orEmpty(s *string) string {
 		return ""
 	}
 	return *s
-}
-
-func (d Decimal) rat() *big.Rat {
-	r := big.NewRat(d.coef, int64(pow10[min(d.places, maxPlaces)]))
-	if d.Fine() {
-		r.Quo(r, big.NewRat(int64(pow10[d.places-maxPlaces]), 1))
-	}
-	return r
-}
-
-// scaled returns d in units of 10^-places, which must be whole.
-func (d Decimal) scaled(places int) *big.Int {
-	n := big.NewInt(d.coef)
-	return n.Mul(n, bigPow10(places-int(d.places)))
-}
-
-func bigPow10(n int) *big.Int {
-	p := new(big.Int).SetUint64(pow10[min(n, maxPlaces)])
-	if n > maxPlaces {
-		p.Mul(p, bigPow10(n-maxPlaces))
-	}
-	return p
-}
-
-// quotient returns n/d for a positive d, rounded half away from zero.
-func quotient(n, d *big.Int) *big.Int {
-	q, rest := new(big.Int).QuoRem(n, d, new(big.Int))
-	if rest.Lsh(rest, 1).CmpAbs(d) >= 0 {
-		q.Add(q, big.NewInt(int64(n.Sign())))
-	}
-	return q
-}
-
-// formatUnits spells n × 10^-places like a Decimal.
-func formatUnits(n *big.Int, places int) string {
-	digits, negative := strings.CutPrefix(n.String(), "-")
-	digits = strings.Repeat("0", max(0, places+1-len(digits))) + digits
-	text, fraction := digits[:len(digits)-places], strings.TrimRight(digits[len(digits)-places:], "0")
-	if fraction != "" {
-		text += "." + fraction
-	}
-	if negative {
-		return "-" + text
-	}
-	return text
-}
-
-// AppendQuote appends the quote as a record's value, which [Quote.DecodeValue] reads.
-func (s *State) AppendQuote(dst []byte) []byte { return appendStats(dst, &s.stats) }
-
-// DecodeValue sets every field but Symbol from what [State.AppendQuote] wrote. On an error q is unchanged.
-func (q *Quote) DecodeValue(b []byte) error {
-	r := reader{buf: b}
-	st := r.stats()
-	if err := r.finish(); err != nil {
-		return fmt.Errorf("decode quote: %w", err)
-	}
-	*q = st.quote(q.Symbol)
-	return nil
 }

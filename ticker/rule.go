@@ -3,7 +3,6 @@ package ticker
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,17 +11,22 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/ticklane/ticklane/ticker/internal/codec"
 )
 
 // The limits of one rule, in bytes.
 const (
-	MaxSymbol = 1 << 10
-	MaxRuleID = 256
+	maxSymbol = 1 << 10
+	maxRuleID = 256
 	maxOwner  = 256
-	MaxMeta   = 4 << 10
+	maxMeta   = 4 << 10
 )
 
 const maxPercent = 1_000_000
+
+// ErrTooManyRules is wrapped by the error for a rule that is past its symbol's limits.
+var ErrTooManyRules = errors.New("too many rules")
 
 // When says on which ticks a rule fires.
 type When string
@@ -41,9 +45,6 @@ const (
 	Moves When = "moves"
 )
 
-// whens gives each When the number under which it is stored.
-var whens = []When{Above, Below, Crosses, Moves}
-
 // A Rule asks for an [Alert]. In JSON, price and percent may also be numbers.
 type Rule struct {
 	// ID names the rule among those of its symbol.
@@ -56,25 +57,11 @@ type Rule struct {
 	// Meta is any JSON, or nil. Each alert carries it.
 	Meta json.RawMessage `json:"meta"`
 
-	// These need format 2. Owner is whom the alerts are for, and Cooldown is for a rule that can fire again.
+	// Owner is whom the alerts are for, and Cooldown is for a rule that can fire again.
 	Owner    string   `json:"owner,omitempty"`
 	Expires  Expiry   `json:"expires,omitempty"`
 	Cooldown Cooldown `json:"cooldown,omitempty"`
 }
-
-// Extended reports whether r has a field that format 1 has no place for.
-func (r *Rule) Extended() bool { return r.Owner != "" || r.Expires != 0 || r.Cooldown != 0 }
-
-// same reports whether two rules of a symbol differ at most in the spaces and escapes of Meta, which a list of rules respells.
-func (r Rule) same(other Rule) bool {
-	if !bytes.Equal(r.Meta, other.Meta) {
-		r.Meta, _ = json.Marshal(r.Meta) // that of a valid rule encodes
-		other.Meta, _ = json.Marshal(other.Meta)
-	}
-	return bytes.Equal(r.AppendValue(nil), other.AppendValue(nil))
-}
-
-func (r *Rule) firesOnce() bool { return r.When == Above || r.When == Below }
 
 // NewRule returns a rule whose level is its price, or for [Moves] its percent.
 func NewRule(symbol string, when When, level Decimal) Rule {
@@ -92,8 +79,8 @@ func (r Rule) Validate() error {
 	switch {
 	case r.Symbol == "":
 		return errors.New("a rule needs a symbol")
-	case !slices.Contains(whens, r.When):
-		return fmt.Errorf("a rule is above, below, crosses or moves, not %s", excerpt(string(r.When)))
+	case !slices.Contains([]When{Above, Below, Crosses, Moves}, r.When):
+		return fmt.Errorf("a rule is above, below, crosses or moves, not %s", codec.Excerpt(string(r.When)))
 	case r.When == Moves && (r.Percent == nil || r.Price != nil):
 		return errors.New("moves needs a percent, and no price")
 	case r.When == Moves && r.Percent.Sign() <= 0:
@@ -104,16 +91,16 @@ func (r Rule) Validate() error {
 		return fmt.Errorf("%s needs a price, and no percent", r.When)
 	case r.Cooldown < 0 || r.Cooldown > maxCooldown:
 		return errCooldown
-	case r.Cooldown > 0 && r.firesOnce():
+	case r.Cooldown > 0 && (r.When == Above || r.When == Below):
 		return fmt.Errorf("%s fires only once, so it has no cooldown; crosses and moves fire again", r.When)
 	case r.Expires < EndOfDay || r.Expires > 0 && time.UnixMilli(int64(r.Expires)).UTC().Year() > 2199:
 		return errors.New("a rule expires from 1970 to 2199")
-	case len(r.Meta) > MaxMeta:
-		return fmt.Errorf("meta has %d bytes; the limit is %d", len(r.Meta), MaxMeta)
+	case len(r.Meta) > maxMeta:
+		return fmt.Errorf("meta has %d bytes; the limit is %d", len(r.Meta), maxMeta)
 	case len(r.Meta) > 0 && (!json.Valid(r.Meta) || !utf8.Valid(r.Meta)):
 		return errors.New("meta is not JSON")
 	}
-	return cmp.Or(checkName("symbol", r.Symbol, MaxSymbol), checkName("id", r.ID, MaxRuleID), checkName("owner", r.Owner, maxOwner))
+	return cmp.Or(checkName("symbol", r.Symbol, maxSymbol), checkName("id", r.ID, maxRuleID), checkName("owner", r.Owner, maxOwner))
 }
 
 func checkName(what, name string, limit int) error {
@@ -121,11 +108,24 @@ func checkName(what, name string, limit int) error {
 	case len(name) > limit:
 		return fmt.Errorf("the %s has %d bytes; the limit is %d", what, len(name), limit)
 	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
-		return fmt.Errorf("the %s %s is not printable UTF-8", what, excerpt(name))
+		return fmt.Errorf("the %s %s is not printable UTF-8", what, codec.Excerpt(name))
 	case name != strings.TrimSpace(name):
-		return fmt.Errorf("the %s %s starts or ends with a space", what, excerpt(name))
+		return fmt.Errorf("the %s %s starts or ends with a space", what, codec.Excerpt(name))
 	}
 	return nil
+}
+
+// RuleColumns returns the JSON names of a rule's fields, in the order of [Rule.Row].
+func RuleColumns() []string {
+	return []string{"id", "symbol", "when", "price", "percent", "meta", "owner", "expires", "cooldown"}
+}
+
+// Row returns r's fields as JSON spells them, without quotes and with "" for null.
+func (r Rule) Row() []string {
+	return []string{
+		r.ID, r.Symbol, string(r.When), spell(r.Price), spell(r.Percent),
+		string(r.Meta), r.Owner, r.Expires.String(), r.Cooldown.String(),
+	}
 }
 
 // UnmarshalJSON refuses a field that a rule does not have, but does not validate.
@@ -174,58 +174,4 @@ func optionalDecimal(field string, value json.RawMessage) (*Decimal, error) {
 		return nil, fmt.Errorf("%s: %w", field, err)
 	}
 	return &d, nil
-}
-
-// RuleColumns returns the JSON names of a rule's fields, in the order of [Rule.Row].
-func RuleColumns() []string {
-	return []string{"id", "symbol", "when", "price", "percent", "meta", "owner", "expires", "cooldown"}
-}
-
-// Row returns r's fields as JSON spells them, without quotes and with "" for null.
-func (r Rule) Row() []string {
-	return []string{r.ID, r.Symbol, string(r.When), spell(r.Price), spell(r.Percent), string(r.Meta), r.Owner, r.Expires.String(), r.Cooldown.String()}
-}
-
-// AppendValue appends the stored form of a valid rule, but for its symbol: a
-// byte for When, the level with its places, and ID and Meta after their lengths. If it is extended, that
-// byte has its high bit set, and Owner and varints of Expires and Cooldown follow.
-func (r *Rule) AppendValue(dst []byte) []byte {
-	start := len(dst)
-	dst = appendDecimal(append(dst, byte(slices.Index(whens, r.When))), r.Level(), true)
-	dst = appendField(appendField(dst, r.ID), r.Meta)
-	if !r.Extended() {
-		return dst
-	}
-	dst[start] |= extendedRule
-	return binary.AppendVarint(binary.AppendVarint(appendField(dst, r.Owner), int64(r.Expires)), int64(r.Cooldown))
-}
-
-const extendedRule = 0x80
-
-// DecodeValue sets every field but Symbol from b, as [Rule.AppendValue] wrote
-// it. On an error r is unchanged.
-func (r *Rule) DecodeValue(b []byte) error {
-	in := reader{buf: b}
-	rule := in.rule(r.Symbol)
-	if err := in.finish(); err != nil {
-		return fmt.Errorf("decode rule: %w", err)
-	}
-	*r = rule
-	return nil
-}
-
-func (r *reader) rule(symbol string) Rule {
-	kind := r.byte()
-	when := int(kind &^ extendedRule)
-	if when >= len(whens) {
-		r.fail(fmt.Errorf("unknown kind of rule %d", kind))
-		return Rule{}
-	}
-	rule := NewRule(symbol, whens[when], r.decimal(r.varint(), true))
-	rule.ID = string(r.field())
-	rule.Meta = append(rule.Meta, r.field()...)
-	if kind&extendedRule != 0 {
-		rule.Owner, rule.Expires, rule.Cooldown = string(r.field()), Expiry(r.varint()), Cooldown(r.varint())
-	}
-	return rule
 }

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/ticklane/ticklane/ticker/internal/codec"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 )
 
 // Tick is one trade.
@@ -70,10 +73,10 @@ var timeUnits = [...]struct{ nanos, least, most int64 }{
 // The caller must keep negative sizes out: [Tick.DecodeValue] refuses them.
 func (t *Tick) AppendValue(dst []byte) []byte {
 	var flags byte
-	if t.Price.places > 0 {
+	if decimal.HasPlaces(t.Price) {
 		flags |= tickPricePlaces
 	}
-	if t.Size.places > 0 {
+	if decimal.HasPlaces(t.Size) {
 		flags |= tickSizePlaces
 	}
 	if t.HasPrevClose {
@@ -88,13 +91,10 @@ func (t *Tick) AppendValue(dst []byte) []byte {
 	} else {
 		dst = append(dst, flags)
 	}
-	dst = appendDecimal(dst, t.Price, t.Price.places > 0)
-	dst = binary.AppendUvarint(dst, uint64(t.Size.coef))
-	if t.Size.places > 0 {
-		dst = append(dst, t.Size.places)
-	}
+	dst = decimal.Append(dst, t.Price, decimal.HasPlaces(t.Price))
+	dst = decimal.AppendSize(dst, t.Size)
 	if t.HasPrevClose {
-		dst = appendDecimal(dst, t.PrevClose, true)
+		dst = decimal.Append(dst, t.PrevClose, true)
 	}
 	return dst
 }
@@ -115,8 +115,8 @@ func coarsestUnit(nanos int64) (unit byte, count int64) {
 // it. It refuses unknown flags, trailing bytes, numbers out of range or not in
 // their shortest form, and negative sizes. On an error t is unchanged.
 func (t *Tick) DecodeValue(b []byte) error {
-	r := reader{buf: b}
-	flags := r.byte()
+	r := codec.NewReader(b)
+	flags := r.Byte()
 	unit := flags & tickUnitMask
 	if flags&tickReserved != 0 || unit > unitNano {
 		return fmt.Errorf("decode tick: unknown flags %#02x", flags)
@@ -124,22 +124,22 @@ func (t *Tick) DecodeValue(b []byte) error {
 
 	var nanos int64
 	if unit != unitNone {
-		count, u := r.varint(), &timeUnits[unit]
+		count, u := r.Varint(), &timeUnits[unit]
 		if count < u.least || count > u.most {
-			r.fail(errors.New("time is out of range"))
+			r.Fail(errors.New("time is out of range"))
 		}
 		nanos = count * u.nanos
 	}
-	price := r.decimal(r.varint(), flags&tickPricePlaces != 0)
-	size := r.decimal(int64(r.uvarint()), flags&tickSizePlaces != 0)
-	if size.coef < 0 {
-		r.fail(errors.New("size is negative"))
+	price := decimal.Read(&r, r.Varint(), flags&tickPricePlaces != 0)
+	size := decimal.Read(&r, int64(r.Uvarint()), flags&tickSizePlaces != 0)
+	if size.Sign() < 0 {
+		r.Fail(errors.New("size is negative"))
 	}
 	var prevClose Decimal
 	if flags&tickPrevClose != 0 {
-		prevClose = r.decimal(r.varint(), true)
+		prevClose = decimal.Read(&r, r.Varint(), true)
 	}
-	if err := r.finish(); err != nil {
+	if err := r.Finish(); err != nil {
 		return fmt.Errorf("decode tick: %w", err)
 	}
 

@@ -97,7 +97,7 @@ func (k *market) evaluate(group string, opts ...shard.Option) {
 func (k *market) wantFired(symbol string, want ...string) {
 	k.Helper()
 	var got []string
-	k.must(live.Fired(k.Context(), k.topic, evaluators, time.Time{}, false, func(a ticker.Alert) error {
+	k.must(committed.Fired(k.Context(), k.topic, evaluators, time.Time{}, false, func(a ticker.Alert) error {
 		if a.Symbol == symbol {
 			got = append(got, a.Price.String())
 		}

@@ -19,7 +19,7 @@ type (
 		Total int
 	}
 	embedsState struct {
-		ticker.State
+		market.State
 		Total int
 	}
 	signedVersion struct{ Total int }
@@ -41,6 +41,6 @@ func TestStateTypeThatWouldLoseDataIsRefused(t *testing.T) {
 		r.wantError(consumeInto[embedsTime](r), "embedsTime.Total")
 		r.wantError(consumeInto[embedsState](r), "embedsState.Total")
 		r.wantError(consumeInto[signedVersion](r), "StateVersion() uint")
-		r.must(consumeInto[struct{ ticker.State }](r))
+		r.must(consumeInto[struct{ market.State }](r))
 	})
 }

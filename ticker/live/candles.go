@@ -1,7 +1,6 @@
 package live
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +8,8 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // ErrNoTicks is wrapped by the error for a symbol of which a group has handled no tick.
@@ -20,40 +21,28 @@ const maxReads = 20
 // Candles returns those of a symbol's candles that q chooses, as of one commit
 // of the group, oldest first. They follow the clocks of the group's zone.
 func Candles(ctx context.Context, topic *shard.Topic, group, symbol string, q ticker.CandleQuery) ([]ticker.Candle, error) {
-	c := committed{topic, group, symbol}
-	state, err := c.state(ctx)
+	c := committed.Symbol{Topic: topic, Group: group, Name: symbol}
+	state, err := c.State(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if state.Ticks() == 0 && !state.HasMarket() {
+	if !state.Candles.Begun() {
 		return nil, fmt.Errorf("group %q has %w of %s", group, ErrNoTicks, symbol)
 	}
-	zone, err := Zone(ctx, topic, group)
+	zone, err := settings.Zone(ctx, topic, group)
 	if err != nil {
 		return nil, err
 	}
-	if q.Now.IsZero() && state.HasMarket() {
-		q.Now = time.Now()
-	}
-	for tries := 1; ; tries++ {
-		candles, err := c.candles(ctx, &state, q, zone)
-		if err != nil || !state.HasMarket() {
+	for range maxReads {
+		candles, err := c.Candles(ctx, &state, q, time.Now(), zone)
+		if err != nil {
+			return nil, err
+		}
+		rewrites := state.Candles.Rewrites()
+		state, err = c.State(ctx)
+		if err != nil || state.Candles.Rewrites() == rewrites {
 			return candles, err
 		}
-		read := state.Rewrites()
-		if state, err = c.state(ctx); err != nil || state.Rewrites() == read {
-			return candles, err
-		} else if tries == maxReads {
-			return nil, fmt.Errorf("the old candles of %s keep changing while they are read; ask for a shorter time, or again later", symbol)
-		}
 	}
-}
-
-func (c committed) candles(ctx context.Context, state *ticker.State, q ticker.CandleQuery, zone *time.Location) ([]ticker.Candle, error) {
-	var failed error
-	candles, err := state.Candles(c.symbol, q, zone, c.scan(ctx, &failed))
-	if err := cmp.Or(failed, err); err != nil {
-		return nil, fmt.Errorf("read the candles of %s: %w", c.symbol, err)
-	}
-	return candles, nil
+	return nil, fmt.Errorf("the old candles of %s keep changing while they are read; ask for a shorter time, or again later", symbol)
 }

@@ -10,6 +10,11 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+	"github.com/ticklane/ticklane/ticker/market"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 const (
@@ -29,7 +34,6 @@ type Editor struct {
 	group string
 	pub   *shard.Publisher
 	rooms map[string]*room
-	rules *ticker.Market
 
 	skipUnchanged bool
 	firedWithin   time.Duration
@@ -42,19 +46,12 @@ func NewEditor(topic *shard.Topic, group string) *Editor {
 }
 
 // SkipUnchanged makes the group pass over each rule that is put from now on, if that is in effect
-// just so, or has fired within some time, of at most [ticker.KeptFired]. Such rules need IDs.
+// just so, or has fired within some time, of at most a week. Such rules need IDs.
 func (e *Editor) SkipUnchanged(firedWithin time.Duration) error {
-	if firedWithin < 0 || firedWithin > ticker.KeptFired {
-		return fmt.Errorf("a firing is remembered for %v, not %v", ticker.KeptFired, firedWithin)
+	if firedWithin < 0 || firedWithin > rule.KeptFired {
+		return fmt.Errorf("a firing is remembered for %v, not %v", rule.KeptFired, firedWithin)
 	}
 	e.skipUnchanged, e.firedWithin = true, firedWithin
-	return e.needFormat2("pass over unchanged rules")
-}
-
-func (e *Editor) needFormat2(action string) error {
-	if e.topic.Format() == 1 {
-		return fmt.Errorf("%s: %w", action, shard.ErrOldFormat)
-	}
 	return nil
 }
 
@@ -106,29 +103,19 @@ func (e *Editor) send(ctx context.Context, n int, change func(i int, after shard
 	return sent, err
 }
 
-func (e *Editor) encode(ctx context.Context, rule *ticker.Rule, after shard.ID) ([]byte, error) {
-	switch err := rule.Validate(); {
-	case err != nil:
+func (e *Editor) encode(ctx context.Context, r *ticker.Rule, after shard.ID) ([]byte, error) {
+	if err := r.Validate(); err != nil {
 		return nil, err
-	case rule.ID == "" && e.skipUnchanged:
+	}
+	isNew := r.ID == ""
+	if isNew && e.skipUnchanged {
 		return nil, errNoID
-	case rule.Extended() && e.topic.Format() == 1:
-		return nil, e.needFormat2("give a rule an owner, an end or a cooldown")
 	}
-	if level := rule.Level(); level.Fine() && e.topic.Format() == 1 {
-		level, err := coarse(level)
-		if err != nil {
-			return nil, err
-		}
-		leveled := ticker.NewRule(rule.Symbol, rule.When, level)
-		rule.Price, rule.Percent = leveled.Price, leveled.Percent
-	}
-	isNew := rule.ID == ""
 	if isNew {
-		rule.ID = rand.Text()[:madeUpID]
+		r.ID = rand.Text()[:madeUpID]
 	}
-	put := ticker.Put{Rule: *rule, After: ticker.Seq(after), New: isNew, SkipUnchanged: e.skipUnchanged, FiredWithin: e.firedWithin}
-	return encodePut(&put), e.admit(ctx, rule)
+	put := rule.Put{Rule: *r, After: market.Seq(after), New: isNew, SkipUnchanged: e.skipUnchanged, FiredWithin: e.firedWithin}
+	return records.Change{Kind: records.PutRule, Put: put}.Value(), e.admit(ctx, r)
 }
 
 var errNoID = errors.New("a rule needs an id to be found unchanged")
@@ -148,7 +135,7 @@ func (e *Editor) delete(ctx context.Context, rules []ticker.Rule) (err error) {
 	for part := range slices.Chunk(rules, partSize) {
 		if err == nil {
 			_, err = e.send(ctx, len(part), func(i int, _ shard.ID) (string, []byte, error) {
-				return part[i].Symbol, encodeDelete(part[i].ID, part[i].Owner), nil
+				return part[i].Symbol, records.Change{Kind: records.DeleteRule, ID: part[i].ID, Owner: part[i].Owner}.Value(), nil
 			})
 		}
 	}
@@ -158,7 +145,7 @@ func (e *Editor) delete(ctx context.Context, rules []ticker.Rule) (err error) {
 // DeleteAll returns once the deletion of all that a symbol has by then is stored.
 func (e *Editor) DeleteAll(ctx context.Context, symbol string) error {
 	_, err := e.send(ctx, 1, func(int, shard.ID) (string, []byte, error) {
-		return symbol, []byte{deleteRules}, e.needFormat2("remove all rules of a symbol")
+		return symbol, records.Change{Kind: records.DeleteRules}.Value(), nil
 	})
 	return err
 }
@@ -170,11 +157,23 @@ func (e *Editor) DeleteOwned(ctx context.Context, owner string, symbols ...strin
 	if complete, err = e.topic.Await(ctx, e.group, patience); err != nil {
 		return 0, false, err
 	}
-	rules, err := ownedRules(ctx, e.topic, e.group, owner, symbols)
+	rules, err := committed.AllOwned(ctx, e.topic, e.group, owner, symbols)
 	if err != nil {
 		return 0, false, err
 	}
 	return len(rules), complete, e.delete(ctx, rules)
+}
+
+// Reset returns once it is stored that the group is to forget the quotes of some symbols. The next tick
+// of each is then its first, whatever its time. Its candles and rules stay.
+func (e *Editor) Reset(ctx context.Context, symbols ...string) error {
+	if _, err := settings.Market(ctx, e.topic, e.group); err != nil {
+		return err
+	}
+	_, err := e.send(ctx, len(symbols), func(i int, _ shard.ID) (string, []byte, error) {
+		return symbols[i], records.Change{Kind: records.ResetQuote}.Value(), nil
+	})
+	return err
 }
 
 // Close ends the Editor, and checks that Redis still has what it stored.

@@ -11,7 +11,10 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/tracing"
-	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/entries"
+	"github.com/ticklane/ticklane/ticker/internal/evaluator"
+	"github.com/ticklane/ticklane/ticker/market"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // Config says how a member evaluates. The zero value inherits everything.
@@ -22,8 +25,8 @@ type Config struct {
 	Mapping Mapping
 	// Delay makes each tick take this much longer, in place of real work.
 	Delay time.Duration
-	// Trace names a symbol whose ticks are also emitted, with their effect, so
-	// that [ReadTrace] can show the order in which they were committed.
+	// Trace names a symbol whose ticks are also emitted, to the output
+	// "trace", which then shows the order in which they were committed.
 	Trace  string
 	Logger *zap.Logger
 	// Tracer, if set, continues the OpenTelemetry trace that a tick carries.
@@ -31,25 +34,34 @@ type Config struct {
 	Time   TimeRules
 }
 
+// A Mapping asks for a way to read a topic's plain entries. Its fields are the flags of ticklane evaluate,
+// such as Fields and Where, and each that is nil is inherited from the topic. Replace is --remap.
+type Mapping = entries.Mapping
+
+// TimeRules ask for a group's Session, its rule for Late ticks, its MaxAhead and CloseAfter, and the candles
+// that it Keeps. Each that is nil is inherited from the group.
+type TimeRules = settings.TimeRules
+
 // Evaluate is one member of a group that keeps quotes and candles and fires
 // alerts. It runs as [shard.Consume] does, with the same options. With [shard.Drain] it
 // also waits for the clock to close the candles whose end is past.
 func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, opts ...shard.Option) error {
-	market, zone, err := c.Time.agree(ctx, topic, group, c.Zone)
+	m, err := settings.Agree(ctx, topic, group, c.Zone, c.Time)
 	if err != nil {
 		return err
 	}
-	e := &evaluator{topic: topic, group: group, zone: zone, delay: c.Delay, trace: c.Trace, log: cmp.Or(c.Logger, zap.NewNop())}
-	hearAsks := func(ctx context.Context) error { return e.pushes.refresh(ctx, topic, group) }
-	return withEntries(ctx, topic, c.Mapping, e.log, hearAsks, func(decoder shard.Option) error {
-		e.market.Store(market)
-		if market != nil {
-			opts = append([]shard.Option{shard.WithDrainDelay(max(market.CloseAfter, ticker.MinCloseAfter, e.pushes.longest()))}, opts...)
-		}
-		opts = append(slices.Clip(opts), decoder)
+	e := &evaluator.Evaluator{Group: group, Market: m, Delay: c.Delay, Trace: c.Trace, Log: cmp.Or(c.Logger, zap.NewNop())}
+	quotesEvery, stop, err := e.FollowSubscriptions(ctx, topic)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	drainDelay := shard.WithDrainDelay(max(m.CloseAfter, market.MinCloseAfter, quotesEvery))
+	return entries.Read(ctx, topic, c.Mapping, e.Log, func(decoder shard.Option) error {
+		opts := slices.Concat([]shard.Option{drainDelay}, opts, []shard.Option{decoder})
 		if c.Tracer != nil || c.Delay > 0 {
-			return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.handle), opts...)
+			return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.Handle), opts...)
 		}
-		return shard.ConsumeBatches(ctx, topic, group, e.handleBatch, opts...)
+		return shard.ConsumeBatches(ctx, topic, group, e.HandleBatch, opts...)
 	})
 }

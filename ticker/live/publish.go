@@ -9,7 +9,9 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/tracing"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 	"github.com/ticklane/ticklane/ticker/mapping"
+	"github.com/ticklane/ticklane/ticker/records"
 )
 
 // A Publisher is a [shard.Publisher] of ticks, for one goroutine.
@@ -18,37 +20,28 @@ type Publisher struct {
 	// Tracer, if set, starts a span for each tick. One that it samples travels with the tick.
 	Tracer trace.Tracer
 
-	topic   *shard.Topic
-	value   []byte
-	rounded bool
+	value []byte
 }
 
 // NewPublisher returns a Publisher that sends frames, unless it is given [Plain].
 func NewPublisher(topic *shard.Topic, opts ...shard.PublisherOption) *Publisher {
-	return &Publisher{Publisher: topic.NewPublisher(opts...), topic: topic}
+	return &Publisher{Publisher: topic.NewPublisher(opts...)}
 }
-
-// Rounded reports whether [Fit] has rounded a price.
-func (p *Publisher) Rounded() bool { return p.rounded }
 
 // EnqueueTick is Enqueue for a tick. It does not keep t, and allocates only for a Tracer or an event ID.
 func (p *Publisher) EnqueueTick(ctx context.Context, t *ticker.Tick) error {
 	if t.Size.Sign() < 0 {
 		return fmt.Errorf("publish a tick of %q: its size, %v, is negative", t.Symbol, t.Size)
 	}
-	if needsFormat2(t) || t.Size.Fine() {
+	if size := decimal.Coarse(t.Size); size != t.Size {
 		t = new(*t)
-		rounded, err := Fit(p.topic, t)
-		if err != nil {
-			return err
-		}
-		p.rounded = p.rounded || rounded
+		t.Size = size
 	}
 	p.value = t.AppendValue(p.value[:0])
 	if p.Tracer != nil {
-		return p.enqueueTraced(ctx, t.Symbol, eventID(t))
+		return p.enqueueTraced(ctx, t.Symbol, records.TickOptions(t))
 	}
-	return p.Enqueue(ctx, t.Symbol, p.value, eventID(t)...)
+	return p.Enqueue(ctx, t.Symbol, p.value, records.TickOptions(t)...)
 }
 
 func (p *Publisher) enqueueTraced(ctx context.Context, symbol string, opts []shard.RecordOption) error {

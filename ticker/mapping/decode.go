@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 )
 
 // maxSymbol bounds a symbol and an event ID, in bytes.
@@ -123,10 +124,10 @@ func (d *decoder) decode(r *valueRules, fs *fields, v *values, t *ticker.Tick) (
 }
 
 func (r *valueRules) price(text string) (ticker.Decimal, error) {
-	return ticker.ParsePrice(text, r.priceScale)
+	return decimal.ParsePrice(text, r.priceScale)
 }
 func (r *valueRules) size(text string) (ticker.Decimal, error) {
-	return ticker.ParseSize(text, r.sizeScale)
+	return decimal.ParseSize(text, r.sizeScale)
 }
 
 func (r *valueRules) folded(symbol string) string {

@@ -18,22 +18,10 @@ type Entry interface {
 	Time() time.Time
 }
 
-// A lookupFunc is an entry of which no more is known.
-type lookupFunc func(name string) (string, bool)
-
-func (f lookupFunc) Lookup(name string) (string, bool) { return f(name) }
-func (lookupFunc) Fields() iter.Seq2[string, string]   { return func(func(string, string) bool) {} }
-func (lookupFunc) Time() time.Time                     { return time.Now() }
-
-// Entry is [Spec.ReadEntry], given a function that looks up the entry's fields.
-func (s Spec) Entry(lookup func(name string) (string, bool), t *ticker.Tick) (ok bool, err error) {
-	return s.ReadEntry(lookupFunc(lookup), t, func(string) {})
-}
-
 // ReadEntry reads an entry with one tick into t. It reports false, with no error, for one that the conditions
 // filter out. A part that s does not map is taken from the field of its own
 // name, such as price, or else from one with a usual name. All but the symbol and the price
-// may then be absent or empty. It tells warn of a field that it has passed over, or has missed.
+// may then be absent or empty. It tells warn of a field that it has passed over.
 //
 // It is safe for concurrent use.
 func (s *Spec) ReadEntry(e Entry, t *ticker.Tick, warn func(string)) (ok bool, err error) {
@@ -51,14 +39,9 @@ func (s *Spec) ReadEntry(e Entry, t *ticker.Tick, warn func(string)) (ok bool, e
 		return false, err
 	}
 	if err := s.missing(&v); err != nil && v[partPrice] != "" {
-		if !s.format1 {
-			return false, err
-		}
-		warn(err.Error())
+		return false, err
 	}
-	if !s.format1 {
-		s.addUsual(e, &d, &fields, &v, warn)
-	}
+	s.addUsual(e, &d, &fields, &v, warn)
 	err = d.decode(&s.values, &fields, &v, t)
 	return err == nil, err
 }
@@ -68,7 +51,7 @@ func (s *Spec) HasPrice(e Entry) bool {
 	price := s.fields[partPrice]
 	if price.name == "" {
 		for name, value := range e.Fields() {
-			if value != "" && (name == targets[partPrice] || !s.format1 && usualOf(name).part == partPrice) {
+			if value != "" && (name == targets[partPrice] || usualOf(name).part == partPrice) {
 				return true
 			}
 		}
@@ -95,7 +78,7 @@ func (s *Spec) entryFields() fields {
 		switch p := part(p); {
 		case fields[p].name != "", p == partEventID:
 		case p == partSize && s.fields[partTotal].given():
-		case p == partTotal && (s.format1 || s.fields[partSize].name != ""):
+		case p == partTotal && s.fields[partSize].name != "":
 		default:
 			fields[p].name = target
 		}

@@ -2,8 +2,10 @@ package mapping
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -117,4 +119,17 @@ func BenchmarkEntry(b *testing.B) {
 			}
 		})
 	}
+}
+
+// A lookupFunc is an entry of which no more is known.
+type lookupFunc func(name string) (string, bool)
+
+func (f lookupFunc) Lookup(name string) (string, bool) { return f(name) }
+
+func (lookupFunc) Fields() iter.Seq2[string, string] { return func(func(string, string) bool) {} }
+
+func (lookupFunc) Time() time.Time { return time.Now() }
+
+func (s Spec) Entry(lookup func(name string) (string, bool), t *ticker.Tick) (ok bool, err error) {
+	return s.ReadEntry(lookupFunc(lookup), t, func(string) {})
 }

@@ -15,6 +15,7 @@ type field struct {
 	name       string
 	root, path string // a dotted name's first step, and the rest as a gjson path
 	column     int    // in a Table: from 1, or 0 if there is none
+	optional   bool   // whether a tick may lack it
 }
 
 func newField(name string) field {

@@ -21,7 +21,7 @@ const (
 // Flags are a mapping as its user writes it. Each may be empty.
 type Flags struct {
 	// Fields says where each part of a tick is: under a name, at a dotted path into JSON,
-	// in a column with a number from 1, or "none".
+	// in a column with a number from 1, or "none". A ? after it lets a tick lack that field.
 	//
 	//	symbol=data.code,price=data.last,time=Date+Time,size=4
 	Fields string `json:"fields,omitempty"`
@@ -150,11 +150,4 @@ func (f Flags) String() string {
 		}
 	}
 	return text
-}
-
-// Format1 returns s as format 1 can store it, and reports false if that would change what it reads.
-func (s Spec) Format1() (Spec, bool) {
-	old, err := ParseFormat1(s.Fields(), s.Where())
-	plain := !slices.ContainsFunc(s.where, func(c condition) bool { return c.operator != equal })
-	return old, err == nil && plain && s.values == valueRules{} && s.each == "" && !strings.Contains(s.Fields()+s.Where(), `\,`)
 }

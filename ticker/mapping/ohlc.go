@@ -26,7 +26,7 @@ type rangeFields [len(rangeTargets)]field
 func (f Flags) ParseCandles() (Spec, error) {
 	var more rangeFields
 	var items []string
-	err := new(Spec).eachItem(f.Fields, func(item string) error {
+	err := eachItem(f.Fields, func(item string) error {
 		target, name, err := cutPair(item, "close=Last")
 		target = strings.ToLower(target)
 		if i := slices.Index(rangeTargets[:], target); i >= 0 {

@@ -17,7 +17,7 @@
 //	prev_close  prev_close, previous_close
 //
 // Less usual names, such as sz, ltp and inst_id, count only where none of those is there.
-// A row that lacks a field which --fields names is bad, unless that is prev_close.
+// A row that lacks a field which --fields names is bad, unless that is prev_close or its name is followed by a ?.
 // A running total that falls trades nothing.
 //
 // # Conditions
@@ -74,8 +74,6 @@ type Spec struct {
 	each   string
 	// candles is set if a row is one.
 	candles *rangeFields
-	// format1 is set if it was stored in that format, whose meaning it keeps.
-	format1 bool
 }
 
 type fields [parts]field
@@ -92,21 +90,14 @@ type valueRules struct {
 // Parse is [Flags.Parse] for --fields and --where alone, either of which may be empty.
 func Parse(fields, where string) (Spec, error) { return Flags{Fields: fields, Where: where}.Parse() }
 
-// ParseFormat1 reads a mapping that a topic stored in format 1. Its conditions are all exact equalities,
-// it knows an entry's fields only by their own names, and one that is missing is no error.
-func ParseFormat1(fields, where string) (Spec, error) {
-	s := Spec{format1: true}
-	return s, s.parseLists(fields, where)
-}
-
 func (s *Spec) parseLists(fields, where string) error {
-	if err := s.eachItem(fields, s.addField); err != nil {
+	if err := eachItem(fields, s.addField); err != nil {
 		return fmt.Errorf("--fields: %w", err)
 	}
 	if s.fields[partSize].given() && s.fields[partTotal].given() {
 		return errors.New("--fields: give size or total_volume, and not both")
 	}
-	if err := s.eachItem(where, s.addCondition); err != nil {
+	if err := eachItem(where, s.addCondition); err != nil {
 		return fmt.Errorf("--where: %w", err)
 	}
 	slices.SortFunc(s.where, compareConditions)
@@ -114,13 +105,13 @@ func (s *Spec) parseLists(fields, where string) error {
 }
 
 // eachItem splits a list at its commas, but for those after a backslash.
-func (s *Spec) eachItem(list string, add func(item string) error) error {
+func eachItem(list string, add func(item string) error) error {
 	if len(list) > maxSpec {
 		return fmt.Errorf("%d bytes is over the limit of %d", len(list), maxSpec)
 	}
 	item := ""
 	for piece := range strings.SplitSeq(list+",", ",") {
-		if start, escaped := strings.CutSuffix(piece, `\`); escaped && !s.format1 {
+		if start, escaped := strings.CutSuffix(piece, `\`); escaped {
 			item += start + ","
 			continue
 		}
@@ -156,16 +147,13 @@ func cutPair(item, example string) (key, value string, err error) {
 
 func (s *Spec) addField(item string) error {
 	target, name, err := cutPair(item, "price=last")
-	known := targets[:]
-	if s.format1 {
-		known = targets[:partEventID]
-	}
-	p := part(slices.Index(known, strings.ToLower(target)))
+	name, optional := strings.CutSuffix(name, "?")
+	p := part(slices.Index(targets[:], strings.ToLower(target)))
 	switch {
 	case err != nil:
 		return err
 	case p < 0:
-		return fmt.Errorf("%.64q is not one of %s", target, strings.Join(known, ", "))
+		return fmt.Errorf("%.64q is not one of %s", target, strings.Join(targets[:], ", "))
 	case s.fields[p].name != "":
 		return fmt.Errorf("%s is given twice", targets[p])
 	case name == "", name == none && p == partPrice:
@@ -177,8 +165,10 @@ func (s *Spec) addField(item string) error {
 			return fmt.Errorf("%.64q is not two names such as Date+Time", name)
 		}
 		s.fields[partDate], name = newField(date), clock
+		s.fields[partDate].optional = optional
 	}
 	s.fields[p] = newField(name)
+	s.fields[p].optional = optional
 	return nil
 }
 
@@ -189,6 +179,9 @@ func (s Spec) pairs() (pairs []string) {
 		if date := s.fields[partDate].name; part(p) == partTime && date != "" {
 			name = date + "+" + name
 		}
+		if s.fields[p].optional {
+			name += "?"
+		}
 		if name != "" {
 			pairs = append(pairs, target+"="+name)
 		}
@@ -196,12 +189,21 @@ func (s Spec) pairs() (pairs []string) {
 	return pairs
 }
 
-// Fields returns the canonical text of --fields, as format 1 stores it. A pair such as price=price is left out.
-func (s Spec) Fields() string {
-	return joinItems(slices.DeleteFunc(s.pairs(), func(pair string) bool {
-		target, name, _ := strings.Cut(pair, "=")
-		return name == target && slices.Contains(targets[:partEventID], target)
-	}))
+// Like reports whether two Specs look for the same things in the same places. It does
+// not count whether a field may be missing, nor a pair such as size=size.
+func (s Spec) Like(other Spec) bool {
+	plain := func(s Spec) Flags {
+		for p := range s.fields {
+			s.fields[p].optional = false
+		}
+		flags := s.Flags()
+		flags.Fields = joinItems(slices.DeleteFunc(s.pairs(), func(pair string) bool {
+			target, name, _ := strings.Cut(pair, "=")
+			return name == target && slices.Contains(targets[:partEventID], target)
+		}))
+		return flags
+	}
+	return plain(s) == plain(other)
 }
 
 // Where returns the canonical text of --where.
@@ -224,7 +226,7 @@ func (s Spec) Each() []string {
 // missing returns the first field that was mapped and has no value. A previous close is optional.
 func (s *Spec) missing(v *values) error {
 	for _, p := range [...]part{partSize, partTime, partDate, partEventID, partTotal} {
-		if f := &s.fields[p]; v[p] == "" && f.given() {
+		if f := &s.fields[p]; v[p] == "" && f.given() && !f.optional {
 			return f.refuse(errors.New("it is missing or empty, though --fields names it"))
 		}
 	}

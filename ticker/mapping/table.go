@@ -74,7 +74,7 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 	}
 	locate := func(flag string, f *field) error {
 		err := h.locate(f)
-		if f.column == 0 && missing == nil {
+		if f.column == 0 && !f.optional && missing == nil {
 			missing = fmt.Errorf("%s: there is no column %.64q", flag, f.name)
 		}
 		return err
@@ -167,7 +167,7 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 			"the row's symbol is %.64q, but --symbol is %.64q", symbol, tb.symbol)
 	case !utf8.ValidString(symbol), strings.ContainsFunc(symbol, unicode.IsControl):
 		err = fmt.Errorf("symbol %.64q is not printable UTF-8", symbol)
-	case v[partTime] == "" && fields[partTime].column != 0:
+	case v[partTime] == "" && fields[partTime].column != 0 && !fields[partTime].optional:
 		err = fields[partTime].refuse(errors.New("no time"))
 	default:
 		v[partSymbol], err = symbol, tb.spec.missing(&v)

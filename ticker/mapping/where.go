@@ -44,7 +44,7 @@ func compareConditions(a, b condition) int {
 }
 
 func (s *Spec) addCondition(item string) error {
-	c, err := s.parseCondition(item)
+	c, err := parseCondition(item)
 	if err != nil {
 		return err
 	}
@@ -59,11 +59,11 @@ func (s *Spec) addCondition(item string) error {
 	return nil
 }
 
-func (s *Spec) parseCondition(item string) (c condition, err error) {
+func parseCondition(item string) (c condition, err error) {
 	name, value, notPair := cutPair(item, "type=E or price>0")
 	literal := condition{field: newField(name), operator: equal, value: value}
 	m := conditionSyntax.FindStringSubmatch(item)
-	if s.format1 || m == nil || strings.TrimSpace(m[1]) == "" {
+	if m == nil || strings.TrimSpace(m[1]) == "" {
 		return literal, notPair
 	}
 	c = condition{field: newField(strings.TrimSpace(m[1])), operator: m[2], value: strings.TrimSpace(m[3])}

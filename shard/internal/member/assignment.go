@@ -19,12 +19,11 @@ const watchEvery, hurryEvery = 500 * time.Millisecond, 5 * time.Millisecond
 // copiedFor is how long an owner keeps a shard that it has copied, while others are not.
 const copiedFor = 10 * time.Second
 
-// An assignment is a member's time in a group that stays in one generation and
-// format, and stays running or paused.
+// An assignment is a member's time in a group that stays in one generation,
+// and stays running or paused.
 type assignment struct {
 	member *member
 	group  *store.Group
-	format int
 
 	mu sync.Mutex
 	// copied counts the shards that wait for the others, and nudge tells of a new one.
@@ -36,7 +35,7 @@ type assignment struct {
 func (m *member) serveAssignments(ctx context.Context) error {
 	for g := m.group; ; {
 		m.latest = g
-		a := &assignment{member: m, group: g, format: g.Topic.Format()}
+		a := &assignment{member: m, group: g}
 		if g.Paused {
 			m.cfg.Log.Info("the group is paused")
 		}
@@ -58,7 +57,7 @@ func (m *member) serveAssignments(ctx context.Context) error {
 		if g.Topic.Generation() > a.group.Topic.Generation() {
 			m.cfg.Log.Info("the group has crossed to the new shards", zap.Int("shards", g.Topic.Shards()))
 			m.inBackground(func(context.Context) { a.tidy(ctx) })
-		} else if failure != nil && g.Topic.Format() == a.format { // an upgrade takes the roster away
+		} else if failure != nil {
 			return failure
 		}
 	}
@@ -66,9 +65,6 @@ func (m *member) serveAssignments(ctx context.Context) error {
 
 func (a *assignment) work(ctx context.Context) error {
 	m, g := a.member, a.group
-	if err := g.Topic.CheckFormat(); err != nil {
-		return err
-	}
 	if m.cfg.Competing {
 		return m.compete(ctx, g)
 	}
@@ -86,7 +82,7 @@ func (a *assignment) watch(ctx context.Context) {
 		copied, nudge = a.copiedShards(0)
 		// What has become of a group that cannot be read is for its work to find out.
 		g, err := a.look(ctx)
-		if err == nil && (g.Paused != a.group.Paused || g.Topic.Generation() != a.group.Topic.Generation() || g.Topic.Format() != a.format) ||
+		if err == nil && (g.Paused != a.group.Paused || g.Topic.Generation() != a.group.Topic.Generation()) ||
 			a.group.Paused && store.Classify(err) == store.Fatal {
 			return
 		}

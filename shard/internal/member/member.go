@@ -147,9 +147,6 @@ func (m *member) join(ctx context.Context, group string) (err error) {
 	if _, err := m.topic.Reload(ctx); err != nil {
 		return err
 	}
-	if err := m.topic.CheckFormat(); err != nil {
-		return err
-	}
 	if m.cfg.Competing {
 		err = m.mayCompete(ctx, group)
 	} else if m.cfg.Decode != nil && !m.topic.IsOutput {
@@ -159,10 +156,7 @@ func (m *member) join(ctx context.Context, group string) (err error) {
 		m.group, err = m.topic.Register(ctx, group, m.cfg.Competing, m.cfg.Start)
 	}
 	if err == nil {
-		_, err = m.topic.Group(ctx, group) // an upgrade that comes later finds the group
-	}
-	if err == nil {
-		err = m.group.ExcludeOld(ctx)
+		err = m.group.Reserve(ctx)
 	}
 	if err == nil && m.group.Truncated {
 		m.cfg.Log.Warn("the group starts at a time whose records are no longer retained, so its results may be partial", zap.Time("from", m.cfg.Start.Time))

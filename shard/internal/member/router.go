@@ -35,9 +35,6 @@ func (m *member) route(ctx context.Context) error {
 		if err == nil && !theirs {
 			err = m.conn.Hold(ctx, roster, []string{lease}, quiet, m.runRouter)
 		}
-		if err != nil && m.rosterMoved(ctx, roster) {
-			continue
-		}
 		if !theirs && !errors.Is(err, move.ErrNotOurs) {
 			return err
 		}
@@ -45,13 +42,6 @@ func (m *member) route(ctx context.Context) error {
 			return nil
 		}
 	}
-}
-
-// rosterMoved reports whether an upgrade has given the routers another roster.
-func (m *member) rosterMoved(ctx context.Context, old string) bool {
-	_, err := m.topic.Reload(ctx)
-	now, _ := m.topic.RouterKeys()
-	return err == nil && now != old
 }
 
 // runRouter is the work of the router's lease. It does not wait for its movers,

@@ -136,8 +136,6 @@ func (decode Decoder) Decode(t *store.Topic, e *store.PlainEntry, origin wire.ID
 	switch err = decode(e, out); {
 	case err != nil || out.err != nil:
 		return cmp.Or(err, out.err)
-	case out.Many() && t.Format() == 1: // an older router would take the entry up again as a whole
-		return fmt.Errorf("the entry has many records, but %w", store.ErrOldFormat)
 	case len(out.Records)+len(out.Dead) == 0:
 		return ErrFiltered
 	}

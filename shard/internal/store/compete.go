@@ -17,7 +17,7 @@ var (
 
 // consumersKey returns the hash that lists all of a competing group's consumers.
 func (t *Topic) consumersKey(group string) string {
-	return t.home.group(group).key(t.byFormat(partOldConsumers, partConsumers))
+	return t.home.group(group).key(partConsumers)
 }
 
 // Strangers returns the consumers that are not ticklane's in the Redis group of this name.
@@ -62,7 +62,7 @@ func (g *Group) CreateRedisGroups(ctx context.Context) error {
 func (g *Group) Tend(ctx context.Context, consumer string, ttl, claimAfter time.Duration) (lost int64, strangers []string, err error) {
 	t := g.Topic
 	keys := append([]string{t.home.key(partMeta), t.Name}, g.Task(Plain).keys(partInbox, partProgress, partConsumers, partCounts, partReceipts, partAcked)...)
-	c := tendScript.call(append(keys, t.consumersKey(g.Name)), t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds())
+	c := tendScript.call(keys, t.id, g.Name, consumer, ttl.Milliseconds(), claimAfter.Milliseconds())
 	if err := t.runPlain(ctx, c); err != nil {
 		return 0, nil, err
 	}

@@ -32,7 +32,7 @@ func (k Task) Copy(ctx context.Context) error {
 	copied, err := t.do(ctx, "HEXISTS", g.space().key(partCopied), strconv.Itoa(k.Shard))
 	if err == nil && copied.int() == 0 {
 		to := g.In(later[0])
-		err = cmp.Or(to.ExcludeOld(ctx), (&copier{from: k, to: to, timers: map[int]int{}}).copyAll(ctx))
+		err = cmp.Or(to.Reserve(ctx), (&copier{from: k, to: to, timers: map[int]int{}}).copyAll(ctx))
 	}
 	if err != nil {
 		return err

@@ -18,7 +18,7 @@ func (g *Group) Leave(ctx context.Context) error {
 	for _, task := range g.Tasks() {
 		calls = append(calls, command("HDEL", g.Topic.shard(task.Shard).key(partCursors), g.Name), unlink(task.keys(taskParts...)...))
 	}
-	return g.Topic.run(ctx, append(calls, unlink(g.space().keys(partRoster, partOldRoster, partCopied)...))...)
+	return g.Topic.run(ctx, append(calls, unlink(g.space().keys(partRoster, partReserved, partCopied)...))...)
 }
 
 // Delete removes a group with all that it stored, and its outputs. Its members
@@ -71,7 +71,7 @@ func (t *Topic) voidAddressed(ctx context.Context, group string) error {
 
 // unlinkHome removes a group's keys in the topic's home, which are all of a competing one's.
 func (t *Topic) unlinkHome(ctx context.Context, group string) error {
-	return t.run(ctx, unlink(t.home.group(group).keys(append([]string{partSettings, partConsumers, partOldConsumers, partCounts, partReceipts, partAcked}, taskParts...)...)...))
+	return t.run(ctx, unlink(t.home.group(group).keys(append([]string{partSettings, partConsumers, partReservedCompeting, partCounts, partReceipts, partAcked}, taskParts...)...)...))
 }
 
 func (g *Group) destroyRedisGroup(ctx context.Context) error {
@@ -109,13 +109,13 @@ func (g *Group) Vacate(ctx context.Context) error {
 	}
 	meta := command("EXISTS", t.home.key(partMeta))
 	calls := []*Call{command("HDEL", t.Router().key(partDecoders), g.Name), meta}
-	for _, key := range append(g.Leases(), g.Roster(), g.oldRoster()) {
+	for _, key := range append(g.Leases(), g.Roster(), g.reservedKey()) {
 		calls = append(calls, unlink(key))
 	}
 	if err := t.run(ctx, calls...); err != nil || meta.Reply.int() > 0 {
 		return err
 	}
-	return t.run(ctx, unlink(t.Router().keys(partLease, partRoster, partOldRoster)...))
+	return t.run(ctx, unlink(t.Router().keys(partLease, partRoster, partReserved)...))
 }
 
 // Delete removes a topic with its groups. It leaves the plain stream, which
@@ -147,7 +147,7 @@ func (t *Topic) Delete(ctx context.Context) error {
 	}
 	// In one command, so that no router or publisher can write in between.
 	return t.run(ctx, unlink(append(t.home.keys(partMeta, partGroups, partExpected, partOutputs, partSettings, partMarks),
-		t.Router().keys(partLease, partRoster, partOldRoster, partProgress, partDead, partInbox, partDecoders)...)...))
+		t.Router().keys(partLease, partRoster, partReserved, partProgress, partDead, partInbox, partDecoders)...)...))
 }
 
 // DeletePlain removes the plain stream, with any other client's groups on it.

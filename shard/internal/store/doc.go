@@ -19,6 +19,7 @@
 //   - group:NAME:live, :counts and :receipts, hashes: a competing group's consumers. Its task lies beside them.
 //   - group:NAME:acked, a sorted set: the ranges of entries that a competing group has committed,
 //     each as its last and first ID with 20 digits a number.
+//   - group:NAME:GENERATION:members, group:NAME:consumers and router:members, sets that are reserved: see [Group.Reserve].
 //   - router:*: the router's task, its roster, and the groups that bring decoders.
 //   - wake, a channel: see [Topic.WakeChannel].
 //
@@ -60,6 +61,4 @@
 // A position there is the generation × 2⁴⁸ plus a count of bytes, and then the outbox's running hash. On one
 // server each append checks the mover's commit, and each commit the appends, so that a failover cannot take
 // back one without the other.
-//
-// Format 1 has no members_format, timers, index or outboxes. It calls a roster members, and live consumers.
 package store

@@ -104,8 +104,6 @@ func refusal(status string, detail []string) error {
 	case "torn":
 		return CorruptError{fmt.Errorf("a commit failed midway, and may have left a part of its effects (%s); "+
 			"to go on all the same, delete the field torn of that hash", detail[0])}
-	case "old":
-		return fmt.Errorf("member %q of %q is of an older build, and is live; stop or replace every such member first", detail[0], detail[1])
 	case "acked":
 		return parseAcked(detail[0])
 	case "conflict":

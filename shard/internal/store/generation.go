@@ -62,14 +62,13 @@ func (t *Topic) describe(meta map[string]string) {
 	t.id, t.Retention, t.Paused = meta["id"], readRetention(meta), meta["paused"] == "1"
 	t.generations, t.Feed = readGenerations(meta), readFeed(meta)
 	t.generation, t.tags = t.open, t.layouts[t.open]
-	t.sawFormat(meta[formatField])
 	if known := t.Latest(); known == nil || known.open < t.open {
-		t.seen.topic.Store(t.at(t.open))
+		t.latest.Store(t.at(t.open))
 	}
 }
 
 // Latest returns the topic in the newest generation that this process has seen open.
-func (t *Topic) Latest() *Topic { return t.seen.topic.Load() }
+func (t *Topic) Latest() *Topic { return t.latest.Load() }
 
 // at returns t in one of the generations that it knows.
 func (t *Topic) at(generation int) *Topic {
@@ -100,7 +99,7 @@ func (t *Topic) EndsAt(generation int, counts []uint64) bool {
 	for _, n := range counts {
 		total += n
 	}
-	return t.Format() > 1 && (t.retired < generation || t.retired == generation && t.retiredTotal == total)
+	return t.retired < generation || t.retired == generation && t.retiredTotal == total
 }
 
 // Incarnation tells a topic from the others that have had its name.

@@ -183,12 +183,11 @@ func (t *Topic) parseGroup(ctx context.Context, name, entry string) (*Group, err
 
 // Group returns a group, or ErrNotFound.
 func (t *Topic) Group(ctx context.Context, name string) (*Group, error) {
-	entry, format := command("HGET", t.home.key(partGroups), name), command("HGET", t.home.key(partMeta), formatField)
-	if err := t.run(ctx, entry, format); err != nil || entry.Reply.isNil() {
+	entry, err := t.do(ctx, "HGET", t.home.key(partGroups), name)
+	if err != nil || entry.isNil() {
 		return nil, cmp.Or(err, ErrNotFound)
 	}
-	t.sawFormat(format.Reply.text())
-	return t.parseGroup(ctx, name, entry.Reply.text())
+	return t.parseGroup(ctx, name, entry.text())
 }
 
 // Groups returns all groups, by name.
@@ -210,7 +209,7 @@ func (t *Topic) Groups(ctx context.Context) ([]*Group, error) {
 }
 
 // Roster returns the key that lists an ordered group's members.
-func (g *Group) Roster() string { return g.space().key(g.Topic.byFormat(partOldRoster, partRoster)) }
+func (g *Group) Roster() string { return g.space().key(partRoster) }
 
 // space has an ordered group's keys of one generation that belong to no shard.
 func (g *Group) space() space {

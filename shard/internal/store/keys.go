@@ -40,9 +40,9 @@ const (
 	partCounts    = "counts"
 	partReceipts  = "receipts"
 	partAcked     = "acked"
-	// These are partRoster and partConsumers in format 1.
-	partOldRoster    = "members"
-	partOldConsumers = "consumers"
+	// These are reserved: see [Group.Reserve].
+	partReserved          = "members"
+	partReservedCompeting = "consumers"
 )
 
 // The parts of a shard, under "<generation>.<shard>". Home has marks too.
@@ -121,3 +121,6 @@ func spreadTags(shards int) []string {
 	}
 	return tagsFor(wanted...)
 }
+
+// HomeTag returns the hash tag of a topic's home, which has the slot of its plain stream.
+func HomeTag(topic string) string { return tagsFor(slot(topic))[0] }

@@ -36,9 +36,6 @@ func (t *Topic) Destination() string {
 
 // Outboxes opens a group's outboxes, but for those to the topics that are known.
 func (t *Topic) Outboxes(ctx context.Context, group string, known func(topic string) bool) ([]*Topic, error) {
-	if t.Format() == 1 {
-		return nil, nil
-	}
 	return t.outputs(ctx, outputPath(group, wire.Output{Outbox: true}), func(o *Topic) bool { return known == nil || !known(o.Destination()) })
 }
 
@@ -46,7 +43,7 @@ func (t *Topic) Outboxes(ctx context.Context, group string, known func(topic str
 func (t *Topic) OpenDestination(ctx context.Context) (*Topic, error) {
 	if t.AsOutput().Own {
 		d := t.outputAt(t.Destination())
-		return d, d.load(ctx, 0, 0, nil)
+		return d, d.load(ctx, 0, nil)
 	}
 	d, err := Open(ctx, t.client, t.Destination(), 0)
 	d.Replicas = t.Replicas

@@ -38,7 +38,7 @@ func (t *Topic) Output(ctx context.Context, group string, name wire.Output) (*To
 	}
 	o := t.output(outputPath(group, name))
 	o.Retention = o.limit(t.Retention)
-	if err := o.load(ctx, input.generation, t.Format(), func() []string { return tags }); err != nil {
+	if err := o.load(ctx, input.generation, func() []string { return tags }); err != nil {
 		return nil, err
 	}
 	if competing && !slices.Equal(o.tags, tags) {
@@ -50,7 +50,7 @@ func (t *Topic) Output(ctx context.Context, group string, name wire.Output) (*To
 // ExistingOutput is Output, but for ErrNotFound in place of creating it.
 func (t *Topic) ExistingOutput(ctx context.Context, group, name string) (*Topic, error) {
 	o := t.output(outputPath(group, wire.Output{Name: name}))
-	return o, o.load(ctx, 0, 0, nil)
+	return o, o.load(ctx, 0, nil)
 }
 
 func outputPath(group string, o wire.Output) string {
@@ -83,7 +83,7 @@ func (t *Topic) outputs(ctx context.Context, prefix string, wanted func(*Topic) 
 		if !strings.HasPrefix(subpath, prefix) || !wanted(o) {
 			continue
 		}
-		if err := o.load(ctx, 0, 0, nil); err == nil {
+		if err := o.load(ctx, 0, nil); err == nil {
 			outputs = append(outputs, o)
 		} else if !errors.Is(err, ErrNotFound) {
 			return nil, err
@@ -123,14 +123,7 @@ func (g *Group) Ready(e *wire.Effects) bool {
 			return false
 		}
 	}
-	if g.Topic.Format() < Format {
-		return len(e.Timers) == 0 && !hasIndex(e)
-	}
 	return len(e.Timers) == 0 || !g.Competing
-}
-
-func hasIndex(e *wire.Effects) bool {
-	return slices.ContainsFunc(e.Rows, func(c wire.RowChange) bool { return c.Term != "" })
 }
 
 // ErrNoTimers ends a competing member whose handler has set one.
@@ -138,18 +131,8 @@ var ErrNoTimers = errors.New("a competing group cannot have timers, since no mem
 
 // Prepare opens the outputs that some effects write to, and refuses what the group cannot store.
 func (g *Group) Prepare(ctx context.Context, e *wire.Effects) error {
-	if len(e.Timers) > 0 {
-		if g.Competing {
-			return ErrNoTimers
-		}
-		if err := g.Topic.RequireFormat(ctx); err != nil {
-			return fmt.Errorf("set a timer: %w", err)
-		}
-	}
-	if hasIndex(e) {
-		if err := g.Topic.RequireFormat(ctx); err != nil {
-			return fmt.Errorf("write to the index: %w", err)
-		}
+	if len(e.Timers) > 0 && g.Competing {
+		return ErrNoTimers
 	}
 	for _, name := range slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare) {
 		if g.outputs.get(name) != nil {
@@ -178,10 +161,7 @@ func CheckOutputs(count int, last wire.Output) error {
 }
 
 func (g *Group) openOutput(ctx context.Context, name wire.Output) (o *Topic, err error) {
-	if name.Outbox {
-		err = g.Topic.RequireFormat(ctx)
-	}
-	if err == nil && name.Own {
+	if name.Own {
 		_, err = g.Topic.Output(ctx, g.Name, wire.Output{Name: name.Name})
 	}
 	if err == nil {

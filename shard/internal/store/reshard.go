@@ -158,11 +158,8 @@ func (t *Topic) retire(ctx context.Context, empty map[int]bool) error {
 	return err
 }
 
-// total returns how many records a generation has had, or 0 in format 1, which does not keep that.
+// total returns how many records a generation has had.
 func (t *Topic) total(ctx context.Context) (n int64, err error) {
-	if t.Format() == 1 {
-		return 0, nil
-	}
 	calls := t.eachShard(func(i int) *Call { return command("HGET", t.shard(i).key(partHead), "count") })
 	err = t.run(ctx, calls...)
 	for _, c := range calls {

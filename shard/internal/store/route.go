@@ -62,7 +62,7 @@ func (s Source) Route(token string, from, to Cursor, dead []wire.Message, marks 
 
 // RouterKeys returns the keys of the routers' roster and of their one lease.
 func (t *Topic) RouterKeys() (roster, lease string) {
-	return t.Router().key(t.byFormat(partOldRoster, partRoster)), t.Router().key(partLease)
+	return t.Router().key(partRoster), t.Router().key(partLease)
 }
 
 // AnnounceDecoder notes, until g is deleted, that its members bring a decoder.

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -50,28 +51,23 @@ type Topic struct {
 	homeTag    string
 	path       string
 	home       space
-	seen       *newest
-}
-
-// newest is what the copies of a topic share: the latest open generation and format that any has seen.
-type newest struct {
-	topic  atomic.Pointer[Topic]
-	format atomic.Int64
+	// latest is shared by the copies of a topic, and has the latest open generation that any has seen.
+	latest *atomic.Pointer[Topic]
 }
 
 // Open reads a topic. If it is missing and shards is not 0, it is created with that many.
 func Open(ctx context.Context, client Client, name string, shards int) (*Topic, error) {
-	t := &Topic{client: client, Name: name, path: escape(name), homeTag: tagsFor(slot(name))[0], Retention: DefaultRetention}
+	t := &Topic{client: client, Name: name, path: escape(name), homeTag: HomeTag(name), Retention: DefaultRetention}
 	var tags func() []string
 	if shards > 0 {
 		tags = func() []string { return spreadTags(shards) }
 	}
-	return t, t.load(ctx, 1, Format, tags)
+	return t, t.load(ctx, 1, tags)
 }
 
 // load reads t. If it is missing, newTags may give the layout of its first generation.
-func (t *Topic) load(ctx context.Context, first, format int, newTags func() []string) error {
-	t.home, t.seen = newSpace(t.homeTag, t.path), new(newest)
+func (t *Topic) load(ctx context.Context, first int, newTags func() []string) error {
+	t.home, t.latest = newSpace(t.homeTag, t.path), new(atomic.Pointer[Topic])
 	stored, err := t.do(ctx, "HGETALL", t.home.key(partMeta))
 	if err != nil {
 		return err
@@ -82,21 +78,21 @@ func (t *Topic) load(ctx context.Context, first, format int, newTags func() []st
 			return ErrNotFound
 		}
 		c := createScript.call(t.home.keys(partMeta),
-			"id", rand.Text(), "format", publishersFormat, formatField, format, "generation", first, "oldest", first,
+			"id", rand.Text(), "format", framesFormat, formatField, format, "generation", first, "oldest", first,
 			layoutField(first), strings.Join(newTags(), " "), "keep_bytes", t.Retention.Bytes, "keep_ms", t.Retention.Age.Milliseconds())
 		if err := t.run(ctx, c); err != nil {
 			return err
 		}
 		meta = c.result().fields()
 	}
-	if meta["format"] != strconv.Itoa(publishersFormat) {
-		return fmt.Errorf("it is stored in format %q, and this build reads only format %d", meta["format"], publishersFormat)
+	if err := checkFormat(meta); err != nil {
+		return err
 	}
 	if t.describe(meta); meta["ready"] != "" {
 		return nil
 	}
 	// Anyone who finds the creation unfinished finishes it.
-	if err := cmp.Or(t.createLogs(ctx), t.excludeOld(ctx)); err != nil {
+	if err := cmp.Or(t.createLogs(ctx), t.reserve(ctx)); err != nil {
 		return err
 	}
 	keys := t.home.keys(partMeta)
@@ -125,6 +121,12 @@ func (t *Topic) With(client Client) *Topic {
 	other := *t
 	other.client = client
 	return &other
+}
+
+// Time returns that of the home's server.
+func (t *Topic) Time(ctx context.Context) (time.Time, error) {
+	clock, err := t.send(ctx, commandAt(t.home.key(partMeta), "TIME"))
+	return clock.time(), err
 }
 
 // Client returns the client that t uses.

@@ -28,12 +28,12 @@ type Flow struct {
 
 // Flows describes the plain stream, and each shard.
 func (t *Topic) Flows(ctx context.Context) (plain Flow, shards []Flow, err error) {
-	clock, err := t.send(ctx, commandAt(t.home.key(partMeta), "TIME"))
+	now, err := t.Time(ctx)
 	if err != nil {
 		return plain, nil, err
 	}
 	firsts, _, errAll := t.Seek(ctx, time.Time{}, nil)
-	recents, ends, errRecent := t.Seek(ctx, clock.time().Add(-rateWindow), nil)
+	recents, ends, errRecent := t.Seek(ctx, now.Add(-rateWindow), nil)
 	if err := errors.Join(errAll, errRecent); err != nil {
 		return plain, nil, err
 	}
@@ -41,7 +41,7 @@ func (t *Topic) Flows(ctx context.Context) (plain Flow, shards []Flow, err error
 		shards = append(shards, Flow{int64(end.Count - firsts[i].Count), int64(end.Count), float64(end.Count-recents[i].Count) / rateWindow.Seconds()})
 	}
 	if !t.IsOutput {
-		plain, err = t.plainFlow(ctx, clock.time())
+		plain, err = t.plainFlow(ctx, now)
 	}
 	return plain, shards, err
 }

@@ -7,7 +7,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // FormatFlag adds --format.
@@ -17,5 +17,5 @@ func FormatFlag(fs *pflag.FlagSet, dst *report.Format) {
 
 // ZoneFlag adds a flag that names a time zone.
 func ZoneFlag(fs *pflag.FlagSet, dst **time.Location, name, usage string) {
-	fs.Var(flags.Parsed(dst, "", live.LoadZone), name, usage)
+	fs.Var(flags.Parsed(dst, "", settings.LoadZone), name, usage)
 }

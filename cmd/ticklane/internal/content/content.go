@@ -8,7 +8,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/records"
 )
 
 // Decoded is what a record's value was read as. At most one field is set.
@@ -24,15 +24,15 @@ type Decoded struct {
 // ResultOf reads a record of an evaluator's output, if it is one.
 func ResultOf(output, symbol string, value []byte) (c Decoded) {
 	switch output {
-	case live.CandlesOutput:
+	case records.Candles:
 		if candle := (ticker.Candle{Symbol: symbol}); candle.DecodeValue(value) == nil {
 			c.Candle = &candle
 		}
-	case live.AlertsOutput:
+	case records.Alerts:
 		if alert := (ticker.Alert{Symbol: symbol}); alert.DecodeValue(value) == nil {
 			c.Alert = &alert
 		}
-	case "quotes", string(live.NotifiedQuotes):
+	case "quotes", records.Quotes:
 		if quote := (ticker.Quote{Symbol: symbol}); quote.DecodeValue(value) == nil {
 			c.Quote = &quote
 		}

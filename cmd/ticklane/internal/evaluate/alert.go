@@ -10,7 +10,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/committed"
 )
 
 func alertCommand(a *cli.App) *cobra.Command {
@@ -26,18 +26,18 @@ once through any crash.`,
 func alertListCommand(a *cli.App) *cobra.Command {
 	var format report.Format
 	var limit int
-	var from live.Cursor
+	var from committed.RuleCursor
 	var owner string
 	cmd := &cobra.Command{
 		Use:     "list [SYMBOL...]",
 		Short:   "Print a page of the rules that are in effect, by symbol and ID",
 		Example: "  ticklane alert list BBCA\n  ticklane alert list --owner ana\n  ticklane alert list --limit 100000 --format json > rules.jsonl",
 		RunE: a.OnTopic(func(ctx context.Context, topic cli.Existing, symbols []string) error {
-			rules, next, err := live.OwnedRules(ctx, topic.Topic, a.Group, owner, from, limit, symbols...)
+			rules, next, err := committed.OwnedRules(ctx, topic.Topic, a.Group, owner, from, limit, symbols...)
 			if err != nil {
 				return err
 			}
-			if next != (live.Cursor{}) {
+			if next != (committed.RuleCursor{}) {
 				defer a.Note("There are more than these %s: the next page is --cursor %v", report.Count(limit), next)
 			}
 			return report.Write(a.Stdout, format, ticker.RuleColumns(), rules)
@@ -45,7 +45,7 @@ func alertListCommand(a *cli.App) *cobra.Command {
 	}
 	fs := cmd.Flags()
 	fs.Var(flags.Parsed(&limit, "1000", flags.Between(1, 1_000_000)), "limit", "list at most `N`")
-	fs.Var(flags.Parsed(&from, "", live.ParseCursor), "cursor", "go on from the `CURSOR` that the page before gave")
+	fs.Var(flags.Parsed(&from, "", committed.ParseRuleCursor), "cursor", "go on from the `CURSOR` that the page before gave")
 	ownerFlag(fs, &owner, "only the rules of this `USER`")
 	cli.FormatFlag(fs, &format)
 	return cmd
@@ -65,7 +65,7 @@ func alertGetCommand(a *cli.App) *cobra.Command {
 		Example: "  ticklane alert get BBCA take-profit",
 		Args:    cli.Takes(2, 2),
 		RunE: a.OnTopic(func(ctx context.Context, topic cli.Existing, args []string) error {
-			rule, err := live.Rule(ctx, topic.Topic, a.Group, args[0], args[1])
+			rule, err := committed.Rule(ctx, topic.Topic, a.Group, args[0], args[1])
 			if err != nil {
 				return err
 			}

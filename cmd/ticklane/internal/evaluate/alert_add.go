@@ -15,6 +15,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 type alertAddCommand struct {
@@ -119,7 +120,7 @@ func (c *alertAddCommand) complete(ctx context.Context, topic *shard.Topic, rule
 	if c.expires == nil {
 		return nil
 	}
-	zone, err := live.Zone(ctx, topic, c.Group)
+	zone, err := settings.Zone(ctx, topic, c.Group)
 	if err == nil {
 		rule.Expires, err = c.expires(zone)
 	}

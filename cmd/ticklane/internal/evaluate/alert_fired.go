@@ -10,7 +10,8 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/committed"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 type alertFiredCommand struct {
@@ -18,7 +19,7 @@ type alertFiredCommand struct {
 	follow bool
 	since  flags.Moment
 	format report.Format
-	query  live.FiredQuery
+	query  committed.FiredQuery
 }
 
 func newAlertFiredCommand(a *cli.App) *cobra.Command {
@@ -41,7 +42,7 @@ alerts are kept for a week, and at least the latest 100 of each rule.`,
 	fs.Var(flags.Parsed(&c.since, "", flags.ParseMoment), "since", "only those that fired at or after `TIME`, or in the last duration such as 10m")
 	ownerFlag(fs, &c.query.Owner, "only the alerts of this `USER`")
 	fs.Var(flags.Parsed(&c.query.Limit, "", flags.Between(1, 1_000_000)), "limit", "print the latest `N` (default all, or 1000 with --owner or --cursor)")
-	fs.Var(flags.Parsed(&c.query.Before, "", live.ParseFiredCursor), "cursor", "go on from the `CURSOR` that the page before gave")
+	fs.Var(flags.Parsed(&c.query.Before, "", committed.ParseFiredCursor), "cursor", "go on from the `CURSOR` that the page before gave")
 	flags.IgnoreVariable(fs, "limit")
 	flags.IgnoreVariable(fs, "cursor")
 	cli.FormatFlag(fs, &c.format)
@@ -49,7 +50,7 @@ alerts are kept for a week, and at least the latest 100 of each rule.`,
 }
 
 func (c *alertFiredCommand) run(ctx context.Context, topic cli.Existing, _ []string) error {
-	zone, err := live.Zone(ctx, topic.Topic, c.Group)
+	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return err
 	}
@@ -60,13 +61,13 @@ func (c *alertFiredCommand) run(ctx context.Context, topic cli.Existing, _ []str
 		}
 		return a
 	}
-	if c.follow && c.query != (live.FiredQuery{Owner: c.query.Owner}) {
+	if c.follow && c.query != (committed.FiredQuery{Owner: c.query.Owner}) {
 		return cli.Usagef("--follow has no pages: leave out --limit and --cursor")
 	}
-	if !c.follow && c.query != (live.FiredQuery{}) {
+	if !c.follow && c.query != (committed.FiredQuery{}) {
 		c.query.Since, c.query.Limit = c.since.In(zone), cmp.Or(c.query.Limit, 1000)
-		page, next, err := live.FiredPage(ctx, topic.Topic, c.Group, c.query)
-		if next != (live.FiredCursor{}) {
+		page, next, err := committed.FiredPage(ctx, topic.Topic, c.Group, c.query)
+		if next != (committed.FiredCursor{}) {
 			defer c.Note("There are more: the next page is --cursor %v", next)
 		}
 		if err != nil {
@@ -75,7 +76,7 @@ func (c *alertFiredCommand) run(ctx context.Context, topic cli.Existing, _ []str
 		return printer.Print(report.Rows(page, show))
 	}
 	err = report.PrintStream(ctx, printer, func(ctx context.Context, emit func(ticker.Alert) error) error {
-		return live.Fired(ctx, topic.Topic, c.Group, c.since.In(zone), c.follow, func(a ticker.Alert) error {
+		return committed.Fired(ctx, topic.Topic, c.Group, c.since.In(zone), c.follow, func(a ticker.Alert) error {
 			if c.query.Owner != "" && a.Owner != c.query.Owner {
 				return nil
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/market"
 )
 
 type evaluateCommand struct {
@@ -63,7 +64,7 @@ func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 	fs.Var(flags.Parsed(&t.Keeps, "", flags.Optional(ticker.ParseKeeps)), "candles", "`LIST` of the intervals to store and for how long, such as 5s:1h,1m:7d,1h:2y,1d:forever (default the group's, or "+ticker.DefaultKeeps().String()+")")
 	fs.Var(flags.Parsed(&t.Late, "", flags.Optional(lateRule)), "late", "`RULE` for a tick of an earlier minute: revise its candle only, or also apply it as the last (default the group's, or revise)")
 	fs.Var(flags.Parsed(&t.MaxAhead, "", flags.Optional(flags.AtLeast(0))), "max-ahead", "a tick more than this `TIME` past its storing is a dead letter; 0 is no limit (default the group's, or 24h)")
-	fs.Var(flags.Parsed(&t.CloseAfter, "", flags.Optional(flags.AtLeast(ticker.MinCloseAfter))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")
+	fs.Var(flags.Parsed(&t.CloseAfter, "", flags.Optional(flags.AtLeast(market.MinCloseAfter))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")
 	c.addEntryFlags(fs)
 	fs.Var(flags.Parsed(&c.config.Delay, "", flags.AtLeast(0)), "delay", "make each tick take this much `TIME` longer, in place of real work")
 	fs.StringVar(&c.config.Trace, "trace", "", "copy the ticks of `SYMBOL`, as they are committed, to the group's output \"trace\"")

@@ -16,7 +16,9 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/evaluate/program"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker/entries"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // never stands for no time-out of a batch, whose calls each have their own.
@@ -79,7 +81,7 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 		return cli.Usagef("name the program's group with --group, before the program")
 	}
 	return join(ctx, c.App, &c.groupFlags, func(topic *shard.Topic) error {
-		if taken, err := live.IsEvaluator(ctx, topic, c.Group); err != nil {
+		if taken, err := settings.IsEvaluator(ctx, topic, c.Group); err != nil {
 			return err
 		} else if taken {
 			return fmt.Errorf("group %q is that of evaluate: give the program another --group", c.Group)
@@ -104,14 +106,14 @@ func (c *runCommand) consume(ctx context.Context, topic *shard.Topic, market boo
 		if !market {
 			return shard.ConsumeBatches(ctx, topic, c.Group, handle, options...)
 		}
-		return live.WithTicks(ctx, topic, c.mapping, c.Log, func(decoder shard.Option) error {
+		return entries.Read(ctx, topic, c.mapping, c.Log, func(decoder shard.Option) error {
 			return shard.ConsumeBatches(ctx, topic, c.Group, handle, append(options, decoder)...)
 		})
 	})
 }
 
 func (c *runCommand) isMarket(ctx context.Context, topic *shard.Topic) (bool, error) {
-	mapped, err := live.HasMapping(ctx, topic)
+	mapped, err := entries.HasMapping(ctx, topic)
 	mapped = mapped || c.mapping != live.Mapping{}
 	switch {
 	case err != nil:

@@ -11,7 +11,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 type rewindCommand struct {
@@ -53,7 +53,7 @@ func startOrMoment(text string) (flags.Moment, error) {
 }
 
 func (c *rewindCommand) run(ctx context.Context, topic cli.Existing, _ []string) error {
-	zone, err := live.Zone(ctx, topic.Topic, c.Group)
+	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // statePage is how many states are printed together.
@@ -75,7 +75,7 @@ bytes are in state_base64. The evaluator's has both: its quote, and the bytes.`,
 
 // print prints the states of some keys, or of all.
 func (c *stateCommand) print(ctx context.Context, topic cli.Existing, keys []string) error {
-	evaluator, err := live.IsEvaluator(ctx, topic.Topic, c.Group)
+	evaluator, err := settings.IsEvaluator(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return err
 	}
@@ -109,7 +109,7 @@ func (c *stateCommand) set(ctx context.Context, topic cli.Existing, args []strin
 			return err
 		}
 	}
-	evaluator, err := live.IsEvaluator(ctx, topic.Topic, c.Group)
+	evaluator, err := settings.IsEvaluator(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return err
 	}

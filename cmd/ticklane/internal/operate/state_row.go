@@ -16,7 +16,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/market"
 )
 
 // maxStateInput bounds what state set reads.
@@ -49,7 +49,7 @@ func newStateRow(s admin.State, evaluator bool) (row StateRow) {
 }
 
 func quoteOf(s admin.State) (json.RawMessage, error) {
-	var state ticker.State
+	var state market.State
 	if err := state.UnmarshalBinary(s.Data); err != nil {
 		return nil, err
 	}

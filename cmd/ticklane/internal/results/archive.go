@@ -10,7 +10,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/archiver"
 )
 
 // drainFlush is the most that --flush is with --drain, where no more ticks are waited for.
@@ -69,7 +69,7 @@ func flushTime(text string) (time.Duration, error) {
 }
 
 func (c *archiveCommand) run(ctx context.Context, args []string) error {
-	archiver := live.Archiver{Dir: args[0], Flush: c.flush, Logger: c.Log}
+	archiver := archiver.Archiver{Dir: args[0], Flush: c.flush, Logger: c.Log}
 	options := append([]shard.Option{shard.WithGrace(c.FinishTime())}, c.options...)
 	if c.drain {
 		archiver.Flush, options = min(c.flush, drainFlush), append(options, shard.Drain())

@@ -14,11 +14,12 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 type candlesCommand struct {
 	*cli.App
-	interval     ticker.Length
+	interval     ticker.Interval
 	since, until flags.Moment
 	chart        bool
 	format       report.Format
@@ -45,7 +46,7 @@ A TIME without a zone is in the group's. A duration such as 2h is that long ago.
 }
 
 func (c *candlesCommand) addFlags(fs *pflag.FlagSet) {
-	fs.Var(flags.Parsed(&c.interval, "1m", ticker.ParseLength), "interval", "`LENGTH` of a candle: a multiple of one that is stored, such as 5m, 4h, 1d or 1w")
+	fs.Var(flags.Parsed(&c.interval, "1m", ticker.ParseInterval), "interval", "`LENGTH` of a candle: a multiple of one that is stored, such as 5m, 4h, 1d or 1w")
 	fs.Var(flags.Parsed(&c.since, "", flags.ParseMoment), "since", "only candles that start at or after `TIME`")
 	fs.Var(flags.Parsed(&c.until, "", flags.ParseMoment), "until", "only candles that start before `TIME`")
 	fs.BoolVar(&c.chart, "chart", false, "draw the latest candles that fit on the screen")
@@ -53,7 +54,7 @@ func (c *candlesCommand) addFlags(fs *pflag.FlagSet) {
 }
 
 func (c *candlesCommand) run(ctx context.Context, topic cli.Existing, args []string) error {
-	zone, err := live.Zone(ctx, topic.Topic, c.Group)
+	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return err
 	}

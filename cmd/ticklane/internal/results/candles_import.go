@@ -13,6 +13,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
@@ -55,7 +56,7 @@ func (c *importCommand) run(ctx context.Context, topic cli.Existing, paths []str
 	if err != nil {
 		return cli.Usage(err)
 	}
-	zone, err := live.Zone(ctx, topic.Topic, c.Group)
+	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
 	o.Zone, o.Stdin = cmp.Or(o.Zone, zone), c.Input(ctx)
 	editor, total := live.NewEditor(topic.Topic, c.Group), 0
 	for i := 0; i < len(paths) && err == nil; i++ {

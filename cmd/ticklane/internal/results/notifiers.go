@@ -15,7 +15,8 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/notify"
+	"github.com/ticklane/ticklane/ticker/records"
 )
 
 // operations returns the commands that look after notifiers, which are groups on outputs.
@@ -38,17 +39,17 @@ func (c *notifyCommand) operations() []*cobra.Command {
 // outputNames returns the outputs on which a notifier may be a group.
 func outputNames(of string) []string {
 	switch of {
-	case live.AlertsOutput:
-		return []string{of, live.OwnersOutput}
+	case records.Alerts:
+		return []string{of, records.Owners}
 	case "quotes": // an evaluator's, or another group's
-		return []string{of, string(live.NotifiedQuotes)}
+		return []string{of, records.Quotes}
 	}
 	return []string{of}
 }
 
 // byOwner reports whether an output is the second of alerts.
 func (c *notifyCommand) byOwner(output string) bool {
-	return c.of == live.AlertsOutput && output == live.OwnersOutput
+	return c.of == records.Alerts && output == records.Owners
 }
 
 // eachOutput visits the outputs that a notifier reads. It is an error if there is none.
@@ -178,8 +179,8 @@ func (c *notifyCommand) noteOthers(ctx context.Context, topic cli.Existing) erro
 	readers, err := topic.Admin.Readers(ctx, c.Group)
 	for _, r := range readers {
 		switch output := path.Base(r.Output); {
-		case slices.Contains(outputNames(c.of), output), output == live.OwnersOutput, strings.HasPrefix(output, "@"):
-		case output == string(live.NotifiedQuotes):
+		case slices.Contains(outputNames(c.of), output), output == records.Owners, strings.HasPrefix(output, "@"):
+		case output == records.Quotes:
 			c.Note("There is also %q, with --of quotes.", r.Group)
 		default:
 			c.Note("There is also %q, with --of %s.", r.Group, output)
@@ -200,7 +201,7 @@ func (c *notifyCommand) describe(ctx context.Context, topic cli.Existing, notifi
 		} else { // an owner's alert has passed the first output too
 			row.Handled = max(0, row.Handled-s.Lag-s.Dead+s.Held)
 		}
-		stale, err := live.Stale(ctx, topic.Topic, c.Group, name, notifier)
+		stale, err := notify.Stale(ctx, topic.Topic, c.Group, name, notifier)
 		row.Stale += stale
 		return err
 	})

@@ -14,6 +14,9 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/notify"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // webhookNotifier is the name of a webhook's notifier, unless --notifier gives another.
@@ -73,7 +76,7 @@ to deliver. So forget one that is no longer wanted.`,
 	cli.ReplicasFlag(fs, &c.WaitReplicas)
 	cli.MonitorFlag(fs, &c.http)
 	cmd.PersistentFlags().StringVar(&c.notifier.Name, "notifier", "", "`NAME` under which progress is kept; each name gets every record (default webhook, or stream:NAME)")
-	cmd.PersistentFlags().Var(flags.Parsed(&c.of, live.AlertsOutput, flags.SomeText), "of", "the `OUTPUT` to deliver: alerts, candles, quotes, or one that a handler emits to")
+	cmd.PersistentFlags().Var(flags.Parsed(&c.of, records.Alerts, flags.SomeText), "of", "the `OUTPUT` to deliver: alerts, candles, quotes, or one that a handler emits to")
 	flags.IgnoreVariable(cmd.PersistentFlags(), "of")
 	cmd.AddCommand(c.operations()...)
 	return cmd
@@ -93,9 +96,9 @@ func resolveOutput(ctx context.Context, topic cli.Existing, group, name string) 
 		return name, nil
 	}
 	groups, err := topic.Admin.Groups(ctx)
-	evaluates, askErr := live.IsEvaluator(ctx, topic.Topic, group)
+	evaluates, askErr := settings.IsEvaluator(ctx, topic.Topic, group)
 	if evaluates || !slices.Contains(groups, group) {
-		name = string(live.NotifiedQuotes)
+		name = records.Quotes
 	}
 	return name, cmp.Or(err, askErr)
 }
@@ -124,7 +127,7 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 	case n.Every > 0 && c.of != "quotes":
 		return cli.Usagef("--every is for --of quotes")
 	case c.webhook != "":
-		hook, err := c.newWebhook(live.ResultFields(c.of))
+		hook, err := c.newWebhook(notify.Fields(c.of))
 		if err != nil {
 			return cli.Usage(err)
 		}

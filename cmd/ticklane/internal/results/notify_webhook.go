@@ -12,7 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/webhook"
 )
 
 // maxBodyFile is past what a template may have, so that a larger one is refused and not cut.
@@ -35,8 +35,8 @@ func (f *webhookFlags) add(fs *pflag.FlagSet) {
 }
 
 // newWebhook returns one for objects with these fields.
-func (f *webhookFlags) newWebhook(fields []string) (*live.Webhook, error) {
-	hook, err := live.NewWebhook(f.webhook, f.token, f.timeout)
+func (f *webhookFlags) newWebhook(fields []string) (*webhook.Webhook, error) {
+	hook, err := webhook.New(f.webhook, f.token, f.timeout)
 	for i := 0; i < len(f.headers) && err == nil; i++ {
 		err = setHeader(hook, f.headers[i])
 	}
@@ -51,7 +51,7 @@ func (f *webhookFlags) newWebhook(fields []string) (*live.Webhook, error) {
 	return hook, err
 }
 
-func setHeader(hook *live.Webhook, header string) (err error) {
+func setHeader(hook *webhook.Webhook, header string) (err error) {
 	name, value, found := strings.Cut(header, ":")
 	if !found {
 		name = ""
@@ -71,7 +71,7 @@ func setHeader(hook *live.Webhook, header string) (err error) {
 	return hook.SetHeader(strings.TrimSpace(name), strings.TrimSpace(value))
 }
 
-func setBody(hook *live.Webhook, path string, fields []string) error {
+func setBody(hook *webhook.Webhook, path string, fields []string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 const watchEvery = 500 * time.Millisecond
@@ -88,7 +89,7 @@ func (c *quotesCommand) print(ctx context.Context, topic cli.Existing, quotes []
 	if c.format != report.Table {
 		return report.Write(c.Stdout, c.format, ticker.QuoteColumns(), quotes)
 	}
-	zone, err := live.Zone(ctx, topic.Topic, c.Group)
+	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
 	if err != nil || len(quotes) == 0 {
 		return err
 	}
@@ -96,7 +97,7 @@ func (c *quotesCommand) print(ctx context.Context, topic cli.Existing, quotes []
 }
 
 func (c *quotesCommand) keepWatching(ctx context.Context, topic cli.Existing, symbols []string) error {
-	zone, err := live.Zone(ctx, topic.Topic, c.Group)
+	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return err
 	}

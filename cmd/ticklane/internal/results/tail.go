@@ -18,6 +18,8 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 type tailCommand struct {
@@ -98,8 +100,8 @@ func (c *tailCommand) scan(ctx context.Context, source *shard.Topic, visit func(
 }
 
 func (c *tailCommand) openOutput(ctx context.Context, topic cli.Existing) (*shard.Topic, error) {
-	evaluates, err := live.IsEvaluator(ctx, topic.Topic, c.Group)
-	if known := []string{live.AlertsOutput, live.CandlesOutput, "quotes", "trace"}; evaluates && !slices.Contains(known, c.output) {
+	evaluates, err := settings.IsEvaluator(ctx, topic.Topic, c.Group)
+	if known := []string{records.Alerts, records.Candles, "quotes", "trace"}; evaluates && !slices.Contains(known, c.output) {
 		return nil, cli.Usagef("--of: group %q is an evaluator, whose outputs are %v", c.Group, known)
 	}
 	if err == nil {
@@ -118,7 +120,7 @@ func (c *tailCommand) run(ctx context.Context, topic cli.Existing, keys []string
 			return err
 		}
 	}
-	if c.output == string(live.NotifiedQuotes) && c.follow {
+	if c.output == records.Quotes && c.follow {
 		stop, err := live.NotifiedQuotes.KeepAsking(ctx, topic.Topic, c.Group, time.Second)
 		if err != nil {
 			return err

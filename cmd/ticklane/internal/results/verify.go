@@ -13,6 +13,7 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/tickfile"
+	"github.com/ticklane/ticklane/ticker/verify"
 )
 
 type verifyCommand struct {
@@ -69,8 +70,8 @@ func (c *verifyCommand) run(ctx context.Context, paths []string) error {
 	})
 }
 
-func (c *verifyCommand) passOver(ctx context.Context, topic cli.Existing, ticks *tickfile.Reader) (*live.Pass, error) {
-	pass, err := live.PassFor(ctx, topic.Topic, c.Group)
+func (c *verifyCommand) passOver(ctx context.Context, topic cli.Existing, ticks *tickfile.Reader) (*verify.Pass, error) {
+	pass, err := verify.PassFor(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +84,8 @@ func (c *verifyCommand) passOver(ctx context.Context, topic cli.Existing, ticks 
 	return pass, err
 }
 
-func (c *verifyCommand) reportWrong(ctx context.Context, topic cli.Existing, wrong []live.Mismatch) error {
-	rows := report.Rows(wrong, func(m live.Mismatch) MismatchRow { return MismatchRow(m) })
+func (c *verifyCommand) reportWrong(ctx context.Context, topic cli.Existing, wrong []verify.Mismatch) error {
+	rows := report.Rows(wrong, func(m verify.Mismatch) MismatchRow { return MismatchRow(m) })
 	if err := report.Write(c.Stdout, c.format, []string{"symbol", "differences"}, rows); err != nil {
 		return err
 	}
@@ -96,11 +97,11 @@ func (c *verifyCommand) reportWrong(ctx context.Context, topic cli.Existing, wro
 }
 
 // A MismatchRow is a wrong symbol as it is printed.
-type MismatchRow live.Mismatch
+type MismatchRow verify.Mismatch
 
 // Row implements [report.Row].
 func (m MismatchRow) Row() []string {
-	parts := report.Rows(m.Differences, func(d live.Difference) string {
+	parts := report.Rows(m.Differences, func(d verify.Difference) string {
 		return fmt.Sprintf("%s %s, expected %s", d.Field, report.OrDash(d.Actual), report.OrDash(d.Expected))
 	})
 	return []string{m.Symbol, strings.Join(parts, "; ")}

@@ -3,19 +3,18 @@
 -- when the last entry came, and looks for lost entries.
 -- KEYS   1 meta   2 the plain stream   3 inbox   4 progress
 --        5 consumers: name -> deadline in ms   6 their counts   7 their receipts   8 acked
---        9 the same as 5, or in format 1 the hash that has older builds' consumers too
 -- ARGV   topic id   group   consumer   ms to count as live, or 0 to leave
 --        idle ms after which someone else's consumer has left
 -- Reply  "ok", the number of entries found lost, and the names of consumers
 --        that are not ticklane's | "lost" | "deleted"
 --#include plain
 --#include fed_plain
-local meta, plain, inbox, progress, newer, counts, receipts, acked, consumers = unpack(KEYS)
+local meta, plain, inbox, progress, consumers, counts, receipts, acked = unpack(KEYS)
 local id, group, consumer, ttl, patience = arg(), arg(), arg(), arg(), tonumber(arg())
 if redis.call('HGET', meta, 'id') ~= id then
   -- A read checks no id, so the consumer may hold entries of the topic that
   -- took this one's place. That one's members must not take it for a stranger.
-  if redis.call('EXISTS', meta) == 1 then redis.pcall('HSETNX', newer, consumer, int(micros() / 1000)) end
+  if redis.call('EXISTS', meta) == 1 then redis.pcall('HSETNX', consumers, consumer, int(micros() / 1000)) end
   return {'lost'}
 end
 local own = redis_group(plain, group)
@@ -23,7 +22,7 @@ if not own or redis.call('EXISTS', progress) == 0 then return {'deleted'} end
 
 allow_when_full(progress)
 local now = math.floor(micros() / 1000)
-for _, hash in ipairs({consumers, newer}) do redis.call('HSET', hash, consumer, int(now + ttl)) end
+redis.call('HSET', consumers, consumer, int(now + ttl))
 local deadlines, present, reply = to_map(redis.call('HGETALL', consumers)), {}, {'ok', '0'}
 for _, stream in ipairs({plain, inbox}) do
   for _, flat in ipairs(redis.call('XINFO', 'CONSUMERS', stream, group)) do
@@ -39,7 +38,7 @@ for _, stream in ipairs({plain, inbox}) do
 end
 for name, deadline in pairs(deadlines) do
   if not present[name] and deadline + 86400000 < now then
-    for _, hash in ipairs({consumers, newer, counts, receipts}) do redis.call('HDEL', hash, name) end
+    for _, hash in ipairs({consumers, counts, receipts}) do redis.call('HDEL', hash, name) end
   end
 end
 

@@ -17,6 +17,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 const (
@@ -70,7 +71,7 @@ func (s *Service) status(r *http.Request) (any, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	zone, err := live.Zone(r.Context(), source.Topic, s.Group)
+	zone, err := settings.Zone(r.Context(), source.Topic, s.Group)
 	return groupStatus{o, zone.String(), s.WriteToken != ""}, err
 }
 
@@ -119,7 +120,7 @@ func (s *Service) candles(r *http.Request) (any, error) {
 	q := ticker.CandleQuery{Length: ticker.Minute.Length()}
 	latest := maxLimit
 	if err := cmp.Or(
-		param(r, "interval", &q.Length, ticker.ParseLength), param(r, "latest", &latest, parseLimit),
+		param(r, "interval", &q.Length, ticker.ParseInterval), param(r, "latest", &latest, parseLimit),
 		param(r, "since", &q.Since, parseTime), param(r, "until", &q.Until, parseTime),
 	); err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -19,17 +20,17 @@ type rulePage struct {
 }
 
 func (s *Service) rules(r *http.Request) (any, error) {
-	var from live.Cursor
+	var from committed.RuleCursor
 	if err := checkOwner(r); err != nil {
 		return nil, err
 	}
 	limit := pageSize
-	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "cursor", &from, live.ParseCursor)); err != nil {
+	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "cursor", &from, committed.ParseRuleCursor)); err != nil {
 		return nil, err
 	}
-	rules, next, err := live.OwnedRules(r.Context(), s.topic(), s.Group, r.URL.Query().Get("owner"), from, limit, symbolOf(r)...)
+	rules, next, err := committed.OwnedRules(r.Context(), s.topic(), s.Group, r.URL.Query().Get("owner"), from, limit, symbolOf(r)...)
 	page := rulePage{Rules: list(rules)}
-	if next != (live.Cursor{}) {
+	if next != (committed.RuleCursor{}) {
 		page.Next = next.String()
 	}
 	return page, err
@@ -67,7 +68,7 @@ func (s *Service) rule(r *http.Request) (any, error) {
 	if err := checkNoOwner(r); err != nil {
 		return nil, err
 	}
-	return live.Rule(r.Context(), s.topic(), s.Group, r.PathValue("symbol"), r.PathValue("id"))
+	return committed.Rule(r.Context(), s.topic(), s.Group, r.PathValue("symbol"), r.PathValue("id"))
 }
 
 // edit runs a job of an Editor, as the request's skip_unchanged says.

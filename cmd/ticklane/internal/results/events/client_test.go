@@ -15,6 +15,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/market"
 )
 
 func must(t *testing.T, err error) {
@@ -34,7 +35,7 @@ func hubWithCandles(t *testing.T, symbols int) *Hub {
 		must(t, pub.EnqueueTick(t.Context(), &tick))
 	}
 	must(t, pub.Close(t.Context()))
-	must(t, live.Evaluate(t.Context(), topic, "g", live.Config{Time: live.TimeRules{CloseAfter: new(ticker.MinCloseAfter)}}, shard.Drain()))
+	must(t, live.Evaluate(t.Context(), topic, "g", live.Config{Time: live.TimeRules{CloseAfter: new(market.MinCloseAfter)}}, shard.Drain()))
 	hub, err := Open(t.Context(), topic, "g", zap.NewNop())
 	must(t, err)
 	return hub

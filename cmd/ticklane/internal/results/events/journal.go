@@ -12,7 +12,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/records"
 )
 
 // maxEvents is how many a journal keeps, and how many a client may be behind.
@@ -22,7 +22,7 @@ const maxEvents = 250_000
 var journalKinds = [Quotes]struct {
 	output, event string
 	since         time.Duration
-}{Candles: {live.CandlesOutput, "candle", time.Minute}, Alerts: {live.AlertsOutput, "alert", time.Hour}}
+}{Candles: {records.Candles, "candle", time.Minute}, Alerts: {records.Alerts, "alert", time.Hour}}
 
 // An event is a closed candle or a fired alert.
 type event struct {
@@ -45,7 +45,7 @@ type journal struct {
 func (h *Hub) eventOf(kind Kind, r *shard.Record) (e *event, alert *ticker.Alert) {
 	e = &event{kind: kind, id: r.ID(), symbol: r.Key()}
 	if kind == Alerts {
-		a, err := live.ViewAlert(r)
+		a, err := records.Alert(r)
 		if e.owner, e.json = a.Owner, sync.OnceValue(func() []byte { return encode(h.log, a, err) }); err != nil {
 			return e, nil
 		}

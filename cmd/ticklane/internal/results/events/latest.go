@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/committed"
 )
 
 // latestKept is a usual page of alerts, and one to show that there are more.
@@ -20,7 +20,7 @@ type LatestAlerts struct {
 func (l *LatestAlerts) add(a ticker.Alert) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if at, found := slices.BinarySearchFunc(l.alerts, a, live.LatestFirst); !found {
+	if at, found := slices.BinarySearchFunc(l.alerts, a, committed.LatestFirst); !found {
 		l.alerts = slices.Insert(l.alerts, at, a)
 		l.alerts = l.alerts[:min(latestKept, len(l.alerts))]
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/market"
 )
 
 const (
@@ -110,7 +111,7 @@ func (h *Hub) readStates(ctx context.Context) error {
 		ticks[q.Symbol] = q.Ticks
 	}
 	b.mu.RUnlock()
-	err := shard.States(ctx, h.topic, h.group, func(symbol string, state *ticker.State) error {
+	err := shard.States(ctx, h.topic, h.group, func(symbol string, state *market.State) error {
 		if state.Ticks() != ticks[symbol] {
 			h.arrive(state.Quote(symbol), began, true)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -69,7 +70,7 @@ func (g group) countAlerts(ctx context.Context, due []ticker.Alert, timed bool) 
 	for _, a := range due {
 		awaited[crossingOf(a)]++
 	}
-	err := live.Fired(ctx, g.topic, g.name, time.Time{}, false, func(a ticker.Alert) error {
+	err := committed.Fired(ctx, g.topic, g.name, time.Time{}, false, func(a ticker.Alert) error {
 		if c := crossingOf(a); awaited[c] > 0 {
 			awaited[c]--
 			counts.missed--

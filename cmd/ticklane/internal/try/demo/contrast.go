@@ -10,7 +10,10 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/verify"
 )
 
 const (
@@ -23,8 +26,8 @@ const (
 type outcome struct {
 	status admin.Status
 	quotes []ticker.Quote
-	wrong  []live.Mismatch
-	trace  []live.Traced
+	wrong  []verify.Mismatch
+	trace  []records.Traced
 	alerts alertCounts
 }
 
@@ -104,7 +107,7 @@ func (d *Demo) startBothModes(ctx context.Context, traced string) (competing, or
 	return
 }
 
-func (g group) outcome(ctx context.Context, pass *live.Pass, timed bool) (o outcome, err error) {
+func (g group) outcome(ctx context.Context, pass *verify.Pass, timed bool) (o outcome, err error) {
 	if o.status, o.quotes, err = g.settle(ctx); err != nil {
 		return o, err
 	}
@@ -112,7 +115,7 @@ func (g group) outcome(ctx context.Context, pass *live.Pass, timed bool) (o outc
 	if o.alerts, err = g.countAlerts(ctx, pass.Alerts(), timed); err != nil {
 		return o, err
 	}
-	o.trace, err = live.ReadTrace(ctx, g.topic, g.name)
+	o.trace, err = committed.Trace(ctx, g.topic, g.name)
 	return o, err
 }
 
@@ -168,7 +171,7 @@ func (o outcome) wrongIn(field string) (n int64) {
 
 // traces shows a few ticks as sent and as each group handled them, from just
 // before the first that the competing group took out of turn.
-func traces(competing, ordered []live.Traced) [][]string {
+func traces(competing, ordered []records.Traced) [][]string {
 	sent := slices.SortedFunc(slices.Values(competing), byID)
 	first := 0
 	for first < len(sent) && sent[first].ID == competing[first].ID {
@@ -176,7 +179,7 @@ func traces(competing, ordered []live.Traced) [][]string {
 	}
 	from := max(0, min(first-2, len(sent)-tracedShown))
 
-	row := func(label string, trace []live.Traced) []string {
+	row := func(label string, trace []records.Traced) []string {
 		cells := make([]string, min(tracedShown, len(sent)))
 		inTurn := slices.SortedFunc(slices.Values(trace), byID)
 		for i := 0; i < len(cells) && from+i < len(trace); i++ {
@@ -188,4 +191,4 @@ func traces(competing, ordered []live.Traced) [][]string {
 	return [][]string{row("Sent", sent), row("Competing", competing), row("Ordered", ordered)}
 }
 
-func byID(a, b live.Traced) int { return a.ID.Compare(b.ID) }
+func byID(a, b records.Traced) int { return a.ID.Compare(b.ID) }

@@ -24,6 +24,7 @@ import (
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/verify"
 )
 
 const (
@@ -146,8 +147,8 @@ func publish(ctx context.Context, topic *shard.Topic, ticks iter.Seq[ticker.Tick
 	return errors.Join(err, pub.Close(ctx))
 }
 
-func passOver(ticks []ticker.Tick, rules ...ticker.Rule) (*live.Pass, error) {
-	pass := live.NewPass(time.UTC)
+func passOver(ticks []ticker.Tick, rules ...ticker.Rule) (*verify.Pass, error) {
+	pass := verify.NewPass(time.UTC)
 	for _, rule := range rules {
 		if err := pass.AddRule(rule); err != nil {
 			return nil, err

@@ -1,0 +1,74 @@
+package committed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/poll"
+	"github.com/ticklane/ticklane/ticker/internal/rows"
+	"github.com/ticklane/ticklane/ticker/market"
+)
+
+// A Symbol reads what a group has committed for one.
+type Symbol struct {
+	Topic       *shard.Topic
+	Group, Name string
+}
+
+// State returns the zero state if there is none.
+func (c Symbol) State(ctx context.Context) (state market.State, err error) {
+	err = shard.States(ctx, c.Topic, c.Group, func(_ string, s *market.State) error {
+		state = *s
+		return nil
+	}, c.Name)
+	return state, err
+}
+
+var errEnough = errors.New("no more rows are wanted")
+
+// scan reads the rows. If Redis fails it ends early, and leaves the error in failed.
+func (c Symbol) scan(ctx context.Context, failed *error) rows.Scan {
+	return func(from, to string) iter.Seq2[string, []byte] {
+		return func(yield func(string, []byte) bool) {
+			err := shard.Rows(ctx, c.Topic, c.Group, c.Name, from, to, func(name string, value []byte) error {
+				if !yield(name, value) {
+					return errEnough
+				}
+				return nil
+			})
+			if err != nil && !errors.Is(err, errEnough) {
+				*failed = err
+			}
+		}
+	}
+}
+
+// Candles returns the candles that q chooses, from a state and the present rows. Those that have ended by now count as closed.
+func (c Symbol) Candles(ctx context.Context, state *market.State, q ticker.CandleQuery, now time.Time, zone *time.Location) ([]ticker.Candle, error) {
+	var failed error
+	candles, err := state.Candles.Candles(c.Name, q, now, zone, c.scan(ctx, &failed))
+	if err := cmp.Or(failed, err); err != nil {
+		return nil, fmt.Errorf("read the candles of %s: %w", c.Name, err)
+	}
+	return candles, nil
+}
+
+// AwaitGroup returns once a group exists, or without wait an error that wraps [shard.ErrNotFound]. It
+// comes before a group's output is opened, since the group's mode decides where that lies.
+func AwaitGroup(ctx context.Context, topic *shard.Topic, group string, wait bool) error {
+	for {
+		_, err := Symbol{topic, group, ""}.State(ctx)
+		if !wait || !errors.Is(err, shard.ErrNotFound) {
+			return err
+		}
+		if err := poll.Sleep(ctx, poll.SettingsEvery); err != nil {
+			return err
+		}
+	}
+}

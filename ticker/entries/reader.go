@@ -1,0 +1,123 @@
+package entries
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/poll"
+	"github.com/ticklane/ticklane/ticker/mapping"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/tickfile"
+)
+
+const (
+	// manyFiltered is after how many entries a filter that has kept none is warned of.
+	manyFiltered = 100
+	// A member gives at most maxWarnings about a mapping, and none that starts like an earlier one.
+	maxWarnings, warningStart = 32, 64
+)
+
+// Read runs a member. It stores or checks m, and calls run with the option that makes
+// ticks of plain entries, by the topic's present mapping.
+func Read(ctx context.Context, topic *shard.Topic, m Mapping, log *zap.Logger, run func(decoder shard.Option) error) error {
+	if err := m.agree(ctx, topic); err != nil {
+		return err
+	}
+	r := &reader{topic: topic, log: cmp.Or(log, zap.NewNop())}
+	if err := r.refresh(ctx); err != nil {
+		return err
+	}
+	defer r.checkFilter(1)
+	stop := poll.Settings(ctx, r.log, "cannot look for a new mapping; the last one stays in use", func(ctx context.Context) error {
+		r.checkFilter(manyFiltered)
+		return r.refresh(ctx)
+	})
+	defer stop()
+	return run(shard.WithMultiDecoder(r.decode))
+}
+
+// A reader turns plain entries into records by the topic's present mapping.
+type reader struct {
+	topic   *shard.Topic
+	log     *zap.Logger
+	present atomic.Pointer[usedMapping]
+}
+
+// A usedMapping is one with what has come of it so far.
+type usedMapping struct {
+	text     string
+	spec     mapping.Spec
+	kept     atomic.Bool
+	filtered atomic.Int64
+
+	mu     sync.Mutex
+	warned map[string]bool
+}
+
+func (r *reader) refresh(ctx context.Context) error {
+	text, found, err := r.topic.Settings("").Get(ctx, Setting)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return fmt.Errorf("the mapping of topic %q is gone: %w", r.topic.Name(), shard.ErrLost)
+	}
+	if m := r.present.Load(); m != nil && m.text == text {
+		return nil
+	}
+	spec, err := decode(text)
+	if err == nil {
+		r.present.Store(&usedMapping{text: text, spec: spec, warned: map[string]bool{}})
+	}
+	return err
+}
+
+func (r *reader) checkFilter(least int64) {
+	if m := r.present.Load(); !m.kept.Load() && m.filtered.Load() >= least && m.spec.Where() != "" {
+		r.warn(m, fmt.Sprintf("no plain entry so far has matched --where %q", m.spec.Where()))
+	}
+}
+
+func (r *reader) warn(m *usedMapping, text string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if start := text[:min(len(text), warningStart)]; !m.warned[start] && len(m.warned) < maxWarnings {
+		m.warned[start] = true
+		r.log.Warn("the mapping may be wrong", zap.String("reason", text))
+	}
+}
+
+func (r *reader) decode(entry shard.Entry, out *shard.Decoded) error {
+	to := &entrySink{reader: r, mapping: r.present.Load(), out: out}
+	err := tickfile.ReadEntry(&to.mapping.spec, entry, to)
+	if m := to.mapping; !m.kept.Load() && err == nil {
+		m.filtered.Add(1)
+	}
+	return err
+}
+
+// An entrySink makes records of one entry's ticks.
+type entrySink struct {
+	reader  *reader
+	mapping *usedMapping
+	out     *shard.Decoded
+	value   [48]byte
+}
+
+func (s *entrySink) Tick(t *ticker.Tick) error {
+	if !s.mapping.kept.Load() {
+		s.mapping.kept.Store(true)
+	}
+	s.out.Add(t.Symbol, t.AppendValue(s.value[:0]), records.TickOptions(t)...)
+	return nil
+}
+
+func (s *entrySink) BadRow(cause error, fields ...string) { s.out.Reject(cause, fields...) }
+func (s *entrySink) Warn(text string)                     { s.reader.warn(s.mapping, text) }

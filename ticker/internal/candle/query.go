@@ -1,0 +1,106 @@
+package candle
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/calendar"
+	"github.com/ticklane/ticklane/ticker/internal/rows"
+)
+
+// Candles returns the chosen candles, oldest first, and none for a time without trades or whose beginning has
+// aged out. Those longer than a minute follow the clocks of zone: 1d is a trading day. They are made from the longest
+// stored interval that divides theirs. One that has ended by now and waits for no tick counts as closed.
+func (b *Book) Candles(symbol string, q ticker.CandleQuery, now time.Time, zone *time.Location, scan rows.Scan) ([]ticker.Candle, error) {
+	q.Interval = cmp.Or(q.Interval, calendar.Minute)
+	if !calendar.Valid(q.Interval) {
+		return nil, calendar.ErrInterval
+	}
+	if !b.Begun() {
+		return nil, nil
+	}
+	session, tiers, err := decodeTiers(b.tiers)
+	if err != nil {
+		return nil, err
+	}
+	cal := calendar.Calendar{Zone: zone, Session: session}
+	source, err := sourceOf(q.Interval, tiers, cal)
+	if err != nil {
+		return nil, err
+	}
+	spans, err := b.spansOf(source, cal, q, scan)
+	if err != nil {
+		return nil, err
+	}
+	var candles []ticker.Candle
+	for _, s := range rollUp(cal, spans, q.Interval) {
+		c := s.candle(symbol, q.Interval)
+		if s.start < source.floor || c.Start.Before(q.Since) || !q.Until.IsZero() && !c.Start.Before(q.Until) {
+			continue
+		}
+		end, waits := cal.End(s.start, q.Interval), b.open.ticks > 0 && s.start <= b.start
+		c.Closed = end <= b.start || end <= now.Unix() && !waits
+		candles = append(candles, c)
+	}
+	return candles, nil
+}
+
+// sourceOf returns the longest tier from which candles of an interval can be made.
+func sourceOf(interval calendar.Interval, tiers []tier, c calendar.Calendar) (*tier, error) {
+	var stored []calendar.Interval
+	for _, t := range slices.Backward(tiers) {
+		if interval%t.interval == 0 && (interval < calendar.Day || t.interval == calendar.Day || c.Tiles(t.interval)) {
+			return &t, nil
+		}
+		stored = slices.Insert(stored, 0, t.interval)
+	}
+	return nil, fmt.Errorf("candles of %v %w, which are of %v", interval, ticker.ErrIntervalNotStored, stored)
+}
+
+// spansOf reads a tier for a query. Rows that were filed after b was stored are passed over.
+func (b *Book) spansOf(t *tier, c calendar.Calendar, q ticker.CandleQuery, scan rows.Scan) (spans []span, err error) {
+	last := t.latest
+	if t.interval == b.base {
+		last = b.latest
+	}
+	if !q.Until.IsZero() {
+		last = min(last, q.Until.Unix()+int64(q.Interval)+2*int64(calendar.Hour))
+	}
+	add := func(data []byte, origin int64) {
+		if err == nil {
+			spans, err = appendDecodedSpans(spans, data, origin)
+		}
+	}
+	if first := b.rowOf(t.interval, max(q.Since.Unix(), t.floor)); first <= last {
+		for name, value := range scan(rowName(t.interval, first), rowName(t.interval, last+1)) {
+			if row := rowOfName(name); (t.interval != b.base || row != b.pageRow) && (!t.hasOpen() || row != t.open.start) {
+				add(value, row)
+			}
+		}
+	}
+	if t.interval == b.base {
+		add([]byte(b.page), b.pageRow)
+	} else if t.hasOpen() {
+		spans = append(spans, t.open)
+	}
+
+	// What has yet to reach the tier is in bars of the base interval.
+	filed := len(spans)
+	if b.runLength > 0 && t.interval != b.base {
+		spans = append(spans, b.run)
+	}
+	add([]byte(b.amendments), 0)
+	if b.open.ticks > 0 {
+		spans = append(spans, span{start: b.start, Bar: b.open})
+	}
+	pending := slices.DeleteFunc(spans[filed:], func(s span) bool { return !counts(c, s.start, t.interval) })
+	spans = spans[:filed+len(pending)]
+	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
+	if err != nil {
+		return nil, fmt.Errorf("decode candles: %w", err)
+	}
+	return spans, nil
+}

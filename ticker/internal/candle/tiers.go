@@ -1,0 +1,165 @@
+package candle
+
+import (
+	"github.com/ticklane/ticklane/ticker/internal/calendar"
+)
+
+// withTiers merges the run into the tiers and calls change. Then it closes the
+// candles that end by a Unix second, and deletes those that have aged out.
+func (w *writer) withTiers(through int64, change func([]tier)) {
+	_, tiers, err := decodeTiers(w.tiers)
+	w.fail(err)
+	if err != nil {
+		return
+	}
+	for i := range tiers {
+		if t := &tiers[i]; t.interval == w.base {
+			w.age(t, w.start, w.runLength)
+		} else if w.runLength > 0 && counts(w.calendar, w.run.start, t.interval) {
+			w.mergeInto(t, span{start: w.calendar.Start(w.run.start, t.interval), Bar: w.run.Bar})
+		}
+	}
+	w.run, w.runLength = span{}, 0
+	change(tiers)
+
+	w.tiersEnd = endOfTime
+	for i := range tiers {
+		t := &tiers[i]
+		if t.end <= through {
+			w.close(t)
+		} else if t.changed {
+			w.tiersEnd = min(w.tiersEnd, t.end)
+		}
+		w.trim(t)
+	}
+	w.tiers = encodeTiers(w.calendar.Session, tiers)
+	if w.start == startOfTime {
+		w.runEnd = startOfTime
+	} else if w.start >= w.runEnd {
+		w.runEnd = w.nextEdge(tiers)
+	}
+}
+
+// age lets no candle from the future age the others.
+func (w *writer) age(t *tier, newest int64, closed uint32) {
+	k := w.config.keep(t.interval)
+	if k.Seconds > 0 {
+		newest = min(newest, w.stored/1000)
+	}
+	t.age(k, newest, closed)
+}
+
+// nextEdge returns when a longer candle next begins, or the session ends. That is within an hour.
+func (w *writer) nextEdge(tiers []tier) int64 {
+	now := w.start
+	edge := w.calendar.Next(w.calendar.Start(now, calendar.Hour), calendar.Hour)
+	for _, t := range tiers {
+		if t.interval != w.base && t.interval != calendar.Hour && t.interval != calendar.Day {
+			edge = min(edge, w.calendar.Next(w.calendar.Start(now, t.interval), t.interval))
+		}
+	}
+	if w.calendar.Pauses() && w.calendar.InSession(now) {
+		edge = min(edge, w.calendar.End(w.calendar.Start(now, calendar.Day), calendar.Day))
+	}
+	return edge
+}
+
+// counts reports whether a bar that starts at some time belongs in a candle of some interval.
+func counts(c calendar.Calendar, start int64, interval calendar.Interval) bool {
+	return interval < calendar.Day || c.InSession(start)
+}
+
+// rollUp merges spans, which are in order, into those of some interval.
+func rollUp(c calendar.Calendar, spans []span, interval calendar.Interval) (rolled []span) {
+	for _, s := range spans {
+		if !counts(c, s.start, interval) {
+			continue
+		}
+		s.start = c.Start(s.start, interval)
+		if len(rolled) > 0 && s.start <= rolled[len(rolled)-1].start {
+			rolled[len(rolled)-1].merge(&s)
+		} else {
+			rolled = append(rolled, s)
+		}
+	}
+	return rolled
+}
+
+// mergeInto adds some ticks to the tier's candle that has their start.
+func (w *writer) mergeInto(t *tier, s span) {
+	switch {
+	case t.hasOpen() && s.start == t.open.start:
+		t.open.merge(&s)
+	case t.interval == w.base || t.hasOpen() && s.start < t.open.start || s.start > w.start:
+		w.revise(t, s)
+		return
+	default:
+		w.file(t)
+		w.age(t, s.start, 1)
+		t.open, t.end = s, w.calendar.End(s.start, t.interval)
+		if filed := w.load(t, s.start); len(filed) > 0 {
+			t.open = filed[0]
+			t.open.merge(&s)
+		}
+	}
+	t.changed = true
+}
+
+func (w *writer) close(t *tier) {
+	if t.changed {
+		t.open.revision, t.changed = t.open.revision+1, false
+		w.announce(t.interval, &t.open, t.open.start, nil)
+	}
+}
+
+// file closes a tier's open candle, and moves it to its row.
+func (w *writer) file(t *tier) {
+	if t.hasOpen() {
+		w.close(t)
+		w.store(t, t.open.start, []span{t.open})
+		t.open, t.end = span{}, 0
+	}
+}
+
+func (w *writer) latestOf(t *tier) *int64 {
+	if t.interval == w.base {
+		return &w.latest
+	}
+	return &t.latest
+}
+
+// load reads a row, unless it is the page or cannot exist.
+func (w *writer) load(t *tier, row int64) []span {
+	var value []byte
+	if t.interval == w.base && row == w.pageRow {
+		value = []byte(w.page)
+	} else if row <= *w.latestOf(t) {
+		value, _ = w.to.Row(rowName(t.interval, row))
+	}
+	spans, err := appendDecodedSpans(nil, value, row)
+	w.fail(err)
+	return spans
+}
+
+func (w *writer) store(t *tier, row int64, spans []span) {
+	latest, value := w.latestOf(t), encodeSpans(spans, row)
+	*latest = max(*latest, spans[len(spans)-1].start)
+	if t.interval == w.base && row == w.pageRow {
+		w.page = string(value)
+	} else {
+		w.to.PutRow(rowName(t.interval, row), value)
+	}
+}
+
+// trim deletes the rows below the floor, some dozens of candles at a time.
+func (w *writer) trim(t *tier) {
+	row := w.rowOf(t.interval, t.floor)
+	switch {
+	case t.floor == startOfTime:
+	case t.trimmed == startOfTime && *w.latestOf(t) == startOfTime: // it has no row yet
+		t.trimmed = row
+	case row >= t.trimmed+2*barsInRow*int64(t.interval):
+		w.to.DeleteRows(rowName(t.interval, startOfTime), rowName(t.interval, row))
+		t.trimmed = row
+	}
+}

@@ -1,0 +1,39 @@
+package evaluator
+
+import (
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+	"github.com/ticklane/ticklane/ticker/records"
+)
+
+const maxTickEventID = 128
+
+// effects make a record a [market.Store], whose rows and outputs are committed with it.
+type effects struct {
+	*shard.Record
+	group string
+}
+
+func (e *effects) CloseCandle(value []byte) { e.Emit(records.Candles, value) }
+
+func (e *effects) Stamp(a *ticker.Alert) {
+	id := e.IdempotencyKey()
+	a.EventID = records.EventID(e.group, e.Record, a.ID)
+	a.FiredAt = time.Now().UTC().Truncate(time.Microsecond)
+	a.TickEventID = id[:min(len(id), maxTickEventID)]
+}
+
+func (e *effects) emitAlerts(alerts []ticker.Alert, opts []shard.RecordOption) {
+	var value []byte
+	for i := range alerts {
+		a := &alerts[i]
+		value = rule.AppendAlert(value[:0], a)
+		e.Emit(records.Alerts, value, opts...)
+		if a.Owner != "" {
+			e.EmitAs(records.Owners, a.Owner, value, opts...)
+		}
+	}
+}

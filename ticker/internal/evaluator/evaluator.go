@@ -1,0 +1,105 @@
+// Package evaluator is the handler of a member that runs a market. It gives each record of a symbol to
+// package market: a tick (tick.go), a change (change.go) or a timer, and emits what comes of it.
+package evaluator
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/market"
+)
+
+// At CloseTimer a symbol's candles may be due, and at sweepTimer its rules. Any other timer emits its quote.
+const CloseTimer, sweepTimer = "close", "sweep"
+
+// An Evaluator is the handler of a member. Its fields must be set before its first call.
+type Evaluator struct {
+	Group  string
+	Market *market.Market
+	// Delay makes each tick take this much longer, and Trace names a symbol whose ticks are emitted.
+	Delay time.Duration
+	Trace string
+	Log   *zap.Logger
+
+	subscribed atomic.Pointer[subscriptions]
+	warnedAt   atomic.Int64
+}
+
+// HandleBatch is a handler for [shard.ConsumeBatches].
+func (e *Evaluator) HandleBatch(ctx context.Context, batch []shard.KeyBatch[market.State]) error {
+	prefetchChanges(batch)
+	to, now := &effects{group: e.Group}, time.Now()
+	for _, k := range batch {
+		k.Fail(e.handleKey(ctx, to, k.Records, k.State, now))
+	}
+	return nil
+}
+
+// Handle is for where each record needs a call of its own.
+func (e *Evaluator) Handle(ctx context.Context, r *shard.Record, state *market.State) error {
+	return e.handleKey(ctx, &effects{group: e.Group}, []*shard.Record{r}, state, time.Now())
+}
+
+func (e *Evaluator) handleKey(ctx context.Context, r *effects, batch []*shard.Record, state *market.State, now time.Time) (err error) {
+	ticks, sweepDue := state.Quote.Ticks, state.Rules.SweepDue()
+	changed := false
+	for _, r.Record = range batch {
+		timer, fired := r.Timer()
+		switch {
+		case r.Addressed():
+			err = shard.Permanent(e.applyChange(r, state))
+			changed = changed || state.Quote.Ticks != ticks // after a reset, later ticks may bring the count back
+		case !fired:
+			err = e.applyTick(ctx, r, state)
+		case timer == sweepTimer:
+			err, sweepDue = state.Rules.Sweep(r.Key(), r.Time(), r), 0
+		case timer == CloseTimer:
+			err = e.Market.Close(state, r.Time(), r)
+		default:
+			emitQuote(r.Record, state, intervalOf(timer))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	err = e.schedule(r, state, sweepDue)
+	if changed || state.Quote.Ticks != ticks {
+		e.quoteChanged(r.Record, state, now)
+	}
+	if state.Quote.Ticks == 0 && *state == (market.State{}) {
+		r.DeleteState()
+	}
+	return err
+}
+
+// schedule sets the symbol's timers. A competing group has none, so its ticks do the sweeping.
+func (e *Evaluator) schedule(r *effects, state *market.State, sweepWas ticker.Expiry) error {
+	due := state.Rules.SweepDue()
+	if r.Competing() {
+		if now := storedAt(r.Record); due.Passed(now) {
+			return state.Rules.Sweep(r.Key(), now, r)
+		}
+		return nil
+	}
+	if due != sweepWas && due != 0 {
+		r.SetTimer(sweepTimer, time.UnixMilli(int64(due)), nil)
+	}
+	if at, sooner := e.Market.Alarm(state); sooner {
+		r.SetTimer(CloseTimer, at, nil)
+	}
+	return nil
+}
+
+// storedAt is the record's time, unless that is from the ID of a plain entry and cannot be one.
+func storedAt(r *shard.Record) time.Time {
+	const earliest, latest = 946684800, 4102444800 // the years 2000 and 2100
+	if stored := r.Time(); earliest < stored.Unix() && stored.Unix() < latest {
+		return stored
+	}
+	return time.Now()
+}

@@ -1,0 +1,158 @@
+package market
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/calendar"
+	"github.com/ticklane/ticklane/ticker/internal/candle"
+	"github.com/ticklane/ticklane/ticker/internal/quote"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+)
+
+// MinCloseAfter keeps the candles of a replay from closing after each tick.
+const MinCloseAfter = 100 * time.Millisecond
+
+// defaultMaxAhead is also the limit for a quote that is turned back, where a Market has none.
+const defaultMaxAhead = 24 * time.Hour
+
+// ErrTooFarAhead is wrapped by the error for a tick that is past [Market.MaxAhead].
+var ErrTooFarAhead = errors.New("its time is too far ahead")
+
+// A Market is the rules of time by which ticks become quotes and candles. A symbol keeps the
+// Zone, the Session and the intervals with which it has begun, so those must not change.
+//
+// After an error of any method, the State and what was written to the Store must be discarded.
+type Market struct {
+	Zone    *time.Location // not nil
+	Session ticker.Session
+	Late    ticker.LateRule
+	// MaxAhead, unless it is 0, is how far a tick's time may be past its storing.
+	MaxAhead time.Duration
+	// CloseAfter is how long a candle stays open past its end, and past the storing of its symbol's last tick.
+	// Less than [MinCloseAfter] counts as that.
+	CloseAfter time.Duration
+	Keeps      ticker.Keeps // not empty
+}
+
+// Default returns the rules of a group that is given none but its zone.
+func Default(zone *time.Location) *Market {
+	return &Market{Zone: zone, MaxAhead: defaultMaxAhead, CloseAfter: 2 * time.Second, Keeps: ticker.Keeps{
+		{Interval: ticker.Minute, Count: 7 * 24 * 60},
+		{Interval: ticker.Hour, Seconds: 2 * 365 * int64(ticker.Day)},
+		{Interval: ticker.Day},
+	}}
+}
+
+// Seq is a tick's place in the order in which its symbol's ticks were stored.
+type Seq = quote.Seq
+
+// An Arrival says where and when a tick was stored.
+type Arrival struct {
+	// Entry is its ID in a plain stream, if it came from one.
+	Seq, Entry Seq
+	Stored     time.Time
+}
+
+// A Store has a symbol's rows, and takes its closed candles. All must be committed together with its State.
+type Store interface {
+	candle.Store
+	rule.Store
+}
+
+// Calendar returns the market's trading days.
+func (m *Market) Calendar() calendar.Calendar {
+	return calendar.Calendar{Zone: m.Zone, Session: m.Session}
+}
+
+// Candles returns what the market's candles go by.
+func (m *Market) Candles() candle.Config {
+	return candle.Config{Calendar: m.Calendar(), Keeps: m.Keeps}
+}
+
+func (m *Market) closeAfter() time.Duration {
+	return max(m.CloseAfter, MinCloseAfter).Truncate(time.Millisecond)
+}
+
+// Apply adds t to a symbol's candles and quote, and returns the alerts that it fires.
+// It uses t.Time even if t.HasTime is false, and counts a negative size as none.
+func (m *Market) Apply(s *State, t *ticker.Tick, at Arrival, to Store) ([]ticker.Alert, error) {
+	stored := at.Stored.UnixNano()
+	ahead := t.Time > stored+int64(candle.ClockSkew)
+	if ahead || t.SizeIsTotal || !s.Candles.AddToOpen(t, stored/1e6) {
+		return m.applyUnusual(s, *t, ahead, &at, to)
+	}
+	return m.quote(s, t, &at, to)
+}
+
+// applyUnusual is Apply for a tick that is from the future, has the day's total, or is not of the open bar's time.
+//
+// Candles go by the ticks' own times, whatever their order. For the quote, a tick from the future has the time
+// of the one before, so that it neither ends the day nor makes others late. If all are, each has that of its storing.
+func (m *Market) applyUnusual(s *State, t ticker.Tick, ahead bool, at *Arrival, to Store) ([]ticker.Alert, error) {
+	stored := at.Stored.UnixNano()
+	lead := time.Duration(t.Time - stored)
+	if ahead && m.MaxAhead > 0 && lead > m.MaxAhead {
+		return nil, fmt.Errorf("%w: %s is %v past its storing, and the limit is %v",
+			ErrTooFarAhead, time.Unix(0, t.Time).UTC().Format(time.RFC3339Nano), lead.Round(time.Second), m.MaxAhead)
+	}
+	m.leaveTheFuture(s, at)
+	quoted := t
+	if ahead && (s.Quote.Ticks == 0 || s.Candles.NearlyRunsAhead()) {
+		quoted.Time = stored
+	} else if ahead {
+		quoted.Time = max(s.Quote.Time, int64(s.Quote.Minute)*60e9)
+	}
+	if t.SizeIsTotal {
+		t.Size = s.Quote.Traded(&quoted, m.Calendar())
+		quoted.Size = t.Size
+	}
+	if err := s.Candles.Add(&t, stored/1e6, ahead, m.Candles(), to); err != nil {
+		return nil, err
+	}
+	return m.quote(s, &quoted, at, to)
+}
+
+// leaveTheFuture turns back a quote that lies after the storing of all its ticks, so that the next is not late.
+// The open bar goes too, if it is further ahead than a tick may be.
+func (m *Market) leaveTheFuture(s *State, at *Arrival) {
+	now := (max(at.Stored.UnixMilli(), s.Candles.Stored()) + candle.ClockSkew.Milliseconds()) / 1000
+	if s.Quote.IsAfter(now, at.Seq) {
+		s.Quote.TurnBack(now, m.Calendar())
+		s.Candles.DropOpenAfter(now + int64(cmp.Or(m.MaxAhead, defaultMaxAhead)/time.Second))
+	}
+}
+
+// quote gives a tick to the quote, and to the rules if it has become the last.
+func (m *Market) quote(s *State, t *ticker.Tick, at *Arrival, to Store) ([]ticker.Alert, error) {
+	was := s.Rules.Before(&s.Quote)
+	isLast := s.Quote.Apply(t, at.Seq, m.Calendar(), m.Late)
+	reached := s.Rules.Follow(&was, &s.Quote, at.Entry)
+	if !isLast || !reached {
+		return nil, nil
+	}
+	return s.Rules.Fire(t.Symbol, was, &s.Quote, at.Entry, at.Stored, to)
+}
+
+// PutRule makes a rule fire on the ticks that are applied from now on.
+func (m *Market) PutRule(s *State, p *rule.Put, to Store) error {
+	return s.Rules.Put(p, &s.Quote, m.Calendar(), to)
+}
+
+// Alarm reports when [Market.Close] is to be called, if that is sooner than it has said before.
+func (m *Market) Alarm(s *State) (at time.Time, sooner bool) { return s.Candles.Alarm(m.closeAfter()) }
+
+// Close closes the candles that are due at a time, up to which all of the symbol's ticks must have been applied.
+func (m *Market) Close(s *State, now time.Time, to Store) error {
+	return s.Candles.Close(now.Add(-m.closeAfter()), m.Candles(), to)
+}
+
+// Reset forgets a symbol's quote, so that its next tick is its first, whatever its time. Its candles and rules stay.
+func (m *Market) Reset(s *State, to Store) error {
+	s.Quote.Reset()
+	s.Rules.Reset()
+	return s.Candles.FileAll(m.Candles(), to)
+}

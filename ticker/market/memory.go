@@ -1,0 +1,24 @@
+package market
+
+import (
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/rows"
+)
+
+// Memory is a [Store] for one symbol that keeps its rows, but no index and no closed candle. The zero value is empty.
+type Memory struct{ rows.Memory }
+
+// AddRow is PutRow.
+func (m *Memory) AddRow(name string, value []byte) { m.PutRow(name, value) }
+
+// Stamp has an alert fire at the time of its tick.
+func (*Memory) Stamp(a *ticker.Alert) { a.FiredAt = a.Time }
+
+// AddIndex does nothing.
+func (*Memory) AddIndex(_, _ string, _ []byte) {}
+
+// DeleteIndex does nothing.
+func (*Memory) DeleteIndex(_, _, _ string) {}
+
+// CloseCandle does nothing.
+func (*Memory) CloseCandle([]byte) {}

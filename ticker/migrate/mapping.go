@@ -1,0 +1,40 @@
+package migrate
+
+import (
+	"encoding/json"
+	"strings"
+
+	"github.com/ticklane/ticklane/ticker/mapping"
+)
+
+// oldMapping returns flags that read plain entries as a mapping of format 1 did, if the setting has one.
+//
+// That knew a field only by the name that it was given, or else by its own, and took a tick without a size, a time
+// or a previous close. Its lists had no way to escape a comma.
+func oldMapping(setting string) (flags mapping.Flags, isOld bool) {
+	var stored struct {
+		Fields, Where string
+		Flags         json.RawMessage
+	}
+	if json.Unmarshal([]byte(setting), &stored) != nil || stored.Flags != nil {
+		return flags, false
+	}
+	names := map[string]string{"size": "size", "time": "time", "prev_close": "prev_close"}
+	var pairs []string
+	for pair := range strings.SplitSeq(stored.Fields, ",") {
+		part, name, _ := strings.Cut(pair, "=")
+		if names[part] != "" {
+			names[part] = name
+		} else {
+			pairs = append(pairs, pair)
+		}
+	}
+	for part, name := range names {
+		if name != "none" {
+			name += "?"
+		}
+		pairs = append(pairs, part+"="+name)
+	}
+	// With a space after it, a backslash escapes nothing.
+	return mapping.Flags{Fields: strings.Join(pairs, " ,") + " ", Where: strings.ReplaceAll(stored.Where, ",", " ,") + " "}, true
+}

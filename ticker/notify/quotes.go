@@ -1,0 +1,63 @@
+package notify
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/poll"
+	"github.com/ticklane/ticklane/ticker/market"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/settings"
+)
+
+// patience is how long a group may stand still before its quotes are no longer waited for.
+const patience = 500 * time.Millisecond
+
+// subscribe has the group emit its quotes at the notifier's interval until stop is called, beginning with all that it has.
+func (d delivery) subscribe(ctx context.Context) (stop func(), err error) {
+	subscriber, missed := settings.Subscriber{Topic: d.topic, Group: d.group}, false
+	renew := func(ctx context.Context) error {
+		gap, wait, err := subscriber.Renew(ctx, d.Every)
+		missed = missed || gap
+		if err != nil || !missed {
+			return err
+		}
+		if err := poll.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		err = d.askForAll(ctx)
+		missed = err != nil
+		return err
+	}
+	if err := renew(ctx); err != nil {
+		return nil, err
+	}
+	return poll.Start(ctx, settings.RenewEvery, d.Logger, "cannot renew the subscription to quotes", renew), nil
+}
+
+// askForAll has the group emit the quote of every symbol.
+func (d delivery) askForAll(ctx context.Context) error {
+	pub, value := d.topic.NewPublisher(shard.ToGroup(d.group)), records.Change{Kind: records.EmitQuote, Every: d.Every}.Value()
+	err := shard.States(ctx, d.topic, d.group, func(symbol string, _ *market.State) error {
+		return pub.Enqueue(ctx, symbol, value)
+	})
+	if err := errors.Join(err, pub.Close(ctx)); err != nil {
+		return err
+	}
+	done, err := d.topic.Await(ctx, d.group, patience)
+	if err == nil && !done {
+		d.Logger.Warn("the group stands still, and its quotes come only once a member runs", zap.String("group", d.group))
+	}
+	return err
+}
+
+// isOurs reports false for a quote that is for another interval, or only tells of a reset.
+func (d delivery) isOurs(res result) bool {
+	q, isQuote := res.content.(ticker.Quote)
+	return !isQuote || q.Ticks > 0 && (res.every == 0 || res.every == d.Every)
+}

@@ -1,0 +1,107 @@
+package records
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/candle"
+	"github.com/ticklane/ticklane/ticker/internal/codec"
+	"github.com/ticklane/ticklane/ticker/internal/quote"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+)
+
+// The outputs of an evaluating group. A record's key is the symbol, unless another is named.
+const (
+	// Alerts has those that have fired: see [Alert].
+	Alerts = "alerts"
+	// Owners has the alerts with an owner once more, under the owner as their key.
+	Owners = "owners"
+	// Candles has those that have closed: see [Candle].
+	Candles = "candles"
+	// Quotes has the latest of each symbol that has changed, while someone subscribes: see [Quote].
+	Quotes = "ticklane.quotes"
+	// Trace has the ticks of the symbol that a member was told to trace: see [Traced].
+	Trace = "trace"
+)
+
+// Alert reads a record of [Alerts] or [Owners]. One without a time of firing takes that of its storing.
+func Alert(r *shard.Record) (ticker.Alert, error) {
+	symbol := r.Key()
+	if from, ok := r.Emitter(); ok {
+		symbol = from.Key
+	}
+	a, err := rule.DecodeAlert(symbol, r.Value())
+	if a.FiredAt.IsZero() {
+		a.FiredAt = r.Time().UTC()
+	}
+	return a, err
+}
+
+// Candle reads a record of [Candles].
+func Candle(r *shard.Record) (ticker.Candle, error) { return candle.Decode(r.Key(), r.Value()) }
+
+// AppendQuote appends the value of a record of [Quotes]: the stats, and a uvarint with the nanoseconds of the
+// interval whose subscribers it is for. One without an interval is for all.
+func AppendQuote(dst []byte, st *quote.Stats, every time.Duration) []byte {
+	return appendEvery(st.Append(dst), every)
+}
+
+// Quote reads a record of [Quotes]. A quote without ticks tells of a reset.
+func Quote(r *shard.Record) (q ticker.Quote, every time.Duration, err error) {
+	in := codec.NewReader(r.Value())
+	stats := quote.Read(&in)
+	every = readEvery(&in)
+	if err := in.Finish(); err != nil {
+		return q, 0, fmt.Errorf("decode quote: %w", err)
+	}
+	return stats.Quote(r.Key()), every, nil
+}
+
+func appendEvery(dst []byte, every time.Duration) []byte {
+	if every == 0 {
+		return dst
+	}
+	return binary.AppendUvarint(dst, uint64(every))
+}
+
+func readEvery(r *codec.Reader) time.Duration {
+	if !r.More() {
+		return 0
+	}
+	return time.Duration(r.Uvarint())
+}
+
+// A Traced tick is one that a group committed.
+type Traced struct {
+	ticker.Tick
+	// ID orders a symbol's ticks as they were sent.
+	ID shard.ID
+}
+
+// TraceValue returns that of a tick's record in [Trace]: its ID, a space and its own value.
+func TraceValue(tick *shard.Record) []byte {
+	return slices.Concat([]byte(tick.ID().String()+" "), tick.Value())
+}
+
+// TracedTick reads a record of [Trace].
+func TracedTick(r *shard.Record) (Traced, error) {
+	t := Traced{Tick: ticker.Tick{Symbol: r.Key()}}
+	id, value, _ := bytes.Cut(r.Value(), []byte(" "))
+	err := errors.Join(t.ID.UnmarshalText(id), t.DecodeValue(value))
+	return t, err
+}
+
+// EventID names one of the things that a group makes of a record. It is the same should a failover of Redis have the
+// record handled again. The record's time keeps apart those of topics that were deleted and made anew.
+func EventID(group string, r *shard.Record, thing string) string {
+	digest := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), "%q %q %v %d %s", group, r.Key(), r.ID(), r.Time().UnixNano(), thing))
+	return hex.EncodeToString(digest[:16])
+}

@@ -1,0 +1,92 @@
+package settings
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker/internal/poll"
+)
+
+// A group emits changed quotes only while someone subscribes to them. There is a setting for each interval, which
+// its subscribers share and renew. It has when it began and when it runs out, in Unix milliseconds on Redis's clock.
+const (
+	subscriptionPrefix = "ticker.quotes."
+	subscriptionFormat = "%d %d"
+
+	// RenewEvery is how often a [Subscriber] has to renew.
+	RenewEvery        = 10 * time.Second
+	subscriptionLasts = time.Minute
+	// heardWithin is the time in which the members of a group learn of a subscription.
+	heardWithin = 3 * poll.SettingsEvery
+	// maxSubscriptions bounds a group's intervals, each of which costs every busy symbol a timer.
+	maxSubscriptions = 16
+)
+
+// Subscriptions are a group's, as they were at some time.
+type Subscriptions struct {
+	// Since has when each interval's began.
+	Since map[time.Duration]time.Time
+	// Now is that time on Redis's clock. It is zero if the group has never had a subscription.
+	Now time.Time
+}
+
+// Subscribed returns the subscriptions that have not run out.
+func Subscribed(ctx context.Context, topic *shard.Topic, group string) (Subscriptions, error) {
+	stored, err := topic.Settings(group).All(ctx)
+	maps.DeleteFunc(stored, func(name, _ string) bool { return !strings.HasPrefix(name, subscriptionPrefix) })
+	s := Subscriptions{Since: map[time.Duration]time.Time{}}
+	if err != nil || len(stored) == 0 {
+		return s, err
+	}
+	s.Now, err = topic.Time(ctx)
+	if err != nil {
+		return s, err
+	}
+	for name, text := range stored {
+		var since, until int64
+		every, badName := time.ParseDuration(strings.TrimPrefix(name, subscriptionPrefix))
+		_, badText := fmt.Sscanf(text, subscriptionFormat, &since, &until)
+		if badName == nil && badText == nil && every > 0 && until > s.Now.UnixMilli() {
+			s.Since[every] = time.UnixMilli(since)
+		}
+	}
+	return s, nil
+}
+
+// A Subscriber has a group emit each changed quote once in an interval.
+type Subscriber struct {
+	Topic *shard.Topic
+	Group string
+	since time.Time
+}
+
+// Renew subscribes for the next minute. It reports a gap at first, and whenever the subscription has run out or
+// changed since the last call. The subscriber must then wait for so long, and get the present quotes in another way.
+func (s *Subscriber) Renew(ctx context.Context, every time.Duration) (gap bool, wait time.Duration, err error) {
+	all, err := Subscribed(ctx, s.Topic, s.Group)
+	if err == nil && all.Now.IsZero() {
+		all.Now, err = s.Topic.Time(ctx)
+	}
+	if err != nil {
+		return false, 0, err
+	}
+	since, running := all.Since[every]
+	if !running && len(all.Since) >= maxSubscriptions {
+		return false, 0, fmt.Errorf("group %q emits its quotes at %d intervals already, which is the limit: choose one of %v",
+			s.Group, len(all.Since), slices.Sorted(maps.Keys(all.Since)))
+	}
+	if !running {
+		since = all.Now.Truncate(time.Millisecond)
+	}
+	text := fmt.Sprintf(subscriptionFormat, since.UnixMilli(), all.Now.Add(subscriptionLasts).UnixMilli())
+	if err := s.Topic.Settings(s.Group).Set(ctx, subscriptionPrefix+every.String(), text); err != nil {
+		return false, 0, err
+	}
+	gap, s.since = !since.Equal(s.since), since
+	return gap, min(max(since.Add(heardWithin).Sub(all.Now), 0), heardWithin), nil
+}

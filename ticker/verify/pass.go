@@ -1,0 +1,121 @@
+// Package verify works out in memory what a group must arrive at, and compares the two.
+// It serves ticklane's own packages, and is not for users.
+package verify
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+	"github.com/ticklane/ticklane/ticker/market"
+	"github.com/ticklane/ticklane/ticker/settings"
+)
+
+// A Pass applies ticks one after another, in memory. Its quotes and candles are
+// those that a group must arrive at, however many members it had.
+type Pass struct {
+	market  *market.Market
+	symbols map[string]*passSymbol
+	ticks   uint64
+	alerts  []ticker.Alert
+	// now stands in for the time of a tick's storing. It is read again only for a tick that is later.
+	now time.Time
+}
+
+type passSymbol struct {
+	market.State
+	rows    market.Memory
+	untimed bool
+	seen    map[string]bool // event IDs
+}
+
+// NewPass returns a Pass with the rules of a group that is given none but its zone.
+func NewPass(zone *time.Location) *Pass { return newPass(market.Default(zone)) }
+
+// PassFor returns a Pass with a group's rules of time.
+func PassFor(ctx context.Context, topic *shard.Topic, group string) (*Pass, error) {
+	m, err := settings.Market(ctx, topic, group)
+	if errors.Is(err, settings.ErrNoMarket) {
+		return NewPass(time.UTC), nil
+	}
+	return newPass(m), err
+}
+
+func newPass(m *market.Market) *Pass {
+	return &Pass{market: m, now: time.Now(), symbols: map[string]*passSymbol{}}
+}
+
+func (p *Pass) of(symbol string) *passSymbol {
+	own := p.symbols[symbol]
+	if own == nil {
+		own = new(passSymbol)
+		p.symbols[strings.Clone(symbol)] = own
+	}
+	return own
+}
+
+// Add applies the next tick, unless it repeats the event ID of one of its symbol.
+func (p *Pass) Add(t ticker.Tick) {
+	own := p.of(t.Symbol)
+	if own.repeats(t.EventID) {
+		return
+	}
+	if !t.HasTime {
+		t.Time, own.untimed = p.now.UnixNano(), true
+	}
+	if t.Time > p.now.UnixNano() {
+		p.now = time.Now()
+	}
+	alerts, err := p.market.Apply(&own.State, &t, market.Arrival{Seq: market.Seq{Major: p.ticks + 1}, Stored: p.now}, &own.rows)
+	if err != nil { // it is a dead letter
+		if own.Quote.Ticks == 0 {
+			delete(p.symbols, t.Symbol)
+		}
+		return
+	}
+	p.ticks++
+	p.alerts = append(p.alerts, alerts...)
+	own.untimed = own.untimed || t.Time > p.now.UnixNano()
+}
+
+// repeats reports whether an event ID has come before.
+func (s *passSymbol) repeats(eventID string) bool {
+	if eventID == "" || s.seen[eventID] {
+		return eventID != ""
+	}
+	if s.seen == nil {
+		s.seen = map[string]bool{}
+	}
+	s.seen[strings.Clone(eventID)] = true
+	return false
+}
+
+// AddRule makes a rule with a new ID fire on the ticks that follow. Its symbol must get some.
+func (p *Pass) AddRule(r ticker.Rule) error {
+	own := p.of(r.Symbol)
+	return p.market.PutRule(&own.State, &rule.Put{Rule: r, Stored: p.now, New: true}, &own.rows)
+}
+
+// Alerts returns those that have fired, in order. They have no event IDs, and fire at the times of their ticks.
+func (p *Pass) Alerts() []ticker.Alert { return p.alerts }
+
+// Ticks returns how many ticks were added.
+func (p *Pass) Ticks() uint64 { return p.ticks }
+
+// Symbols returns how many symbols they had.
+func (p *Pass) Symbols() int { return len(p.symbols) }
+
+// Quotes returns the quotes so far, by symbol.
+func (p *Pass) Quotes() []ticker.Quote {
+	var quotes []ticker.Quote
+	for _, symbol := range slices.Sorted(maps.Keys(p.symbols)) {
+		quotes = append(quotes, p.symbols[symbol].Quote.Quote(symbol))
+	}
+	return quotes
+}
