@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // wantCount returns a check of what an action on letters or entries returns.
@@ -142,7 +143,7 @@ func TestEntryThatIsBuriedDuringItsCallHasNoEffect(t *testing.T) {
 func TestAdminNamesWhatIsMissing(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)
-	_, err := admin.Open(t.Context(), f.rdb, "other")
+	_, err := control.Open(t.Context(), f.rdb, "other")
 	f.wantCause(err, shard.ErrNotFound)
 	a := f.admin()
 	_, err = a.Status(t.Context(), groupName)
@@ -217,7 +218,7 @@ func TestDeletedTopicLeavesOnlyThePlainStream(t *testing.T) {
 		f.must(a.DeleteTopic(t.Context(), false))
 		f.wantKeys("*", topicName)
 
-		if err := a.Retain(t.Context(), admin.Retention{Bytes: 1}); !errors.Is(err, shard.ErrLost) {
+		if err := a.Retain(t.Context(), control.Retention{Bytes: 1}); !errors.Is(err, shard.ErrLost) {
 			t.Errorf("the retention of a deleted topic was set: %v", err)
 		}
 		f.must(a.DeleteTopic(t.Context(), true))

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // pod returns the options of a competing consumer that looks for claims often.
@@ -87,9 +88,9 @@ func (f *fixture) diedHolding(name string, n int) (ids []string) {
 	return f.readAs(groupName, name, int64(n))
 }
 
-func (f *fixture) pending() (all []admin.PendingEntry) {
+func (f *fixture) pending() (all []control.PendingEntry) {
 	f.Helper()
-	f.must(f.admin().Pending(f.Context(), groupName, func(p admin.PendingEntry) error {
+	f.must(f.admin().Pending(f.Context(), groupName, func(p control.PendingEntry) error {
 		all = append(all, p)
 		return nil
 	}))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const otherTopic = "other/{topic}"
@@ -59,7 +60,7 @@ func TestAMissingOrFullDestinationHoldsTheSourceBack(t *testing.T) {
 	t.Parallel()
 	f := realFixture(t, 1)
 	f.publish(10, 1, 300)
-	f.must(f.admin().Retain(t.Context(), admin.Retention{Bytes: 1000}))
+	f.must(f.admin().Retain(t.Context(), control.Retention{Bytes: 1000}))
 	source := f.start(relay, shard.Drain())
 	waitsFor := func(reason string) func(admin.Status) bool {
 		return func(s admin.Status) bool {
@@ -75,7 +76,7 @@ func TestAMissingOrFullDestinationHoldsTheSourceBack(t *testing.T) {
 	publishing.Wait()
 	f.must(source.wait())
 	f.drain(relay)
-	f.must(other.admin().Retain(t.Context(), admin.Retention{Bytes: 1000}))
+	f.must(other.admin().Retain(t.Context(), control.Retention{Bytes: 1000}))
 	f.publish(10, 302, 302)
 	source = f.start(relay, shard.Drain())
 	f.await("the topic is named", waitsFor("size limit"))

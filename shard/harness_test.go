@@ -14,6 +14,7 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) }
@@ -167,9 +168,9 @@ func (r *running) stop() error {
 	return r.wait()
 }
 
-func (f *fixture) admin() *admin.Admin {
+func (f *fixture) admin() *control.Admin {
 	f.Helper()
-	a, err := admin.Open(f.Context(), f.rdb, f.topic.Name())
+	a, err := control.Open(f.Context(), f.rdb, f.topic.Name())
 	f.must(err)
 	return a
 }

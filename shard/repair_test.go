@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestSetStateIsNotOverwrittenByTheOwner(t *testing.T) {
@@ -35,7 +36,7 @@ func TestARepairMendsAHaltedShardAndAHeldKey(t *testing.T) {
 	t.Parallel()
 	f := realFixture(t, 1)
 	f.drain(count)
-	f.must(f.admin().SetStates(t.Context(), groupName, admin.State{Key: key(0), Data: []byte("{")}, admin.State{Key: key(1), Data: []byte(`{"Count":-1}`)}))
+	f.must(f.admin().SetStates(t.Context(), groupName, control.State{Key: key(0), Data: []byte("{")}, control.State{Key: key(1), Data: []byte(`{"Count":-1}`)}))
 	f.publish(2, 1, 3)
 	f.start(func(ctx context.Context, r *shard.Record, s *tally) error {
 		if s.Count < 0 {
@@ -51,7 +52,7 @@ func TestARepairMendsAHaltedShardAndAHeldKey(t *testing.T) {
 	f.wantClean(2, 3)
 }
 
-func (f *fixture) rewind(r admin.Rewind) admin.Rewound {
+func (f *fixture) rewind(r control.Rewind) control.Rewound {
 	f.Helper()
 	f.must(f.admin().PauseGroup(f.Context(), groupName, true))
 	done, err := f.admin().Rewind(f.Context(), groupName, r)
@@ -77,18 +78,18 @@ func TestRewind(t *testing.T) {
 			middle := time.Now()
 			f.outlast(time.Millisecond)
 			add("2")
-			if _, err := f.admin().Rewind(t.Context(), groupName, admin.Rewind{}); err == nil || !strings.Contains(err.Error(), "pause it") {
+			if _, err := f.admin().Rewind(t.Context(), groupName, control.Rewind{}); err == nil || !strings.Contains(err.Error(), "pause it") {
 				t.Errorf("a running group is rewound: %v", err)
 			}
 			for _, step := range []struct {
-				admin.Rewind
+				control.Rewind
 				records int64
 				want    tally
 			}{
-				{admin.Rewind{DryRun: true}, 8, tally{1, 2, 2, 1}},
-				{admin.Rewind{}, 8, clean(2)},
-				{admin.Rewind{To: middle, KeepStates: true}, 4, tally{3, 5, 2, 1}},
-				{admin.Rewind{To: middle}, 4, tally{1, 2, 2, 1}},
+				{control.Rewind{DryRun: true}, 8, tally{1, 2, 2, 1}},
+				{control.Rewind{}, 8, clean(2)},
+				{control.Rewind{To: middle, KeepStates: true}, 4, tally{3, 5, 2, 1}},
+				{control.Rewind{To: middle}, 4, tally{1, 2, 2, 1}},
 			} {
 				done := f.rewind(step.Rewind)
 				f.drain(count, mode...)
@@ -106,17 +107,17 @@ func TestRewindRefusesOnlyWhatIsGone(t *testing.T) {
 	before := time.Now()
 	f.publish(4, 1, 1)
 	f.drain(count)
-	f.must(f.admin().Retain(t.Context(), admin.Retention{Bytes: 1 << 30}))
-	f.must(f.admin().Retain(t.Context(), admin.Retention{Age: time.Hour, Bytes: 1 << 30}))
+	f.must(f.admin().Retain(t.Context(), control.Retention{Bytes: 1 << 30}))
+	f.must(f.admin().Retain(t.Context(), control.Retention{Age: time.Hour, Bytes: 1 << 30}))
 	between := time.Now()
 	f.publish(4, 2, 2)
 	f.drain(count)
 	f.must(f.admin().PauseGroup(t.Context(), groupName, true))
-	if _, err := f.admin().Rewind(t.Context(), groupName, admin.Rewind{To: before}); err == nil || !strings.Contains(err.Error(), "no longer retained") {
+	if _, err := f.admin().Rewind(t.Context(), groupName, control.Rewind{To: before}); err == nil || !strings.Contains(err.Error(), "no longer retained") {
 		t.Errorf("got %v, want a refusal", err)
 	}
 	f.wantClean(4, 2)
-	if start, later := f.rewind(admin.Rewind{DryRun: true}), f.rewind(admin.Rewind{To: between}); !start.Partial || later.Partial || later.Records != 4 {
+	if start, later := f.rewind(control.Rewind{DryRun: true}), f.rewind(control.Rewind{To: between}); !start.Partial || later.Partial || later.Records != 4 {
 		t.Errorf("to the start: %+v; to after the last trimmed record: %+v", start, later)
 	}
 }
@@ -134,7 +135,7 @@ func TestRewindTakesTimersAndParkedRecordsAlong(t *testing.T) {
 		}
 		return tell(ctx, r, s)
 	}, shard.Drain(), shard.WithAttempts(1)))
-	f.rewind(admin.Rewind{To: middle, KeepStates: true})
+	f.rewind(control.Rewind{To: middle, KeepStates: true})
 	if s := f.status(); s.Parked != 0 || s.Held != 0 || s.Lag != 1 {
 		t.Errorf("the status is %+v, want the held record unread", s.Figures)
 	}
@@ -154,7 +155,7 @@ func TestARunningMemberFollowsARewindPastItsStart(t *testing.T) {
 	f.await("a member", func(s admin.Status) bool { return len(s.Members) == 1 })
 	f.xadd("key", "k", "value", "new")
 	f.awaitHandled(1)
-	f.rewind(admin.Rewind{})
+	f.rewind(control.Rewind{})
 	f.awaitHandled(3)
 	f.wantStory("k", "old", "new")
 }

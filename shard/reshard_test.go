@@ -14,6 +14,8 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
+	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
 func (f *fixture) reshard(shards int) {
@@ -293,7 +295,7 @@ func TestOutputsFollowAReshard(t *testing.T) {
 	if records != 10*keys {
 		t.Errorf("the output has %d records", records)
 	}
-	f.must(f.admin().Retain(t.Context(), admin.Retention{Bytes: 1 << 20}))
+	f.must(f.admin().Retain(t.Context(), control.Retention{Bytes: 1 << 20}))
 	f.wantKeys("*:1[.:]*")
 }
 
@@ -317,7 +319,7 @@ func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 		done = ops.Reshard(t.Context(), 3+trips%2) == nil
 
 		if r := f.status().Reshard; r != nil && r.Sealing {
-			if refusals++; !errors.Is(f.admin().Reshard(t.Context(), 9), admin.ErrResharding) {
+			if refusals++; !errors.Is(f.admin().Reshard(t.Context(), 9), store.ErrResharding) {
 				t.Errorf("after %d round trips a second reshard is not refused", trips)
 			}
 		}

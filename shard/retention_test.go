@@ -10,13 +10,14 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const plenty = 1 << 30
 
 func (f *fixture) retain(age time.Duration, bytes int64) {
 	f.Helper()
-	f.must(f.admin().Retain(f.Context(), admin.Retention{Age: age, Bytes: bytes}))
+	f.must(f.admin().Retain(f.Context(), control.Retention{Age: age, Bytes: bytes}))
 }
 
 // publishSingly gives key-0 the numbers from..to, each in a frame of about 1 KB.
@@ -211,11 +212,11 @@ func TestPlainStreamIsKeptForAHalfCreatedGroup(t *testing.T) {
 func TestRetentionIsCheckedAndStored(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)
-	for _, bad := range []admin.Retention{{Age: -1, Bytes: 1}, {}, {Bytes: 1 << 51}} {
+	for _, bad := range []control.Retention{{Age: -1, Bytes: 1}, {}, {Bytes: 1 << 51}} {
 		f.wantRefusal(f.admin().Retain(t.Context(), bad), "from 1 byte to 1 PiB")
 	}
 	f.retain(time.Minute, 1234)
-	if got := f.admin().Retention(); got != (admin.Retention{Age: time.Minute, Bytes: 1234}) {
+	if got := f.admin().Retention(); got != (control.Retention{Age: time.Minute, Bytes: 1234}) {
 		t.Errorf("the retention is %+v", got)
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // A workload says what a job publishes, what handles it and what checks it.
@@ -30,7 +30,7 @@ type job struct {
 	workload
 	fleet.Group
 	feed *feed
-	ops  *admin.Admin
+	ops  *control.Admin
 	// healthy are the members that no fault holds.
 	healthy []member
 	joined  int
@@ -46,10 +46,10 @@ type member struct {
 func (r *run) start(w workload) *job {
 	j := &job{run: r, workload: w, Group: fleet.Watch(r, r.rdb, w.topic, w.group)}
 	// So that trimming, too, goes on under the faults.
-	ops, err := admin.Open(r.Context(), r.rdb, w.topic)
+	ops, err := control.Open(r.Context(), r.rdb, w.topic)
 	r.must(err)
 	j.ops = ops
-	r.must(ops.Retain(r.Context(), admin.Retention{Age: time.Second, Bytes: 1 << 30}))
+	r.must(ops.Retain(r.Context(), control.Retention{Age: time.Second, Bytes: 1 << 30}))
 	for range members {
 		j.join()
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const (
@@ -92,7 +92,7 @@ func exercise(t *testing.T, auditor, client redis.UniversalClient, m mode) {
 
 	_, err := r.admin.TrimPlain(t.Context())
 	r.must(err)
-	r.must(r.admin.Retain(t.Context(), admin.Retention{Bytes: 1 << 20}))
+	r.must(r.admin.Retain(t.Context(), control.Retention{Bytes: 1 << 20}))
 	r.must(r.admin.DeleteTopic(t.Context(), true))
 	if left := r.shardKeys("*"); len(left) > 0 {
 		t.Errorf("the deleted topic left %q", left)

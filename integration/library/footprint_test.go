@@ -14,7 +14,7 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestRetentionCountsTheOverheadOfSmallFrames(t *testing.T) {
@@ -22,7 +22,7 @@ func TestRetentionCountsTheOverheadOfSmallFrames(t *testing.T) {
 	const size, limit, frames = 256 << 10, 1.3, 6000
 	r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), ordered, 1)
 	r.series.Padding = 12 // which makes a record as large as a tick
-	r.must(r.admin.Retain(t.Context(), admin.Retention{Age: time.Hour, Bytes: size}))
+	r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Hour, Bytes: size}))
 	r.join(r.topic, ignore[tally.State])
 	pub, log := r.publisher(r.topic), r.shardKey(0, "log")
 

@@ -13,13 +13,14 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // haltFirstShard starts the only member of two shards, and returns once shard 0 is halted.
 func haltFirstShard(t *testing.T, addr string) *rig {
 	t.Helper()
 	r := newRig(t, redistest.Client(t, addr), ordered, 2)
-	r.must(r.admin.Retain(t.Context(), admin.Retention{Age: time.Second, Bytes: 1 << 20}))
+	r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Second, Bytes: 1 << 20}))
 	r.must(r.rdb.HSet(t.Context(), r.laneKey(0, "state"), r.keyIn(0), "no state").Err())
 	r.publish(0, 100)
 	r.join(r.topic, tally.Handle)

@@ -9,17 +9,17 @@ import (
 
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // An interposer is called before each of a client's round trips, and can fail it.
 type interposer func() error
 
 // interposedAdmin returns the topic's Admin on a client that has an interposer.
-func (r *rig) interposedAdmin(addr string, before interposer) *admin.Admin {
+func (r *rig) interposedAdmin(addr string, before interposer) *control.Admin {
 	r.Helper()
 	rdb := redistest.Client(r, addr)
-	ops, err := admin.Open(r.Context(), rdb, tally.Topic)
+	ops, err := control.Open(r.Context(), rdb, tally.Topic)
 	r.must(err)
 	rdb.AddHook(before)
 	return ops

@@ -11,7 +11,7 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestPublishersWaitAtTheBudget(t *testing.T) {
@@ -19,7 +19,7 @@ func TestPublishersWaitAtTheBudget(t *testing.T) {
 	const records, budget = 2000, 256 << 10
 	r := newRig(t, redistest.Client(t, redistest.Addr(t)), ordered, 2)
 	r.series.Padding = 1000
-	r.must(r.admin.Retain(t.Context(), admin.Retention{Age: time.Hour, Bytes: budget}))
+	r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Hour, Bytes: budget}))
 	pub := r.topic.NewPublisher(shard.GiveUpAfter(time.Minute))
 	r.must(r.series.Enqueue(t.Context(), pub, 0, records))
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
@@ -28,7 +28,7 @@ type market struct {
 	mode  mode
 	rdb   *redis.Client
 	topic *shard.Topic
-	admin *admin.Admin
+	admin *control.Admin
 }
 
 func newMarket(t *testing.T, m mode) *market {
@@ -37,7 +37,7 @@ func newMarket(t *testing.T, m mode) *market {
 	var err error
 	k.topic, err = shard.Open(t.Context(), k.rdb, "ticks", shard.WithShards(2))
 	k.must(err)
-	k.admin, err = admin.Open(t.Context(), k.rdb, k.topic.Name())
+	k.admin, err = control.Open(t.Context(), k.rdb, k.topic.Name())
 	k.must(err)
 	return k
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestMain(m *testing.M) { fleet.Main(m) }
@@ -60,7 +60,7 @@ type rig struct {
 	series tally.Series
 	rdb    redis.UniversalClient
 	topic  *shard.Topic
-	admin  *admin.Admin
+	admin  *control.Admin
 	log    *zap.Logger
 	logs   *observer.ObservedLogs
 }
@@ -78,7 +78,7 @@ func newRig(t *testing.T, rdb redis.UniversalClient, m mode, shards int) *rig {
 	r.must(tally.Prepare(t.Context(), r.topic, m.consuming...))
 	r.Group = fleet.Watch(t, rdb, tally.Topic, tally.Group)
 	var err error
-	r.admin, err = admin.Open(t.Context(), rdb, tally.Topic)
+	r.admin, err = control.Open(t.Context(), rdb, tally.Topic)
 	r.must(err)
 	return r
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestNilHandlerIsRefused(t *testing.T) {
@@ -31,7 +31,7 @@ func TestStartBeforeWhatIsRetainedIsWarnedOf(t *testing.T) {
 			t.Error("a group that got every record was warned")
 		}
 
-		r.must(r.admin.Retain(t.Context(), admin.Retention{Age: 0, Bytes: 1 << 20}))
+		r.must(r.admin.Retain(t.Context(), control.Retention{Age: 0, Bytes: 1 << 20}))
 		_, err := r.admin.TrimPlain(t.Context())
 		r.must(err)
 		r.publish(100, 200)

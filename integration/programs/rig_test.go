@@ -23,6 +23,7 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const (
@@ -156,7 +157,7 @@ func (r *rig) torment(publish func(round int)) {
 		r.must(err)
 		for _, name := range r.Topics {
 			if r.must(r.pubs[name].Flush(r.Context())); round%3 == 1 {
-				ops, err := admin.Open(r.Context(), r.rdb, name)
+				ops, err := control.Open(r.Context(), r.rdb, name)
 				r.must(err)
 				r.must(ops.Reshard(r.Context(), []int{5, 2}[round/3]))
 			}

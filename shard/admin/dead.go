@@ -2,13 +2,10 @@ package admin
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/inspect"
 	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
@@ -65,18 +62,18 @@ func (a *Admin) DropDead(ctx context.Context, group string, ids ...shard.ID) (in
 }
 
 func (a *Admin) actOnDead(ctx context.Context, action, group string, ids []shard.ID, act func(store.DeadLetter, context.Context) error) (int, error) {
-	chosen := choose(ids)
+	chosen := inspect.Choose(ids)
 	err := a.eachDead(ctx, action, group, func(d store.DeadLetter) error {
-		return chosen.offer(d.ID, func() error { return act(d, ctx) })
+		return chosen.Offer(d.ID, func() error { return act(d, ctx) })
 	})
-	return chosen.result(err, "dead letter")
+	return chosen.Result(err, "dead letter")
 }
 
 func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(store.DeadLetter) error) error {
-	return a.withGroup(ctx, action, group, func(g *store.Group) error {
+	return a.topic().WithGroup(ctx, action, group, func(g *store.Group) error {
 		tasks := g.Tasks()
 		if !g.Competing {
-			tasks = append(tasks, a.topic.Router())
+			tasks = append(tasks, a.topic().Store().Router())
 		}
 		for _, task := range tasks {
 			for letter, err := range task.Dead(ctx) {
@@ -90,53 +87,4 @@ func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(s
 		}
 		return nil
 	})
-}
-
-// A choice is some IDs, or all, that an action is for.
-type choice struct {
-	all bool
-	// wanted is true for those that have yet to be offered. The parts of an entry share its ID.
-	wanted map[shard.ID]bool
-	done   int
-}
-
-func choose(ids []shard.ID) *choice {
-	c := &choice{all: len(ids) == 0, wanted: map[shard.ID]bool{}}
-	for _, id := range ids {
-		c.wanted[id] = true
-	}
-	return c
-}
-
-func (c *choice) offer(id shard.ID, act func() error) error {
-	if _, named := c.wanted[id]; !c.all && !named {
-		return nil
-	}
-	err := act()
-	if !c.all {
-		c.wanted[id] = false
-	}
-	if err == nil {
-		c.done++
-	}
-	return err
-}
-
-// missing is a [shard.ErrNotFound] in its own words.
-type missing string
-
-func (m missing) Error() string { return string(m) }
-func (missing) Unwrap() error   { return shard.ErrNotFound }
-
-// result adds an error for the IDs that were never offered.
-func (c *choice) result(err error, what string) (int, error) {
-	if err != nil {
-		return c.done, err
-	}
-	for _, id := range slices.SortedFunc(maps.Keys(c.wanted), shard.ID.Compare) {
-		if c.wanted[id] {
-			err = errors.Join(err, missing(fmt.Sprintf("there is no %s %v", what, id)))
-		}
-	}
-	return c.done, err
 }

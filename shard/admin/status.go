@@ -105,10 +105,19 @@ type Shard struct {
 	Figures
 }
 
+// A Reshard says how far a group has come from its shards to the topic's.
+type Reshard struct {
+	From, To int
+	// Sealing is set until publishers use the new shards.
+	Sealing bool
+	// Copied is how many of the From shards the group has finished and copied.
+	Copied int
+}
+
 // Status describes a group.
 func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
 	var s Status
-	err := a.topic.WithGroup(ctx, group, func(g *store.Group) error {
+	err := a.topic().Store().WithGroup(ctx, group, func(g *store.Group) error {
 		s = Status{Mode: store.Mode(g.Competing), Paused: g.Paused}
 		var feed store.Feed
 		describe := a.describeOrdered
@@ -128,7 +137,7 @@ func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
 		return a.describeOutboxes(ctx, g, &s)
 	})
 	if err != nil {
-		return s, fmt.Errorf("describe group %q of topic %q: %w", group, a.topic.Name, err)
+		return s, fmt.Errorf("describe group %q of topic %q: %w", group, a.topic().Store().Name, err)
 	}
 	return s, nil
 }
@@ -136,7 +145,7 @@ func (a *Admin) Status(ctx context.Context, group string) (Status, error) {
 func (a *Admin) describeOutboxes(ctx context.Context, g *store.Group, s *Status) error {
 	outboxes, err := g.Topic.Outboxes(ctx, g.Name, nil)
 	for _, o := range outboxes {
-		mover, err := (&Admin{topic: o, client: a.client}).Status(ctx, store.Mover)
+		mover, err := (*Admin)(a.topic().Beside(o)).Status(ctx, store.Mover)
 		if errors.Is(err, store.ErrNotFound) {
 			continue // the outbox is just being made
 		} else if err != nil {
@@ -176,6 +185,15 @@ func (s *Status) describeTopic(ctx context.Context, g *store.Group, feed *store.
 		}
 	}
 	return nil
+}
+
+func describeReshard(ctx context.Context, g *store.Group, now *store.Topic) (*Reshard, error) {
+	goal := cmp.Or(now.Intended(), now)
+	if goal.Generation() <= g.Topic.Generation() {
+		return nil, nil
+	}
+	copied, err := g.Copied(ctx)
+	return &Reshard{From: g.Topic.Shards(), To: goal.Shards(), Sealing: goal != now, Copied: copied}, err
 }
 
 func describeCompeting(ctx context.Context, g *store.Group, s *Status, feed *store.Feed) error {
@@ -219,7 +237,7 @@ func (a *Admin) describeOrdered(ctx context.Context, g *store.Group, s *Status, 
 			s.Stalled = fmt.Sprintf("shard %d: %s", shard.Shard, shard.Stalled)
 		}
 	}
-	members, err := a.client.members(ctx, g.Roster())
+	members, err := a.topic().Deployment().Members(ctx, g.Roster())
 	for _, m := range members {
 		s.Members = append(s.Members, Member{Name: m.Name, Live: true, Shards: len(m.Shards)})
 	}
@@ -232,7 +250,7 @@ func (a *Admin) describeTasks(ctx context.Context, t *store.Topic, tasks []store
 	if err != nil {
 		return nil, err
 	}
-	holders, err := a.client.holders(ctx, leases)
+	holders, err := a.topic().Deployment().Holders(ctx, leases)
 	shards := make([]Shard, len(holders))
 	for i, h := range holders {
 		feed.Add(progress[i].Feed)

@@ -12,14 +12,14 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // A Lister visits a group's dead letters or pending entries.
 type Lister[Item any] func(ctx context.Context, topic Existing, visit func(Item) error) error
 
 // OfGroup lists what a method of Admin visits for --group.
-func OfGroup[Item any](a *App, list func(*admin.Admin, context.Context, string, func(Item) error) error) Lister[Item] {
+func OfGroup[Item any](a *App, list func(*control.Admin, context.Context, string, func(Item) error) error) Lister[Item] {
 	return func(ctx context.Context, topic Existing, visit func(Item) error) error {
 		return list(topic.Admin, ctx, a.Group, visit)
 	}
@@ -58,7 +58,7 @@ func ListCommand[Item any, R report.Row](a *App, cmd *cobra.Command, list Lister
 // A Remedy is something done to the dead letters or pending entries that the
 // arguments name, or to --all of them.
 type Remedy struct {
-	Apply func(a *admin.Admin, ctx context.Context, group string, ids ...shard.ID) (int, error)
+	Apply func(a *control.Admin, ctx context.Context, group string, ids ...shard.ID) (int, error)
 	Noun  string
 	// Done reports the result, with a %s for so many of the noun.
 	Done string

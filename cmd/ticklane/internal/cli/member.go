@@ -13,7 +13,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // MonitorFlag adds a member's --http.
@@ -57,12 +57,12 @@ func (a *App) RunMember(ctx context.Context, m Member, run func(context.Context,
 func (a *App) newMonitor(topic Existing, group string, outputs []string) *monitor.Monitor {
 	var sources []monitor.Source
 	for _, output := range outputs {
-		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.Group, output), Open: func(ctx context.Context) (*admin.Admin, error) {
+		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.Group, output), Open: func(ctx context.Context) (*control.Admin, error) {
 			return topic.Admin.Output(ctx, a.Group, output)
 		}})
 	}
 	if sources == nil {
-		sources = append(sources, monitor.Source{Topic: topic.Name(), Open: func(context.Context) (*admin.Admin, error) { return topic.Admin, nil }})
+		sources = append(sources, monitor.Source{Topic: topic.Name(), Open: func(context.Context) (*control.Admin, error) { return topic.Admin, nil }})
 	}
 	m := monitor.New(sources[0].Topic, group, sources[0].Open)
 	for _, s := range sources[1:] {
@@ -71,7 +71,7 @@ func (a *App) newMonitor(topic Existing, group string, outputs []string) *monito
 	return m
 }
 
-func (a *App) warnOfEviction(ctx context.Context, ops *admin.Admin) {
+func (a *App) warnOfEviction(ctx context.Context, ops *control.Admin) {
 	servers, _ := ops.Servers(ctx) // what cannot be asked is for doctor to report
 	for _, s := range servers {
 		if s.Evicts() {

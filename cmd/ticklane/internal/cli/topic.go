@@ -13,7 +13,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/connect"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // The most that the flags take.
@@ -73,7 +73,7 @@ func (a *App) WithTopic(ctx context.Context, f TopicFlags, work func(*shard.Topi
 // An Existing topic is --topic for a command that must not create it.
 type Existing struct {
 	*shard.Topic
-	Admin *admin.Admin
+	Admin *control.Admin
 	Redis redis.UniversalClient
 }
 
@@ -94,7 +94,7 @@ func (a *App) WithExisting(ctx context.Context, work func(Existing) error) error
 func (a *App) OpenExisting(ctx context.Context, rdb redis.UniversalClient, name string) (topic Existing, err error) {
 	topic.Redis = rdb
 	if topic.Topic, err = shard.Open(ctx, rdb, name, shard.MustExist(), shard.WaitReplicas(a.WaitReplicas), shard.WithLogger(a.Log)); err == nil {
-		topic.Admin, err = admin.Open(ctx, rdb, name)
+		topic.Admin, err = control.Open(ctx, rdb, name)
 	}
 	return topic, err
 }

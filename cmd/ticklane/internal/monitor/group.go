@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // A groupCollector asks Redis about the whole group. While that fails, it has only redis_up.
@@ -66,7 +67,7 @@ func (e emitter) counter(name, help string, value int64) {
 	e.metrics <- prometheus.MustNewConstMetric(prometheus.NewDesc(name, help, nil, e.labels), prometheus.CounterValue, float64(value))
 }
 
-func (e emitter) flow(f admin.Flow) {
+func (e emitter) flow(f control.Flow) {
 	e.counter("published_total", "Records that reached a shard, or entries the plain stream.", f.Added)
 	e.gauge("retained_records", "Records that a shard retains, or entries the plain stream.", float64(f.Length))
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const (
@@ -30,7 +31,7 @@ const (
 // A Monitor watches one group.
 type Monitor struct {
 	group    string
-	open     func(context.Context) (*admin.Admin, error)
+	open     func(context.Context) (*control.Admin, error)
 	registry *prometheus.Registry
 	labelled prometheus.Registerer
 	// owned says of each shard whether the process holds it. It is nil unless that is a member.
@@ -38,7 +39,7 @@ type Monitor struct {
 }
 
 // New returns a Monitor of a group, whose topic open returns once that exists.
-func New(topic, group string, open func(context.Context) (*admin.Admin, error)) *Monitor {
+func New(topic, group string, open func(context.Context) (*control.Admin, error)) *Monitor {
 	m := &Monitor{group: group, open: open, registry: prometheus.NewRegistry()}
 	m.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	m.labelled = m.under(topic)
@@ -49,7 +50,7 @@ func New(topic, group string, open func(context.Context) (*admin.Admin, error)) 
 // A Source is a topic that the group reads, which Open returns once it exists.
 type Source struct {
 	Topic string
-	Open  func(context.Context) (*admin.Admin, error)
+	Open  func(context.Context) (*control.Admin, error)
 }
 
 // Add adds the gauges of the group of the same name on another topic.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/sim"
@@ -36,7 +36,7 @@ func scrape(m *Monitor) string {
 }
 
 func TestAHistogramWeighsItsTimings(t *testing.T) {
-	m := New("t\xff", "g", func(context.Context) (*admin.Admin, error) { return nil, shard.ErrNotFound })
+	m := New("t\xff", "g", func(context.Context) (*control.Admin, error) { return nil, shard.ErrNotFound })
 	h := newHistogram(prometheus.NewDesc("h", "A test.", nil, nil))
 	m.registry.MustRegister(h)
 	h.observe([]shard.Timing{{Duration: time.Second, Count: 256}, {Duration: 2 * time.Second, Count: 3}, {Duration: time.Hour, Count: 1}})
@@ -59,7 +59,7 @@ func BenchmarkCost(b *testing.B) {
 	ctx, rdb := b.Context(), redistest.Client(b, redistest.RealAddr(b))
 	topic, err := shard.Open(ctx, rdb, "bench")
 	must(b, err)
-	ops, err := admin.Open(ctx, rdb, "bench")
+	ops, err := control.Open(ctx, rdb, "bench")
 	must(b, err)
 	market, err := sim.New(sim.Config{Seed: 1})
 	must(b, err)
@@ -79,7 +79,7 @@ func BenchmarkCost(b *testing.B) {
 		return rate
 	}
 	watched := func() float64 {
-		m := New("bench", "g", func(context.Context) (*admin.Admin, error) { return ops, nil })
+		m := New("bench", "g", func(context.Context) (*control.Admin, error) { return ops, nil })
 		options := m.Member("tick")
 		var scraper sync.WaitGroup
 		defer scraper.Wait()

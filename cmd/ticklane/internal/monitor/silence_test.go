@@ -11,7 +11,7 @@ import (
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestSilenceIsScrapedWithNoMember(t *testing.T) {
@@ -23,7 +23,7 @@ func TestSilenceIsScrapedWithNoMember(t *testing.T) {
 	topic, err := shard.Open(ctx, rdb, "t", shard.WithShards(1))
 	must(t, err)
 	must(t, shard.Consume(ctx, topic, "g", func(context.Context, *shard.Record, *int) error { return nil }, shard.Drain()))
-	m := New("t", "g", func(ctx context.Context) (*admin.Admin, error) { return admin.Open(ctx, rdb, "t") })
+	m := New("t", "g", func(ctx context.Context) (*control.Admin, error) { return control.Open(ctx, rdb, "t") })
 	want := func(seconds string) {
 		t.Helper()
 		if got := scrape(m); !regexp.MustCompile(`(?m)^ticklane_silence_seconds\{group="g",topic="t"\} ` + seconds + `(\.|$)`).MatchString(got) {

@@ -9,18 +9,19 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func TestAStallShowsInTheMetricsAndInReadiness(t *testing.T) {
 	ctx, rdb := t.Context(), redistest.Client(t, redistest.RealAddr(t))
 	topic, err := shard.Open(ctx, rdb, "t", shard.WithShards(1))
 	must(t, err)
-	ops, err := admin.Open(ctx, rdb, "t")
+	ops, err := control.Open(ctx, rdb, "t")
 	must(t, err)
 	drain := func() {
 		must(t, shard.Consume(ctx, topic, "g", func(context.Context, *shard.Record, *struct{}) error { return nil }, shard.Drain()))
 	}
-	m := New("t", "g", func(context.Context) (*admin.Admin, error) { return ops, nil })
+	m := New("t", "g", func(context.Context) (*control.Admin, error) { return ops, nil })
 	m.Member("record")
 	want := func(stalled, unready string) {
 		t.Helper()

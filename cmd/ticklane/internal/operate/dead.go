@@ -5,7 +5,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func deadCommand(a *cli.App) *cobra.Command {
@@ -26,7 +26,7 @@ a competing group keep their latest 64 MiB of letters, and all that hold a key.`
 			Short:   "Show each dead letter with its reason",
 			Long:    "Show each dead letter with its reason. One that is held keeps its key's later records waiting.",
 			Example: "  ticklane dead list\n  ticklane dead list --format json | jq -r .reason | sort | uniq -c",
-		}, cli.OfGroup(a, (*admin.Admin).Dead), content.DeadColumns, content.NewDeadRecordRow),
+		}, cli.OfGroup(a, (*control.Admin).Dead), content.DeadColumns, content.NewDeadRecordRow),
 		a.RemedyCommand(&cobra.Command{
 			Use:   "retry ID... | --all",
 			Short: "Give dead letters a fresh set of attempts",
@@ -34,13 +34,13 @@ a competing group keep their latest 64 MiB of letters, and all that hold a key.`
 entry is read with the topic's present --fields and --where. Unless the letter was
 held, its key has gone on, so it is handled out of order.`,
 			Example: "  ticklane dead retry 1740103200000-0\n  ticklane dead retry --all",
-		}, cli.Remedy{Apply: (*admin.Admin).RetryDead, Noun: noun, Done: "Queued %s for the group's members."}),
+		}, cli.Remedy{Apply: (*control.Admin).RetryDead, Noun: noun, Done: "Queued %s for the group's members."}),
 		a.RemedyCommand(&cobra.Command{
 			Use:   "drop ID... | --all",
 			Short: "Delete dead letters, and let any key that they hold go on",
 			Long: `Delete dead letters. The key of a held one goes on once a member of the group has
 heard of it, which takes a running one about a second.`,
 			Example: "  ticklane dead drop 1740103200000-0\n  ticklane dead drop --all --yes",
-		}, cli.Remedy{Apply: (*admin.Admin).DropDead, Noun: noun, Done: "Dropped %s.", Warning: "Delete every dead letter of the group, for good?"}),
+		}, cli.Remedy{Apply: (*control.Admin).DropDead, Noun: noun, Done: "Dropped %s.", Warning: "Delete every dead letter of the group, for good?"}),
 	)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/tickfile"
@@ -62,14 +62,14 @@ against an imitation. That service is also always a Cluster.`,
 }
 
 func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) error {
-	checks, err := admin.DiagnoseEntries(ctx, rdb, c.Topic, c.entryReader(ctx, rdb))
+	checks, err := control.Diagnose(ctx, rdb, c.Topic, c.entryReader(ctx, rdb))
 	if err != nil {
 		return err
 	}
 	var rows []CheckRow
 	var bad []string
 	for _, check := range checks {
-		if rows = append(rows, CheckRow(check)); check.Verdict == admin.Bad {
+		if rows = append(rows, CheckRow(check)); check.Verdict == control.Bad {
 			bad = append(bad, strings.TrimSpace(check.Name+" "+check.Server))
 		}
 	}
@@ -80,13 +80,13 @@ func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) erro
 }
 
 // entryReader reads as a member would. If the topic's mapping cannot be had, each entry fails with that.
-func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) func(admin.PlainEntry) error {
+func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) func(control.PlainEntry) error {
 	topic, openErr := shard.Open(ctx, rdb, c.Topic, shard.MustExist())
 	spec, err := c.mapping.Spec(ctx, topic)
 	if openErr != nil && !errors.Is(openErr, shard.ErrNotFound) {
 		err = openErr
 	}
-	return func(e admin.PlainEntry) error {
+	return func(e control.PlainEntry) error {
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (s *trialSink) BadRow(cause error, _ ...string) { s.bad = cmp.Or(s.bad, cau
 func (*trialSink) Warn(string)                       {}
 
 func (c *doctorCommand) print(rows []CheckRow) error {
-	rights := admin.Rights(c.Topic)
+	rights := control.Rights(c.Topic)
 	if c.format != report.Table {
 		defer c.Note("The ACL rules that ticklane needs: %s", rights)
 		return report.Write(c.Stdout, c.format, []string{"check", "server", "verdict", "found", "fix"}, rows)
@@ -134,11 +134,11 @@ func (c *doctorCommand) print(rows []CheckRow) error {
 
 // A CheckRow is what doctor prints of a check.
 type CheckRow struct {
-	Name    string        `json:"check"`
-	Server  string        `json:"server,omitempty"`
-	Verdict admin.Verdict `json:"verdict"`
-	Found   string        `json:"found"`
-	Fix     string        `json:"fix,omitempty"`
+	Name    string          `json:"check"`
+	Server  string          `json:"server,omitempty"`
+	Verdict control.Verdict `json:"verdict"`
+	Found   string          `json:"found"`
+	Fix     string          `json:"fix,omitempty"`
 }
 
 // Row implements [report.Row].

@@ -6,7 +6,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 func pendingCommand(a *cli.App) *cobra.Command {
@@ -24,17 +24,17 @@ func pendingCommand(a *cli.App) *cobra.Command {
 resetting the idle time. Handing an entry back sets it to a day, so that the next
 consumer to ask takes it.`,
 			Example: "  ticklane pending list --group workers",
-		}, cli.OfGroup(a, (*admin.Admin).Pending), pendingColumns, newPendingRow),
+		}, cli.OfGroup(a, (*control.Admin).Pending), pendingColumns, newPendingRow),
 		a.RemedyCommand(&cobra.Command{
 			Use:     "claim ID... | --all",
 			Short:   "Hand pending entries to the next consumer that asks, without waiting for --claim-after",
 			Example: "  ticklane pending claim 1740103200000-0\n  ticklane pending claim --all",
-		}, cli.Remedy{Apply: (*admin.Admin).Claim, Noun: noun, Done: "Handed back %s."}),
+		}, cli.Remedy{Apply: (*control.Admin).Claim, Noun: noun, Done: "Handed back %s."}),
 		a.RemedyCommand(&cobra.Command{
 			Use:     "bury ID... | --all",
 			Short:   "Make dead letters of pending entries",
 			Example: "  ticklane pending bury 1740103200000-0",
-		}, cli.Remedy{Apply: (*admin.Admin).Bury, Noun: noun, Done: "Moved %s to the dead letters."}),
+		}, cli.Remedy{Apply: (*control.Admin).Bury, Noun: noun, Done: "Moved %s to the dead letters."}),
 	)
 }
 
@@ -48,7 +48,7 @@ type PendingRow struct {
 
 var pendingColumns = []string{"id", "consumer", "idle_seconds", "deliveries"}
 
-func newPendingRow(p admin.PendingEntry) PendingRow {
+func newPendingRow(p control.PendingEntry) PendingRow {
 	return PendingRow{p.ID, p.Consumer, report.Seconds(p.Idle), p.Deliveries}
 }
 

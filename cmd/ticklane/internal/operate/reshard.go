@@ -13,7 +13,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const (
@@ -78,7 +78,7 @@ func (c *reshardCommand) run(ctx context.Context, topic cli.Existing, _ []string
 }
 
 // follow shows a group's progress until it has crossed, or cannot for now.
-func (c *reshardCommand) follow(ctx context.Context, ops *admin.Admin, group string) error {
+func (c *reshardCommand) follow(ctx context.Context, ops *control.Admin, group string) error {
 	for told, manned := time.Now(), time.Now(); ; {
 		s, err := ops.Status(ctx, group)
 		if len(s.Members) > 0 {

@@ -10,7 +10,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -57,7 +57,7 @@ func (c *rewindCommand) run(ctx context.Context, topic cli.Existing, _ []string)
 	if err != nil {
 		return err
 	}
-	r := admin.Rewind{To: c.to.In(zone), KeepStates: c.keepStates, DryRun: true}
+	r := control.Rewind{To: c.to.In(zone), KeepStates: c.keepStates, DryRun: true}
 	if c.to == nil {
 		return cli.Usagef("say how far: --to start, or --to TIME")
 	} else if r.To.After(time.Now()) {
@@ -81,7 +81,7 @@ func (c *rewindCommand) run(ctx context.Context, topic cli.Existing, _ []string)
 	return nil
 }
 
-func (c *rewindCommand) describe(plan admin.Rewound) {
+func (c *rewindCommand) describe(plan control.Rewound) {
 	states := "Its states, rows and timers are deleted."
 	if c.keepStates {
 		states = "They apply to the present states a second time."

@@ -11,7 +11,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -81,7 +81,7 @@ func (c *stateCommand) print(ctx context.Context, topic cli.Existing, keys []str
 	}
 	printer, missing := report.NewPrinter[StateRow](c.Stdout, c.format, stateColumns), slices.Clone(keys)
 	var rows []StateRow
-	err = topic.Admin.States(ctx, c.Group, func(s admin.State) (err error) {
+	err = topic.Admin.States(ctx, c.Group, func(s control.State) (err error) {
 		missing = slices.DeleteFunc(missing, func(key string) bool { return key == s.Key })
 		if rows = append(rows, newStateRow(s, evaluator)); len(rows) == statePage {
 			rows, err = rows[:0], printer.Print(rows)
@@ -113,7 +113,7 @@ func (c *stateCommand) set(ctx context.Context, topic cli.Existing, args []strin
 	if err != nil {
 		return err
 	}
-	states := make([]admin.State, len(rows))
+	states := make([]control.State, len(rows))
 	var unversioned []string
 	for i, row := range rows {
 		if states[i], err = row.stored(evaluator); err != nil {
@@ -138,7 +138,7 @@ func (c *stateCommand) set(ctx context.Context, topic cli.Existing, args []strin
 // checkUnversioned refuses states without a version for a group whose first few have one, since it would misread them.
 func (c *stateCommand) checkUnversioned(ctx context.Context, topic cli.Existing, keys []string) error {
 	seen := 0
-	err := topic.Admin.States(ctx, c.Group, func(s admin.State) error {
+	err := topic.Admin.States(ctx, c.Group, func(s control.State) error {
 		if seen++; len(keys) == 0 || seen > statePage {
 			return cli.ErrEnough
 		} else if s.Version > 0 {
@@ -153,9 +153,9 @@ func (c *stateCommand) checkUnversioned(ctx context.Context, topic cli.Existing,
 }
 
 func (c *stateCommand) remove(ctx context.Context, topic cli.Existing, keys []string) error {
-	var states []admin.State
-	err := topic.Admin.States(ctx, c.Group, func(s admin.State) error {
-		states, keys = append(states, admin.State{Key: s.Key}), slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == s.Key })
+	var states []control.State
+	err := topic.Admin.States(ctx, c.Group, func(s control.State) error {
+		states, keys = append(states, control.State{Key: s.Key}), slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return key == s.Key })
 		return nil
 	}, keys...)
 	if err == nil && len(keys) > 0 {

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -33,7 +33,7 @@ type StateRow struct {
 
 var stateColumns = []string{"key", "version", "state"}
 
-func newStateRow(s admin.State, evaluator bool) (row StateRow) {
+func newStateRow(s control.State, evaluator bool) (row StateRow) {
 	if row.Key = &s.Key; !utf8.ValidString(s.Key) {
 		row.Key, row.KeyBytes = nil, []byte(s.Key)
 	}
@@ -48,7 +48,7 @@ func newStateRow(s admin.State, evaluator bool) (row StateRow) {
 	return row
 }
 
-func quoteOf(s admin.State) (json.RawMessage, error) {
+func quoteOf(s control.State) (json.RawMessage, error) {
 	var state ticker.State
 	if err := state.UnmarshalBinary(s.Data); err != nil {
 		return nil, err
@@ -70,8 +70,8 @@ func (r StateRow) Row() []string {
 }
 
 // stored is the reverse of newStateRow.
-func (r StateRow) stored(evaluator bool) (s admin.State, err error) {
-	s = admin.State{Key: r.key(), Version: *cmp.Or(r.Version, new(uint)), Data: r.StateData}
+func (r StateRow) stored(evaluator bool) (s control.State, err error) {
+	s = control.State{Key: r.key(), Version: *cmp.Or(r.Version, new(uint)), Data: r.StateData}
 	switch {
 	case r.Key == nil && r.KeyBytes == nil:
 		return s, errors.New(`it has no "key"`)

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const (
@@ -17,17 +17,17 @@ const (
 	leastShare         = 0.01
 	// Under leastRecords, an uneven load is mere chance.
 	leastRecords = 100
-	// rateSeconds is the time that the rate of an [admin.Flow] covers.
+	// rateSeconds is the time that the rate of a [control.Flow] covers.
 	rateSeconds = 5
 )
 
-// A HotKey is an [admin.HotKey].
+// A HotKey is a [control.HotKey].
 type HotKey struct {
 	Key   string  `json:"key"`
 	Share float64 `json:"share"`
 }
 
-func (o *Overview) addTraffic(ctx context.Context, ops *admin.Admin) error {
+func (o *Overview) addTraffic(ctx context.Context, ops *control.Admin) error {
 	traffic, err := ops.Traffic(ctx)
 	if err != nil {
 		return err
@@ -36,13 +36,13 @@ func (o *Overview) addTraffic(ctx context.Context, ops *admin.Admin) error {
 		o.Flow = newFlow(traffic.Plain)
 		return nil
 	}
-	var total admin.Flow
+	var total control.Flow
 	for _, f := range traffic.Shards {
 		total.Rate, total.Length = total.Rate+f.Rate, total.Length+f.Length
 	}
 	// A plain entry that waits for the router has arrived too, although no shard counts it yet.
 	unrouted := min(traffic.Plain.Rate, float64(o.Router.Lag)/rateSeconds)
-	o.Flow, o.Router.Flow = newFlow(admin.Flow{Rate: total.Rate + unrouted, Length: total.Length}), newFlow(traffic.Plain)
+	o.Flow, o.Router.Flow = newFlow(control.Flow{Rate: total.Rate + unrouted, Length: total.Length}), newFlow(traffic.Plain)
 	if o.Reshard != nil || len(traffic.Shards) != len(o.Shards) {
 		return nil // what arrives now goes to other shards than the group's
 	}
@@ -64,7 +64,7 @@ func (o *Overview) load(s Shard, rate float64) float64 {
 	return share * float64(len(o.Shards))
 }
 
-func (o *Overview) addHotKeys(ctx context.Context, ops *admin.Admin, rate float64) error {
+func (o *Overview) addHotKeys(ctx context.Context, ops *control.Admin, rate float64) error {
 	busiest := slices.SortedStableFunc(slices.Values(o.Shards), func(a, b Shard) int { return cmp.Compare(o.load(b, rate), o.load(a, rate)) })
 	o.Skew = round(o.load(busiest[0], rate), 2)
 	for _, s := range busiest[:min(hotShards, len(busiest))] {
@@ -86,7 +86,7 @@ func (o *Overview) addHotKeys(ctx context.Context, ops *admin.Admin, rate float6
 	return nil
 }
 
-func newFlow(f admin.Flow) Flow { return Flow{round(f.Rate, 1), f.Length} }
+func newFlow(f control.Flow) Flow { return Flow{round(f.Rate, 1), f.Length} }
 
 func round(x float64, places int) float64 {
 	return math.Round(x*math.Pow10(places)) / math.Pow10(places)

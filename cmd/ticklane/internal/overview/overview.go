@@ -11,6 +11,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // An Overview describes a group, its topic and the servers.
@@ -114,7 +115,7 @@ type Group struct {
 	Paused     bool    `json:"paused"`
 }
 
-// A Server is an [admin.Server].
+// A Server is a [control.Server].
 type Server struct {
 	Addr      string `json:"addr,omitempty"`
 	Memory    int64  `json:"memory"`
@@ -123,7 +124,7 @@ type Server struct {
 }
 
 // Read describes a group of the topic that ops works on. It waits for nothing but Redis.
-func Read(ctx context.Context, ops *admin.Admin, topic, group string) (Overview, error) {
+func Read(ctx context.Context, ops *control.Admin, topic, group string) (Overview, error) {
 	status, err := ops.Status(ctx, group)
 	if err != nil {
 		return Overview{}, err
@@ -148,7 +149,7 @@ func Read(ctx context.Context, ops *admin.Admin, topic, group string) (Overview,
 		return o, err
 	}
 	servers, err := ops.Servers(ctx)
-	o.Servers = report.Rows(servers, func(s admin.Server) Server { return Server(s) })
+	o.Servers = report.Rows(servers, func(s control.Server) Server { return Server(s) })
 	o.Problems = o.problems()
 	return o, err
 }
@@ -174,7 +175,7 @@ func (o *Overview) newShard(s admin.Shard) Shard {
 	return Shard{Shard: s.Shard, Owner: s.Owner, Epoch: s.Epoch, Figures: newFigures(s.Figures), Note: note}
 }
 
-func (o *Overview) addGroups(ctx context.Context, ops *admin.Admin, own admin.Status) error {
+func (o *Overview) addGroups(ctx context.Context, ops *control.Admin, own admin.Status) error {
 	names, err := ops.Groups(ctx)
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // A group is behind once its oldest record has waited for behindSeconds, and a server nearly full at fullShare of its limit.
@@ -32,7 +32,7 @@ func (o *Overview) problems() []string {
 	for _, s := range o.Servers {
 		all = append(all,
 			only(s.MaxMemory > 0 && float64(s.Memory) >= fullShare*float64(s.MaxMemory), fmt.Sprintf("Redis is nearly full (%s).", s.text())),
-			only(admin.Server(s).Evicts(), "Redis deletes records when it is full: set maxmemory-policy to noeviction."))
+			only(control.Server(s).Evicts(), "Redis deletes records when it is full: set maxmemory-policy to noeviction."))
 	}
 	return slices.DeleteFunc(all, func(text string) bool { return text == "" })
 }

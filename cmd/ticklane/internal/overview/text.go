@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // Write prints o. A table has a summary above the shards or the consumers, and CSV has those alone.
@@ -118,7 +118,7 @@ func (s Server) text() string {
 		limit = " of " + report.Count(s.MaxMemory>>20) + " MiB"
 	}
 	return only(s.Addr != "", s.Addr+": ") + fmt.Sprintf("%s MiB used%s, %s", report.Count(s.Memory>>20), limit, s.Policy) +
-		only(admin.Server(s).Evicts(), ", which DELETES records when full")
+		only(control.Server(s).Evicts(), ", which DELETES records when full")
 }
 
 var shardColumns = []string{"shard", "owner", "epoch", "lag", "lag_seconds", "rate", "handled", "parked", "dead", "length", "note"}

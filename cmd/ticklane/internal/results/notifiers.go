@@ -15,6 +15,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -26,9 +27,9 @@ func (c *notifyCommand) operations() []*cobra.Command {
 		cli.ListCommand(c.App, &cobra.Command{Use: "list", Short: "Show each with its reason", Example: "  ticklane notify dead list --notifier webhook"}, c.deadLetters, content.DeadColumns,
 			func(d admin.DeadLetter) content.DeadRow { return content.NewDeadResultRow(c.of, d) }),
 		c.RemedyCommand(&cobra.Command{Use: "retry ID... | --all", Short: "Have a running notifier try them again", Example: "  ticklane notify dead retry --all"},
-			cli.Remedy{Apply: c.onNotifier((*admin.Admin).RetryDead), Noun: noun, Done: "Queued %s for the notifier."}),
+			cli.Remedy{Apply: c.onNotifier((*control.Admin).RetryDead), Noun: noun, Done: "Queued %s for the notifier."}),
 		c.RemedyCommand(&cobra.Command{Use: "drop ID... | --all", Short: "Delete them, and let any owner or symbol that they hold go on", Example: "  ticklane notify dead drop 10003-42"},
-			cli.Remedy{Apply: c.onNotifier((*admin.Admin).DropDead), Noun: noun, Done: "Dropped %s.", Warning: "Delete every dead letter of the notifier, for good?"}),
+			cli.Remedy{Apply: c.onNotifier((*control.Admin).DropDead), Noun: noun, Done: "Dropped %s.", Warning: "Delete every dead letter of the notifier, for good?"}),
 	)
 	list := cli.ListCommand(c.App, &cobra.Command{Use: "list", Short: "Show each notifier, and how far behind it is", Example: "  ticklane notify list"},
 		c.notifiers, notifierColumns, func(r NotifierRow) NotifierRow { return r })
@@ -52,7 +53,7 @@ func (c *notifyCommand) byOwner(output string) bool {
 }
 
 // eachOutput visits the outputs that a notifier reads. It is an error if there is none.
-func (c *notifyCommand) eachOutput(ctx context.Context, topic *admin.Admin, notifier string, visit func(name string, output *admin.Admin) error) error {
+func (c *notifyCommand) eachOutput(ctx context.Context, topic *control.Admin, notifier string, visit func(name string, output *control.Admin) error) error {
 	missing := fmt.Errorf("notifier %q of the %s of group %q: %w", notifier, c.of, c.Group, shard.ErrNotFound)
 	for _, name := range outputNames(c.of) {
 		output, groups, err := c.openOutput(ctx, topic, name)
@@ -67,7 +68,7 @@ func (c *notifyCommand) eachOutput(ctx context.Context, topic *admin.Admin, noti
 }
 
 // openOutput returns an output with its groups, of which a missing one has none.
-func (c *notifyCommand) openOutput(ctx context.Context, topic *admin.Admin, name string) (*admin.Admin, []string, error) {
+func (c *notifyCommand) openOutput(ctx context.Context, topic *control.Admin, name string) (*control.Admin, []string, error) {
 	output, err := topic.Output(ctx, c.Group, name)
 	if errors.Is(err, shard.ErrNotFound) {
 		return nil, nil, nil
@@ -82,7 +83,7 @@ func (c *notifyCommand) openOutput(ctx context.Context, topic *admin.Admin, name
 const ownedIDs = 1_000_000_000
 
 func (c *notifyCommand) deadLetters(ctx context.Context, topic cli.Existing, visit func(admin.DeadLetter) error) error {
-	return c.eachOutput(ctx, topic.Admin, c.name(), func(name string, output *admin.Admin) error {
+	return c.eachOutput(ctx, topic.Admin, c.name(), func(name string, output *control.Admin) error {
 		return output.Dead(ctx, c.name(), func(d admin.DeadLetter) error {
 			if c.byOwner(name) {
 				d.ID.Major += ownedIDs
@@ -92,12 +93,12 @@ func (c *notifyCommand) deadLetters(ctx context.Context, topic cli.Existing, vis
 	})
 }
 
-type deadRemedy = func(*admin.Admin, context.Context, string, ...shard.ID) (int, error)
+type deadRemedy = func(*control.Admin, context.Context, string, ...shard.ID) (int, error)
 
 // onNotifier turns what is done to a group's dead letters on those of its notifier.
 func (c *notifyCommand) onNotifier(apply deadRemedy) deadRemedy {
-	return func(topic *admin.Admin, ctx context.Context, _ string, ids ...shard.ID) (done int, err error) {
-		err = c.eachOutput(ctx, topic, c.name(), func(name string, output *admin.Admin) error {
+	return func(topic *control.Admin, ctx context.Context, _ string, ids ...shard.ID) (done int, err error) {
+		err = c.eachOutput(ctx, topic, c.name(), func(name string, output *control.Admin) error {
 			var own []shard.ID
 			for _, id := range ids {
 				if id.Major >= ownedIDs == c.byOwner(name) {
@@ -125,7 +126,7 @@ func (c *notifyCommand) forgetCommand() *cobra.Command {
 		RunE: c.OnTopic(func(ctx context.Context, topic cli.Existing, args []string) error {
 			err := c.Confirm(ctx, yes, fmt.Sprintf("Delete notifier %q, which will not deliver what it has yet to?", args[0]))
 			if err == nil {
-				err = c.eachOutput(ctx, topic.Admin, args[0], func(_ string, output *admin.Admin) error { return output.DeleteGroup(ctx, args[0]) })
+				err = c.eachOutput(ctx, topic.Admin, args[0], func(_ string, output *control.Admin) error { return output.DeleteGroup(ctx, args[0]) })
 			}
 			if err == nil {
 				c.Say("Deleted notifier %q.", args[0])
@@ -190,7 +191,7 @@ func (c *notifyCommand) noteOthers(ctx context.Context, topic cli.Existing) erro
 
 func (c *notifyCommand) describe(ctx context.Context, topic cli.Existing, notifier string) (NotifierRow, error) {
 	row := NotifierRow{Notifier: notifier}
-	err := c.eachOutput(ctx, topic.Admin, notifier, func(name string, output *admin.Admin) error {
+	err := c.eachOutput(ctx, topic.Admin, notifier, func(name string, output *control.Admin) error {
 		s, err := output.Status(ctx, notifier)
 		if err != nil {
 			return err

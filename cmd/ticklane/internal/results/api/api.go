@@ -17,7 +17,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
@@ -71,8 +71,8 @@ func (s *Service) endpoints() map[string]endpoint {
 		"DELETE /alerts/{symbol}/{id}": s.deleteRule,
 		"GET /fired":                   s.firedAlerts,
 		"GET /dead":                    s.deadLetters,
-		"POST /dead/{id}/retry":        s.remedy((*admin.Admin).RetryDead),
-		"DELETE /dead/{id}":            s.remedy((*admin.Admin).DropDead),
+		"POST /dead/{id}/retry":        s.remedy((*control.Admin).RetryDead),
+		"DELETE /dead/{id}":            s.remedy((*control.Admin).DropDead),
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 // A deadLetter leaves out the content, which may be large.
@@ -57,7 +58,7 @@ func (s *Service) deadLetters(r *http.Request) (any, error) {
 }
 
 // remedy returns the endpoint that retries or drops a dead letter.
-func (s *Service) remedy(apply func(*admin.Admin, context.Context, string, ...shard.ID) (int, error)) endpoint {
+func (s *Service) remedy(apply func(*control.Admin, context.Context, string, ...shard.ID) (int, error)) endpoint {
 	return func(r *http.Request) (any, error) {
 		id, err := shard.ParseID(r.PathValue("id"))
 		if err != nil {

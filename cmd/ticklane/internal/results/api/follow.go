@@ -10,7 +10,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 const reopenAfter = 250 * time.Millisecond
@@ -18,7 +18,7 @@ const reopenAfter = 250 * time.Millisecond
 // A Source is a topic as it was opened. One that is deleted and made anew is another.
 type Source struct {
 	Topic *shard.Topic
-	Admin *admin.Admin
+	Admin *control.Admin
 }
 
 // following is the service's present hub, or why it has none.

@@ -22,6 +22,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
@@ -45,7 +46,7 @@ type Demo struct {
 	Out   io.Writer
 
 	fail   context.CancelCauseFunc
-	topics []*admin.Admin
+	topics []*control.Admin
 	pods   []*pod
 }
 
@@ -87,7 +88,7 @@ func (d *Demo) say(format string, args ...any) {
 // A group is a group of pods on a topic.
 type group struct {
 	topic *shard.Topic
-	admin *admin.Admin
+	admin *control.Admin
 	name  string
 }
 
@@ -99,7 +100,7 @@ func (d *Demo) newGroup(ctx context.Context, name string) (g group, err error) {
 	if g.topic, err = shard.Open(ctx, d.Redis, "ticklane-demo-"+rand.Text()[:12], shard.WithShards(shards)); err != nil {
 		return g, err
 	}
-	if g.admin, err = admin.Open(ctx, d.Redis, g.topic.Name()); err == nil {
+	if g.admin, err = control.Open(ctx, d.Redis, g.topic.Name()); err == nil {
 		d.topics = append(d.topics, g.admin)
 	}
 	return g, err

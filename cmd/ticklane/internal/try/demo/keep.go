@@ -12,7 +12,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed/pace"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -23,10 +23,10 @@ const (
 )
 
 // keepRetention stops a demo that is left running from filling Redis.
-var keepRetention = admin.Retention{Age: 30 * time.Second, Bytes: 64 << 20}
+var keepRetention = control.Retention{Age: 30 * time.Second, Bytes: 64 << 20}
 
 // A Viewer shows a group until ctx ends.
-type Viewer func(ctx context.Context, topic *shard.Topic, ops *admin.Admin, group string) error
+type Viewer func(ctx context.Context, topic *shard.Topic, ops *control.Admin, group string) error
 
 // Keep is in place of Run. It keeps three pods at work on ticks until ctx ends,
 // and has one after another killed and replaced. The rules are made for d.Ticks.

@@ -1,4 +1,4 @@
-package admin
+package control
 
 import (
 	"cmp"
@@ -58,20 +58,11 @@ func (c Check) fix(text string) Check {
 // Rights returns the ACL rules with which a user can do everything to a topic.
 func Rights(topic string) string { return store.Rights(topic) }
 
-// An EntryReader tries a plain entry, whose fields it can look up. It returns
-// what a [shard.Decoder] would as its error.
-type EntryReader func(lookup func(field string) (string, bool)) error
-
 // Diagnose checks that a deployment is fit for a topic, which need not exist:
 // each master's version, eviction, memory, persistence and replicas, that a
 // Cluster is used as one, the server's limits on commands, the user's rights,
 // whether read accepts the plain stream's latest entries, and whether that is trimmed. It changes nothing.
-func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read EntryReader) ([]Check, error) {
-	return DiagnoseEntries(ctx, rdb, topic, func(e PlainEntry) error { return read(e.Lookup) })
-}
-
-// DiagnoseEntries is [Diagnose] for a reader that needs all of an entry.
-func DiagnoseEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) ([]Check, error) {
+func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) ([]Check, error) {
 	servers, err := goredis.Wrap(rdb).Servers(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the servers: %w", err)

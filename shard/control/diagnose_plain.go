@@ -1,4 +1,4 @@
-package admin
+package control
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// A PlainEntry is one that [DiagnoseEntries] tries. It has the methods of a [shard.Entry].
+// A PlainEntry is one that [Diagnose] tries. It has the methods of a [shard.Entry].
 type PlainEntry struct{ entry *store.PlainEntry }
 
 // Lookup returns one of the entry's fields, and whether it has it.

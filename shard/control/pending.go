@@ -1,4 +1,4 @@
-package admin
+package control
 
 import (
 	"context"
@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/inspect"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -30,25 +31,25 @@ func (a *Admin) Pending(ctx context.Context, group string, visit func(PendingEnt
 // Claim hands the pending entries with these IDs, or all if there are none, to
 // whichever consumer asks next, and returns how many.
 func (a *Admin) Claim(ctx context.Context, group string, ids ...shard.ID) (int, error) {
-	chosen := choose(ids)
+	chosen := inspect.Choose(ids)
 	err := a.eachPending(ctx, "hand back pending entries of", group, func(c store.Consumer, e PendingEntry) error {
-		return chosen.offer(e.ID, func() error { return c.Touch(ctx, store.Forever, []wire.ID{e.ID}) })
+		return chosen.Offer(e.ID, func() error { return c.Touch(ctx, store.Forever, []wire.ID{e.ID}) })
 	})
-	return chosen.result(err, "pending entry")
+	return chosen.Result(err, "pending entry")
 }
 
 // Bury makes dead letters of the pending entries with these IDs, or of all if
 // there are none, and returns how many.
 func (a *Admin) Bury(ctx context.Context, group string, ids ...shard.ID) (int, error) {
-	chosen := choose(ids)
+	chosen := inspect.Choose(ids)
 	err := a.eachPending(ctx, "bury pending entries of", group, func(c store.Consumer, e PendingEntry) error {
-		err := chosen.offer(e.ID, func() error { return bury(ctx, c, e) })
+		err := chosen.Offer(e.ID, func() error { return bury(ctx, c, e) })
 		if errors.As(err, new(store.ConflictError)) {
 			return nil // its consumer was quicker
 		}
 		return err
 	})
-	return chosen.result(err, "pending entry")
+	return chosen.Result(err, "pending entry")
 }
 
 func bury(ctx context.Context, c store.Consumer, e PendingEntry) error {
@@ -62,7 +63,7 @@ func bury(ctx context.Context, c store.Consumer, e PendingEntry) error {
 }
 
 func (a *Admin) eachPending(ctx context.Context, action, group string, visit func(store.Consumer, PendingEntry) error) error {
-	return a.withGroup(ctx, action, group, func(g *store.Group) error {
+	return a.inspected.WithGroup(ctx, action, group, func(g *store.Group) error {
 		if !g.Competing {
 			return errors.New("it is ordered, and only a competing group has pending entries")
 		}

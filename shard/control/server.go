@@ -1,4 +1,4 @@
-package admin
+package control
 
 import (
 	"context"
@@ -27,7 +27,7 @@ func newServer(s store.Server) Server {
 
 // Servers describes the masters, but for those that do not answer INFO.
 func (a *Admin) Servers(ctx context.Context) ([]Server, error) {
-	masters, err := a.client.servers(ctx)
+	masters, err := a.inspected.Deployment().Servers(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("list the servers: %w", err)
 	}

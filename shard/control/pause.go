@@ -1,4 +1,4 @@
-package admin
+package control
 
 import (
 	"context"
@@ -11,7 +11,7 @@ import (
 // PauseGroup makes a group's members finish their running calls and start no
 // more, or go on again. They notice within a second, and stay members.
 func (a *Admin) PauseGroup(ctx context.Context, group string, paused bool) error {
-	return a.withGroup(ctx, verb(paused), group, func(g *store.Group) error { return g.Pause(ctx, paused) })
+	return a.inspected.WithGroup(ctx, verb(paused), group, func(g *store.Group) error { return g.Pause(ctx, paused) })
 }
 
 // PausePublishers makes the topic's publishers wait, or go on again. Other

@@ -1,4 +1,4 @@
-package admin
+package control
 
 import (
 	"context"
@@ -31,7 +31,7 @@ func (a *Admin) readers(ctx context.Context, group string) (readers []Reader, er
 		return nil, err
 	}
 	for _, o := range outputs {
-		output := &Admin{topic: o, client: a.client}
+		output := newAdmin(a.inspected.Beside(o))
 		names, err := output.Groups(ctx)
 		if err != nil {
 			return readers, err

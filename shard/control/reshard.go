@@ -1,7 +1,6 @@
-package admin
+package control
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,12 +8,9 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
-// ErrResharding is wrapped by the error of what has to wait for a reshard.
-var ErrResharding = store.ErrResharding
-
 // Reshard gives the topic this many shards, 1 to 1,024, while all goes on
 // running. It returns once publishers use them. Each ordered group then finishes
-// its old shards and crosses, with all that it keeps for its keys: see [Status].
+// its old shards and crosses, with all that it keeps for its keys: see [admin.Status].
 //
 // If it is interrupted, the next member or publisher finishes it, as does
 // another call for the same number. One for another number is refused until then.
@@ -43,7 +39,7 @@ func (a *Admin) reshard(ctx context.Context, shards int) error {
 	}
 	switch next := t.Intended(); {
 	case next != nil && next.Shards() != shards:
-		return fmt.Errorf("%w, to %d shards; ask for those again to finish it", ErrResharding, next.Shards())
+		return fmt.Errorf("%w, to %d shards; ask for those again to finish it", store.ErrResharding, next.Shards())
 	case next == nil && t.Shards() != shards:
 		if err := t.BeginReshard(ctx, shards); err != nil {
 			return err
@@ -53,22 +49,4 @@ func (a *Admin) reshard(ctx context.Context, shards int) error {
 		return err
 	}
 	return t.Trim(ctx, false)
-}
-
-// A Reshard says how far a group has come from its shards to the topic's.
-type Reshard struct {
-	From, To int
-	// Sealing is set until publishers use the new shards.
-	Sealing bool
-	// Copied is how many of the From shards the group has finished and copied.
-	Copied int
-}
-
-func describeReshard(ctx context.Context, g *store.Group, now *store.Topic) (*Reshard, error) {
-	goal := cmp.Or(now.Intended(), now)
-	if goal.Generation() <= g.Topic.Generation() {
-		return nil, nil
-	}
-	copied, err := g.Copied(ctx)
-	return &Reshard{From: g.Topic.Shards(), To: goal.Shards(), Sealing: goal != now, Copied: copied}, err
 }

@@ -1,0 +1,68 @@
+package control
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/ticklane/ticklane/shard/internal/store"
+)
+
+// Retention says how much of what every group has handled is kept, for groups
+// that start later. Unhandled records are never trimmed.
+type Retention struct {
+	// Age is an hour on a new topic. It is applied while a member runs.
+	Age time.Duration
+	// Bytes is 1 GiB on a new topic, and each shard has an equal share. When
+	// unhandled records fill a shard's share, its publishers wait.
+	Bytes int64
+}
+
+// Retention returns the retention as it was when the Admin was opened, or as it set it since.
+func (a *Admin) Retention() Retention {
+	if r := a.retention.Load(); r != nil {
+		return *r
+	}
+	return Retention(a.topic.Retention)
+}
+
+// Retain sets the retention of the topic and of each of its outputs, and applies it.
+func (a *Admin) Retain(ctx context.Context, r Retention) error {
+	if r.Age < 0 || r.Bytes < 1 || r.Bytes > 1<<50 {
+		return fmt.Errorf("retain %v and %d bytes: the age cannot be negative, and the size is from 1 byte to 1 PiB", r.Age, r.Bytes)
+	}
+	family, err := a.topic.Family(ctx)
+	for i := 0; i < len(family) && err == nil; i++ {
+		err = family[i].Retain(ctx, store.Retention(r))
+	}
+	if err == nil {
+		a.retention.Store(&r)
+		err = a.topic.Trim(ctx, false)
+	}
+	if err != nil {
+		return fmt.Errorf("set the retention of topic %q: %w", a.topic.Name, err)
+	}
+	return nil
+}
+
+// TrimPlain removes the entries of the plain stream that are neither unread nor
+// pending for the router or any Redis group, other programs' included. It
+// returns how many. With no reader at all it removes nothing.
+func (a *Admin) TrimPlain(ctx context.Context) (int64, error) {
+	n, err := a.topic.TrimPlain(ctx)
+	if err != nil {
+		return n, fmt.Errorf("trim the plain stream %q: %w", a.topic.Name, err)
+	}
+	return n, nil
+}
+
+// AutoTrimPlain sets whether running members do what [Admin.TrimPlain] does, every few seconds.
+func (a *Admin) AutoTrimPlain(ctx context.Context, on bool) error {
+	if err := a.topic.SetTrimsPlain(ctx, on); err != nil {
+		return fmt.Errorf("set the trimming of the plain stream %q: %w", a.topic.Name, err)
+	}
+	return nil
+}
+
+// TrimsPlain reports what [Admin.AutoTrimPlain] has set.
+func (a *Admin) TrimsPlain(ctx context.Context) (bool, error) { return a.topic.TrimsPlain(ctx) }

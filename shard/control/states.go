@@ -1,0 +1,39 @@
+package control
+
+import (
+	"context"
+
+	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A State is a key's state as it is stored, whatever its type.
+type State struct {
+	Key string
+	// Version is the StateVersion of its type, and Data its JSON or binary form.
+	Version uint
+	Data    []byte
+}
+
+// States calls visit with each state that a group has committed, in no order, or with
+// those of the given keys that have one. An error of visit ends it.
+func (a *Admin) States(ctx context.Context, group string, visit func(State) error, keys ...string) error {
+	return a.inspected.WithGroup(ctx, "read the states of", group, func(*store.Group) error {
+		return a.topic.EachState(ctx, group, keys, func(key, stored string) error {
+			version, data := wire.DecodeState(stored)
+			return visit(State{key, version, data})
+		})
+	})
+}
+
+// SetStates is shard.SetState for several keys, and deletes the states whose Data is nil.
+// Those of one shard change together. Nothing checks that the group can decode them.
+func (a *Admin) SetStates(ctx context.Context, group string, states ...State) error {
+	stored := make([]wire.State, len(states))
+	for i, s := range states {
+		if stored[i].Key = s.Key; s.Data != nil {
+			stored[i].Value = wire.EncodeState(s.Version, s.Data)
+		}
+	}
+	return a.topic.SetStates(ctx, group, stored)
+}
