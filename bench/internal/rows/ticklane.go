@@ -15,18 +15,19 @@ import (
 	"github.com/ticklane/ticklane/bench/internal/harness"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
 // keepAll lets a whole run wait in a topic, as it can in the other rows' streams.
-var keepAll = admin.Retention{Age: time.Hour, Bytes: 1 << 50}
+var keepAll = control.Retention{Age: time.Hour, Bytes: 1 << 50}
 
 // A fleet is a private topic, and a group on it.
 type fleet struct {
 	*harness.Run
 	topic *shard.Topic
-	admin *admin.Admin
+	admin *control.Admin
 }
 
 func openFleet(build func(fleet) harness.Pipe) opener {
@@ -35,7 +36,7 @@ func openFleet(build func(fleet) harness.Pipe) opener {
 		if f.topic, err = shard.Open(ctx, r.Redis, r.Name, append(linger(r.Linger), shard.WithShards(r.Shards), shard.WithLogger(zap.NewNop()))...); err != nil {
 			return harness.Pipe{}, err
 		}
-		if f.admin, err = admin.Open(ctx, r.Redis, r.Name); err != nil {
+		if f.admin, err = control.Open(ctx, r.Redis, r.Name); err != nil {
 			return harness.Pipe{}, err
 		}
 		if err := f.admin.Retain(ctx, keepAll); err != nil {
@@ -210,7 +211,7 @@ func (f fleet) Quotes(ctx context.Context) ([]ticker.Quote, error) {
 // trim sets a retention of no age, which applies it at once, to the outputs too.
 func (f fleet) trim(ctx context.Context) error {
 	_, err := f.admin.TrimPlain(ctx)
-	return errors.Join(err, f.admin.Retain(ctx, admin.Retention{Bytes: keepAll.Bytes}))
+	return errors.Join(err, f.admin.Retain(ctx, control.Retention{Bytes: keepAll.Bytes}))
 }
 
 func (f fleet) delete(ctx context.Context) error { return f.admin.DeleteTopic(ctx, true) }
