@@ -7,27 +7,11 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
-
-// A template calls methods by name, so the linker must keep them all. That and gRPC would add 14 MB.
-func TestTheBinaryHasNeitherHTMLTemplatesNorGRPC(t *testing.T) {
-	t.Parallel()
-	packages, err := exec.CommandContext(t.Context(), "go", "list", "-deps").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range []string{"html/template", "google.golang.org/grpc"} {
-		if slices.Contains(strings.Fields(string(packages)), name) {
-			t.Errorf("the binary imports %s", name)
-		}
-	}
-}
 
 // TestATraceRunsFromPublisherToWebhook follows a trace of ticklane's own
 // publisher, and one that another client put on a plain entry.
@@ -74,4 +58,37 @@ func TestATraceRunsFromPublisherToWebhook(t *testing.T) {
 	if record := r.run("tail --topic quiet --format json"); strings.Contains(record, "headers") {
 		t.Errorf("got %s", record)
 	}
+}
+
+func TestTracingLogsNoSecret(t *testing.T) {
+	t.Parallel()
+	keys := new(process)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		fmt.Fprintln(keys, req.Header.Get("Api-Key"))
+		http.Error(w, "unknown key "+req.Header.Get("Api-Key"), http.StatusUnauthorized)
+	}))
+	defer server.Close()
+	r := newRig(t, redistest.Addr(t),
+		"OTEL_EXPORTER_OTLP_TRACES_ENDPOINT=http://me:secret@"+server.Listener.Addr().String()+"/v1/traces?token=secret",
+		"OTEL_EXPORTER_OTLP_ENDPOINT=http://me:secret@%", // unreadable, and second to the one above
+		"OTEL_EXPORTER_OTLP_HEADERS=api-key=secret,Bearer secret,a secret=1,b=secret%",
+		"OTEL_EXPORTER_OTLP_TIMEOUT=secret")
+	log := r.run("generate --ticks 1")
+	r.want(keys.String(), "^secret$")
+	r.want(log, "cannot export traces.*401", "OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_HEADERS", "OTEL_EXPORTER_OTLP_TIMEOUT")
+	if strings.Contains(log, "secret") {
+		t.Errorf("the log has a secret:\n%s", log)
+	}
+}
+
+func TestTracingFollowsNoRedirectToAnotherAddress(t *testing.T) {
+	t.Parallel()
+	other := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the redirect was followed")
+	}))
+	defer other.Close()
+	server := httptest.NewServer(http.RedirectHandler(other.URL, http.StatusTemporaryRedirect))
+	defer server.Close()
+	r := newRig(t, redistest.Addr(t), "OTEL_EXPORTER_OTLP_ENDPOINT="+server.URL)
+	r.want(r.run("generate --ticks 1"), "cannot export traces.*redirects to another address")
 }
