@@ -68,8 +68,8 @@ func BenchmarkBatches(b *testing.B) {
 }
 
 // BenchmarkStages sums 1,000 keys' records in one stage, and then in a second one after a change
-// of key. The handler does nothing else, or decodes JSON. Drained is from a full topic, and whole
-// includes the publishing.
+// of key. The handler does nothing else, or decodes JSON. One ratio is of draining a full
+// topic, and the other includes the publishing.
 func BenchmarkStages(b *testing.B) {
 	b.Run("bare", func(b *testing.B) { stages(b, func(*shard.Record) (int, error) { return 1, nil }) })
 	b.Run("json", func(b *testing.B) {
@@ -125,7 +125,7 @@ func stages(b *testing.B, amountOf func(*shard.Record) (int, error)) {
 		b.ReportMetric(records/oneStage.Seconds(), "one/s")
 		b.ReportMetric(records/twoStages.Seconds(), "two/s")
 		b.ReportMetric(oneStage.Seconds()/twoStages.Seconds(), "drained-ratio")
-		b.ReportMetric((publishing+oneStage).Seconds()/(publishing+twoStages).Seconds(), "whole-ratio")
+		b.ReportMetric((publishing+oneStage).Seconds()/(publishing+twoStages).Seconds(), "with-publishing-ratio")
 	}
 }
 
@@ -174,7 +174,8 @@ func fireTimers(b *testing.B, topic *shard.Topic) {
 			}
 			mu.Lock()
 			defer mu.Unlock()
-			if delays = append(delays, time.Since(r.Time())); len(delays) == perBurst*bursts {
+			delays = append(delays, time.Since(r.Time()))
+			if len(delays) == perBurst*bursts {
 				runtime.GC()
 				runtime.ReadMemStats(&memory)
 				stop()
@@ -184,7 +185,8 @@ func fireTimers(b *testing.B, topic *shard.Topic) {
 	})
 	pub, next := topic.NewPublisher(), time.Tick(every)
 	for i := range perBurst * bursts {
-		if must(b, pub.Enqueue(ctx, "near-"+strconv.Itoa(i), nil)); i%perBurst == 0 {
+		must(b, pub.Enqueue(ctx, "near-"+strconv.Itoa(i), nil))
+		if i%perBurst == 0 {
 			<-next
 		}
 	}

@@ -262,7 +262,7 @@ func (m *meter) latencies(ctx context.Context, c *contest, fastest float64) (lat
 			break
 		}
 		m.announce("%v, latency at %s ticks a second", c, present.Count(rate))
-		s, err := c.rig.Run(ctx, c.row, harness.Load{Ticks: m.ticksAt(2 * rate), Rate: rate})
+		s, err := c.rig.Run(ctx, c.row, harness.Load{Ticks: m.ticksAt(2 * rate), Pace: rate})
 		if err != nil {
 			return nil, err
 		}

@@ -33,7 +33,7 @@ func TestEveryRowTimesEachTickToItsCommit(t *testing.T) {
 	rdb := redistest.Client(t, redistest.Addr(t))
 	rig := harness.Rig{Setting: harness.Setting{Shards: 2, Members: 2, RoundTrip: roundTrip}, Redis: rdb, Tape: tape}
 	for _, row := range ownRows {
-		s, err := rig.Run(t.Context(), row, harness.Load{Ticks: 50, Rate: 5000})
+		s, err := rig.Run(t.Context(), row, harness.Load{Ticks: 50, Pace: 5000})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/live"
 )
 
 // A site is the built binary, and a topic on a server of its own.
@@ -65,6 +66,19 @@ func (s *site) await(what string, holds func(admin.Status) bool) {
 	})
 }
 
+func (s *site) wantTicks(want int) {
+	s.b.Helper()
+	quotes, err := live.Quotes(s.b.Context(), s.topic, "evaluators")
+	must(s.b, err)
+	got := 0
+	for _, q := range quotes {
+		got += int(q.Ticks)
+	}
+	if got != want {
+		s.b.Fatalf("the quotes count %d ticks of %d", got, want)
+	}
+}
+
 // BenchmarkGenerateBesideEvaluate times the two processes from the first tick
 // to the last commit, with 1,000 symbols on 16 shards.
 func BenchmarkGenerateBesideEvaluate(b *testing.B) {
@@ -78,7 +92,7 @@ func BenchmarkGenerateBesideEvaluate(b *testing.B) {
 		s.await("all is handled", func(s admin.Status) bool { return s.Handled == ticks })
 		b.ReportMetric(ticks/time.Since(start).Seconds(), "ticks/s")
 		evaluate("evaluate", true)
-		wantTicks(b, s.topic, "evaluators", ticks)
+		s.wantTicks(ticks)
 	}
 }
 
@@ -92,7 +106,7 @@ func BenchmarkBacklog(b *testing.B) {
 				start := time.Now()
 				s.start("evaluate", "--drain")("evaluate", false)
 				b.ReportMetric(float64(ticks)/time.Since(start).Seconds(), "ticks/s")
-				wantTicks(b, s.topic, "evaluators", ticks)
+				s.wantTicks(ticks)
 			}
 		})
 	}

@@ -44,14 +44,18 @@ func openJetStream(ctx context.Context, r *harness.Run) (harness.Pipe, error) {
 }
 
 func (j *jetStream) open(ctx context.Context) (err error) {
-	if j.dir, err = os.MkdirTemp("", "ticklane-nats-"); err != nil {
-		return err
-	}
-	j.server, err = server.NewServer(&server.Options{Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: j.dir, NoSigs: true, MaxPayload: mostPayload})
+	j.dir, err = os.MkdirTemp("", "ticklane-nats-")
 	if err != nil {
 		return err
 	}
-	if j.server.Start(); !j.server.ReadyForConnections(10 * time.Second) {
+	j.server, err = server.NewServer(&server.Options{
+		Host: "127.0.0.1", Port: server.RANDOM_PORT, JetStream: true, StoreDir: j.dir, NoSigs: true, MaxPayload: mostPayload,
+	})
+	if err != nil {
+		return err
+	}
+	j.server.Start()
+	if !j.server.ReadyForConnections(10 * time.Second) {
 		return errors.New("the NATS server did not start")
 	}
 	for range j.Members + 1 {
@@ -68,15 +72,21 @@ func (j *jetStream) open(ctx context.Context) (err error) {
 	}
 	for i := range j.Shards {
 		name := fmt.Sprint("t", i)
-		stream, err := j.clients[i%j.Members].CreateStream(ctx, jetstream.StreamConfig{Name: name, Storage: jetstream.MemoryStorage, AllowBatchPublish: true})
+		stream, err := j.clients[i%j.Members].CreateStream(ctx, jetstream.StreamConfig{
+			Name: name, Storage: jetstream.MemoryStorage, AllowBatchPublish: true,
+		})
 		if err != nil {
 			return err
 		}
-		consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{Durable: harness.Group, AckPolicy: jetstream.AckAllPolicy, MaxAckPending: -1, MemoryStorage: true})
+		consumer, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+			Durable: harness.Group, AckPolicy: jetstream.AckAllPolicy, MaxAckPending: -1, MemoryStorage: true,
+		})
 		if err != nil {
 			return err
 		}
-		j.subjects, j.streams, j.consumers = append(j.subjects, name), append(j.streams, stream), append(j.consumers, consumer)
+		j.subjects = append(j.subjects, name)
+		j.streams = append(j.streams, stream)
+		j.consumers = append(j.consumers, consumer)
 	}
 	return nil
 }
@@ -95,12 +105,13 @@ func (j *jetStream) close(context.Context) error {
 // publish uses fast batches, which are stored as they arrive and report any gap.
 func (j *jetStream) publish(ctx context.Context) error {
 	batches := map[int]jetstreamext.FastPublisher{}
-	err := j.Send(ctx, batch, func(ticks harness.Packed) (err error) {
+	err := j.Send(ctx, batch, func(ticks harness.Raw) (err error) {
 		for tick := range ticks.Each() {
 			i := harness.Partition(j.Tape.Symbol(tick), j.Shards)
 			if batches[i] == nil {
 				flow := jetstreamext.FastPublishFlowControl{Flow: batch, MaxOutstandingAcks: 2}
-				if batches[i], err = jetstreamext.NewFastPublisher(j.clients[j.Members], flow); err != nil {
+				batches[i], err = jetstreamext.NewFastPublisher(j.clients[j.Members], flow)
+				if err != nil {
 					return err
 				}
 			}
@@ -144,7 +155,7 @@ func (j *jetStream) members(follow func(ctx context.Context, partition int) erro
 }
 
 func (j *jetStream) follow(ctx context.Context, partition int) error {
-	var ticks harness.Packed
+	var ticks harness.Raw
 	handle := func(tick []byte) error {
 		ticks = append(ticks, tick...)
 		return j.Handle(tick)
@@ -160,7 +171,9 @@ func (j *jetStream) follow(ctx context.Context, partition int) error {
 }
 
 // inBatches handles the messages that have arrived, up to so many, and then commits them, while more are fetched.
-func (j *jetStream) inBatches(ctx context.Context, partition, most int, handle func([]byte) error, commit func(last jetstream.Msg) error) error {
+func (j *jetStream) inBatches(
+	ctx context.Context, partition, most int, handle func([]byte) error, commit func(last jetstream.Msg) error,
+) error {
 	arrived := make(chan jetstream.Msg, 2*most)
 	fetching, err := j.consumers[partition].Consume(func(m jetstream.Msg) {
 		select {
@@ -173,7 +186,8 @@ func (j *jetStream) inBatches(ctx context.Context, partition, most int, handle f
 	}
 	defer fetching.Stop()
 
-	for handled := 0; ; {
+	handled := 0
+	for {
 		select {
 		case <-ctx.Done():
 			return nil
@@ -181,7 +195,8 @@ func (j *jetStream) inBatches(ctx context.Context, partition, most int, handle f
 			if err := handle(m.Data()); err != nil {
 				return err
 			}
-			if handled++; len(arrived) > 0 && handled < most {
+			handled++
+			if len(arrived) > 0 && handled < most {
 				continue
 			}
 			if err := commit(m); err != nil {

@@ -33,11 +33,13 @@ func openPackedJetStream(ctx context.Context, r *harness.Run) (harness.Pipe, err
 		return harness.Pipe{}, errors.Join(err, j.close(ctx))
 	}
 	trim := func(ctx context.Context) error { return errors.Join(j.trim(ctx), j.candles.Purge(ctx)) }
-	return harness.Pipe{Publish: j.publish, Consume: j.members(j.follow), Market: packed.Stored{Run: r, Read: j.read}, Trim: trim, Delete: j.close}, nil
+	store := packed.Store{Run: r, Read: j.read}
+	return harness.Pipe{Publish: j.publish, Consume: j.members(j.follow), Store: store, Trim: trim, Delete: j.close}, nil
 }
 
 func (j *packedJetStream) createOutput(ctx context.Context, name string) (jetstream.Stream, error) {
-	return j.clients[0].CreateStream(ctx, jetstream.StreamConfig{Name: name, Subjects: []string{name + ".*"}, Storage: jetstream.MemoryStorage})
+	config := jetstream.StreamConfig{Name: name, Subjects: []string{name + ".*"}, Storage: jetstream.MemoryStorage}
+	return j.clients[0].CreateStream(ctx, config)
 }
 
 func (j *packedJetStream) publish(ctx context.Context) error {
@@ -92,7 +94,7 @@ func (j *packedJetStream) follow(ctx context.Context, partition int) error {
 }
 
 // read replays the changes.
-func (j *packedJetStream) read(ctx context.Context, rowsToo bool) (map[string]string, error) {
+func (j *packedJetStream) read(ctx context.Context, partsToo bool) (map[string]string, error) {
 	info, err := j.changes.Info(ctx)
 	if err != nil {
 		return nil, err
@@ -108,7 +110,8 @@ func (j *packedJetStream) read(ctx context.Context, rowsToo bool) (map[string]st
 	defer messages.Stop()
 	all := map[string]string{}
 	keep := func(key, value []byte) error {
-		if name := string(key); rowsToo || !packed.IsRow(name) {
+		name := string(key)
+		if partsToo || !packed.IsPart(name) {
 			all[name] = string(value)
 		}
 		return nil

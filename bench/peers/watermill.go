@@ -33,7 +33,7 @@ func (w watermill) publish(ctx context.Context) error {
 		return err
 	}
 	laneOf := func(symbol string) int { return harness.Partition(symbol, publishers) }
-	return w.SendEach(ctx, publishers, laneOf, func(_ context.Context, tick harness.Packed) error {
+	return w.SendEach(ctx, publishers, laneOf, func(_ context.Context, tick harness.Raw) error {
 		return pub.Publish(w.Name, message.NewMessage("", message.Payload(tick))) // a UUID is optional
 	})
 }
@@ -61,7 +61,7 @@ func (w watermill) subscribe(ctx context.Context) (err error) {
 		return err
 	}
 	for m := range messages {
-		tick := harness.Packed(m.Payload)
+		tick := harness.Raw(m.Payload)
 		if err := w.Handle(tick); err != nil {
 			return err
 		}

@@ -7,10 +7,9 @@ import (
 	"runtime"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/ticklane/ticklane/bench/internal/seam"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
 )
 
 // A Verdict compares a run's results with one sequential pass over its ticks.
@@ -31,7 +30,8 @@ func (v Verdict) refusal(ordered bool) error {
 	case v.miscounted > 0:
 		return fmt.Errorf("%w: %d of %d symbols had ticks lost, repeated or changed", ErrWrong, v.miscounted, v.Symbols)
 	case ordered && v.OutOfOrder+v.Wrong > 0:
-		return fmt.Errorf("%w: it promises order, but has %d ticks out of order and %d wrong symbols", ErrWrong, v.OutOfOrder, v.Wrong)
+		return fmt.Errorf("%w: it promises order, but has %d ticks out of order and %d wrong symbols",
+			ErrWrong, v.OutOfOrder, v.Wrong)
 	}
 	return nil
 }
@@ -46,11 +46,12 @@ type tally struct {
 	outOfOrder    int
 }
 
-func (t *tally) add(tick Packed) {
+func (t *tally) add(tick Raw) {
 	const odd = 0x9e3779b97f4a7c15
 	at, price := tick.time(), tick.price()
 	hash := (uint64(at)*odd + uint64(price)<<32 + uint64(tick.size())) * odd
-	t.ticks, t.sum = t.ticks+1, t.sum+(hash^hash>>32)
+	t.ticks++
+	t.sum += hash ^ hash>>32
 	if price > t.last {
 		t.upticks++
 	}
@@ -60,7 +61,7 @@ func (t *tally) add(tick Packed) {
 	t.last, t.newest = price, max(t.newest, at)
 }
 
-func checkTallies(tallies []tally, ticks iter.Seq[Packed]) (v Verdict) {
+func checkTallies(tallies []tally, ticks iter.Seq[Raw]) (v Verdict) {
 	wanted := make([]tally, len(tallies))
 	for tick := range ticks {
 		wanted[tick.symbol()].add(tick)
@@ -80,69 +81,79 @@ func checkTallies(tallies []tally, ticks iter.Seq[Packed]) (v Verdict) {
 	return v
 }
 
-// A Market is what an evaluator has committed.
-type Market interface {
+// A Store is what an evaluator has committed.
+type Store interface {
 	Quotes(context.Context) ([]ticker.Quote, error)
-	// Verify compares the candles as well as the quotes.
-	Verify(context.Context, *live.Pass) ([]live.Mismatch, error)
+	// WrongCandles returns the symbols whose candles are not those of a sequential pass over the run's ticks.
+	WrongCandles(context.Context) ([]string, error)
 }
 
 // candlesUpTo is the longest run whose candles are checked too. That takes far
 // longer than making them.
 const candlesUpTo = 25_000
 
-func checkMarket(ctx context.Context, market Market, tape *Tape, ticks int) (v Verdict, err error) {
-	quotes, err := market.Quotes(ctx)
+func checkStore(ctx context.Context, store Store, tape *Tape, ticks int) (v Verdict, err error) {
+	quotes, err := store.Quotes(ctx)
 	if err != nil {
 		return v, err
 	}
-	for _, q := range quotes {
-		v.OutOfOrder += int(q.OutOfOrder)
-	}
-	var mismatches []live.Mismatch
-	if ticks > candlesUpTo {
-		v.Symbols, mismatches = compareQuotes(quotes, tape, ticks)
-	} else {
-		pass := passOver(tape, ticks, 0, 1)
-		v.Symbols = pass.Symbols()
-		if mismatches, err = market.Verify(ctx, pass); err != nil {
+	var wrongCandles []string
+	if ticks <= candlesUpTo {
+		wrongCandles, err = store.WrongCandles(ctx)
+		if err != nil {
 			return v, err
 		}
 	}
-	isResult := func(d live.Difference) bool { return d.Field != "out_of_order" }
-	for _, m := range mismatches {
-		if m.Has("ticks") {
+	wanted := wantedQuotes(tape, ticks)
+	v.Symbols = len(wanted)
+	for _, got := range quotes {
+		want, published := wanted[got.Symbol]
+		delete(wanted, got.Symbol)
+		v.OutOfOrder += int(got.OutOfOrder)
+		want.OutOfOrder = got.OutOfOrder // it has a count of its own
+		switch {
+		case !published || got.Ticks != want.Ticks:
 			v.miscounted++
-		} else if slices.ContainsFunc(m.Differences, isResult) {
+		case !slices.Equal(got.Row(), want.Row()) || slices.Contains(wrongCandles, got.Symbol):
 			v.Wrong++
 		}
 	}
+	v.miscounted += len(wanted) // these have no quote
 	return v, nil
 }
 
-// compareQuotes divides the symbols among the cores, since a pass takes about half as long as the run.
-func compareQuotes(quotes []ticker.Quote, tape *Tape, ticks int) (symbols int, wrong []live.Mismatch) {
-	passes := make([]*live.Pass, runtime.GOMAXPROCS(0))
-	parts := uint32(len(passes))
+// wantedQuotes divides the symbols among the cores, since a pass takes about half as long as the run.
+func wantedQuotes(tape *Tape, ticks int) map[string]ticker.Quote {
+	cores := uint32(runtime.GOMAXPROCS(0))
+	passes := make([]*seam.Pass, cores)
 	var passing sync.WaitGroup
-	for part := range parts {
-		passing.Go(func() { passes[part] = passOver(tape, ticks, part, parts) })
+	for core := range cores {
+		passing.Go(func() {
+			passes[core] = passOver(tape, ticks, func(symbol uint32) bool { return symbol%cores == core })
+		})
 	}
 	passing.Wait()
-	for part := range parts {
-		own := slices.DeleteFunc(slices.Clone(quotes), func(q ticker.Quote) bool { return tape.numbers[q.Symbol]%parts != part })
-		symbols, wrong = symbols+passes[part].Symbols(), append(wrong, passes[part].Compare(own)...)
+	wanted := map[string]ticker.Quote{}
+	for _, pass := range passes {
+		for _, q := range pass.Quotes() {
+			wanted[q.Symbol] = q
+		}
 	}
-	return symbols, wrong
+	return wanted
 }
 
-// passOver applies the ticks of one part of the symbols.
-func passOver(tape *Tape, ticks int, part, parts uint32) *live.Pass {
-	pass := live.NewPass(time.UTC)
+// Pass returns a sequential pass over the run's ticks.
+func (r *Run) Pass() *seam.Pass {
+	return passOver(r.Tape, r.Ticks(), func(uint32) bool { return true })
+}
+
+// passOver applies the ticks of the chosen symbols.
+func passOver(tape *Tape, ticks int, chosen func(symbol uint32) bool) *seam.Pass {
+	pass := seam.NewPass()
 	var t ticker.Tick
 	for tick := range tape.First(ticks) {
-		if tick.symbol()%parts == part {
-			tape.Unpack(&t, tick)
+		if chosen(tick.symbol()) {
+			tape.Decode(&t, tick)
 			pass.Add(t)
 		}
 	}

@@ -4,15 +4,11 @@ package harness
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/sync/errgroup"
 )
 
 // ErrWrong is wrapped by the error of a run whose results fail the check.
@@ -44,8 +40,8 @@ type Pipe struct {
 	Consume func(ctx context.Context, member int) error
 	// Ready, if set, reports whether the members have divided the work.
 	Ready func(context.Context) (bool, error)
-	// Market is set by a row that runs the evaluator. The others call [Run.Handle].
-	Market Market
+	// Store is set by a row that runs the evaluator. The others call [Run.Handle].
+	Store Store
 	// Trim drops the ticks that have been committed.
 	Trim func(context.Context) error
 	// Delete removes all that the run has stored.
@@ -80,8 +76,8 @@ type Load struct {
 	Time time.Duration
 	// Trim has [Pipe.Trim] called once a second.
 	Trim bool
-	// Rate paces the publisher, to so many ticks a second.
-	Rate int
+	// Pace holds the publisher to so many ticks a second.
+	Pace int
 	// Backlog has all ticks published before the clock and the members start.
 	Backlog bool
 }
@@ -121,18 +117,14 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 	}
 	defer rdb.Close()
 	g.Tape.record(load.Ticks)
-	r := &Run{Setting: g.Setting, Name: "ticklane-bench-" + rand.Text()[:10], Redis: rdb, Tape: g.Tape, load: load, finished: make(chan time.Time, 1)}
-	r.ticks.Store(int64(load.Ticks))
-	r.tallies = make([]tally, len(g.Tape.symbols))
-	if load.Rate > 0 {
-		r.watch = newStopwatch(load.Rate, load.Ticks)
-	}
+	r := newRun(g.Setting, rdb, g.Tape, load)
 
 	// An interruption must not leave half a pipe, which nothing would delete.
 	opening, cancel := regardless(ctx)
 	defer cancel()
 	t := &trial{Run: r, server: g.Redis}
-	if t.Pipe, err = row.Open(opening, r); err == nil {
+	t.Pipe, err = row.Open(opening, r)
+	if err == nil {
 		err = t.run(ctx)
 		cleaning, cancel := regardless(ctx)
 		defer cancel()
@@ -152,151 +144,4 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 
 func regardless(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(context.WithoutCancel(ctx), patience)
-}
-
-// A trial takes a pipe through its run.
-type trial struct {
-	*Run
-	Pipe
-	server redis.UniversalClient
-	sample Sample
-}
-
-func (t *trial) run(ctx context.Context) error {
-	empty := settledUsage(ctx, t.server)
-	if t.load.Backlog {
-		if err := t.Publish(ctx); err != nil {
-			return err
-		}
-		t.sample.Waiting = settledUsage(ctx, t.server).memory - empty.memory
-	}
-	runtime.GC() // no run pays for another's garbage
-
-	running, stop := context.WithCancel(ctx)
-	defer stop()
-	tasks, running := errgroup.WithContext(running)
-	tasks.Go(func() error {
-		err := t.measure(running, tasks)
-		if err == nil {
-			stop()
-		}
-		return err
-	})
-	if err := tasks.Wait(); err != nil {
-		return err
-	}
-	t.sample.Kept = settledUsage(ctx, t.server).memory - empty.memory
-	return nil
-}
-
-// measure checks the results while the members still run, so that work which
-// they do only as they stop cannot count.
-func (t *trial) measure(ctx context.Context, tasks *errgroup.Group) error {
-	if !t.load.Backlog {
-		t.startMembers(ctx, tasks)
-		if err := t.awaitReady(ctx); err != nil {
-			return err
-		}
-	}
-	before, allocated := readUsage(ctx, t.server), allocations()
-	t.start = time.Now()
-	published := make(chan struct{})
-	if t.load.Backlog {
-		t.startMembers(ctx, tasks)
-		close(published)
-	} else {
-		if t.Paced() {
-			t.watch.start = t.start
-		}
-		tasks.Go(func() error {
-			defer close(published)
-			return t.Publish(ctx)
-		})
-	}
-	trimming, stopTrimming := context.WithCancel(ctx)
-	if t.load.Trim {
-		tasks.Go(func() error { return t.keepTrimmed(trimming) })
-	}
-	end, err := t.awaitFinished(ctx)
-	stopTrimming()
-	if err != nil {
-		return err
-	}
-	s := &t.sample
-	s.Ticks, s.Elapsed, s.Allocations = t.Ticks(), end.Sub(t.start), allocations()-allocated
-	for master, cpu := range readUsage(ctx, t.server).cpu {
-		used := cpu - before.cpu[master]
-		s.RedisCPU, s.MasterCPU = s.RedisCPU+used, append(s.MasterCPU, used)
-	}
-	slices.Sort(s.MasterCPU)
-	slices.Reverse(s.MasterCPU)
-	<-published
-	return t.check(ctx)
-}
-
-func (t *trial) keepTrimmed(ctx context.Context) error {
-	for due := time.Tick(trimEvery); ; {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-due:
-		}
-		if err := t.Trim(ctx); err != nil && ctx.Err() == nil {
-			return fmt.Errorf("trim: %w", err)
-		}
-	}
-}
-
-func (t *trial) startMembers(ctx context.Context, tasks *errgroup.Group) {
-	for member := range t.Members {
-		tasks.Go(func() error {
-			if err := t.Consume(ctx, member); ctx.Err() == nil {
-				return err
-			}
-			return nil
-		})
-	}
-}
-
-func (t *trial) awaitReady(ctx context.Context) error {
-	for deadline := time.Now().Add(patience); t.Ready != nil; time.Sleep(pollEvery) {
-		if ready, err := t.Ready(ctx); ready || err != nil {
-			return err
-		}
-		if time.Now().After(deadline) {
-			return fmt.Errorf("its members were not ready within %v", patience)
-		}
-	}
-	return nil
-}
-
-func (t *trial) awaitFinished(ctx context.Context) (time.Time, error) {
-	for {
-		before := t.committed.Load()
-		select {
-		case end := <-t.finished:
-			return end, nil
-		case <-ctx.Done():
-			return time.Time{}, ctx.Err()
-		case <-time.After(patience):
-		}
-		if t.committed.Load() == before {
-			return time.Time{}, fmt.Errorf("it committed %d ticks, and then none for %v", before, patience)
-		}
-	}
-}
-
-func (t *trial) check(ctx context.Context) (err error) {
-	if t.Market == nil {
-		t.sample.Verdict = checkTallies(t.tallies, t.Tape.First(t.Ticks()))
-		return nil
-	}
-	t.sample.Verdict, err = checkMarket(ctx, t.Market, t.Tape, t.Ticks())
-	return err
-}
-
-func allocations() uint64 {
-	var m runtime.MemStats
-	runtime.ReadMemStats(&m)
-	return m.Mallocs
 }

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticklane/ticklane/bench/internal/seam"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
 
@@ -24,43 +24,45 @@ func newRig(t *testing.T) Rig {
 	return Rig{Setting: Setting{Members: 1}, Redis: redistest.Client(t, redistest.Addr(t)), Tape: tape}
 }
 
-// A memoryMarket is a Market that needs no server.
-type memoryMarket map[string]*ticker.State
-
-func (m memoryMarket) apply(tape *Tape, tick Packed) {
-	var t ticker.Tick
-	if tape.Unpack(&t, tick); m[t.Symbol] == nil {
-		m[t.Symbol] = new(ticker.State)
-	}
-	_, _ = m[t.Symbol].Apply(&t, ticker.Seq{Major: uint64(t.Time)}, ticker.Seq{}, time.UTC, new(ticker.MemoryRows)) // there are no rules to fail
+// A memoryStore is a Store that needs no server.
+type memoryStore struct {
+	symbols map[string]*seam.Symbol
 }
 
-func (m memoryMarket) Quotes(context.Context) (quotes []ticker.Quote, _ error) {
-	for symbol, state := range m {
-		quotes = append(quotes, state.Quote(symbol))
+func (m *memoryStore) apply(tape *Tape, tick Raw) error {
+	var t ticker.Tick
+	tape.Decode(&t, tick)
+	if m.symbols[t.Symbol] == nil {
+		m.symbols[t.Symbol] = seam.NewSymbol(t.Symbol, func([]byte) {})
+	}
+	return m.symbols[t.Symbol].Apply(&t, time.Now())
+}
+
+func (m *memoryStore) Quotes(context.Context) (quotes []ticker.Quote, _ error) {
+	for _, symbol := range m.symbols {
+		quotes = append(quotes, symbol.Quote())
 	}
 	return quotes, nil
 }
 
-func (m memoryMarket) Verify(ctx context.Context, pass *live.Pass) ([]live.Mismatch, error) {
-	quotes, err := m.Quotes(ctx)
-	return pass.Compare(quotes), err
-}
+func (m *memoryStore) WrongCandles(context.Context) ([]string, error) { return nil, nil }
 
 // shortcut is a row without a server. It handles what tamper makes of the
 // ticks, and then claims to have committed them all.
-func shortcut(ordered, evaluates bool, tamper func([]Packed) []Packed) Row {
+func shortcut(ordered, evaluates bool, tamper func([]Raw) []Raw) Row {
 	return Row{Name: "shortcut", Ordered: ordered, Open: func(_ context.Context, r *Run) (Pipe, error) {
-		market := memoryMarket{}
+		store := &memoryStore{symbols: map[string]*seam.Symbol{}}
+		handle := r.Handle
+		if evaluates {
+			handle = func(tick Raw) error { return store.apply(r.Tape, tick) }
+		}
 		p := Pipe{
 			Publish: func(context.Context) error { return nil },
 			Delete:  func(context.Context) error { return nil },
 			Consume: func(context.Context, int) error {
 				ticks := r.Tape.play(0, r.Ticks(), nil)
 				for _, tick := range tamper(slices.Collect(slices.Clone(ticks).Each())) {
-					if evaluates {
-						market.apply(r.Tape, tick)
-					} else if err := r.Handle(tick); err != nil {
+					if err := handle(tick); err != nil {
 						return err
 					}
 				}
@@ -69,30 +71,30 @@ func shortcut(ordered, evaluates bool, tamper func([]Packed) []Packed) Row {
 			},
 		}
 		if evaluates {
-			p.Market = market
+			p.Store = store
 		}
 		return p, nil
 	}}
 }
 
-func reversed(ticks []Packed) []Packed {
+func reversed(ticks []Raw) []Raw {
 	slices.Reverse(ticks)
 	return ticks
 }
 
 func TestAFastWrongRunCannotPass(t *testing.T) {
 	rig := newRig(t)
-	for name, tamper := range map[string]func([]Packed) []Packed{
-		"nothing handled": func([]Packed) []Packed { return nil },
-		"one lost":        func(ticks []Packed) []Packed { return slices.Delete(ticks, 500, 501) },
-		"one repeated":    func(ticks []Packed) []Packed { return slices.Insert(ticks, 500, ticks[500]) },
+	for name, tamper := range map[string]func([]Raw) []Raw{
+		"nothing handled": func([]Raw) []Raw { return nil },
+		"one lost":        func(ticks []Raw) []Raw { return slices.Delete(ticks, 500, 501) },
+		"one repeated":    func(ticks []Raw) []Raw { return slices.Insert(ticks, 500, ticks[500]) },
 		"reversed":        reversed,
-		"one size changed": func(ticks []Packed) []Packed {
+		"one size changed": func(ticks []Raw) []Raw {
 			ticks[500][16]++
 			return ticks
 		},
-		"two of a symbol swapped": func(ticks []Packed) []Packed {
-			next := 1 + slices.IndexFunc(ticks[1:], func(p Packed) bool { return p.symbol() == ticks[0].symbol() })
+		"two of a symbol swapped": func(ticks []Raw) []Raw {
+			next := 1 + slices.IndexFunc(ticks[1:], func(p Raw) bool { return p.symbol() == ticks[0].symbol() })
 			ticks[0], ticks[next] = ticks[next], ticks[0]
 			return ticks
 		},
@@ -113,8 +115,8 @@ func TestALongRunIsCheckedInEverySymbol(t *testing.T) {
 		t.Fatalf("got %+v, %v", s, err)
 	}
 	for symbol := range uint32(5) {
-		lose := func(ticks []Packed) []Packed {
-			i := slices.IndexFunc(ticks, func(p Packed) bool { return p.symbol() == symbol })
+		lose := func(ticks []Raw) []Raw {
+			i := slices.IndexFunc(ticks, func(p Raw) bool { return p.symbol() == symbol })
 			return slices.Delete(ticks, i, i+1)
 		}
 		if _, err := rig.Run(t.Context(), shortcut(true, true, lose), load); !errors.Is(err, ErrWrong) {
@@ -126,7 +128,7 @@ func TestALongRunIsCheckedInEverySymbol(t *testing.T) {
 func TestDisorderIsCountedWhereOrderIsNotPromised(t *testing.T) {
 	rig := newRig(t)
 	for _, evaluates := range []bool{false, true} {
-		run := func(tamper func([]Packed) []Packed) (Verdict, error) {
+		run := func(tamper func([]Raw) []Raw) (Verdict, error) {
 			s, err := rig.Run(t.Context(), shortcut(false, evaluates, tamper), Load{Ticks: testTicks, Backlog: true})
 			return s.Verdict, err
 		}
@@ -136,7 +138,7 @@ func TestDisorderIsCountedWhereOrderIsNotPromised(t *testing.T) {
 		if v, err := run(reversed); err != nil || v.OutOfOrder != testTicks-5 || v.Wrong == 0 {
 			t.Errorf("reversed, evaluator %t: got %+v, %v", evaluates, v, err)
 		}
-		if _, err := run(func(ticks []Packed) []Packed { return ticks[1:] }); !errors.Is(err, ErrWrong) {
+		if _, err := run(func(ticks []Raw) []Raw { return ticks[1:] }); !errors.Is(err, ErrWrong) {
 			t.Errorf("one lost, evaluator %t: got %v, want ErrWrong", evaluates, err)
 		}
 	}
@@ -150,14 +152,14 @@ func TestAStallCountsForEveryTickThatWasDueInIt(t *testing.T) {
 		if 500 <= i && i < 600 {
 			after = 600
 		}
-		w.stops = append(w.stops, stop{ticker.Seq{Minor: uint64(i)}, time.Duration(after) * time.Millisecond})
+		w.timings = append(w.timings, timing{Place{Minor: uint64(i)}, time.Duration(after) * time.Millisecond})
 	}
 	want := Latency{P50: time.Millisecond, P99: 92 * time.Millisecond, P999: 100 * time.Millisecond}
 	if got, err := w.latency(testTicks); got != want || err != nil {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
 
-	w.stops[1].place = w.stops[0].place
+	w.timings[1].place = w.timings[0].place
 	if _, err := w.latency(testTicks); !errors.Is(err, ErrWrong) {
 		t.Errorf("with one tick committed twice and one never: got %v, want ErrWrong", err)
 	}
@@ -165,17 +167,18 @@ func TestAStallCountsForEveryTickThatWasDueInIt(t *testing.T) {
 
 // Of five windows after the warm-up, one is slow throughout, and two have a slow tail.
 func TestLatencyIsTheMedianOfItsWindows(t *testing.T) {
-	const rate, ticks = 1000, 5500
-	w := newStopwatch(rate, ticks)
+	const pace, ticks = 1000, 5500
+	w := newStopwatch(pace, ticks)
 	for i := range ticks {
 		wait := time.Millisecond
-		switch window, tail := (i+500)/rate, i%rate < 20; {
+		window, tail := (i+500)/pace, i%pace < 20
+		switch {
 		case window <= 1:
 			wait = time.Second
 		case window <= 3 && tail:
 			wait = 7 * time.Millisecond
 		}
-		w.stops = append(w.stops, stop{ticker.Seq{Minor: uint64(i)}, w.due(i) + wait})
+		w.timings = append(w.timings, timing{Place{Minor: uint64(i)}, w.due(i) + wait})
 	}
 	want := Latency{P50: time.Millisecond, P99: 7 * time.Millisecond, P999: 7 * time.Millisecond}
 	if got, err := w.latency(ticks); got != want || err != nil {
@@ -189,8 +192,9 @@ func TestARunWithATimeGoesRoundTheTapeUntilThen(t *testing.T) {
 	rig.Tape.Lap = 70
 	row := Row{Name: "direct", Ordered: true, Open: func(_ context.Context, r *Run) (Pipe, error) {
 		calls := 0
-		handle := func(ticks Packed) error {
-			if calls++; calls == 9 {
+		handle := func(ticks Raw) error {
+			calls++
+			if calls == 9 {
 				r.start = r.start.Add(-time.Hour)
 			}
 			defer r.Committed(ticks.Len(), nil)
@@ -202,7 +206,8 @@ func TestARunWithATimeGoesRoundTheTapeUntilThen(t *testing.T) {
 			Delete:  r.DeleteStream,
 		}, nil
 	}}
-	if s, err := rig.Run(t.Context(), row, Load{Ticks: 1e6, Time: time.Hour}); err != nil || s.Ticks != 5*70 || s.Elapsed < time.Hour {
+	s, err := rig.Run(t.Context(), row, Load{Ticks: 1e6, Time: time.Hour})
+	if err != nil || s.Ticks != 5*70 || s.Elapsed < time.Hour {
 		t.Errorf("got %d ticks in %v (%v), want five laps in an hour", s.Ticks, s.Elapsed, err)
 	}
 }

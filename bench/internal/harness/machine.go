@@ -26,7 +26,8 @@ func Versions() []string {
 	versions := []string{runtime.Version()}
 	if build, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range append([]*debug.Module{&build.Main}, build.Deps...) {
-			if m := measuredModule.FindStringSubmatch(module.Path); m != nil && module.Replace == nil {
+			m := measuredModule.FindStringSubmatch(module.Path)
+			if m != nil && module.Replace == nil {
 				versions = append(versions, m[1]+" "+module.Version)
 			}
 		}

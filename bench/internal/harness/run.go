@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,8 +11,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/ticklane/ticklane/ticker"
 )
 
 // A Run is what a row is given: its ticks, and where to report on them.
@@ -30,6 +29,23 @@ type Run struct {
 	finished         chan time.Time
 }
 
+func newRun(setting Setting, rdb redis.UniversalClient, tape *Tape, load Load) *Run {
+	r := &Run{
+		Setting:  setting,
+		Name:     "ticklane-bench-" + rand.Text()[:10],
+		Redis:    rdb,
+		Tape:     tape,
+		load:     load,
+		tallies:  make([]tally, len(tape.symbols)),
+		finished: make(chan time.Time, 1),
+	}
+	r.ticks.Store(int64(load.Ticks))
+	if load.Pace > 0 {
+		r.watch = newStopwatch(load.Pace, load.Ticks)
+	}
+	return r
+}
+
 // Ticks returns how many the run publishes, from the start of the tape. In one with a
 // [Load.Time], that is only a bound until the last is sent.
 func (r *Run) Ticks() int { return int(r.ticks.Load()) }
@@ -39,8 +55,8 @@ func (r *Run) Paced() bool { return r.watch != nil }
 
 // Send calls publish with the ticks that are due, at most so many at a time,
 // until it has had all. Unless the run is paced, all are due at once. They are valid during the call.
-func (r *Run) Send(ctx context.Context, most int, publish func(Packed) error) error {
-	var buffer Packed
+func (r *Run) Send(ctx context.Context, most int, publish func(Raw) error) error {
+	var buffer Raw
 	for sent := 0; sent < r.Ticks() && ctx.Err() == nil; {
 		upTo := min(sent+most, r.Ticks())
 		if r.Paced() {
@@ -48,7 +64,8 @@ func (r *Run) Send(ctx context.Context, most int, publish func(Packed) error) er
 		}
 		ticks := r.Tape.play(sent, upTo, &buffer)
 		if r.load.Time > 0 {
-			if r.awaitMembers(ctx, sent); time.Since(r.start) >= r.load.Time {
+			r.awaitMembers(ctx, sent)
+			if time.Since(r.start) >= r.load.Time {
 				r.ticks.Store(int64(sent + ticks.Len()))
 			}
 		}
@@ -71,14 +88,14 @@ func (r *Run) awaitMembers(ctx context.Context, sent int) {
 	}
 }
 
-// SendEach is Send for a publisher that waits for each tick to be stored. It
-// has several lanes wait at once, and keeps the order within each.
-func (r *Run) SendEach(ctx context.Context, lanes int, laneOf func(symbol string) int, publish func(context.Context, Packed) error) error {
+// SendEach is Send for a publisher that waits for each tick to be stored. It has
+// several lanes wait at once, which laneOf chooses by the symbol, and keeps the order within each.
+func (r *Run) SendEach(ctx context.Context, lanes int, laneOf func(string) int, publish func(context.Context, Raw) error) error {
 	const queued = 1000
 	tasks, ctx := errgroup.WithContext(ctx)
-	queues := make([]chan Packed, lanes)
+	queues := make([]chan Raw, lanes)
 	for i := range queues {
-		queues[i] = make(chan Packed, queued)
+		queues[i] = make(chan Raw, queued)
 		tasks.Go(func() error {
 			for tick := range queues[i] {
 				if err := publish(ctx, tick); err != nil {
@@ -94,7 +111,7 @@ func (r *Run) SendEach(ctx context.Context, lanes int, laneOf func(symbol string
 				close(queue)
 			}
 		}()
-		return r.Send(ctx, 1, func(tick Packed) error {
+		return r.Send(ctx, 1, func(tick Raw) error {
 			select {
 			case queues[laneOf(r.Tape.Symbol(tick))] <- slices.Clone(tick):
 			case <-ctx.Done():
@@ -106,7 +123,7 @@ func (r *Run) SendEach(ctx context.Context, lanes int, laneOf func(symbol string
 }
 
 // Handle is the counting handler, for one tick. It is safe for concurrent use.
-func (r *Run) Handle(tick Packed) error {
+func (r *Run) Handle(tick Raw) error {
 	if len(tick) != TickSize || int(tick.symbol()) >= len(r.tallies) {
 		return errStranger(tick)
 	}
@@ -122,7 +139,7 @@ func (r *Run) Handle(tick Packed) error {
 
 // HandleAlone is Handle for many ticks, without its lock. It is for a row with
 // only one reader.
-func (r *Run) HandleAlone(ticks Packed) error {
+func (r *Run) HandleAlone(ticks Raw) error {
 	time.Sleep(time.Duration(ticks.Len()) * r.Delay)
 	for tick := range ticks.Each() {
 		if int(tick.symbol()) >= len(r.tallies) {
@@ -133,16 +150,17 @@ func (r *Run) HandleAlone(ticks Packed) error {
 	return nil
 }
 
-func errStranger(tick Packed) error { return fmt.Errorf("%w: %.48x was not published", ErrWrong, tick) }
+func errStranger(tick Raw) error { return fmt.Errorf("%w: %.48x was not published", ErrWrong, tick) }
 
 // Committed reports n ticks whose commit the server has acknowledged. Only a
-// paced run looks at their places, which may be any values that sort as the
-// ticks were published. It is safe for concurrent use.
-func (r *Run) Committed(n int, places iter.Seq[ticker.Seq]) {
+// paced run looks at their places. It is safe for concurrent use.
+func (r *Run) Committed(n int, places iter.Seq[Place]) {
 	if r.Paced() {
-		r.watch.stop(places)
+		r.watch.note(places)
 	}
-	if total, all := int(r.committed.Add(int64(n))), r.Ticks(); total >= all && total-n < all {
+	total := int(r.committed.Add(int64(n)))
+	all := r.Ticks()
+	if total >= all && total-n < all {
 		r.finished <- time.Now()
 	}
 }

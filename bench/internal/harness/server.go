@@ -37,7 +37,11 @@ func Describe(ctx context.Context, rdb redis.UniversalClient) (Server, error) {
 	for _, info := range readInfo(ctx, rdb) {
 		s.Masters++
 		s.AOF = s.AOF || info["aof_enabled"] > 0
-		if room := int64(max(0, info["maxmemory"]-info["used_memory"])); info["maxmemory"] > 0 && (s.Room < 0 || room < s.Room) {
+		if info["maxmemory"] == 0 {
+			continue
+		}
+		room := int64(max(0, info["maxmemory"]-info["used_memory"]))
+		if s.Room < 0 || room < s.Room {
 			s.Room = room
 		}
 	}
@@ -64,7 +68,8 @@ func readUsage(ctx context.Context, rdb redis.UniversalClient) (u usage) {
 // settledUsage gives Redis a second or so to free what was deleted.
 func settledUsage(ctx context.Context, rdb redis.UniversalClient) usage {
 	for tries := time.Second / pollEvery; ; tries-- {
-		if u := readUsage(ctx, rdb); !u.freeing || tries == 0 {
+		u := readUsage(ctx, rdb)
+		if !u.freeing || tries == 0 {
 			return u
 		}
 		time.Sleep(pollEvery)

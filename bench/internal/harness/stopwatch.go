@@ -7,12 +7,13 @@ import (
 	"slices"
 	"sync"
 	"time"
-
-	"github.com/ticklane/ticklane/ticker"
 )
 
 // shortestNap keeps a fast schedule from taking a core. It counts as latency.
 const shortestNap = 100 * time.Microsecond
+
+// A Place names a tick of a run. It may be any value that sorts as the ticks were published.
+type Place struct{ Major, Minor uint64 }
 
 // Latency is the time from when a tick was due until its commit. Each figure is the median of its windows.
 type Latency struct{ P50, P99, P999 time.Duration }
@@ -20,59 +21,61 @@ type Latency struct{ P50, P99, P999 time.Duration }
 // A stopwatch times every tick against a schedule that is fixed at the start.
 // A row that falls behind is not given longer, so its stalls count in full.
 type stopwatch struct {
-	rate  int
+	pace  int
 	gap   float64 // between ticks, in nanoseconds
 	start time.Time
 
-	mu    sync.Mutex
-	stops []stop
+	mu      sync.Mutex
+	timings []timing
 }
 
-type stop struct {
-	place ticker.Seq
+// A timing says when a tick was committed.
+type timing struct {
+	place Place
 	after time.Duration // the start
 }
 
-func newStopwatch(rate, ticks int) *stopwatch {
-	stops := make([]stop, ticks)
-	clear(stops) // so that the pages are there before the run
-	return &stopwatch{rate: rate, gap: float64(time.Second) / float64(rate), stops: stops[:0]}
+func newStopwatch(pace, ticks int) *stopwatch {
+	timings := make([]timing, ticks)
+	clear(timings) // so that the pages are there before the run
+	return &stopwatch{pace: pace, gap: float64(time.Second) / float64(pace), timings: timings[:0]}
 }
 
 func (w *stopwatch) due(tick int) time.Duration { return time.Duration(float64(tick) * w.gap) }
 
 // awaitDue waits until a tick is due, and returns how many are by then.
 func (w *stopwatch) awaitDue(tick int) int {
-	if early := w.due(tick) - time.Since(w.start); early > 0 {
+	early := w.due(tick) - time.Since(w.start)
+	if early > 0 {
 		time.Sleep(max(early, shortestNap))
 	}
 	return max(tick, int(float64(time.Since(w.start))/w.gap)) + 1
 }
 
-func (w *stopwatch) stop(places iter.Seq[ticker.Seq]) {
+func (w *stopwatch) note(places iter.Seq[Place]) {
 	after := time.Since(w.start)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for place := range places {
-		w.stops = append(w.stops, stop{place, after})
+		w.timings = append(w.timings, timing{place, after})
 	}
 }
 
 // latency leaves out the first fifth of the ticks, or half a second's, which open connections and load states.
 // It divides the rest into windows of a second or more.
 func (w *stopwatch) latency(ticks int) (Latency, error) {
-	slices.SortFunc(w.stops, func(a, b stop) int {
+	slices.SortFunc(w.timings, func(a, b timing) int {
 		return cmp.Or(cmp.Compare(a.place.Major, b.place.Major), cmp.Compare(a.place.Minor, b.place.Minor))
 	})
-	stops := slices.CompactFunc(w.stops, func(a, b stop) bool { return a.place == b.place })
-	if len(stops) != ticks {
-		return Latency{}, fmt.Errorf("%w: its commits name %d ticks of %d", ErrWrong, len(stops), ticks)
+	timings := slices.CompactFunc(w.timings, func(a, b timing) bool { return a.place == b.place })
+	if len(timings) != ticks {
+		return Latency{}, fmt.Errorf("%w: its commits name %d ticks of %d", ErrWrong, len(timings), ticks)
 	}
 	var waits []time.Duration
-	for i := min(ticks/5, w.rate/2); i < ticks; i++ {
-		waits = append(waits, stops[i].after-w.due(i))
+	for i := min(ticks/5, w.pace/2); i < ticks; i++ {
+		waits = append(waits, timings[i].after-w.due(i))
 	}
-	windows := make([][]time.Duration, max(1, len(waits)/w.rate))
+	windows := make([][]time.Duration, max(1, len(waits)/w.pace))
 	for i := range windows {
 		windows[i] = waits[i*len(waits)/len(windows) : (i+1)*len(waits)/len(windows)]
 		slices.Sort(windows[i])

@@ -11,20 +11,20 @@ import (
 	"github.com/ticklane/ticklane/ticker/sim"
 )
 
-// TickSize is the size of a packed tick: its time in 8 bytes, its symbol's
+// TickSize is the size of a raw tick: its time in 8 bytes, its symbol's
 // number and its price in 4 each, and its size in 8.
 const TickSize = 24
 
-// Packed is any number of packed ticks. It holds no pointers, so a long tape
+// Raw is any number of raw ticks. It holds no pointers, so a long tape
 // costs the garbage collector nothing.
-type Packed []byte
+type Raw []byte
 
 // Len returns the number of ticks.
-func (p Packed) Len() int { return len(p) / TickSize }
+func (p Raw) Len() int { return len(p) / TickSize }
 
 // Each yields the ticks one by one.
-func (p Packed) Each() iter.Seq[Packed] {
-	return func(yield func(Packed) bool) {
+func (p Raw) Each() iter.Seq[Raw] {
+	return func(yield func(Raw) bool) {
 		for i := range p.Len() {
 			if !yield(p.slice(i, i+1)) {
 				return
@@ -34,23 +34,23 @@ func (p Packed) Each() iter.Seq[Packed] {
 }
 
 // Places yields the place of each tick in the order of publishing.
-func (p Packed) Places() iter.Seq[ticker.Seq] {
-	return func(yield func(ticker.Seq) bool) {
+func (p Raw) Places() iter.Seq[Place] {
+	return func(yield func(Place) bool) {
 		for tick := range p.Each() {
-			if !yield(ticker.Seq{Major: uint64(tick.time())}) {
+			if !yield(Place{Major: uint64(tick.time())}) {
 				return
 			}
 		}
 	}
 }
 
-func (p Packed) slice(from, to int) Packed { return p[from*TickSize : to*TickSize] }
+func (p Raw) slice(from, to int) Raw { return p[from*TickSize : to*TickSize] }
 
 // These read the first tick.
-func (p Packed) time() int64    { return int64(binary.LittleEndian.Uint64(p)) }
-func (p Packed) symbol() uint32 { return binary.LittleEndian.Uint32(p[8:]) }
-func (p Packed) price() uint32  { return binary.LittleEndian.Uint32(p[12:]) }
-func (p Packed) size() int64    { return int64(binary.LittleEndian.Uint64(p[16:])) }
+func (p Raw) time() int64    { return int64(binary.LittleEndian.Uint64(p)) }
+func (p Raw) symbol() uint32 { return binary.LittleEndian.Uint32(p[8:]) }
+func (p Raw) price() uint32  { return binary.LittleEndian.Uint32(p[12:]) }
+func (p Raw) size() int64    { return int64(binary.LittleEndian.Uint64(p[16:])) }
 
 // A Tape is a simulated market, recorded before the clock starts. Every run
 // takes its ticks from the start. No two have the same time, which is how a
@@ -61,7 +61,7 @@ type Tape struct {
 	Lap int
 
 	market  *sim.Market
-	ticks   Packed
+	ticks   Raw
 	last    int64 // the time of the last tick
 	symbols []string
 	numbers map[string]uint32
@@ -79,7 +79,7 @@ func (t *Tape) record(n int) {
 		n = min(n, t.Lap)
 	}
 	if n*TickSize > cap(t.ticks) {
-		t.ticks = append(make(Packed, 0, n*TickSize), t.ticks...)
+		t.ticks = append(make(Raw, 0, n*TickSize), t.ticks...)
 	}
 	for tick := new(ticker.Tick); t.ticks.Len() < n; {
 		t.market.Next(tick)
@@ -88,14 +88,15 @@ func (t *Tape) record(n int) {
 		number, known := t.numbers[tick.Symbol]
 		if !known {
 			number = uint32(len(t.symbols))
-			t.numbers[tick.Symbol], t.symbols = number, append(t.symbols, tick.Symbol)
+			t.numbers[tick.Symbol] = number
+			t.symbols = append(t.symbols, tick.Symbol)
 		}
-		t.ticks = pack(t.ticks, number, tick)
+		t.ticks = encode(t.ticks, number, tick)
 	}
 }
 
 // play returns the ticks from one to another, or to the end of its lap. It uses the buffer for all laps but the first.
-func (t *Tape) play(from, to int, buffer *Packed) Packed {
+func (t *Tape) play(from, to int, buffer *Raw) Raw {
 	const day = int64(24 * time.Hour)
 	lap, at := from/t.ticks.Len(), from%t.ticks.Len()
 	ticks := t.ticks.slice(at, min(at+to-from, t.ticks.Len()))
@@ -111,13 +112,14 @@ func (t *Tape) play(from, to int, buffer *Packed) Packed {
 }
 
 // First yields the first n ticks, each of which is valid until the next.
-func (t *Tape) First(n int) iter.Seq[Packed] {
+func (t *Tape) First(n int) iter.Seq[Raw] {
 	const atOnce = 1000
-	return func(yield func(Packed) bool) {
-		var buffer Packed
+	return func(yield func(Raw) bool) {
+		var buffer Raw
 		for at := 0; at < n; {
 			for tick := range t.play(at, min(at+atOnce, n), &buffer).Each() {
-				if at++; !yield(tick) {
+				at++
+				if !yield(tick) {
 					return
 				}
 			}
@@ -126,33 +128,33 @@ func (t *Tape) First(n int) iter.Seq[Packed] {
 }
 
 // Symbol returns the symbol of one of the tape's ticks.
-func (t *Tape) Symbol(tick Packed) string { return t.symbols[tick.symbol()] }
+func (t *Tape) Symbol(tick Raw) string { return t.symbols[tick.symbol()] }
 
-// Unpack sets dst to one of the tape's ticks.
-func (t *Tape) Unpack(dst *ticker.Tick, tick Packed) {
+// Decode sets dst to one of the tape's ticks.
+func (t *Tape) Decode(dst *ticker.Tick, tick Raw) {
 	dst.Symbol, dst.Time, dst.HasTime = t.Symbol(tick), tick.time(), true
 	dst.Price, dst.Size = ticker.Int(int64(tick.price())), ticker.Int(tick.size())
 }
 
-// Pack appends a tick that has come back in another form.
-func (t *Tape) Pack(dst Packed, tick *ticker.Tick) (Packed, error) {
+// Encode appends a tick that has come back in another form.
+func (t *Tape) Encode(dst Raw, tick *ticker.Tick) (Raw, error) {
 	number, known := t.numbers[tick.Symbol]
 	if !known {
 		return dst, fmt.Errorf("no tick of %q was published", tick.Symbol)
 	}
-	return pack(dst, number, tick), nil
+	return encode(dst, number, tick), nil
 }
 
-func pack(dst Packed, symbol uint32, t *ticker.Tick) Packed {
+func encode(dst Raw, symbol uint32, t *ticker.Tick) Raw {
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(t.Time))
 	dst = binary.LittleEndian.AppendUint32(dst, symbol)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(whole(t.Price)))
-	return binary.LittleEndian.AppendUint64(dst, whole(t.Size))
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(integer(t.Price)))
+	return binary.LittleEndian.AppendUint64(dst, integer(t.Size))
 }
 
-// whole returns a price or a size of the simulator, which has no fractions.
+// integer returns a price or a size of the simulator, which has no fractions.
 // Anything else is 0, and so fails the check.
-func whole(d ticker.Decimal) uint64 {
+func integer(d ticker.Decimal) uint64 {
 	text, _ := d.AppendText(make([]byte, 0, 24))
 	n, _ := strconv.ParseUint(string(text), 10, 64)
 	return n

@@ -94,7 +94,7 @@ func (j Job) run(ctx context.Context, rdb redis.UniversalClient, row harness.Row
 	case j.Backlog:
 		return j.drain(s, run)
 	case j.Rate > 0:
-		return run(harness.Load{Ticks: int(j.Time.Seconds() * float64(j.Rate)), Rate: j.Rate})
+		return run(harness.Load{Ticks: int(j.Time.Seconds() * float64(j.Rate)), Pace: j.Rate})
 	}
 	return run(harness.Load{Ticks: math.MaxInt32, Time: j.Time})
 }

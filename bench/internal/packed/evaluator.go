@@ -2,17 +2,19 @@ package packed
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/bench/internal/harness"
+	"github.com/ticklane/ticklane/bench/internal/seam"
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// market has the rules of a new group of ticklane's.
-var market = ticker.Market{Zone: time.UTC, MaxAhead: 24 * time.Hour, CloseAfter: 2 * time.Second, Keeps: ticker.DefaultKeeps()}
-
-// A state is stored under its symbol, and a row under the symbol, separator and its name.
+// A state is stored under its symbol, and a part of a [seam.Symbol] under the symbol, separator and its name.
 const separator = "\x00"
+
+// IsPart reports whether a key of the [Changes] is a part's, and not a state's.
+func IsPart(key string) bool { return strings.Contains(key, separator) }
 
 // Changes are what a batch of frames has to store.
 type Changes struct {
@@ -21,6 +23,11 @@ type Changes struct {
 	Values [][]byte
 	// Candles are those that have closed, as pairs of a symbol and a value.
 	Candles []byte
+}
+
+func (c *Changes) set(key string, value []byte) {
+	c.Keys = append(c.Keys, key)
+	c.Values = append(c.Values, value)
 }
 
 // An Evaluator has the symbols of some partitions in memory. It is for one goroutine.
@@ -32,18 +39,14 @@ type Evaluator struct {
 	changed []*symbol
 	changes Changes
 	ticks   int
-	places  []ticker.Seq
+	places  []harness.Place
 	states  []byte
 }
 
-// A symbol is its own [ticker.Effects].
 type symbol struct {
 	name    string
 	changed bool
-	state   ticker.State
-	ticker.MemoryRows
-	changedRows []string
-	candles     *[]byte
+	seam.Symbol
 }
 
 // NewEvaluator returns one that has seen no tick.
@@ -54,29 +57,35 @@ func NewEvaluator(r *harness.Run) *Evaluator {
 // Apply evaluates the ticks of a frame.
 func (e *Evaluator) Apply(frame []byte) error {
 	var t ticker.Tick
-	at := ticker.Arrival{Stored: time.Now()}
+	stored := time.Now()
 	return EachPair(frame, func(name, value []byte) error {
 		s := e.symbols[string(name)]
 		if s == nil {
-			s = &symbol{name: string(name), candles: &e.changes.Candles}
-			e.symbols[s.name] = s
+			s = e.add(string(name))
 		}
 		if !s.changed {
-			s.changed, e.changed = true, append(e.changed, s)
+			s.changed = true
+			e.changed = append(e.changed, s)
 		}
 		if err := t.DecodeValue(value); err != nil {
 			return err
 		}
+		t.Symbol = s.name
 		if e.run.Delay > 0 {
 			time.Sleep(e.run.Delay)
 		}
-		t.Symbol, at.Seq = s.name, ticker.Seq{Major: uint64(t.Time)}
-		if e.ticks++; e.run.Paced() {
-			e.places = append(e.places, at.Seq)
+		e.ticks++
+		if e.run.Paced() {
+			e.places = append(e.places, harness.Place{Major: uint64(t.Time)})
 		}
-		_, err := market.Apply(&s.state, &t, at, s)
-		return err
+		return s.Apply(&t, stored)
 	})
+}
+
+func (e *Evaluator) add(name string) *symbol {
+	closed := func(candle []byte) { e.changes.Candles = AppendPair(e.changes.Candles, name, candle) }
+	e.symbols[name] = &symbol{name: name, Symbol: *seam.NewSymbol(name, closed)}
+	return e.symbols[name]
 }
 
 // Commit has store keep what has changed, and then reports the ticks to the run. The changes are valid during the call.
@@ -84,36 +93,19 @@ func (e *Evaluator) Commit(store func(*Changes) error) error {
 	c := &e.changes
 	for _, s := range e.changed {
 		start := len(e.states)
-		e.states, _ = s.state.AppendBinary(e.states) // it never fails
-		c.Keys, c.Values = append(c.Keys, s.name), append(c.Values, e.states[start:])
-		slices.Sort(s.changedRows)
-		for _, name := range slices.Compact(s.changedRows) {
-			value, _ := s.Row(name)
-			c.Keys, c.Values = append(c.Keys, s.name+separator+name), append(c.Values, value)
+		e.states = s.AppendState(e.states)
+		c.set(s.name, e.states[start:])
+		for name, value := range s.TakeChangedParts() {
+			c.set(s.name+separator+name, value)
 		}
-		s.changed, s.changedRows = false, s.changedRows[:0]
+		s.changed = false
 	}
 	if err := store(c); err != nil {
 		return err
 	}
 	e.run.Committed(e.ticks, slices.Values(e.places))
 	*c = Changes{c.Keys[:0], c.Values[:0], c.Candles[:0]}
-	e.changed, e.ticks, e.places, e.states = e.changed[:0], 0, e.places[:0], e.states[:0]
+	e.changed, e.places, e.states = e.changed[:0], e.places[:0], e.states[:0]
+	e.ticks = 0
 	return nil
-}
-
-func (s *symbol) CloseCandle(value []byte) { *s.candles = AppendPair(*s.candles, s.name, value) }
-
-func (s *symbol) PutRow(name string, value []byte) {
-	s.changedRows = append(s.changedRows, name)
-	s.MemoryRows.PutRow(name, value)
-}
-
-func (s *symbol) DeleteRow(name string) { s.DeleteRows(name, name+"\x00") }
-
-func (s *symbol) DeleteRows(from, to string) {
-	for name := range s.Rows(from, to) {
-		s.changedRows = append(s.changedRows, name)
-	}
-	s.MemoryRows.DeleteRows(from, to)
 }

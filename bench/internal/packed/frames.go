@@ -22,12 +22,12 @@ func Publish(ctx context.Context, r *harness.Run, send func(frames [][]byte) err
 	frames := make([][]byte, r.Shards)
 	var t ticker.Tick
 	var value []byte
-	return r.Send(ctx, ticksATrip, func(ticks harness.Packed) error {
+	return r.Send(ctx, ticksATrip, func(ticks harness.Raw) error {
 		for i := range frames {
 			frames[i] = frames[i][:0]
 		}
 		for tick := range ticks.Each() {
-			r.Tape.Unpack(&t, tick)
+			r.Tape.Decode(&t, tick)
 			i := harness.Partition(t.Symbol, len(frames))
 			value = t.AppendValue(value[:0])
 			frames[i] = AppendPair(frames[i], t.Symbol, value)
@@ -46,8 +46,8 @@ func AppendPair(dst []byte, key string, value []byte) []byte {
 func EachPair(pairs []byte, do func(key, value []byte) error) error {
 	for len(pairs) > 0 {
 		key, rest, _ := cut(pairs)
-		value, rest, whole := cut(rest)
-		if !whole {
+		value, rest, complete := cut(rest)
+		if !complete {
 			return errors.New("a frame is cut short")
 		}
 		if err := do(key, value); err != nil {
@@ -58,7 +58,7 @@ func EachPair(pairs []byte, do func(key, value []byte) error) error {
 	return nil
 }
 
-func cut(b []byte) (field, rest []byte, whole bool) {
+func cut(b []byte) (field, rest []byte, complete bool) {
 	length, n := binary.Uvarint(b)
 	if n <= 0 || length > uint64(len(b)-n) {
 		return nil, nil, false

@@ -22,16 +22,16 @@ func TestWhatRedisHasStoredIsChecked(t *testing.T) {
 		lose func(key string) bool
 		want error
 	}{
-		"nothing":  {func(string) bool { return false }, nil},
-		"a state":  {func(key string) bool { return key == "BBCA" }, harness.ErrWrong},
-		"the rows": {IsRow, harness.ErrWrong},
+		"nothing":   {func(string) bool { return false }, nil},
+		"a state":   {func(key string) bool { return key == "BBCA" }, harness.ErrWrong},
+		"the parts": {IsPart, harness.ErrWrong},
 	} {
 		row := OnRedis
 		row.Open = func(ctx context.Context, r *harness.Run) (harness.Pipe, error) {
 			pipe, err := openRedis(ctx, r)
-			stored, _ := pipe.Market.(Stored)
-			pipe.Market = Stored{r, func(ctx context.Context, rowsToo bool) (map[string]string, error) {
-				values, err := stored.Read(ctx, rowsToo)
+			stored, _ := pipe.Store.(Store)
+			pipe.Store = Store{r, func(ctx context.Context, partsToo bool) (map[string]string, error) {
+				values, err := stored.Read(ctx, partsToo)
 				maps.DeleteFunc(values, func(key, _ string) bool { return c.lose(key) })
 				return values, err
 			}}

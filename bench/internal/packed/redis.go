@@ -44,12 +44,12 @@ func openRedis(ctx context.Context, r *harness.Run) (harness.Pipe, error) {
 			return harness.Pipe{}, errors.Join(err, p.delete(ctx))
 		}
 	}
-	return harness.Pipe{Publish: p.publish, Consume: p.consume, Market: Stored{r, p.read}, Trim: p.trim, Delete: p.delete}, nil
+	return harness.Pipe{Publish: p.publish, Consume: p.consume, Store: Store{r, p.read}, Trim: p.trim, Delete: p.delete}, nil
 }
 
 // key keeps all that is a member's in one slot of a Cluster.
-func (p *onRedis) key(member int, part string) string {
-	return fmt.Sprintf("{%s-%d}:%s", p.Name, member, part)
+func (p *onRedis) key(member int, suffix string) string {
+	return fmt.Sprintf("{%s-%d}:%s", p.Name, member, suffix)
 }
 
 func (p *onRedis) publish(ctx context.Context) error {
@@ -66,6 +66,9 @@ func (p *onRedis) publish(ctx context.Context) error {
 }
 
 func (p *onRedis) consume(ctx context.Context, member int) error {
+	if member >= p.Shards {
+		return nil // no partition is left for it
+	}
 	var own []string
 	for i := member; i < p.Shards; i += p.Members {
 		own = append(own, p.streams[i])
@@ -78,7 +81,7 @@ func (p *onRedis) consume(ctx context.Context, member int) error {
 	commit := func(c *Changes) error { return p.commit(ctx, tx, member, c) }
 	var frame []byte
 	var ids []string
-	for len(own) > 0 {
+	for {
 		streams, err := p.Redis.XReadGroup(ctx, args).Result()
 		if errors.Is(err, redis.Nil) {
 			continue
@@ -89,7 +92,8 @@ func (p *onRedis) consume(ctx context.Context, member int) error {
 			ids = ids[:0]
 			for _, entry := range stream.Messages {
 				text, _ := entry.Values[frameField].(string)
-				frame, ids = append(frame[:0], text...), append(ids, entry.ID)
+				frame = append(frame[:0], text...)
+				ids = append(ids, entry.ID)
 				if err := e.Apply(frame); err != nil {
 					return err
 				}
@@ -100,29 +104,29 @@ func (p *onRedis) consume(ctx context.Context, member int) error {
 			return err
 		}
 	}
-	return nil
 }
 
 // commit adds the changes to a transaction that has the acknowledgements, and runs it.
 func (p *onRedis) commit(ctx context.Context, tx redis.Pipeliner, member int, c *Changes) error {
-	var states, rows []any
+	var states, parts []any
 	var deleted []string
 	for i, key := range c.Keys {
-		switch value := c.Values[i]; {
-		case !IsRow(key):
+		value := c.Values[i]
+		switch {
+		case !IsPart(key):
 			states = append(states, key, value)
 		case len(value) > 0:
-			rows = append(rows, key, value)
+			parts = append(parts, key, value)
 		default:
 			deleted = append(deleted, key)
 		}
 	}
 	tx.HSet(ctx, p.key(member, "states"), states...)
-	if len(rows) > 0 {
-		tx.HSet(ctx, p.key(member, "rows"), rows...)
+	if len(parts) > 0 {
+		tx.HSet(ctx, p.key(member, "parts"), parts...)
 	}
 	if len(deleted) > 0 {
-		tx.HDel(ctx, p.key(member, "rows"), deleted...)
+		tx.HDel(ctx, p.key(member, "parts"), deleted...)
 	}
 	if len(c.Candles) > 0 {
 		tx.XAdd(ctx, &redis.XAddArgs{Stream: p.key(member, "candles"), Values: []any{frameField, c.Candles}})
@@ -131,14 +135,15 @@ func (p *onRedis) commit(ctx context.Context, tx redis.Pipeliner, member int, c 
 	return err
 }
 
-func (p *onRedis) read(ctx context.Context, rowsToo bool) (map[string]string, error) {
-	all, parts := map[string]string{}, []string{"states"}
-	if rowsToo {
-		parts = append(parts, "rows")
+func (p *onRedis) read(ctx context.Context, partsToo bool) (map[string]string, error) {
+	all := map[string]string{}
+	hashes := []string{"states"}
+	if partsToo {
+		hashes = append(hashes, "parts")
 	}
 	for member := range p.Members {
-		for _, part := range parts {
-			values, err := p.Redis.HGetAll(ctx, p.key(member, part)).Result()
+		for _, hash := range hashes {
+			values, err := p.Redis.HGetAll(ctx, p.key(member, hash)).Result()
 			if err != nil {
 				return nil, err
 			}
@@ -164,7 +169,7 @@ func (p *onRedis) delete(ctx context.Context) error {
 		pipe.Unlink(ctx, stream)
 	}
 	for member := range p.Members {
-		pipe.Unlink(ctx, p.key(member, "states"), p.key(member, "rows"), p.key(member, "candles"))
+		pipe.Unlink(ctx, p.key(member, "states"), p.key(member, "parts"), p.key(member, "candles"))
 	}
 	_, err := pipe.Exec(ctx)
 	return err

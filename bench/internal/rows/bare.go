@@ -19,35 +19,35 @@ const (
 	group = harness.Group
 	// block only bounds how long a reader takes to stop.
 	block       = 25 * time.Millisecond
-	packedField = "t"
+	binaryField = "t"
 )
 
 type opener = func(context.Context, *harness.Run) (harness.Pipe, error)
 
 // A layout is the way that a tick lies in an entry.
 type layout struct {
-	write func(tape *harness.Tape, tick harness.Packed) []string
+	write func(tape *harness.Tape, tick harness.Raw) []string
 	// read appends the entry's tick to dst.
-	read func(tape *harness.Tape, dst harness.Packed, fields map[string]any) (harness.Packed, error)
+	read func(tape *harness.Tape, dst harness.Raw, fields map[string]any) (harness.Raw, error)
 }
 
 // binaryEntries are the cheapest that a hand-written consumer could agree on.
 var binaryEntries = layout{
-	write: func(_ *harness.Tape, tick harness.Packed) []string { return []string{packedField, string(tick)} },
-	read: func(_ *harness.Tape, dst harness.Packed, fields map[string]any) (harness.Packed, error) {
-		packed, _ := fields[packedField].(string)
-		return append(dst, packed...), nil
+	write: func(_ *harness.Tape, tick harness.Raw) []string { return []string{binaryField, string(tick)} },
+	read: func(_ *harness.Tape, dst harness.Raw, fields map[string]any) (harness.Raw, error) {
+		tick, _ := fields[binaryField].(string)
+		return append(dst, tick...), nil
 	},
 }
 
 // textEntries are those that ticklane's own rows have on the plain stream.
 var textEntries = layout{
-	write: func(tape *harness.Tape, tick harness.Packed) []string {
+	write: func(tape *harness.Tape, tick harness.Raw) []string {
 		var t ticker.Tick
-		tape.Unpack(&t, tick)
+		tape.Decode(&t, tick)
 		return mapping.AppendEntry(make([]string, 0, 8), &t)
 	},
-	read: func(tape *harness.Tape, dst harness.Packed, fields map[string]any) (harness.Packed, error) {
+	read: func(tape *harness.Tape, dst harness.Raw, fields map[string]any) (harness.Raw, error) {
 		return readText(tape, dst, func(name string) string {
 			text, _ := fields[name].(string)
 			return text
@@ -56,14 +56,15 @@ var textEntries = layout{
 }
 
 // readText is the parser that one would write for these very fields.
-func readText(tape *harness.Tape, dst harness.Packed, field func(name string) string) (harness.Packed, error) {
+func readText(tape *harness.Tape, dst harness.Raw, field func(name string) string) (harness.Raw, error) {
 	at, errTime := time.Parse(time.RFC3339Nano, field("time"))
 	price, errPrice := strconv.ParseInt(field("price"), 10, 32)
 	size, errSize := strconv.ParseInt(field("size"), 10, 32)
 	if err := cmp.Or(errTime, errPrice, errSize); err != nil {
 		return dst, err
 	}
-	return tape.Pack(dst, &ticker.Tick{Symbol: field("symbol"), Time: at.UnixNano(), Price: ticker.Int(price), Size: ticker.Int(size)})
+	tick := ticker.Tick{Symbol: field("symbol"), Time: at.UnixNano(), Price: ticker.Int(price), Size: ticker.Int(size)}
+	return tape.Encode(dst, &tick)
 }
 
 // A loop is a Redis consumer group, worked with nothing but go-redis.
@@ -91,7 +92,7 @@ func (l loop) open(ctx context.Context) (harness.Pipe, error) {
 
 func (l loop) publish(ctx context.Context) error {
 	pipe := l.Redis.Pipeline()
-	return l.Send(ctx, l.adds, func(ticks harness.Packed) error {
+	return l.Send(ctx, l.adds, func(ticks harness.Raw) error {
 		for tick := range ticks.Each() {
 			pipe.XAdd(ctx, &redis.XAddArgs{Stream: l.Name, Values: l.write(l.Tape, tick)})
 		}
@@ -101,9 +102,12 @@ func (l loop) publish(ctx context.Context) error {
 }
 
 func (l loop) consume(ctx context.Context, member int) error {
-	args := &redis.XReadGroupArgs{Group: group, Consumer: strconv.Itoa(member), Streams: []string{l.Name, ">"}, Count: int64(l.reads), Block: block}
+	args := &redis.XReadGroupArgs{
+		Group: group, Consumer: strconv.Itoa(member), Count: int64(l.reads), Block: block,
+		Streams: []string{l.Name, ">"},
+	}
 	var ids []string
-	var ticks harness.Packed
+	var ticks harness.Raw
 	for {
 		entries, err := entriesOf(l.Redis.XReadGroup(ctx, args))
 		if err != nil {
@@ -111,13 +115,15 @@ func (l loop) consume(ctx context.Context, member int) error {
 		}
 		for i, e := range entries {
 			before := len(ticks)
-			if ticks, err = l.read(l.Tape, ticks, e.Values); err != nil {
+			ticks, err = l.read(l.Tape, ticks, e.Values)
+			if err != nil {
 				return err
 			}
 			if err := l.Handle(ticks[before:]); err != nil {
 				return err
 			}
-			if ids = append(ids, e.ID); len(ids) == l.acks || i == len(entries)-1 {
+			ids = append(ids, e.ID)
+			if len(ids) == l.acks || i == len(entries)-1 {
 				if err := l.acknowledge(ctx, ids, ticks); err != nil {
 					return err
 				}
@@ -127,7 +133,7 @@ func (l loop) consume(ctx context.Context, member int) error {
 	}
 }
 
-func (l loop) acknowledge(ctx context.Context, ids []string, ticks harness.Packed) error {
+func (l loop) acknowledge(ctx context.Context, ids []string, ticks harness.Raw) error {
 	n, err := l.Redis.XAck(ctx, l.Name, group, ids...).Result()
 	if err != nil {
 		return fmt.Errorf("acknowledge %d entries: %w", len(ids), err)

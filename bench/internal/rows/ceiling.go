@@ -31,9 +31,9 @@ func openCeiling(_ context.Context, r *harness.Run) (harness.Pipe, error) {
 
 func (p *barePipe) publish(ctx context.Context) error {
 	pipe := p.Redis.Pipeline()
-	return p.Send(ctx, entriesATrip*ticksAnEntry, func(ticks harness.Packed) error {
+	return p.Send(ctx, entriesATrip*ticksAnEntry, func(ticks harness.Raw) error {
 		for entry := range slices.Chunk([]byte(ticks), ticksAnEntry*harness.TickSize) {
-			pipe.XAdd(ctx, &redis.XAddArgs{Stream: p.Name, Values: []any{packedField, entry}})
+			pipe.XAdd(ctx, &redis.XAddArgs{Stream: p.Name, Values: []any{binaryField, entry}})
 		}
 		_, err := pipe.Exec(ctx)
 		return err
@@ -41,23 +41,28 @@ func (p *barePipe) publish(ctx context.Context) error {
 }
 
 func (p *barePipe) consume(ctx context.Context, member int) error {
-	var ticks harness.Packed
-	for after := "0"; member == 0; {
-		entries, err := entriesOf(p.Redis.XRead(ctx, &redis.XReadArgs{Streams: []string{p.Name, after}, Count: entriesATrip, Block: block}))
+	if member > 0 {
+		return nil
+	}
+	var ticks harness.Raw
+	after := "0"
+	for {
+		args := &redis.XReadArgs{Streams: []string{p.Name, after}, Count: entriesATrip, Block: block}
+		entries, err := entriesOf(p.Redis.XRead(ctx, args))
 		if err != nil {
 			return err
 		}
 		for _, e := range entries {
-			packed, _ := e.Values[packedField].(string)
-			after, ticks = e.ID, append(ticks[:0], packed...)
+			value, _ := e.Values[binaryField].(string)
+			ticks = append(ticks[:0], value...)
 			if err := p.HandleAlone(ticks); err != nil {
 				return err
 			}
 			p.Committed(ticks.Len(), ticks.Places())
+			after = e.ID
 		}
 		p.lastRead.Store(new(after))
 	}
-	return nil
 }
 
 func (p *barePipe) trim(ctx context.Context) error {

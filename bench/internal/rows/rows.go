@@ -26,12 +26,12 @@ const (
 var All = []harness.Row{
 	{Name: Textbook, Open: openTextbook, About: "go-redis: one XADD and one XACK a tick, XREADGROUP COUNT 10, text fields"},
 	{Name: TunedText, Open: openTuned(textEntries), About: "go-redis: pipelined XADD, COUNT 1000, one XACK a batch, text fields"},
-	{Name: Tuned, Open: openTuned(binaryEntries), About: "the same with one binary field"},
+	{Name: Tuned, Open: openTuned(binaryEntries), About: "go-redis: as tuned-text, with one binary field"},
 	{Name: Competing, Open: openCompeting, About: "ticklane, competing, without state, text fields"},
 	{Name: CompetingState, Open: openCompetingState, About: "ticklane, competing, the evaluator on shared state, text fields"},
 	{Name: Router, Open: openRouter, Ordered: true, About: "ticklane, ordered, the evaluator, text fields through the router"},
-	{Name: RouterBulk, Open: openRouterBulk, Ordered: true, About: "the same with 500 ticks an entry, as CSV"},
+	{Name: RouterBulk, Open: openRouterBulk, Ordered: true, About: "ticklane, as router, with 500 ticks an entry, as CSV"},
 	{Name: Unframed, Open: openUnframed, Ordered: true, About: "ticklane, ordered, the evaluator, one tick an entry"},
 	{Name: Frames, Open: openFrames, Ordered: true, About: "ticklane, ordered, the evaluator, frames"},
-	{Name: Ceiling, Open: openCeiling, Ordered: true, About: "go-redis: XADD and XREAD of ready-packed ticks, 1,000 an entry, no commit"},
+	{Name: Ceiling, Open: openCeiling, Ordered: true, About: "go-redis: XADD and XREAD of raw ticks, 1,000 an entry, no commit"},
 }
