@@ -1,8 +1,11 @@
 // Package bench measures the ways to move ticks through Redis side by side, and
-// checks the results of every run. It serves the command ticklane bench and the
-// module bench/peers, and makes no promise of stability to other importers.
+// checks the results of every run. It makes no promise of stability to importers
+// outside this repository.
 //
-// The script update-docs takes the published figures, and compare sets one row beside the release's.
+// A [Driver] takes a plan of steps, gives each run to a [Runner], and collects a
+// [Report]. [Measure] runs them in this process, for ticklane bench and
+// bench/peers. The scripts update-docs and compare give each run a process of
+// its own, which may be a build of the last release.
 //
 // Its Go benchmarks are behind the other figures in docs/performance.md. Each
 // starts a private Redis, checks its own results, and is meant to run once:

@@ -12,12 +12,11 @@ import (
 var ownRows = append(slices.Clip(rows.All), packed.OnRedis)
 
 // RowNames returns the names of the rows, in the order of a report.
-func RowNames() []string { return namesOf(ownRows, func(r harness.Row) string { return r.Name }) }
+func RowNames() []string { return namesOf(ownRows) }
 
-func namesOf[T any](items []T, name func(T) string) []string {
-	names := make([]string, len(items))
-	for i, item := range items {
-		names[i] = name(item)
+func namesOf(list []harness.Row) (names []string) {
+	for _, row := range list {
+		names = append(names, row.Name)
 	}
 	return names
 }

@@ -10,14 +10,18 @@ import (
 
 // The harness fails a row that loses a tick, or breaks the order that it promises.
 func TestPeersPassTheChecks(t *testing.T) {
-	c := bench.Defaults()
-	c.Peers, c.Rows = peers, []string{rows.Watermill, rows.JetStream, rows.PackedJetStream}
-	c.Runs, c.Ticks, c.Time = 1, 500, 20*time.Millisecond
-	report, err := measure(t.Context(), c)
+	q := bench.Request{Config: bench.Defaults(), Peers: peers}
+	q.Rows = []string{rows.Watermill, rows.JetStream, rows.PackedJetStream}
+	q.Runs, q.Ticks, q.Time = 1, 500, 20*time.Millisecond
+	report, err := measure(t.Context(), q)
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(report.Results) != len(peers) {
-		t.Fatalf("got %d results, want %d", len(report.Results), len(peers))
+	measured := map[string]bool{}
+	for _, result := range report.Results {
+		measured[result.Row] = true
+	}
+	if len(measured) != len(peers) {
+		t.Fatalf("got results of %d rows, want %d", len(measured), len(peers))
 	}
 }

@@ -15,11 +15,11 @@ import (
 // A Verdict compares a run's results with one sequential pass over its ticks.
 type Verdict struct {
 	// Symbols had at least one tick.
-	Symbols int
+	Symbols int `json:"symbols"`
 	// OutOfOrder ticks were handled after a later one of their symbol.
-	OutOfOrder int
+	OutOfOrder int `json:"out_of_order"`
 	// Wrong symbols have another result, such as the last price or the upticks.
-	Wrong int
+	Wrong int `json:"wrong_symbols"`
 	// miscounted symbols have had a tick lost, repeated or changed.
 	miscounted int
 }

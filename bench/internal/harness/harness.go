@@ -48,7 +48,7 @@ type Pipe struct {
 	Delete func(context.Context) error
 }
 
-// A Setting is what a sweep varies.
+// A Setting is the shape of a run, whatever its row and its load.
 type Setting struct {
 	Symbols, Shards, Members int
 	// Delay is how long the handler waits for each tick.
@@ -82,25 +82,28 @@ type Load struct {
 	Backlog bool
 }
 
-// A Sample is the outcome of one run.
+// A Sample is the outcome of one run. What was not measured is zero.
 type Sample struct {
-	Ticks int
+	Ticks int `json:"ticks"`
 	Verdict
-	// Elapsed ends with the last commit.
-	Elapsed time.Duration
-	Latency Latency
-	// RedisCPU is the server's over that time, and Allocations are this process's.
-	RedisCPU    time.Duration
-	Allocations uint64
-	// MasterCPU has the parts of RedisCPU, the largest first.
-	MasterCPU []time.Duration
-	// Waiting is the Redis memory of a backlog, and Kept that of the ticks and
-	// their results at the end, in bytes.
-	Waiting, Kept int64
+	// Elapsed ends with the last commit, and Rate is the ticks a second over that time.
+	Elapsed time.Duration `json:"elapsed_ns,omitzero"`
+	Rate    float64       `json:"ticks_per_second,omitzero"`
+	Latency Latency       `json:"latency,omitzero"`
+	// Allocations are this process's.
+	Allocations uint64     `json:"allocations,omitzero"`
+	Redis       RedisCosts `json:"redis,omitzero"`
 }
 
-// Rate returns the ticks a second.
-func (s Sample) Rate() float64 { return float64(s.Ticks) / s.Elapsed.Seconds() }
+// RedisCosts are what a run has taken of Redis.
+type RedisCosts struct {
+	// CPU is that of all masters while the run was timed. MasterCPU has its parts, the largest first.
+	CPU       time.Duration   `json:"cpu_ns"`
+	MasterCPU []time.Duration `json:"master_cpu_ns"`
+	// Waiting is the memory of a backlog, and Kept that of the ticks and their results at the end.
+	Waiting int64 `json:"waiting_bytes,omitzero"`
+	Kept    int64 `json:"kept_bytes"`
+}
 
 // A Rig runs rows under one setting, one at a time.
 type Rig struct {
@@ -138,6 +141,9 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 	}
 	if err != nil {
 		return s, fmt.Errorf("run %s on %d ticks: %w", row.Name, r.Ticks(), err)
+	}
+	if row.Elsewhere {
+		t.sample.Redis = RedisCosts{}
 	}
 	return t.sample, nil
 }

@@ -56,6 +56,9 @@ func (r *Run) Paced() bool { return r.watch != nil }
 // Send calls publish with the ticks that are due, at most so many at a time,
 // until it has had all. Unless the run is paced, all are due at once. They are valid during the call.
 func (r *Run) Send(ctx context.Context, most int, publish func(Raw) error) error {
+	if r.Delay > 0 {
+		most = min(most, r.Batch()) // or one call could hold far more than the run's time of work
+	}
 	var buffer Raw
 	for sent := 0; sent < r.Ticks() && ctx.Err() == nil; {
 		upTo := min(sent+most, r.Ticks())
@@ -77,14 +80,18 @@ func (r *Run) Send(ctx context.Context, most int, publish func(Raw) error) error
 	return ctx.Err()
 }
 
-// awaitMembers holds a publisher back while it is more than a second's commits ahead, so that the run ends soon after its time.
+// awaitMembers holds a publisher back while it is too far ahead, so that the run ends soon after its time.
+// It may lead by the commits of a second, or of half the time of a short run, and always by ten batches.
 func (r *Run) awaitMembers(ctx context.Context, sent int) {
-	const leastLead = 10_000
-	for ; ctx.Err() == nil; time.Sleep(pollEvery) {
+	lead := min(time.Second, r.load.Time/2)
+	leastTicks := float64(10 * r.Batch())
+	for ctx.Err() == nil {
 		committed := float64(r.committed.Load())
-		if float64(sent)-committed <= max(leastLead, committed/time.Since(r.start).Seconds()) {
+		rate := committed / time.Since(r.start).Seconds()
+		if float64(sent)-committed <= max(leastTicks, rate*lead.Seconds()) {
 			return
 		}
+		time.Sleep(pollEvery)
 	}
 }
 

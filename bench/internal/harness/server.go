@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -14,13 +15,13 @@ import (
 // A Server describes a deployment. What it refuses to tell is left zero.
 type Server struct {
 	// Software is its name and version.
-	Software string
+	Software string `json:"server"`
 	// Imitation is set for miniredis, whose speed says nothing about Redis's.
-	Imitation bool
-	Masters   int
-	AOF       bool
+	Imitation bool `json:"imitation"`
+	Masters   int  `json:"masters"`
+	AOF       bool `json:"aof"`
 	// Room is how many bytes the fullest master has left, or -1 without a limit.
-	Room int64
+	Room int64 `json:"-"`
 }
 
 // Describe asks a deployment what it is.
@@ -63,6 +64,18 @@ func readUsage(ctx context.Context, rdb redis.UniversalClient) (u usage) {
 		u.freeing = u.freeing || info["lazyfree_pending_objects"] > 0
 	}
 	return u
+}
+
+// cpuSince returns the time of all masters, and that of each, the largest first.
+func (u usage) cpuSince(before usage) (all time.Duration, each []time.Duration) {
+	for master, cpu := range u.cpu {
+		used := cpu - before.cpu[master]
+		all += used
+		each = append(each, used)
+	}
+	slices.Sort(each)
+	slices.Reverse(each)
+	return all, each
 }
 
 // settledUsage gives Redis a second or so to free what was deleted.

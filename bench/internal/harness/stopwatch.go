@@ -16,7 +16,11 @@ const shortestNap = 100 * time.Microsecond
 type Place struct{ Major, Minor uint64 }
 
 // Latency is the time from when a tick was due until its commit. Each figure is the median of its windows.
-type Latency struct{ P50, P99, P999 time.Duration }
+type Latency struct {
+	P50  time.Duration `json:"p50_ns"`
+	P99  time.Duration `json:"p99_ns"`
+	P999 time.Duration `json:"p999_ns"`
+}
 
 // A stopwatch times every tick against a schedule that is fixed at the start.
 // A row that falls behind is not given longer, so its stalls count in full.

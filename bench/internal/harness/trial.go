@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -25,7 +24,7 @@ func (t *trial) run(ctx context.Context) error {
 		if err := t.Publish(ctx); err != nil {
 			return err
 		}
-		t.sample.Waiting = settledUsage(ctx, t.server).memory - empty.memory
+		t.sample.Redis.Waiting = settledUsage(ctx, t.server).memory - empty.memory
 	}
 	runtime.GC() // no run pays for another's garbage
 
@@ -42,7 +41,7 @@ func (t *trial) run(ctx context.Context) error {
 	if err := tasks.Wait(); err != nil {
 		return err
 	}
-	t.sample.Kept = settledUsage(ctx, t.server).memory - empty.memory
+	t.sample.Redis.Kept = settledUsage(ctx, t.server).memory - empty.memory
 	return nil
 }
 
@@ -80,14 +79,11 @@ func (t *trial) measure(ctx context.Context, tasks *errgroup.Group) error {
 		return err
 	}
 	s := &t.sample
-	s.Ticks, s.Elapsed, s.Allocations = t.Ticks(), end.Sub(t.start), allocations()-allocated
-	for master, cpu := range readUsage(ctx, t.server).cpu {
-		used := cpu - before.cpu[master]
-		s.RedisCPU += used
-		s.MasterCPU = append(s.MasterCPU, used)
-	}
-	slices.Sort(s.MasterCPU)
-	slices.Reverse(s.MasterCPU)
+	s.Ticks = t.Ticks()
+	s.Elapsed = end.Sub(t.start)
+	s.Rate = float64(s.Ticks) / s.Elapsed.Seconds()
+	s.Allocations = allocations() - allocated
+	s.Redis.CPU, s.Redis.MasterCPU = readUsage(ctx, t.server).cpuSince(before)
 	<-published
 	return t.check(ctx)
 }

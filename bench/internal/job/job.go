@@ -1,16 +1,12 @@
-// Package job is one measurement in a process of its own. A job therefore
-// inherits no heap, and can be given to the build of another commit.
+// Package job turns a row, a setting and a load into one sample: it warms the
+// row up, and sizes the run. A job can be sent to another process, which then
+// inherits no heap and may be a build of the last release.
 package job
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
-	"math"
-	"os"
-	"os/signal"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,94 +18,125 @@ import (
 const (
 	// lap is about one trading day of the simulator's.
 	lap = 1_000_000
-	// warmUp is short enough to have its candles checked.
-	warmUp = 5000
+	// longestSteady is the most time over which latency is taken. The run has settling more, which does not count.
+	longestSteady, settling = 5 * time.Second, time.Second / 2
 )
 
-// A Job is one run of a row, with trimming.
+// A Job is one measurement of a row.
 type Job struct {
 	Row string
-	// Redis has the address of a server, or those of a Cluster.
-	Redis []string
 	harness.Setting
-	// Time is the least that the run takes.
-	Time time.Duration
-	// Rate and Backlog are those of a [harness.Load].
-	Rate    int
-	Backlog bool
+	// Load has the most ticks of the run, and the least time of a flood or a drain.
+	Load harness.Load
+	Seed uint64
+	// Masters is how many servers to start, for whoever gives the job private ones.
+	Masters int
+	// Warm leaves out the warm-up.
+	Warm bool
+	// EarlierTicks, unless it is 0, are those of an earlier run of the same job. A drain starts from them.
+	EarlierTicks int
 }
 
-// An Outcome is a job's figures, and the versions of what it has run.
-type Outcome struct {
-	harness.Sample
-	Versions []string
+// A Worker runs jobs on one Redis, one at a time.
+type Worker struct {
+	Redis redis.UniversalClient
+	Rows  []harness.Row
+
+	tapes map[tapeKey]*harness.Tape
 }
 
-// Serve reads a Job as JSON from standard input and prints its Outcome, or exits with an error.
-func Serve(rows []harness.Row) {
-	if err := serve(rows); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
+type tapeKey struct {
+	symbols int
+	seed    uint64
 }
 
-func serve(rows []harness.Row) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	var j Job
-	if err := json.NewDecoder(os.Stdin).Decode(&j); err != nil {
-		return fmt.Errorf("read the job: %w", err)
-	}
-	i := slices.IndexFunc(rows, func(r harness.Row) bool { return r.Name == j.Row })
+// FindRow returns the row of this name.
+func FindRow(rows []harness.Row, name string) (harness.Row, error) {
+	i := slices.IndexFunc(rows, func(r harness.Row) bool { return r.Name == name })
 	if i < 0 {
-		return fmt.Errorf("there is no row %q", j.Row)
+		return harness.Row{}, fmt.Errorf("there is no row %q", name)
 	}
-	rdb := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: j.Redis})
-	defer rdb.Close()
-	server, err := harness.Describe(ctx, rdb)
-	if err != nil {
-		return err
-	}
-	s, err := j.run(ctx, rdb, rows[i])
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(os.Stdout).Encode(Outcome{s, append(harness.Versions(), server.Software)})
+	return rows[i], nil
 }
 
-// run warms a row up, and measures it.
-func (j Job) run(ctx context.Context, rdb redis.UniversalClient, row harness.Row) (s harness.Sample, err error) {
-	rig := harness.Rig{Setting: j.Setting, Redis: rdb}
-	if rig.Tape, err = harness.NewTape(sim.Config{Symbols: j.Symbols, Seed: 1}); err != nil {
-		return s, err
+// Run warms a row up, and measures it.
+func (w *Worker) Run(ctx context.Context, j Job) (harness.Sample, error) {
+	row, err := FindRow(w.Rows, j.Row)
+	if err != nil {
+		return harness.Sample{}, err
 	}
-	rig.Tape.Lap = lap
-	run := func(load harness.Load) (harness.Sample, error) {
-		load.Trim = true
-		return rig.Run(ctx, row, load)
+	tape, err := w.tape(tapeKey{j.Symbols, j.Seed})
+	if err != nil {
+		return harness.Sample{}, err
 	}
-	switch s, err = run(harness.Load{Ticks: warmUp, Backlog: true}); {
-	case err != nil:
-		return s, err
-	case j.Backlog:
-		return j.drain(s, run)
-	case j.Rate > 0:
-		return run(harness.Load{Ticks: int(j.Time.Seconds() * float64(j.Rate)), Pace: j.Rate})
+	rig := harness.Rig{Setting: j.Setting, Redis: w.Redis, Tape: tape}
+	return j.measure(func(load harness.Load) (harness.Sample, error) { return rig.Run(ctx, row, load) })
+}
+
+func (w *Worker) tape(key tapeKey) (*harness.Tape, error) {
+	if tape, recorded := w.tapes[key]; recorded {
+		return tape, nil
 	}
-	return run(harness.Load{Ticks: math.MaxInt32, Time: j.Time})
+	tape, err := harness.NewTape(sim.Config{Symbols: key.symbols, Seed: key.seed})
+	if err != nil {
+		return nil, err
+	}
+	tape.Lap = lap
+	if w.tapes == nil {
+		w.tapes = map[tapeKey]*harness.Tape{}
+	}
+	w.tapes[key] = tape
+	return tape, nil
+}
+
+type runFunc = func(harness.Load) (harness.Sample, error)
+
+func (j Job) measure(run runFunc) (harness.Sample, error) {
+	if !j.Warm {
+		// The warm-up is short enough to have its candles checked.
+		if _, err := run(j.backlog(j.guessTicks(100 * time.Millisecond))); err != nil {
+			return harness.Sample{}, err
+		}
+	}
+	switch {
+	case j.Load.Backlog:
+		return j.drain(run)
+	case j.Load.Pace > 0:
+		length := min(j.Load.Time, longestSteady) + settling
+		ticks := int(length.Seconds() * float64(j.Load.Pace))
+		return run(harness.Load{Ticks: min(max(ticks, 1), j.Load.Ticks), Pace: j.Load.Pace, Trim: j.Load.Trim})
+	}
+	return run(j.Load)
+}
+
+// guessTicks returns how many a row may take in this time, while nothing is known of its speed.
+func (j Job) guessTicks(d time.Duration) int {
+	rate := 50_000.0
+	if j.Delay > 0 || j.RoundTrip > 0 {
+		rate = 500
+	}
+	return max(1, int(rate*d.Seconds()))
+}
+
+func (j Job) backlog(ticks int) harness.Load {
+	return harness.Load{Ticks: min(ticks, j.Load.Ticks), Backlog: true, Trim: j.Load.Trim}
 }
 
 // drain tries ever larger backlogs, until one has taken the job's time. It aims at a little more,
 // once a backlog has taken a tenth of that and so has shown the rate.
-func (j Job) drain(last harness.Sample, run func(harness.Load) (harness.Sample, error)) (_ harness.Sample, err error) {
+func (j Job) drain(run runFunc) (harness.Sample, error) {
 	const margin, mostGrowth = 1.25, 30
-	for again := true; again && err == nil; again = last.Elapsed < j.Time {
-		aim := margin * j.Time.Seconds()
-		if last.Elapsed < j.Time/10 {
+	ticks := max(j.EarlierTicks, j.guessTicks(min(j.Load.Time, time.Second/2)))
+	for {
+		s, err := run(j.backlog(ticks))
+		if err != nil || s.Elapsed >= j.Load.Time || s.Ticks == j.Load.Ticks {
+			return s, err
+		}
+		aim := margin * j.Load.Time.Seconds()
+		if s.Elapsed < j.Load.Time/10 {
 			aim /= 8
 		}
-		growth := min(max(aim/last.Elapsed.Seconds(), margin), mostGrowth)
-		last, err = run(harness.Load{Ticks: int(growth * float64(last.Ticks)), Backlog: true})
+		growth := min(max(aim/s.Elapsed.Seconds(), margin), mostGrowth)
+		ticks = int(growth*float64(s.Ticks)) + 1
 	}
-	return last, err
 }

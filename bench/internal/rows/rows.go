@@ -2,7 +2,11 @@
 // It also compiles against the release, so that both are measured by the same code.
 package rows
 
-import "github.com/ticklane/ticklane/bench/internal/harness"
+import (
+	"slices"
+
+	"github.com/ticklane/ticklane/bench/internal/harness"
+)
 
 // The names of the rows. The last ones are in package packed and in bench/peers.
 const (
@@ -21,6 +25,11 @@ const (
 	PackedJetStream = "packed-jetstream"
 	Watermill       = "watermill"
 )
+
+// IsTicklane reports whether a row measures ticklane, so that a release has figures of its own for it.
+func IsTicklane(name string) bool {
+	return slices.Contains([]string{Competing, CompetingState, Router, RouterBulk, Unframed, Frames}, name)
+}
 
 // All differ from a neighbour in as little as they can, to tell the causes apart.
 var All = []harness.Row{

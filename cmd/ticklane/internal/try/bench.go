@@ -18,13 +18,12 @@ import (
 
 type benchCommand struct {
 	*cli.App
-	config bench.Config
-	format report.Format
-	path   string
+	request bench.Request
+	format  report.Format
 }
 
 func newBenchCommand(a *cli.App) *cobra.Command {
-	c := &benchCommand{App: a, config: bench.Defaults()}
+	c := &benchCommand{App: a, request: bench.Request{Config: bench.Defaults()}}
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure both modes beside hand-written loops, and what order costs",
@@ -38,18 +37,20 @@ redis-server or valkey-server from PATH; else miniredis, on which it compares on
 order. It works in topics of its own, whatever --topic and --group say, and leaves
 nothing behind.`,
 		Example: `  ticklane bench
-  ticklane bench --redis redis://staging:6379 --report bench.html
+  ticklane bench --redis redis://staging:6379 --format csv
   ticklane bench --rows tuned,frames --time 2s
   ticklane bench --sweep members,hot-key`,
 		Args: cli.Takes(0, 0),
 		RunE: a.Runs(c.run),
 	}
-	fs, cfg := cmd.Flags(), &c.config
+	fs, cfg := cmd.Flags(), &c.request
 	number := func(dst *int, name string, most int, usage string) {
 		fs.Var(flags.Parsed(dst, strconv.Itoa(*dst), flags.Between(1, most)), name, usage)
 	}
-	fs.Var(flags.Parsed(&cfg.Rows, "", someOf(bench.RowNames())), "rows", "run only these `ROWS`, or all:\n"+strings.Join(bench.RowNames(), ","))
-	fs.Var(flags.Parsed(&cfg.Sweeps, "", someOf(bench.SweepNames())), "sweep", "run these `SWEEPS`, or all, in place of the comparison:\n"+strings.Join(bench.SweepNames(), ","))
+	fs.Var(flags.Parsed(&cfg.Rows, "", someOf(bench.RowNames())),
+		"rows", "run only these `ROWS`, or all:\n"+strings.Join(bench.RowNames(), ","))
+	fs.Var(flags.Parsed(&cfg.Sweeps, "", someOf(bench.SweepNames())),
+		"sweep", "run these `SWEEPS`, or all, in place of the comparison:\n"+strings.Join(bench.SweepNames(), ","))
 	number(&cfg.Symbols, "symbols", 1_000_000, "`N` symbols, of which a few take most trades")
 	number(&cfg.Shards, "shards", cli.MaxShards, "`N` shards in the ordered rows")
 	number(&cfg.Members, "members", 64, "`N` members of each group, all in this process")
@@ -58,8 +59,6 @@ nothing behind.`,
 	fs.Var(flags.Parsed(&cfg.Time, cfg.Time.String(), flags.AtLeast(time.Millisecond)), "time", "about how much `TIME` one run takes")
 	cli.LingerFlag(fs, &cfg.Linger)
 	fs.Uint64Var(&cfg.Seed, "seed", cfg.Seed, "the `NUMBER` that chooses the simulated trades")
-	fs.Var(flags.Parsed(&c.path, "", func(path string) (string, error) { return path, bench.CheckPath(path) }),
-		"report", "also write a page with charts to `FILE`.html, or one chart to FILE.svg")
 	cli.FormatFlag(fs, &c.format)
 	return cmd
 }
@@ -83,15 +82,12 @@ func someOf(choices []string) flags.Parser[[]string] {
 func (c *benchCommand) run(ctx context.Context, _ []string) error {
 	return withAnyRedis(ctx, c.App, c.Note, func(ctx context.Context, rdb redis.UniversalClient) error {
 		start := time.Now()
-		c.config.Progress = func(step string) { c.Note("%4.0f s  %s", time.Since(start).Seconds(), step) }
-		results, err := bench.Measure(ctx, rdb, c.config)
-		if err == nil {
-			err = c.print(results)
+		c.request.Progress = func(line string) { c.Note("%4.0f s  %s", time.Since(start).Seconds(), line) }
+		results, err := bench.Measure(ctx, rdb, c.request)
+		if err != nil {
+			return err
 		}
-		if err == nil && c.path != "" {
-			err = results.Save(c.path)
-		}
-		return err
+		return c.print(results)
 	})
 }
 
@@ -100,7 +96,16 @@ func (c *benchCommand) print(r *bench.Report) error {
 	case report.JSON:
 		return report.WriteJSON(c.Stdout, r)
 	case report.CSV:
-		return report.Write(c.Stdout, c.format, bench.Columns(), r.Results)
+		lines := make([]benchLine, len(r.Results))
+		for i, result := range r.Results {
+			lines[i] = result.Cells()
+		}
+		return report.Write(c.Stdout, c.format, bench.Columns(), lines)
 	}
 	return r.WriteText(c.Stdout)
 }
+
+// A benchLine is a [report.Row] of ready cells.
+type benchLine []string
+
+func (l benchLine) Row() []string { return l }

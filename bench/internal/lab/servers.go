@@ -16,6 +16,14 @@ import (
 // servers are private ones, for one run.
 type servers []*localredis.Server
 
+// startMasters starts one server, or a Cluster of several.
+func (all *servers) startMasters(ctx context.Context, masters int) error {
+	if masters == 1 {
+		return all.start(ctx)
+	}
+	return all.startCluster(ctx, masters)
+}
+
 func (all *servers) start(ctx context.Context, args ...string) error {
 	if localredis.Program() == "" {
 		return errors.New("there is no redis-server or valkey-server on PATH")
@@ -45,7 +53,8 @@ func (all *servers) startCluster(ctx context.Context, masters int) error {
 		node := redis.NewClient(&redis.Options{Addr: addr})
 		defer node.Close()
 		host, port, err := net.SplitHostPort(addr)
-		err = errors.Join(err, node.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err(), node.ClusterAddSlotsRange(ctx, i*slots/masters, (i+1)*slots/masters-1).Err())
+		err = errors.Join(err, node.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err())
+		err = errors.Join(err, node.ClusterAddSlotsRange(ctx, i*slots/masters, (i+1)*slots/masters-1).Err())
 		for _, earlier := range nodes {
 			err = errors.Join(err, earlier.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
 		}
@@ -56,9 +65,10 @@ func (all *servers) startCluster(ctx context.Context, masters int) error {
 	}
 	for _, node := range nodes {
 		for !strings.Contains(node.ClusterInfo(ctx).Val(), "cluster_state:ok") {
-			if time.Sleep(20 * time.Millisecond); ctx.Err() != nil {
+			if ctx.Err() != nil {
 				return fmt.Errorf("form a Cluster: %w", ctx.Err())
 			}
+			time.Sleep(20 * time.Millisecond)
 		}
 	}
 	return nil

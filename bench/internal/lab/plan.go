@@ -1,0 +1,63 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+
+	"github.com/ticklane/ticklane/bench"
+	"github.com/ticklane/ticklane/bench/internal/rows"
+)
+
+// plan has all that docs/performance.md shows.
+var plan = []bench.Series{
+	{Steps: withRivals(bench.Flood), Repeat: true},
+	{Steps: each(bench.Flood, rows.Tuned, rows.JetStream)},
+	{Steps: []bench.Step{frames(bench.Flood, "masters=3")}},
+	{Steps: each(bench.Flood, rows.RouterBulk)},
+	{Steps: slices.Concat(
+		inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Flood}),
+		each(bench.Flood, rows.TunedText, rows.Competing),
+	)},
+	{Steps: inBothBuilds(frames(bench.Drain, ""))},
+	{Steps: each(bench.Drain, rows.Competing, rows.TunedText)},
+	{Steps: withRivals(bench.Low, rows.Tuned)},
+	{Steps: withRivals(bench.Middle, rows.Tuned)},
+	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Middle})},
+	{Steps: withRivals(bench.High)},
+	{Steps: []bench.Step{frames(bench.Low, "linger=20ms"), frames(bench.Middle, "linger=20ms")}},
+	{Steps: inBothBuilds(frames(bench.Middle, "shards=256"))},
+}
+
+func frames(load bench.Load, variant string) bench.Step {
+	return bench.Step{Row: rows.Frames, Load: load, Variant: variant}
+}
+
+func inBothBuilds(s bench.Step) []bench.Step { return []bench.Step{s, s.OfRelease()} }
+
+func each(load bench.Load, names ...string) (steps []bench.Step) {
+	for _, name := range names {
+		steps = append(steps, bench.Step{Row: name, Load: load})
+	}
+	return steps
+}
+
+// withRivals returns frames in both builds, the packed rivals and further rows, under one load.
+func withRivals(load bench.Load, further ...string) []bench.Step {
+	return slices.Concat(
+		inBothBuilds(frames(load, "")),
+		each(load, rows.PackedRedis, rows.PackedJetStream),
+		each(load, further...),
+	)
+}
+
+// matching returns the plan with only those steps whose names match.
+func matching(name *regexp.Regexp) (chosen []bench.Series) {
+	unwanted := func(s bench.Step) bool { return !name.MatchString(s.String()) }
+	for _, series := range plan {
+		series.Steps = slices.DeleteFunc(slices.Clone(series.Steps), unwanted)
+		if len(series.Steps) > 0 {
+			chosen = append(chosen, series)
+		}
+	}
+	return chosen
+}
