@@ -13,7 +13,6 @@ import (
 	"github.com/ticklane/ticklane/bench/internal/harness"
 	"github.com/ticklane/ticklane/bench/internal/seam"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
@@ -22,7 +21,7 @@ import (
 type fleet struct {
 	*harness.Run
 	topic *shard.Topic
-	admin *admin.Admin
+	admin seam.Admin
 }
 
 func openFleet(build func(fleet) harness.Pipe) opener {
@@ -32,16 +31,16 @@ func openFleet(build func(fleet) harness.Pipe) opener {
 		if err != nil {
 			return harness.Pipe{}, err
 		}
-		ops, err := admin.Open(ctx, r.Redis, r.Name)
+		admin, err := seam.OpenAdmin(ctx, r.Redis, r.Name)
 		if err != nil {
 			return harness.Pipe{}, err
 		}
-		f := fleet{Run: r, topic: topic, admin: ops}
-		if err := seam.KeepAll(ctx, ops); err != nil {
-			return harness.Pipe{}, errors.Join(err, f.delete(ctx))
+		f := fleet{Run: r, topic: topic, admin: admin}
+		if err := admin.KeepAll(ctx); err != nil {
+			return harness.Pipe{}, errors.Join(err, admin.Delete(ctx))
 		}
 		p := build(f)
-		p.Ready, p.Trim, p.Delete = f.ready, f.trim, f.delete
+		p.Ready, p.Trim, p.Delete = f.ready, admin.Trim, admin.Delete
 		return p, nil
 	}
 }
@@ -126,21 +125,8 @@ func (f fleet) ordered() shard.Option {
 	})
 }
 
-// ready holds once all members have joined, and no shard is left to move.
 func (f fleet) ready(ctx context.Context) (bool, error) {
-	s, err := f.admin.Status(ctx, group)
-	if errors.Is(err, shard.ErrNotFound) {
-		return false, nil
-	} else if err != nil || len(s.Members) < f.Members {
-		return false, err
-	}
-	owned := map[string]int{}
-	for _, one := range s.Shards {
-		owned[one.Owner]++
-	}
-	fair := len(s.Shards) / f.Members
-	uneven := func(m admin.Member) bool { return owned[m.Name] < fair || owned[m.Name] > fair+1 }
-	return owned[""] == 0 && !slices.ContainsFunc(s.Members, uneven), nil
+	return f.admin.Balanced(ctx, group, f.Members)
 }
 
 func (f fleet) Quotes(ctx context.Context) ([]ticker.Quote, error) {
@@ -150,7 +136,3 @@ func (f fleet) Quotes(ctx context.Context) ([]ticker.Quote, error) {
 func (f fleet) WrongCandles(ctx context.Context) ([]string, error) {
 	return seam.WrongCandles(ctx, f.Pass(), f.topic, group)
 }
-
-func (f fleet) trim(ctx context.Context) error { return seam.Trim(ctx, f.admin) }
-
-func (f fleet) delete(ctx context.Context) error { return seam.Delete(ctx, f.admin) }

@@ -6,4 +6,7 @@
 // is written against the last commit in .ci/releases, and becomes a copy of
 // tree.go when a release is added. The rivals are never built against the
 // release, so symbol.go needs no twin.
+//
+// Outside this package, the worker's code must compile against both. It keeps
+// to what programs use, such as shard.Consume, live.Evaluate and ticker.Tick.
 package seam
