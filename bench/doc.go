@@ -7,7 +7,7 @@
 // bench/peers. The scripts update-docs and compare give each run a process of
 // its own, which may be a build of the last release.
 //
-// Its Go benchmarks are behind the other figures in docs/performance.md. Each
+// Its Go benchmarks measure single features, and the built binary. Each
 // starts a private Redis, checks its own results, and is meant to run once:
 //
 //	go test ./bench -run '^$' -bench . -benchtime 1x

@@ -38,7 +38,7 @@ func Measure(ctx context.Context, rdb redis.UniversalClient, q Request) (*Report
 	if err != nil {
 		return nil, err
 	}
-	available := slices.Concat(q.Peers, ownRows)
+	available := slices.Concat(q.Peers, builtInRows)
 	for _, name := range q.Rows {
 		if _, err := job.FindRow(available, name); err != nil {
 			return nil, err
@@ -84,7 +84,7 @@ func latencyPlan(r *Report) []Series {
 	for _, load := range []Load{Low, Middle, High} {
 		for _, flood := range r.under(Flood) {
 			if flood.median(rate) >= float64(load.pace()) {
-				series.Steps = append(series.Steps, flood.under(load))
+				series.Steps = append(series.Steps, flood.withLoad(load))
 			}
 		}
 	}
@@ -96,8 +96,8 @@ func inProcess(rdb redis.UniversalClient, rows []harness.Row, imitation bool) Ru
 	worker := job.Worker{Redis: rdb, Rows: rows}
 	warm := map[Step]bool{}
 	return func(ctx context.Context, step Step, j job.Job) (harness.Sample, error) {
-		j.Warm = imitation || warm[step.under(Flood)]
-		warm[step.under(Flood)] = true
+		j.Warm = imitation || warm[step.withLoad(Flood)]
+		warm[step.withLoad(Flood)] = true
 		s, err := worker.Run(ctx, j)
 		if imitation {
 			s = harness.Sample{Ticks: s.Ticks, Verdict: s.Verdict}

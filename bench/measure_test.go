@@ -30,7 +30,7 @@ func TestEveryRowTimesEachTickToItsCommit(t *testing.T) {
 	const roundTrip = time.Millisecond
 	rdb := redistest.Client(t, redistest.Addr(t))
 	rig := harness.Rig{Setting: harness.Setting{Shards: 2, Members: 2, RoundTrip: roundTrip}, Redis: rdb, Tape: tape}
-	for _, row := range ownRows {
+	for _, row := range builtInRows {
 		s, err := rig.Run(t.Context(), row, harness.Load{Ticks: 50, Pace: 5000})
 		if err != nil {
 			t.Fatal(err)
@@ -56,7 +56,7 @@ func TestEveryRowTrimsWhatItHasCommitted(t *testing.T) {
 		return n
 	}
 	rig := harness.Rig{Setting: harness.Setting{Shards: 1, Members: 1}, Redis: rdb, Tape: tape}
-	for _, row := range ownRows {
+	for _, row := range builtInRows {
 		open := row.Open
 		row.Open = func(ctx context.Context, r *harness.Run) (harness.Pipe, error) {
 			p, err := open(ctx, r)

@@ -45,12 +45,12 @@ func (r *Report) put(result Result) {
 	r.Results = append(r.Results, result)
 }
 
-// own returns the results of this tree.
-func (r *Report) own() []Result {
+// ofTree returns the results of this tree, without the release's.
+func (r *Report) ofTree() []Result {
 	return slices.DeleteFunc(slices.Clone(r.Results), func(result Result) bool { return result.Release })
 }
 
 // under returns the results of this tree under one load.
 func (r *Report) under(load Load) []Result {
-	return slices.DeleteFunc(r.own(), func(result Result) bool { return result.Load != load })
+	return slices.DeleteFunc(r.ofTree(), func(result Result) bool { return result.Load != load })
 }

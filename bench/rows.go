@@ -8,11 +8,11 @@ import (
 	"github.com/ticklane/ticklane/bench/internal/rows"
 )
 
-// ownRows are those that need no module but this one.
-var ownRows = append(slices.Clip(rows.All), packed.OnRedis)
+// builtInRows are those that need no module but this one.
+var builtInRows = append(slices.Clip(rows.All), packed.OnRedis)
 
 // RowNames returns the names of the rows, in the order of a report.
-func RowNames() []string { return namesOf(ownRows) }
+func RowNames() []string { return namesOf(builtInRows) }
 
 func namesOf(list []harness.Row) (names []string) {
 	for _, row := range list {

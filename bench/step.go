@@ -50,7 +50,7 @@ func (s Step) OfRelease() Step {
 	return s
 }
 
-func (s Step) under(load Load) Step {
+func (s Step) withLoad(load Load) Step {
 	s.Load = load
 	return s
 }

@@ -16,12 +16,12 @@ func (s Step) label() string {
 
 // cell has a step's median, and in brackets its ratio to the release's if that was measured.
 func (r *Report) cell(step Step, f figure) string {
-	own := r.find(step).median(f)
-	toRelease := ratio(own, r.find(step.OfRelease()).median(f))
+	tree := r.find(step).median(f)
+	toRelease := ratio(tree, r.find(step.OfRelease()).median(f))
 	if toRelease == 0 {
-		return spell(own)
+		return spell(tree)
 	}
-	return fmt.Sprintf("%s (%.2f)", spell(own), toRelease)
+	return fmt.Sprintf("%s (%.2f)", spell(tree), toRelease)
 }
 
 // runsCell has the number of runs, and half the range of their rates as a share of the median.
@@ -61,7 +61,7 @@ func (r *Report) RateTable() Table {
 	t := newTable(1, "Row", "With publishing", "Runs", "Draining", "Runs")
 	shown := map[Step]bool{}
 	for _, result := range slices.Concat(r.under(Flood), r.under(Drain)) {
-		flood, drain := result.under(Flood), result.under(Drain)
+		flood, drain := result.withLoad(Flood), result.withLoad(Drain)
 		if !shown[flood] {
 			t.add(flood.label(), r.cell(flood, rate), r.runsCell(flood), r.cell(drain, rate), r.runsCell(drain))
 		}
@@ -106,7 +106,7 @@ func (r Result) masters() int {
 // LatencyTable has the steady loads, the slowest first.
 func (r *Report) LatencyTable() Table {
 	t := newTable(1, "Row", rate.heading, p50.heading, p99.heading, redisBusy.heading)
-	steady := slices.DeleteFunc(r.own(), func(result Result) bool { return result.Load.pace() == 0 })
+	steady := slices.DeleteFunc(r.ofTree(), func(result Result) bool { return result.Load.pace() == 0 })
 	slices.SortStableFunc(steady, func(a, b Result) int { return a.Load.pace() - b.Load.pace() })
 	for _, result := range steady {
 		s := result.Step

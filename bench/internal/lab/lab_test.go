@@ -21,15 +21,15 @@ func must(t *testing.T, err error) {
 }
 
 func TestThePageIsMadeFromTheSavedResults(t *testing.T) {
-	saved, err := load(savedResults)
+	saved, err := readResults(savedResults)
 	must(t, err)
 	published, err := os.ReadFile(publishedPage)
 	must(t, err)
 
 	folder := t.TempDir()
 	results, page := filepath.Join(folder, "results.json"), filepath.Join(folder, "performance.md")
-	must(t, save(results, saved))
-	reloaded, err := load(results)
+	must(t, writeResults(results, saved))
+	reloaded, err := readResults(results)
 	must(t, err)
 	stale := regexp.MustCompile(`(?m)^(<!--\w+-->\n)(.+\n)+`).ReplaceAll(published, []byte("${1}stale\n"))
 	must(t, os.WriteFile(page, stale, 0o666))
@@ -44,7 +44,7 @@ func TestThePageIsMadeFromTheSavedResults(t *testing.T) {
 
 func TestResultsBesideAnotherReleaseAreNotMixed(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "results.json")
-	must(t, save(path, &bench.Report{Release: "old", Results: make([]bench.Result, 2)}))
+	must(t, writeResults(path, &bench.Report{Release: "old", Results: make([]bench.Result, 2)}))
 	err := resume(&bench.Report{Release: "new"}, path)
 	if err == nil || !strings.Contains(err.Error(), "without -only") {
 		t.Errorf("got %v, want a refusal", err)

@@ -30,7 +30,7 @@ func updateDocs(ctx context.Context, args []string) error {
 	}
 
 	if *rewrite {
-		saved, err := load(*results)
+		saved, err := readResults(*results)
 		if err != nil {
 			return err
 		}
@@ -55,7 +55,7 @@ func updateDocs(ctx context.Context, args []string) error {
 	tell := d.Progress
 	d.Progress = func(line string) {
 		tell(line)
-		errSave = save(*results, d.Report)
+		errSave = writeResults(*results, d.Report)
 	}
 	d.KeepGoing = true
 	failures := d.Run(ctx, chosen)
@@ -67,7 +67,7 @@ func updateDocs(ctx context.Context, args []string) error {
 
 // resume gives a new report the saved results, and the time of their runs.
 func resume(r *bench.Report, path string) error {
-	saved, err := load(path)
+	saved, err := readResults(path)
 	if err != nil {
 		return err
 	}
@@ -79,7 +79,7 @@ func resume(r *bench.Report, path string) error {
 	return nil
 }
 
-func load(path string) (*bench.Report, error) {
+func readResults(path string) (*bench.Report, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
@@ -91,7 +91,7 @@ func load(path string) (*bench.Report, error) {
 	return &r, nil
 }
 
-func save(path string, r *bench.Report) error {
+func writeResults(path string, r *bench.Report) error {
 	text, err := json.MarshalIndent(r, "", " ")
 	if err != nil {
 		return err
