@@ -17,8 +17,8 @@ import (
 
 // The limits of one rule, in bytes.
 const (
-	maxSymbol = 1 << 10
-	maxRuleID = 256
+	MaxSymbol = 1 << 10
+	MaxRuleID = 256
 	maxOwner  = 256
 	maxMeta   = 4 << 10
 )
@@ -100,7 +100,7 @@ func (r Rule) Validate() error {
 	case len(r.Meta) > 0 && (!json.Valid(r.Meta) || !utf8.Valid(r.Meta)):
 		return errors.New("meta is not JSON")
 	}
-	return cmp.Or(checkName("symbol", r.Symbol, maxSymbol), checkName("id", r.ID, maxRuleID), checkName("owner", r.Owner, maxOwner))
+	return cmp.Or(checkName("symbol", r.Symbol, MaxSymbol), checkName("id", r.ID, MaxRuleID), checkName("owner", r.Owner, maxOwner))
 }
 
 func checkName(what, name string, limit int) error {

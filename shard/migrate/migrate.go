@@ -13,6 +13,9 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
+// Newest is the format that an upgrade leads to.
+const Newest = 2
+
 // steps take a topic from each format to the next. A step that finds nothing to do changes nothing.
 var steps = []func(context.Context, *upgrade) error{toFormat2}
 

@@ -85,7 +85,7 @@ func (n Notifier) run(ctx context.Context, topic *shard.Topic, group string, wor
 		return err
 	}
 	if n.Output == records.Quotes {
-		stop, err := d.subscribe(ctx)
+		stop, err := settings.Subscribe(ctx, d.topic, d.group, d.Every, d.Logger, d.askForAll)
 		if err != nil {
 			return err
 		}

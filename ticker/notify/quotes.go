@@ -9,36 +9,12 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/internal/poll"
 	"github.com/ticklane/ticklane/ticker/market"
 	"github.com/ticklane/ticklane/ticker/records"
-	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // patience is how long a group may stand still before its quotes are no longer waited for.
 const patience = 500 * time.Millisecond
-
-// subscribe has the group emit its quotes at the notifier's interval until stop is called, beginning with all that it has.
-func (d delivery) subscribe(ctx context.Context) (stop func(), err error) {
-	subscriber, missed := settings.Subscriber{Topic: d.topic, Group: d.group}, false
-	renew := func(ctx context.Context) error {
-		gap, wait, err := subscriber.Renew(ctx, d.Every)
-		missed = missed || gap
-		if err != nil || !missed {
-			return err
-		}
-		if err := poll.Sleep(ctx, wait); err != nil {
-			return err
-		}
-		err = d.askForAll(ctx)
-		missed = err != nil
-		return err
-	}
-	if err := renew(ctx); err != nil {
-		return nil, err
-	}
-	return poll.Start(ctx, settings.RenewEvery, d.Logger, "cannot renew the subscription to quotes", renew), nil
-}
 
 // askForAll has the group emit the quote of every symbol.
 func (d delivery) askForAll(ctx context.Context) error {

@@ -43,12 +43,12 @@ func viewAlert(r *shard.Record) (result, error) {
 }
 
 func viewCandle(r *shard.Record) (result, error) {
-	c, err := records.Candle(r)
+	c, err := records.Candle(r.Key(), r.Value())
 	return result{time: r.Time(), content: closedCandle{c}, columns: candleColumns}, err
 }
 
 func viewQuote(r *shard.Record) (result, error) {
-	q, every, err := records.Quote(r)
+	q, every, err := records.Quote(r.Key(), r.Value())
 	return result{time: q.Time, content: q, columns: quoteColumns, every: every}, err
 }
 

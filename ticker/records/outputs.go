@@ -38,15 +38,20 @@ func Alert(r *shard.Record) (ticker.Alert, error) {
 	if from, ok := r.Emitter(); ok {
 		symbol = from.Key
 	}
-	a, err := rule.DecodeAlert(symbol, r.Value())
+	a, err := AlertValue(symbol, r.Value())
 	if a.FiredAt.IsZero() {
 		a.FiredAt = r.Time().UTC()
 	}
 	return a, err
 }
 
-// Candle reads a record of [Candles].
-func Candle(r *shard.Record) (ticker.Candle, error) { return candle.Decode(r.Key(), r.Value()) }
+// AlertValue reads only the value of such a record.
+func AlertValue(symbol string, value []byte) (ticker.Alert, error) {
+	return rule.DecodeAlert(symbol, value)
+}
+
+// Candle reads the value of a record of [Candles].
+func Candle(symbol string, value []byte) (ticker.Candle, error) { return candle.Decode(symbol, value) }
 
 // AppendQuote appends the value of a record of [Quotes]: the stats, and a uvarint with the nanoseconds of the
 // interval whose subscribers it is for. One without an interval is for all.
@@ -54,15 +59,15 @@ func AppendQuote(dst []byte, st *quote.Stats, every time.Duration) []byte {
 	return appendEvery(st.Append(dst), every)
 }
 
-// Quote reads a record of [Quotes]. A quote without ticks tells of a reset.
-func Quote(r *shard.Record) (q ticker.Quote, every time.Duration, err error) {
-	in := codec.NewReader(r.Value())
+// Quote reads the value of a record of [Quotes]. A quote without ticks tells of a reset.
+func Quote(symbol string, value []byte) (q ticker.Quote, every time.Duration, err error) {
+	in := codec.NewReader(value)
 	stats := quote.Read(&in)
 	every = readEvery(&in)
 	if err := in.Finish(); err != nil {
 		return q, 0, fmt.Errorf("decode quote: %w", err)
 	}
-	return stats.Quote(r.Key()), every, nil
+	return stats.Quote(symbol), every, nil
 }
 
 func appendEvery(dst []byte, every time.Duration) []byte {

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"go.uber.org/zap"
+
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker/internal/poll"
 )
@@ -89,4 +91,28 @@ func (s *Subscriber) Renew(ctx context.Context, every time.Duration) (gap bool, 
 	}
 	gap, s.since = !since.Equal(s.since), since
 	return gap, min(max(since.Add(heardWithin).Sub(all.Now), 0), heardWithin), nil
+}
+
+// Subscribe keeps a subscription until stop is called. After each gap, and so at first, it calls catchUp if there is one.
+func Subscribe(ctx context.Context, topic *shard.Topic, group string, every time.Duration, log *zap.Logger,
+	catchUp func(context.Context) error,
+) (stop func(), err error) {
+	subscriber, missed := Subscriber{Topic: topic, Group: group}, false
+	renew := func(ctx context.Context) error {
+		gap, wait, err := subscriber.Renew(ctx, every)
+		missed = missed || gap
+		if err != nil || !missed || catchUp == nil {
+			return err
+		}
+		if err := poll.Sleep(ctx, wait); err != nil {
+			return err
+		}
+		err = catchUp(ctx)
+		missed = err != nil
+		return err
+	}
+	if err := renew(ctx); err != nil {
+		return nil, err
+	}
+	return poll.Start(ctx, RenewEvery, log, "cannot renew the subscription to quotes", renew), nil
 }

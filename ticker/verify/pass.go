@@ -12,6 +12,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 	"github.com/ticklane/ticklane/ticker/internal/rule"
 	"github.com/ticklane/ticklane/ticker/market"
 	"github.com/ticklane/ticklane/ticker/settings"
@@ -66,6 +67,7 @@ func (p *Pass) Add(t ticker.Tick) {
 	if own.repeats(t.EventID) {
 		return
 	}
+	t.Size = decimal.Coarse(t.Size) // as a publisher rounds it
 	if !t.HasTime {
 		t.Time, own.untimed = p.now.UnixNano(), true
 	}

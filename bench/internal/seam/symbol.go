@@ -8,16 +8,17 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/market"
 )
 
-// market has the rules of a new group.
-var market = ticker.Market{Zone: time.UTC, MaxAhead: 24 * time.Hour, CloseAfter: 2 * time.Second, Keeps: ticker.DefaultKeeps()}
+// rules are those of a new group.
+var rules = market.Default(time.UTC)
 
 // A Symbol is ticklane's evaluator for one symbol, in memory and without the engine.
 // What it keeps is a state, and named parts such as pages of candles.
 type Symbol struct {
 	name    string
-	state   ticker.State
+	state   market.State
 	effects effects
 }
 
@@ -28,8 +29,8 @@ func NewSymbol(name string, closed func(candle []byte)) *Symbol {
 
 // Apply evaluates a tick that was stored at the given moment. The tick's own time is its place in the order.
 func (s *Symbol) Apply(t *ticker.Tick, stored time.Time) error {
-	arrival := ticker.Arrival{Seq: ticker.Seq{Major: uint64(t.Time)}, Stored: stored}
-	_, err := market.Apply(&s.state, t, arrival, &s.effects)
+	arrival := market.Arrival{Seq: market.Seq{Major: uint64(t.Time)}, Stored: stored}
+	_, err := rules.Apply(&s.state, t, arrival, &s.effects)
 	return err
 }
 
@@ -58,16 +59,16 @@ func (s *Symbol) TakeChangedParts() iter.Seq2[string, []byte] {
 func (s *Symbol) LoadState(stored []byte) error { return s.state.UnmarshalBinary(stored) }
 
 // LoadPart takes what [Symbol.TakeChangedParts] has given.
-func (s *Symbol) LoadPart(name string, value []byte) { s.effects.MemoryRows.PutRow(name, value) }
+func (s *Symbol) LoadPart(name string, value []byte) { s.effects.Memory.PutRow(name, value) }
 
 // Quote returns the symbol's quote.
-func (s *Symbol) Quote() ticker.Quote { return s.state.Quote(s.name) }
+func (s *Symbol) Quote() ticker.Quote { return s.state.Quote.Quote(s.name) }
 
-// Candles returns those of every stored length.
+// Candles returns those of every stored interval.
 func (s *Symbol) Candles() ([]ticker.Candle, error) {
 	var all []ticker.Candle
-	for _, length := range market.Keeps.Lengths() {
-		candles, err := s.state.Candles(s.name, ticker.CandleQuery{Length: length}, market.Zone, s.effects.Rows)
+	for _, keep := range rules.Keeps {
+		candles, err := s.state.Candles.Candles(s.name, ticker.CandleQuery{Interval: keep.Interval}, time.Time{}, rules.Zone, s.effects.Rows)
 		if err != nil {
 			return nil, err
 		}
@@ -76,9 +77,9 @@ func (s *Symbol) Candles() ([]ticker.Candle, error) {
 	return all, nil
 }
 
-// effects are [ticker.Effects] that note which parts change.
+// effects are a [market.Store] that notes which parts change.
 type effects struct {
-	ticker.MemoryRows
+	market.Memory
 	changed []string
 	closed  func(candle []byte)
 }
@@ -87,7 +88,7 @@ func (e *effects) CloseCandle(value []byte) { e.closed(value) }
 
 func (e *effects) PutRow(name string, value []byte) {
 	e.changed = append(e.changed, name)
-	e.MemoryRows.PutRow(name, value)
+	e.Memory.PutRow(name, value)
 }
 
 func (e *effects) DeleteRow(name string) { e.DeleteRows(name, name+"\x00") }
@@ -96,5 +97,5 @@ func (e *effects) DeleteRows(from, to string) {
 	for name := range e.Rows(from, to) {
 		e.changed = append(e.changed, name)
 	}
-	e.MemoryRows.DeleteRows(from, to)
+	e.Memory.DeleteRows(from, to)
 }

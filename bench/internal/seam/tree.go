@@ -12,7 +12,9 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/verify"
 )
 
 // NewPublisher returns the publisher of a Go program, which sends frames.
@@ -24,10 +26,10 @@ func NewPlainPublisher(topic *shard.Topic) *live.Publisher {
 }
 
 // A Pass applies ticks one after another, in memory. The harness uses its Add and Quotes.
-type Pass = live.Pass
+type Pass = verify.Pass
 
 // NewPass returns a Pass with the rules of a new group.
-func NewPass() *Pass { return live.NewPass(time.UTC) }
+func NewPass() *Pass { return verify.NewPass(time.UTC) }
 
 // WrongCandles returns the symbols whose candles in a group are not those of the pass.
 func WrongCandles(ctx context.Context, pass *Pass, topic *shard.Topic, group string) ([]string, error) {
@@ -42,11 +44,11 @@ func WrongCandles(ctx context.Context, pass *Pass, topic *shard.Topic, group str
 }
 
 // An Admin looks after a private topic.
-type Admin struct{ topic *admin.Admin }
+type Admin struct{ topic *control.Admin }
 
 // OpenAdmin returns that of a topic which exists.
 func OpenAdmin(ctx context.Context, rdb redis.UniversalClient, topic string) (Admin, error) {
-	a, err := admin.Open(ctx, rdb, topic)
+	a, err := control.Open(ctx, rdb, topic)
 	return Admin{a}, err
 }
 
@@ -54,13 +56,13 @@ const unlimitedBytes = 1 << 50
 
 // KeepAll lets all ticks of a run wait in the topic, as they can in the rivals' streams.
 func (a Admin) KeepAll(ctx context.Context) error {
-	return a.topic.Retain(ctx, admin.Retention{Age: time.Hour, Bytes: unlimitedBytes})
+	return a.topic.Retain(ctx, control.Retention{Age: time.Hour, Bytes: unlimitedBytes})
 }
 
 // Trim drops what has been committed. A retention of no age applies at once, to the outputs too.
 func (a Admin) Trim(ctx context.Context) error {
 	_, err := a.topic.TrimPlain(ctx)
-	return errors.Join(err, a.topic.Retain(ctx, admin.Retention{Bytes: unlimitedBytes}))
+	return errors.Join(err, a.topic.Retain(ctx, control.Retention{Bytes: unlimitedBytes}))
 }
 
 // Delete removes the topic with its plain stream.

@@ -1,7 +1,6 @@
 package board
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -39,7 +38,7 @@ func Chart(w io.Writer, s Screen, candles []ticker.Candle, zone *time.Location) 
 	last, axis := shown[len(shown)-1], axisOf(shown, min(max(s.Height-chartFrame, minChartRows), maxChartRows))
 
 	lines := []string{fmt.Sprintf("%s  %v  last %v  (%s of %s)",
-		report.Text(last.Symbol), cmp.Or(last.Length, last.Interval.Length()), last.Close, report.Count(len(shown)), report.Of(len(candles), "candle"))}
+		report.Text(last.Symbol), last.Interval, last.Close, report.Count(len(shown)), report.Of(len(candles), "candle"))}
 	labels := map[int]ticker.Decimal{axis.row(last.Close): last.Close}
 	labels[axis.row(axis.low)], labels[axis.row(axis.high)] = axis.low, axis.high
 	for row := range axis.rows {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/market"
 	"github.com/ticklane/ticklane/ticker/settings"
 )
 
@@ -18,4 +20,12 @@ func FormatFlag(fs *pflag.FlagSet, dst *report.Format) {
 // ZoneFlag adds a flag that names a time zone.
 func ZoneFlag(fs *pflag.FlagSet, dst **time.Location, name, usage string) {
 	fs.Var(flags.Parsed(dst, "", settings.LoadZone), name, usage)
+}
+
+// CalendarFlags adds --session and --candles, which a group keeps once it has them.
+func CalendarFlags(fs *pflag.FlagSet, dst *settings.TimeRules) {
+	fs.Var(flags.Parsed(&dst.Session, "", flags.Optional(ticker.ParseSession)), "session",
+		"`HOURS` of the trading day in its zone, such as 09:30-16:00 (default the group's, or the whole day)")
+	fs.Var(flags.Parsed(&dst.Keeps, "", flags.Optional(ticker.ParseKeeps)), "candles",
+		"`LIST` of the intervals to store and for how long, such as 5s:1h,1m:7d,1h:2y,1d:forever (default the group's, or "+market.Default(nil).Keeps.String()+")")
 }

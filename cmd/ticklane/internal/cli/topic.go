@@ -82,12 +82,17 @@ func (a *App) WithExisting(ctx context.Context, work func(Existing) error) error
 	return a.WithRedis(ctx, func(rdb redis.UniversalClient) error {
 		topic, err := a.OpenExisting(ctx, rdb, a.Topic)
 		if errors.Is(err, shard.ErrNotFound) {
-			return fmt.Errorf("there is no topic %q: check --topic and --redis, or run generate, replay or evaluate to create it", a.Topic)
+			return a.NoTopic()
 		} else if err != nil {
 			return err
 		}
 		return work(topic)
 	})
+}
+
+// NoTopic returns the error for a --topic that does not exist.
+func (a *App) NoTopic() error {
+	return fmt.Errorf("there is no topic %q: check --topic and --redis, or run generate, replay or evaluate to create it", a.Topic)
 }
 
 // OpenExisting opens a topic without creating it.

@@ -25,18 +25,31 @@ type Decoded struct {
 func ResultOf(output, symbol string, value []byte) (c Decoded) {
 	switch output {
 	case records.Candles:
-		if candle := (ticker.Candle{Symbol: symbol}); candle.DecodeValue(value) == nil {
+		if candle, err := records.Candle(symbol, value); err == nil {
 			c.Candle = &candle
 		}
 	case records.Alerts:
-		if alert := (ticker.Alert{Symbol: symbol}); alert.DecodeValue(value) == nil {
+		if alert, err := records.AlertValue(symbol, value); err == nil {
 			c.Alert = &alert
 		}
 	case "quotes", records.Quotes:
-		if quote := (ticker.Quote{Symbol: symbol}); quote.DecodeValue(value) == nil {
+		if quote, _, err := records.Quote(symbol, value); err == nil {
 			c.Quote = &quote
 		}
 	}
+	return c
+}
+
+// ChangeOf reads a record that is addressed to an evaluator, if that puts or removes a rule.
+func ChangeOf(symbol string, value []byte) (c Decoded) {
+	change, err := records.DecodeChange(symbol, value)
+	if err != nil {
+		return c
+	}
+	if change.Kind == records.PutRule && change.Put.Rule.Validate() == nil {
+		c.Rule = &change.Put.Rule
+	}
+	c.RemovedRule = change.ID
 	return c
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
-	"github.com/ticklane/ticklane/ticker/live"
 )
 
 // A DeadRow is a dead letter as it is printed.
@@ -41,7 +40,8 @@ func newDeadRow(d admin.DeadLetter) DeadRow {
 func NewDeadRecordRow(d admin.DeadLetter) DeadRow {
 	row := newDeadRow(d)
 	if text := string(d.Value); report.Text(text) != text {
-		if row.Rule, _ = live.ViewChange(d.Key, d.Value); row.Rule == nil {
+		row.Rule = ChangeOf(d.Key, d.Value).Rule
+		if row.Rule == nil {
 			row.Tick = ReadTick(d.Value)
 		}
 	}

@@ -60,8 +60,7 @@ With --remap, --where '' removes the filter.`,
 func (c *evaluateCommand) addMarketFlags(fs *pflag.FlagSet) {
 	cli.ZoneFlag(fs, &c.config.Zone, "tz", "`ZONE` of the trading day (default the group's, or UTC)")
 	t := &c.config.Time
-	fs.Var(flags.Parsed(&t.Session, "", flags.Optional(ticker.ParseSession)), "session", "`HOURS` of the trading day in its zone, such as 09:30-16:00 (default the group's, or the whole day)")
-	fs.Var(flags.Parsed(&t.Keeps, "", flags.Optional(ticker.ParseKeeps)), "candles", "`LIST` of the intervals to store and for how long, such as 5s:1h,1m:7d,1h:2y,1d:forever (default the group's, or "+ticker.DefaultKeeps().String()+")")
+	cli.CalendarFlags(fs, t)
 	fs.Var(flags.Parsed(&t.Late, "", flags.Optional(lateRule)), "late", "`RULE` for a tick of an earlier minute: revise its candle only, or also apply it as the last (default the group's, or revise)")
 	fs.Var(flags.Parsed(&t.MaxAhead, "", flags.Optional(flags.AtLeast(0))), "max-ahead", "a tick more than this `TIME` past its storing is a dead letter; 0 is no limit (default the group's, or 24h)")
 	fs.Var(flags.Parsed(&t.CloseAfter, "", flags.Optional(flags.AtLeast(market.MinCloseAfter))), "close-after", "`TIME` past its end and its last tick's storing at which a candle closes (default the group's, or 2s)")

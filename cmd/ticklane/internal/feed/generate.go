@@ -125,13 +125,13 @@ func (c *generateCommand) run(ctx context.Context, _ []string) error {
 
 func (c *generateCommand) toTopic(ctx context.Context, f Source) error {
 	return c.WithTopic(ctx, c.TopicFlags, func(topic *shard.Topic) error {
-		// After another run, the market's first day would be late. In format 1 that still moves the quotes.
+		// After another run, the market's first day would be late.
 		run := rand.Text()
 		first, err := topic.Settings("").Init(ctx, generatedSetting, run)
 		if err != nil {
 			return err
 		}
-		c.clock.always = first != run && topic.Format() > 1
+		c.clock.always = first != run
 		pub := c.publisher(topic)
 		err = publish(ctx, c.App, f, pub)
 		if stored := pub.Counts().Stored; stored > 0 || err == nil {

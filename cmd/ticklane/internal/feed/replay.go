@@ -93,9 +93,7 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 			return fmt.Errorf("%w\nthe ticks published from a file named %s are not its first ones now: "+
 				"give the same flags as then, or add --again to publish all of it regardless", err, filepath.Base(paths[0]))
 		}
-		if NoteReading(c.App, ticks); pub.Rounded() {
-			c.Note("Warning: %s.", live.RoundedWarning)
-		}
+		NoteReading(c.App, ticks)
 		if counts := pub.Counts(); counts != (shard.Counts{}) {
 			c.summarize(counts, err == nil, source != "")
 		}

@@ -20,7 +20,7 @@ func Commands(a *cli.App) []*cobra.Command {
 		newRewindCommand(a),
 		newRetainCommand(a),
 		newReshardCommand(a),
-		upgradeCommand(a),
+		newUpgradeCommand(a),
 		newDeleteCommand(a),
 	}
 }

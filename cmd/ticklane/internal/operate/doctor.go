@@ -16,6 +16,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/entries"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/tickfile"
 )
@@ -82,7 +83,7 @@ func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) erro
 // entryReader reads as a member would. If the topic's mapping cannot be had, each entry fails with that.
 func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) func(control.PlainEntry) error {
 	topic, openErr := shard.Open(ctx, rdb, c.Topic, shard.MustExist())
-	spec, err := c.mapping.Spec(ctx, topic)
+	spec, err := entries.Spec(ctx, topic, c.mapping)
 	if openErr != nil && !errors.Is(openErr, shard.ErrNotFound) {
 		err = openErr
 	}

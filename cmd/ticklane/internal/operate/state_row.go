@@ -53,7 +53,7 @@ func quoteOf(s control.State) (json.RawMessage, error) {
 	if err := state.UnmarshalBinary(s.Data); err != nil {
 		return nil, err
 	}
-	return json.Marshal(state.Quote(s.Key))
+	return json.Marshal(state.Quote.Quote(s.Key))
 }
 
 func (r StateRow) key() string {

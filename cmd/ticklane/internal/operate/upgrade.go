@@ -2,32 +2,59 @@ package operate
 
 import (
 	"context"
+	"errors"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/migrate"
+	markets "github.com/ticklane/ticklane/ticker/migrate"
 )
 
-func upgradeCommand(a *cli.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "upgrade",
-		Short: "Move a topic that an older build made to the newest stored format",
-		Long: `Move the topic and its outputs from stored format 1 to format 2, which the newer
-features need. It happens at once or not at all, can be repeated, and cannot be undone.
+type upgradeCommand struct {
+	*cli.App
+	market markets.Market
+}
 
-It is refused while a member of an older build is live. Members of this build may go
-on running. Afterwards an older member ends at its start, and publishers of any build
-work as before.`,
+func newUpgradeCommand(a *cli.App) *cobra.Command {
+	c := &upgradeCommand{App: a}
+	cmd := &cobra.Command{
+		Use:   "upgrade",
+		Short: "Convert a topic that an earlier release has stored",
+		Long: `Convert the topic, its outputs and its groups to the newest stored format. Stop its
+members first, notifiers too. Clients may go on with XADD.
+
+It is safe to interrupt and to repeat, but cannot be undone. Afterwards a member of
+an earlier format ends at its start.
+
+--session and --candles are for the evaluating groups that have none yet.`,
 		Example: "  ticklane upgrade --topic orders",
 		Args:    cli.Takes(0, 0),
-		RunE: a.OnTopic(func(ctx context.Context, topic cli.Existing, _ []string) error {
-			upgraded, err := topic.Admin.Upgrade(ctx)
-			if upgraded {
-				a.Say("Topic %s is now in format 2.", a.Topic)
-			} else if err == nil {
-				a.Say("Topic %s is in format 2 already.", a.Topic)
-			}
-			return err
+		RunE: a.Runs(func(ctx context.Context, _ []string) error {
+			return a.WithRedis(ctx, func(rdb redis.UniversalClient) error { return c.run(ctx, rdb) })
 		}),
 	}
+	cli.CalendarFlags(cmd.Flags(), &c.market.Time)
+	return cmd
+}
+
+func (c *upgradeCommand) run(ctx context.Context, rdb redis.UniversalClient) error {
+	done, err := migrate.Upgrade(ctx, rdb, c.Topic, c.market)
+	switch {
+	case errors.Is(err, shard.ErrNotFound):
+		return c.NoTopic()
+	case err != nil:
+		return err
+	case done.Changed:
+		c.Say("Topic %s is now in format %d, with %s converted.", c.Topic, migrate.Newest, report.Of(int64(done.States), "state"))
+	default:
+		c.Say("Topic %s is in format %d already.", c.Topic, migrate.Newest)
+	}
+	if done.Unreadable > 0 {
+		c.Note("Warning: %s could not be read, and stayed as before. One is %v.", report.Of(int64(done.Unreadable), "state"), done.Example)
+	}
+	return nil
 }

@@ -58,12 +58,12 @@ func (c *candlesCommand) run(ctx context.Context, topic cli.Existing, args []str
 	if err != nil {
 		return err
 	}
-	q := ticker.CandleQuery{Length: c.interval, Since: c.since.In(zone), Until: c.until.In(zone)}
+	q := ticker.CandleQuery{Interval: c.interval, Since: c.since.In(zone), Until: c.until.In(zone)}
 	if c.until != nil && !q.Since.Before(q.Until) {
 		return cli.Usagef("--since (%s) must be before --until (%s)", q.Since.Format(time.RFC3339), q.Until.Format(time.RFC3339))
 	}
 	candles, err := live.Candles(ctx, topic.Topic, c.Group, args[0], q)
-	if errors.As(err, new(ticker.IntervalError)) {
+	if errors.Is(err, ticker.ErrIntervalNotStored) {
 		return cli.Usage(err)
 	} else if err != nil {
 		return err

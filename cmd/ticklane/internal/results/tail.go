@@ -17,7 +17,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/records"
 	"github.com/ticklane/ticklane/ticker/settings"
 )
@@ -120,8 +119,9 @@ func (c *tailCommand) run(ctx context.Context, topic cli.Existing, keys []string
 			return err
 		}
 	}
-	if c.output == records.Quotes && c.follow {
-		stop, err := live.NotifiedQuotes.KeepAsking(ctx, topic.Topic, c.Group, time.Second)
+	subscribes := c.output == records.Quotes && c.follow
+	if subscribes {
+		stop, err := settings.Subscribe(ctx, topic.Topic, c.Group, tailEvery, c.Log, nil)
 		if err != nil {
 			return err
 		}
@@ -133,7 +133,7 @@ func (c *tailCommand) run(ctx context.Context, topic cli.Existing, keys []string
 	printer := report.NewPrinter[RecordRow](c.Stdout, c.format, columns)
 	err = report.PrintStream(ctx, printer, func(ctx context.Context, emit func(RecordRow) error) error {
 		return c.scan(ctx, source, func(r *shard.Record) error {
-			if len(keys) > 0 && r.Key() != keys[0] {
+			if len(keys) > 0 && r.Key() != keys[0] || subscribes && isForOthers(r) {
 				return nil
 			}
 			err := emit(c.newRow(r))
@@ -152,6 +152,15 @@ func (c *tailCommand) run(ctx context.Context, topic cli.Existing, keys []string
 		c.Note("The shards retain no such record.")
 	}
 	return err
+}
+
+// tailEvery is the interval of the quotes that are followed.
+const tailEvery = time.Second
+
+// isForOthers reports whether a quote was emitted for the subscribers of another interval.
+func isForOthers(r *shard.Record) bool {
+	_, every, _ := records.Quote(r.Key(), r.Value()) // one that cannot be read is shown as it is
+	return every != 0 && every != tailEvery
 }
 
 // A RecordRow has either a tick or a value, which may have been read as a change of rules.
@@ -179,7 +188,7 @@ func (c *tailCommand) newRow(r *shard.Record) RecordRow {
 	switch {
 	case c.raw:
 	case row.Addressed:
-		row.Rule, row.RemovedRule = live.ViewChange(row.Key, r.Value())
+		row.Decoded = content.ChangeOf(row.Key, r.Value())
 	case c.output != "":
 		row.Decoded = content.ResultOf(c.output, row.Key, r.Value())
 	default:

@@ -11,7 +11,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/tickfile"
 	"github.com/ticklane/ticklane/ticker/verify"
 )
@@ -76,9 +75,8 @@ func (c *verifyCommand) passOver(ctx context.Context, topic cli.Existing, ticks 
 		return nil, err
 	}
 	_, err = feed.Pump(ctx, c.App, feed.FileFeed(ticks, nil), func(_ context.Context, t *ticker.Tick) error {
-		_, err := live.Fit(topic.Topic, t)
 		pass.Add(*t)
-		return err
+		return nil
 	})
 	feed.NoteReading(c.App, ticks)
 	return pass, err

@@ -117,10 +117,10 @@ func (s *Service) quote(r *http.Request) (any, error) {
 }
 
 func (s *Service) candles(r *http.Request) (any, error) {
-	q := ticker.CandleQuery{Length: ticker.Minute.Length()}
+	q := ticker.CandleQuery{Interval: ticker.Minute}
 	latest := maxLimit
 	if err := cmp.Or(
-		param(r, "interval", &q.Length, ticker.ParseInterval), param(r, "latest", &latest, parseLimit),
+		param(r, "interval", &q.Interval, ticker.ParseInterval), param(r, "latest", &latest, parseLimit),
 		param(r, "since", &q.Since, parseTime), param(r, "until", &q.Until, parseTime),
 	); err != nil {
 		return nil, err

@@ -53,8 +53,7 @@ func (h *Hub) eventOf(kind Kind, r *shard.Record) (e *event, alert *ticker.Alert
 	}
 	value := bytes.Clone(r.Value())
 	e.json = sync.OnceValue(func() []byte {
-		c := ticker.Candle{Symbol: e.symbol}
-		err := c.DecodeValue(value)
+		c, err := records.Candle(e.symbol, value)
 		return encode(h.log, c, err)
 	})
 	return e, nil

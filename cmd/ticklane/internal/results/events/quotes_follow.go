@@ -9,18 +9,19 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/market"
+	"github.com/ticklane/ticklane/ticker/records"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 const (
 	// Quotes are followed until nobody has wanted them for idleAfter.
 	idleAfter = 5 * time.Minute
-	// A symbol's quote is asked for every minEvery, or for many symbols at quotesASecond in all, but at least every maxEvery.
+	// A symbol's quote is emitted every minEvery, or for many symbols at quotesASecond in all, but at least every maxEvery.
 	minEvery, maxEvery = 100 * time.Millisecond, time.Second
 	quotesASecond      = 50_000
-	// The states are read again every rereadEvery, for what was changed by hand. In format 1,
-	// which has no output of quotes, they are read every pollEvery.
+	// The states are read again every rereadEvery, for what was changed by hand. Without a subscription,
+	// as on a full server or for a user who may only read, they are read every pollEvery.
 	rereadEvery, pollEvery = 30 * time.Second, 200 * time.Millisecond
 )
 
@@ -34,7 +35,7 @@ func (h *Hub) keepQuotes(ctx context.Context) (err error) {
 		}
 	}
 	defer func() { h.quotes.loaded(err, false) }()
-	output, err := h.topic.Output(ctx, h.group, string(live.ServedQuotes))
+	output, err := h.topic.Output(ctx, h.group, records.Quotes)
 	if err != nil {
 		return err
 	}
@@ -44,12 +45,12 @@ func (h *Hub) keepQuotes(ctx context.Context) (err error) {
 	both, ctx := errgroup.WithContext(ctx)
 	both.Go(func() error {
 		defer stop()
-		return h.keepAsking(ctx)
+		return h.keepSubscribed(ctx)
 	})
 	both.Go(func() error {
 		return shard.Scan(ctx, output, since, true, func(r *shard.Record) error {
-			q := ticker.Quote{Symbol: r.Key()}
-			if err := q.DecodeValue(r.Value()); err != nil {
+			q, _, err := records.Quote(r.Key(), r.Value())
+			if err != nil {
 				h.log.Warn("cannot read a quote", zap.Error(err))
 				return nil
 			}
@@ -61,33 +62,30 @@ func (h *Hub) keepQuotes(ctx context.Context) (err error) {
 	return both.Wait()
 }
 
-// keepAsking has the group emit its quotes, and reads the states for those that it will not.
-func (h *Hub) keepAsking(ctx context.Context) error {
-	var asked, since, readAt time.Time
+// keepSubscribed has the group emit its quotes, and reads the states for those that it does not.
+func (h *Hub) keepSubscribed(ctx context.Context) error {
+	subscriber := settings.Subscriber{Topic: h.topic, Group: h.group}
+	var readAt, renewAt time.Time
+	var readTook time.Duration
 	for !h.quotes.idle() {
-		if h.topic.Format() > 1 && time.Since(asked) >= live.AskEvery {
-			unbroken, err := live.ServedQuotes.Ask(ctx, h.topic, h.group, h.quotes.interval())
-			if asked = time.Now(); err != nil {
-				// A server that is full, or a user who may only read, leaves the polling.
-				asked, since = time.Time{}, time.Time{}
-			} else if !unbroken.Equal(since) {
-				since, readAt = unbroken, time.Time{}
-			}
-		}
 		if began := time.Now(); began.After(readAt) {
 			if err := h.readStates(ctx); err != nil {
 				return err
 			}
-			if h.quotes.loaded(nil, true); readAt.IsZero() {
-				asked = time.Time{} // now that the number of symbols is known
+			h.quotes.loaded(nil, true)
+			readTook = time.Since(began)
+			readAt = began.Add(max(rereadEvery, 100*readTook))
+		}
+		if now := time.Now(); now.After(renewAt) {
+			gap, wait, err := subscriber.Renew(ctx, h.quotes.interval())
+			switch {
+			case err != nil && readAt.After(now.Add(readTook)):
+				readAt = now.Add(readTook)
+			case gap:
+				readAt = time.Now().Add(wait)
 			}
-			switch took := time.Since(began); {
-			case since.IsZero():
-				readAt = began.Add(2 * took)
-			case began.Sub(since) < live.AskHeard: // the group may not have heard yet
-				readAt = since.Add(live.AskHeard)
-			default:
-				readAt = began.Add(max(rereadEvery, 100*took))
+			if err == nil {
+				renewAt = now.Add(settings.RenewEvery)
 			}
 		}
 		if !Sleep(ctx, pollEvery) {
@@ -112,8 +110,8 @@ func (h *Hub) readStates(ctx context.Context) error {
 	}
 	b.mu.RUnlock()
 	err := shard.States(ctx, h.topic, h.group, func(symbol string, state *market.State) error {
-		if state.Ticks() != ticks[symbol] {
-			h.arrive(state.Quote(symbol), began, true)
+		if state.Quote.Ticks != ticks[symbol] {
+			h.arrive(state.Quote.Quote(symbol), began, true)
 		}
 		delete(ticks, symbol)
 		return nil
