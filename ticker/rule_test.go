@@ -1,10 +1,11 @@
-package ticker
+package ticker_test
 
 import (
 	"encoding/json"
-	"reflect"
 	"strings"
 	"testing"
+
+	"github.com/ticklane/ticklane/ticker"
 )
 
 func TestRuleFromJSON(t *testing.T) {
@@ -27,7 +28,7 @@ func TestRuleFromJSON(t *testing.T) {
 		`{"symbol":"X","when":"above","price":1,"id":"` + strings.Repeat("x", 257) + `"}`:  "the limit is 256",
 		`{"symbol":"X","when":"above","price":1,"meta":` + strings.Repeat("1", 4097) + `}`: "the limit is 4096",
 	} {
-		var rule Rule
+		var rule ticker.Rule
 		err := json.Unmarshal([]byte(in), &rule)
 		if err == nil {
 			err = rule.Validate()
@@ -42,18 +43,9 @@ func TestRuleFromJSON(t *testing.T) {
 	}
 }
 
-func TestAlertSurvivesStorage(t *testing.T) {
-	rule := NewRule("X", Moves, dec("2.5"))
-	rule.ID, rule.Meta = "id", json.RawMessage(`{"user":7}`)
-	want := alertOf(&rule, dec("-37.63"), 1)
-	want.EventID = "event"
-	stored, got := want.AppendValue(nil), Alert{Symbol: "X"}
-	for n := range stored {
-		if got.DecodeValue(stored[:n]) == nil {
-			t.Errorf("its first %d bytes were read", n)
-		}
-	}
-	if err := got.DecodeValue(stored); err != nil || !reflect.DeepEqual(got, want) {
-		t.Errorf("loaded as %+v, %v, want %+v", got, err, want)
+func TestAnExpiryMayHaveASpace(t *testing.T) {
+	var e ticker.Expiry
+	if err := e.UnmarshalText([]byte("2027-01-15 16:00:00+07:00")); err != nil || e.String() != "2027-01-15T09:00:00Z" {
+		t.Errorf("got %v, %v", e, err)
 	}
 }

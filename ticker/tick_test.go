@@ -1,52 +1,31 @@
-package ticker
+package ticker_test
 
 import (
 	"encoding/hex"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/tickertest"
 )
 
-func unhex(s string) []byte {
-	b, err := hex.DecodeString(strings.ReplaceAll(s, " ", ""))
-	if err != nil {
-		panic(err)
-	}
-	return b
-}
-
-var ticks = rapid.Custom(func(t *rapid.T) Tick {
-	tick := Tick{Price: decimals.Draw(t, "price"), Size: decimals.Draw(t, "size")}
-	tick.Size.coef = int64(tick.Size.magnitude())
-	tick.HasTime = rapid.Bool().Draw(t, "has time")
-	if tick.HasTime {
-		unit := rapid.SampledFrom([]int64{1, 1e3, 1e6, 1e9}).Draw(t, "unit")
-		tick.Time = rapid.Int64().Draw(t, "time") / unit * unit
-	}
-	tick.HasPrevClose = rapid.IntRange(0, 7).Draw(t, "has prev close") == 7
-	if tick.HasPrevClose {
-		tick.PrevClose = decimals.Draw(t, "prev close")
-	}
-	return tick
-})
-
 // storedTicks pins the stored format.
-var storedTicks = map[string]Tick{
+var storedTicks = map[string]ticker.Tick{
 	"00 00 00":               {},
-	"01 01 02 00":            {Time: -1e9, HasTime: true, Price: Int(1)},
-	"02 d00e d08c01 f403":    {Time: 936e6, HasTime: true, Price: Int(9000), Size: Int(500)},
-	"13 04 00 0501":          {Time: 2e3, HasTime: true, Size: dec("0.5")},
-	"2c 0e e53a02 01 d80400": {Time: 7, HasTime: true, Price: dec("-37.63"), Size: Int(1), PrevClose: Int(300), HasPrevClose: true},
+	"01 01 02 00":            {Time: -1e9, HasTime: true, Price: ticker.Int(1)},
+	"02 d00e d08c01 f403":    {Time: 936e6, HasTime: true, Price: ticker.Int(9000), Size: ticker.Int(500)},
+	"13 04 00 0501":          {Time: 2e3, HasTime: true, Size: tickertest.Dec("0.5")},
+	"2c 0e e53a02 01 d80400": {Time: 7, HasTime: true, Price: tickertest.Dec("-37.63"), Size: ticker.Int(1), PrevClose: ticker.Int(300), HasPrevClose: true},
 }
 
 func TestTickStoredFormat(t *testing.T) {
 	for stored, want := range storedTicks {
-		if got := want.AppendValue(nil); string(got) != string(unhex(stored)) {
+		if got := want.AppendValue(nil); string(got) != string(tickertest.Unhex(stored)) {
 			t.Errorf("%+v is stored as %x, want %s", want, got, stored)
 		}
-		var got Tick
-		if err := got.DecodeValue(unhex(stored)); err != nil || got != want {
+		var got ticker.Tick
+		if err := got.DecodeValue(tickertest.Unhex(stored)); err != nil || got != want {
 			t.Errorf("%s decodes to %+v, %v, want %+v", stored, got, err, want)
 		}
 	}
@@ -54,7 +33,7 @@ func TestTickStoredFormat(t *testing.T) {
 
 func TestTickSurvivesStorage(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		want, got := ticks.Draw(t, "tick"), ticks.Draw(t, "overwritten")
+		want, got := tickertest.Ticks.Draw(t, "tick"), tickertest.Ticks.Draw(t, "overwritten")
 		want.Symbol, got.Symbol = "BBCA", "BBCA"
 		stored := want.AppendValue([]byte("before"))[len("before"):]
 		if err := got.DecodeValue(stored); err != nil || got != want {
@@ -69,7 +48,7 @@ func TestTickSurvivesStorage(t *testing.T) {
 }
 
 func TestDecodeValueRefuses(t *testing.T) {
-	negativeSize := Tick{Size: Int(-1)}
+	negativeSize := ticker.Tick{Size: ticker.Int(-1)}
 	for stored, want := range map[string]string{
 		"":                             "ends too early",
 		"80 00 00":                     "unknown flags 0x80",
@@ -87,9 +66,9 @@ func TestDecodeValueRefuses(t *testing.T) {
 
 		hex.EncodeToString(negativeSize.AppendValue(nil)): "size is negative",
 	} {
-		before := Tick{Time: 1, Price: Int(2), Size: Int(3)}
+		before := ticker.Tick{Time: 1, Price: ticker.Int(2), Size: ticker.Int(3)}
 		tick := before
-		if err := tick.DecodeValue(unhex(stored)); err == nil || err.Error() != "decode tick: "+want {
+		if err := tick.DecodeValue(tickertest.Unhex(stored)); err == nil || err.Error() != "decode tick: "+want {
 			t.Errorf("%s: error = %v, want %s", stored, err, want)
 		}
 		if tick != before {
@@ -100,14 +79,14 @@ func TestDecodeValueRefuses(t *testing.T) {
 
 func FuzzDecodeValue(f *testing.F) {
 	for stored := range storedTicks {
-		f.Add(unhex(stored))
+		f.Add(tickertest.Unhex(stored))
 	}
 	f.Fuzz(func(t *testing.T, stored []byte) {
-		var tick, again Tick
+		var tick, again ticker.Tick
 		if tick.DecodeValue(stored) != nil {
 			return
 		}
-		if tick.Size.Sign() < 0 || dec(tick.Price.String()) != tick.Price {
+		if tick.Size.Sign() < 0 || tickertest.Dec(tick.Price.String()) != tick.Price {
 			t.Fatalf("%x decodes to %#v", stored, tick)
 		}
 		if err := again.DecodeValue(tick.AppendValue(nil)); err != nil || again != tick {
@@ -116,18 +95,16 @@ func FuzzDecodeValue(f *testing.F) {
 	})
 }
 
-var typicalTick = Tick{Time: 1_740_103_200_123e6, HasTime: true, Price: Int(9025), Size: Int(1500)}
-
 func BenchmarkAppendValue(b *testing.B) {
 	var buf []byte
 	for b.Loop() {
-		buf = typicalTick.AppendValue(buf[:0])
+		buf = tickertest.TypicalTick.AppendValue(buf[:0])
 	}
 }
 
 func BenchmarkDecodeValue(b *testing.B) {
-	stored := typicalTick.AppendValue(nil)
-	var tick Tick
+	stored := tickertest.TypicalTick.AppendValue(nil)
+	var tick ticker.Tick
 	for b.Loop() {
 		if err := tick.DecodeValue(stored); err != nil {
 			b.Fatal(err)

@@ -24,7 +24,9 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/records"
 )
 
 // results name a group's alerts and closed candles in order, and have its last quotes, all by symbol.
@@ -76,12 +78,11 @@ func (r *rig) committedResults() results {
 	all := newResults()
 	opened, err := shard.Open(r.Context(), r.rdb, topic)
 	r.must(err)
-	r.must(live.Fired(r.Context(), opened, group, time.Time{}, false, func(a ticker.Alert) error { return addValue(r, all, "alert", a, nil) }))
-	candles, err := opened.Output(r.Context(), group, live.CandlesOutput)
+	r.must(committed.Fired(r.Context(), opened, group, time.Time{}, false, func(a ticker.Alert) error { return addValue(r, all, "alert", a, nil) }))
+	candles, err := opened.Output(r.Context(), group, records.Candles)
 	r.must(err)
 	r.must(shard.Scan(r.Context(), candles, time.Time{}, false, func(record *shard.Record) error {
-		c := ticker.Candle{Symbol: record.Key()}
-		err := c.DecodeValue(record.Value())
+		c, err := records.Candle(record.Key(), record.Value())
 		return addValue(r, all, "candle", c, err)
 	}))
 	quotes, err := live.Quotes(r.Context(), opened, group)

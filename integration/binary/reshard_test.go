@@ -16,8 +16,10 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/sim"
+	"github.com/ticklane/ticklane/ticker/verify"
 )
 
 var reshardRate = flag.Int("reshard.rate", 20_000, "ticks a second under which the test reshards")
@@ -37,7 +39,7 @@ func TestReshardsWithKillsEqualTheSequentialPass(t *testing.T) {
 	r.must(err)
 
 	// Each of the first ticks gives a level that its symbol will keep crossing.
-	first, pass := make([]ticker.Tick, 50), live.NewPass(time.UTC)
+	first, pass := make([]ticker.Tick, 50), verify.NewPass(time.UTC)
 	var rules []ticker.Rule
 	for i := range first {
 		market.Next(&first[i])
@@ -89,7 +91,7 @@ func TestReshardsWithKillsEqualTheSequentialPass(t *testing.T) {
 		t.Errorf("%d symbols have wrong quotes or candles: %v", len(wrong), err)
 	}
 	var fired []ticker.Alert
-	r.must(live.Fired(t.Context(), opened, group, time.Time{}, false, func(a ticker.Alert) error {
+	r.must(committed.Fired(t.Context(), opened, group, time.Time{}, false, func(a ticker.Alert) error {
 		fired = append(fired, a)
 		return nil
 	}))

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticklane/ticklane/ticker/committed"
+
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
@@ -22,8 +24,8 @@ import (
 // evaluators is a group that keeps quotes and fires alerts.
 const evaluators = "evaluators"
 
-// A market is a topic of ticks, which come as plain entries, and the rules of its evaluators.
-type market struct {
+// An exchange is a topic of ticks, which come as plain entries, and the rules of its evaluators.
+type exchange struct {
 	*testing.T
 	mode  mode
 	rdb   *redis.Client
@@ -31,9 +33,9 @@ type market struct {
 	admin *control.Admin
 }
 
-func newMarket(t *testing.T, m mode) *market {
+func newExchange(t *testing.T, m mode) *exchange {
 	t.Helper()
-	k := &market{T: t, mode: m, rdb: redistest.Client(t, redistest.RealAddr(t))}
+	k := &exchange{T: t, mode: m, rdb: redistest.Client(t, redistest.RealAddr(t))}
 	var err error
 	k.topic, err = shard.Open(t.Context(), k.rdb, "ticks", shard.WithShards(2))
 	k.must(err)
@@ -42,7 +44,7 @@ func newMarket(t *testing.T, m mode) *market {
 	return k
 }
 
-func (k *market) must(err error) {
+func (k *exchange) must(err error) {
 	k.Helper()
 	if err != nil {
 		k.Fatal(err)
@@ -50,20 +52,20 @@ func (k *market) must(err error) {
 }
 
 // An event is a tick or a change of rules, and is stored when it returns.
-type event func(k *market, symbol string) error
+type event func(k *exchange, symbol string) error
 
 // ruleID is that of each symbol's one rule.
 const ruleID = "x"
 
 func tick(price int) event {
-	return func(k *market, symbol string) error {
+	return func(k *exchange, symbol string) error {
 		return k.rdb.XAdd(k.Context(), &redis.XAddArgs{Stream: k.topic.Name(), Values: []string{"symbol", symbol, "price", strconv.Itoa(price)}}).Err()
 	}
 }
 
 // below adds or replaces the rule.
 func below(level int64) event {
-	return func(k *market, symbol string) error {
+	return func(k *exchange, symbol string) error {
 		rule := ticker.NewRule(symbol, ticker.Below, ticker.Int(level))
 		rule.ID = ruleID
 		editor := live.NewEditor(k.topic, evaluators)
@@ -72,12 +74,12 @@ func below(level int64) event {
 	}
 }
 
-func removal(k *market, symbol string) error {
+func removal(k *exchange, symbol string) error {
 	editor := live.NewEditor(k.topic, evaluators)
 	return errors.Join(editor.Delete(k.Context(), symbol, ruleID), editor.Close(k.Context()))
 }
 
-func (k *market) play(symbol string, events ...event) {
+func (k *exchange) play(symbol string, events ...event) {
 	k.Helper()
 	for _, happen := range events {
 		k.must(happen(k, symbol))
@@ -85,7 +87,7 @@ func (k *market) play(symbol string, events ...event) {
 }
 
 // evaluate runs a member of a group until that has caught up.
-func (k *market) evaluate(group string, opts ...shard.Option) {
+func (k *exchange) evaluate(group string, opts ...shard.Option) {
 	k.Helper()
 	ctx, cancel := context.WithTimeout(k.Context(), redistest.Patience)
 	defer cancel()
@@ -94,7 +96,7 @@ func (k *market) evaluate(group string, opts ...shard.Option) {
 }
 
 // wantFired checks at which prices the evaluators have fired a symbol's alerts.
-func (k *market) wantFired(symbol string, want ...string) {
+func (k *exchange) wantFired(symbol string, want ...string) {
 	k.Helper()
 	var got []string
 	k.must(committed.Fired(k.Context(), k.topic, evaluators, time.Time{}, false, func(a ticker.Alert) error {

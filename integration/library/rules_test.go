@@ -24,7 +24,7 @@ func TestRuleChangesTakeTheirPlaceAmongPlainEntries(t *testing.T) {
 	inModes(t, []mode{routed, competing}, func(t *testing.T, m mode) {
 		for name, exists := range map[string]bool{"an existing group": true, "a later group": false} {
 			t.Run(name, func(t *testing.T) {
-				k := newMarket(t, m)
+				k := newExchange(t, m)
 				if exists {
 					k.evaluate(evaluators)
 				}
@@ -42,7 +42,7 @@ func TestRuleChangesTakeTheirPlaceAmongPlainEntries(t *testing.T) {
 
 func TestRuleForALaterGroupSurvivesAReshard(t *testing.T) {
 	inModes(t, []mode{routed, competing}, func(t *testing.T, m mode) {
-		k := newMarket(t, m)
+		k := newExchange(t, m)
 		k.evaluate("others")
 		k.play("A", below(90))
 		k.must(k.admin.Reshard(t.Context(), 3))
@@ -56,7 +56,7 @@ func TestRuleForALaterGroupSurvivesAReshard(t *testing.T) {
 
 func TestRuleForALaterGroupSurvivesFromNow(t *testing.T) {
 	inModes(t, []mode{routed, competing}, func(t *testing.T, m mode) {
-		k := newMarket(t, m)
+		k := newExchange(t, m)
 		k.play("A", below(90), tick(80))
 		k.evaluate(evaluators, shard.FromNow())
 		k.play("A", tick(85))
@@ -67,7 +67,7 @@ func TestRuleForALaterGroupSurvivesFromNow(t *testing.T) {
 
 func TestRulesOfADeletedGroupDoNotComeBack(t *testing.T) {
 	inModes(t, []mode{routed, competing}, func(t *testing.T, m mode) {
-		k := newMarket(t, m)
+		k := newExchange(t, m)
 		k.evaluate("others")
 		k.play("BEFORE", below(90), tick(85))
 		k.evaluate(evaluators)

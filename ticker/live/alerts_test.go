@@ -12,9 +12,12 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticklane/ticklane/ticker/committed"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+	"github.com/ticklane/ticklane/ticker/verify"
+
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/shardtest"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -48,7 +51,7 @@ func drain(t testing.TB, topic *shard.Topic, group string, opts ...shard.Option)
 func fired(t testing.TB, topic *shard.Topic, group string) (alerts []ticker.Alert) {
 	t.Helper()
 	seen := map[string]bool{"": true}
-	must(t, Fired(t.Context(), topic, group, time.Time{}, false, func(a ticker.Alert) error {
+	must(t, committed.Fired(t.Context(), topic, group, time.Time{}, false, func(a ticker.Alert) error {
 		if seen[a.EventID] {
 			return fmt.Errorf("%+v has no event ID of its own", a)
 		}
@@ -126,7 +129,7 @@ func TestAlertsAndCandlesSurviveLostMembers(t *testing.T) {
 	t.Parallel()
 	const symbols, ticks, members = 8, 1200, 3
 	addr := redistest.RealAddr(t)
-	topic, pass := newTopic(t, addr, shard.WithShards(2)), NewPass(time.UTC)
+	topic, pass := newTopic(t, addr, shard.WithShards(2)), verify.NewPass(time.UTC)
 	var history []ticker.Tick
 	var rules []ticker.Rule
 	for i := range int64(ticks) {
@@ -178,16 +181,16 @@ func TestRulesArePagedReplacedAndDeleted(t *testing.T) {
 
 	for _, limit := range []int{1, 2, 3, 9, 10} {
 		var got []string
-		for from, more := (Cursor{}), true; more; {
-			page, next, err := Rules(ctx, topic, group, from, limit)
+		for from, more := (committed.RuleCursor{}), true; more; {
+			page, next, err := committed.Rules(ctx, topic, group, from, limit)
 			if err != nil || len(page) == 0 || len(page) > limit {
 				t.Fatalf("a page of %d has %d rules: %v", limit, len(page), err)
 			}
 			for _, rule := range page {
 				got = append(got, strings.Join(rule.Row()[:4], " "))
 			}
-			more = next != Cursor{}
-			from, err = ParseCursor(next.String())
+			more = next != committed.RuleCursor{}
+			from, err = committed.ParseRuleCursor(next.String())
 			must(t, err)
 		}
 		if !slices.Equal(got, want) {
@@ -198,8 +201,9 @@ func TestRulesArePagedReplacedAndDeleted(t *testing.T) {
 
 // fullOfMeta returns rules of BBCA that leave no room for another like them.
 func fullOfMeta() []ticker.Rule {
-	rules := make([]ticker.Rule, ticker.MaxRuleBytes/ticker.MaxMeta)
-	meta := bytes.Repeat([]byte("1"), ticker.MaxMeta-len("BBCA")-len("00000"))
+	const maxMeta = 4 << 10
+	rules := make([]ticker.Rule, rule.MaxRuleBytes/maxMeta)
+	meta := bytes.Repeat([]byte("1"), maxMeta-len("BBCA")-len("00000"))
 	for i := range rules {
 		rules[i] = ruleOf(fmt.Sprintf("%05d", i), "BBCA", ticker.Above, 1)
 		rules[i].Meta = meta
@@ -242,20 +246,6 @@ func TestRulesThatAreLoadedAgainLeaveRoomForNewOnes(t *testing.T) {
 	must(t, errors.Join(err, editor.Close(t.Context())))
 }
 
-func TestBadChangesLeaveNoTrace(t *testing.T) {
-	good, nameless := ruleOf("a", "X", ticker.Above, 1), ruleOf("", "X", ticker.Above, 1)
-	var records []shardtest.Record
-	for _, value := range [][]byte{nil, []byte("junk"), encodePut(&ticker.Put{Rule: good})[:19], encodePut(&ticker.Put{Rule: nameless})} {
-		records = append(records, shardtest.Record{Key: "X", Value: value, Addressed: true})
-	}
-	e := new(evaluator)
-	e.market.Store(new(defaultMarket(time.UTC, ticker.ReviseLate)))
-	result, err := shardtest.Run(t.Context(), e.handle, records...)
-	if err != nil || slices.Contains(result.Errors, nil) || len(result.States)+len(result.Rows) > 0 {
-		t.Errorf("got %+v, %v", result, err)
-	}
-}
-
 func TestAGapFiresEveryRule(t *testing.T) {
 	topic, rules := newTopic(t, redistest.Addr(t), shard.WithShards(1)), make([]ticker.Rule, 1000)
 	for i := range rules {
@@ -272,7 +262,7 @@ func TestAGapFiresEveryRule(t *testing.T) {
 	if !slices.EqualFunc(alerts, rules, func(a ticker.Alert, r ticker.Rule) bool { return a.ID == r.ID && bytes.Equal(a.Meta, r.Meta) }) {
 		t.Errorf("%d alerts are not those of the %d rules", len(alerts), len(rules))
 	}
-	if left, _, err := Rules(t.Context(), topic, group, Cursor{}, 1); err != nil || len(left) > 0 {
+	if left, _, err := committed.Rules(t.Context(), topic, group, committed.RuleCursor{}, 1); err != nil || len(left) > 0 {
 		t.Errorf("left %v, %v", left, err)
 	}
 }

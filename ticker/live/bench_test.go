@@ -33,11 +33,11 @@ func whole(d ticker.Decimal) int64 {
 // a hundred has a level that the ticks will reach. The rest lie beyond, most of
 // them within a fifth of the price.
 func millionRules(b *testing.B) []ticker.Rule {
-	market, err := sim.New(sim.Config{})
+	exchange, err := sim.New(sim.Config{})
 	must(b, err)
 	spans, symbols := map[string]span{}, []string{}
 	for t, i := new(ticker.Tick), 0; i < benchTicks; i++ {
-		market.Next(t)
+		exchange.Next(t)
 		price := whole(t.Price)
 		s, known := spans[t.Symbol]
 		if !known {

@@ -2,10 +2,12 @@ package live
 
 import (
 	"context"
-	"errors"
-	"strings"
 	"testing"
 	"time"
+
+	"github.com/ticklane/ticklane/ticker/committed"
+	"github.com/ticklane/ticklane/ticker/market"
+	"github.com/ticklane/ticklane/ticker/verify"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
@@ -29,14 +31,18 @@ func newTopic(t testing.TB, addr string, opts ...shard.TopicOption) *shard.Topic
 	return topic
 }
 
+func trade(symbol string, second, price int64) ticker.Tick {
+	return ticker.Tick{Symbol: symbol, Time: second * 1e9, HasTime: true, Price: ticker.Int(price), Size: ticker.Int(1)}
+}
+
 // simulate publishes n ticks, and hands each to seen.
 func simulate(t testing.TB, pub *Publisher, symbols, n int, seen func(ticker.Tick)) {
 	t.Helper()
-	market, err := sim.New(sim.Config{Symbols: symbols})
+	exchange, err := sim.New(sim.Config{Symbols: symbols})
 	must(t, err)
 	ctx, tick := t.Context(), new(ticker.Tick)
 	for range n {
-		market.Next(tick)
+		exchange.Next(tick)
 		seen(*tick)
 		if err := pub.EnqueueTick(ctx, tick); err != nil {
 			t.Fatal(err)
@@ -47,8 +53,8 @@ func simulate(t testing.TB, pub *Publisher, symbols, n int, seen func(ticker.Tic
 
 // handled returns how many ticks the group has committed.
 func handled(t testing.TB, topic *shard.Topic) (ticks int) {
-	_ = shard.States(t.Context(), topic, group, func(_ string, state *ticker.State) error { // an error until the group exists
-		ticks += int(state.Ticks())
+	_ = shard.States(t.Context(), topic, group, func(_ string, state *market.State) error { // an error until the group exists
+		ticks += int(state.Quote.Ticks)
 		return nil
 	})
 	return ticks
@@ -57,7 +63,7 @@ func handled(t testing.TB, topic *shard.Topic) (ticks int) {
 func TestAnOrderedGroupEqualsThePass(t *testing.T) {
 	for name, opts := range map[string][]shard.PublisherOption{"frames": nil, "plain": {Plain()}} {
 		t.Run(name, func(t *testing.T) {
-			topic, pass := newTopic(t, redistest.Addr(t), shard.WithShards(3)), NewPass(time.UTC)
+			topic, pass := newTopic(t, redistest.Addr(t), shard.WithShards(3)), verify.NewPass(time.UTC)
 			var sent []ticker.Tick
 			simulate(t, NewPublisher(topic, opts...), 10, 500, func(tick ticker.Tick) {
 				pass.Add(tick)
@@ -70,7 +76,7 @@ func TestAnOrderedGroupEqualsThePass(t *testing.T) {
 			if wrong, err := pass.Verify(t.Context(), topic, group); err != nil || len(wrong) > 0 {
 				t.Errorf("wrong: %v, %v", wrong, err)
 			}
-			trace, err := ReadTrace(t.Context(), topic, group)
+			trace, err := committed.Trace(t.Context(), topic, group)
 			if err != nil || len(trace) != len(sent) {
 				t.Fatalf("traced %d ticks of %d: %v", len(trace), len(sent), err)
 			}
@@ -105,37 +111,7 @@ func TestAMalformedTickIsSkippedAtOnce(t *testing.T) {
 }
 
 // prompt shortens the wait of a drain for its candles to close.
-var prompt = TimeRules{CloseAfter: new(ticker.MinCloseAfter)}
-
-func TestMembersAgreeOnTheMapping(t *testing.T) {
-	ctx, topic := t.Context(), newTopic(t, redistest.Addr(t), shard.WithShards(1))
-	reader := &entryReader{topic: topic}
-	if err := reader.refresh(ctx); !errors.Is(err, shard.ErrLost) {
-		t.Errorf("without a mapping: %v", err)
-	}
-	for i, step := range []struct {
-		ask           Mapping
-		refused       bool
-		fields, where string
-	}{
-		{Mapping{Fields: new("price=p,symbol=s")}, false, "symbol=s,price=p", ""},
-		{Mapping{}, false, "symbol=s,price=p", ""},
-		{Mapping{Fields: new("symbol=s, price=p, size=size")}, false, "symbol=s,price=p", ""},
-		{Mapping{Fields: new("")}, true, "symbol=s,price=p", ""},
-		{Mapping{Where: new("type=E")}, true, "symbol=s,price=p", ""},
-		{Mapping{Where: new("type=E"), Replace: true}, false, "symbol=s,price=p", "type=E"},
-		{Mapping{Fields: new(""), Replace: true}, false, "", "type=E"},
-	} {
-		err := step.ask.agree(ctx, topic)
-		if (err != nil) != step.refused || err != nil && !strings.Contains(err.Error(), "--remap") {
-			t.Fatalf("step %d: %v", i, err)
-		}
-		must(t, reader.refresh(ctx))
-		if spec := reader.present.Load().spec; spec.Fields() != step.fields || spec.Where() != step.where {
-			t.Fatalf("step %d left %q and %q", i, spec.Fields(), spec.Where())
-		}
-	}
-}
+var prompt = TimeRules{CloseAfter: new(market.MinCloseAfter)}
 
 // BenchmarkPublishBesideEvaluate times simulated ticks of 1,000 symbols from
 // the first one's making to the last one's commit.

@@ -3,16 +3,16 @@ package live
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/ticklane/ticklane/ticker/webhook"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
@@ -38,7 +38,7 @@ func withAlerts(t *testing.T, n int64, symbols ...string) *shard.Topic {
 
 // A receiver is a webhook that notes the seconds of the alerts that it accepts.
 type receiver struct {
-	*Webhook
+	*webhook.Webhook
 	mu       sync.Mutex
 	accepted map[string][]int64
 }
@@ -62,7 +62,7 @@ func newReceiver(t *testing.T, answer func(http.Header, ticker.Alert) (status in
 	}))
 	t.Cleanup(server.Close)
 	var err error
-	r.Webhook, err = NewWebhook(server.URL, "token", time.Minute)
+	r.Webhook, err = webhook.New(server.URL, "token", time.Minute)
 	must(t, err)
 	t.Cleanup(r.Close)
 	return r
@@ -87,7 +87,7 @@ func TestARefusedSymbolDelaysNoOther(t *testing.T) {
 		return http.StatusNoContent
 	})
 	background(t, func(ctx context.Context) error {
-		return Notifier{Name: "n", Sink: hook.Deliver}.Run(ctx, topic, group, quickRetries, shard.WithAttempts(3))
+		return Notifier{Name: "n", Post: hook.Post}.Run(ctx, topic, group, quickRetries, shard.WithAttempts(3))
 	})
 	redistest.Eventually(t, "the others have arrived, and BBCA is past its attempts", func() bool {
 		return hook.has("GOTO", 1, 2, 3) && hook.has("TLKM", 1, 2, 3) && refusals.Load() > 5
@@ -110,7 +110,7 @@ func TestRetryAfterPausesOneSymbol(t *testing.T) {
 		return http.StatusTooManyRequests
 	})
 	stop := background(t, func(ctx context.Context) error {
-		return Notifier{Name: "n", Sink: hook.Deliver}.Run(ctx, topic, group, quickRetries, shard.WithGrace(time.Hour))
+		return Notifier{Name: "n", Post: hook.Post}.Run(ctx, topic, group, quickRetries, shard.WithGrace(time.Hour))
 	})
 	redistest.Eventually(t, "TLKM's have arrived", func() bool { return hook.has("TLKM", 1, 2) })
 	if n := paused.Load(); n != 1 {
@@ -132,35 +132,12 @@ func TestWhichAnswersAreFinal(t *testing.T) {
 				h.Set("Location", "/moved")
 				return status
 			})
-			must(t, Notifier{Name: "n", Sink: hook.Deliver}.Run(t.Context(), withAlerts(t, 2, "X"), group,
+			must(t, Notifier{Name: "n", Post: hook.Post}.Run(t.Context(), withAlerts(t, 2, "X"), group,
 				quickRetries, shard.Drain(), shard.OnDead(func(shard.DeadLetter) { dead.Add(1) })))
 			if final && (!hook.has("X", 2) || dead.Load() != 1) || !final && !hook.has("X", 1, 2) {
 				t.Errorf("accepted %v, with %d dead", hook.accepted, dead.Load())
 			}
 		})
-	}
-}
-
-func TestRetryAfterIsSecondsOrADate(t *testing.T) {
-	for text, want := range map[string]time.Duration{
-		"120": 2 * time.Minute, time.Now().Add(time.Hour).UTC().Format(http.TimeFormat): time.Hour,
-		"": 0, "soon": 0, "-5": 0, "Fri, 21 Feb 2025 02:00:00 GMT": 0, "99999999999999999999": maxPause,
-	} {
-		if got := min(max(retryAfter(http.Header{"Retry-After": {text}}), 0), maxPause); got.Round(2*time.Minute) != want {
-			t.Errorf("%q is %v, want %v", text, got, want)
-		}
-	}
-}
-
-func TestASilentWebhookTimesOutWithoutNamingItself(t *testing.T) {
-	release := make(chan struct{})
-	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { <-release }))
-	defer server.Close()
-	defer close(release)
-	hook, err := NewWebhook(server.URL+"/secret", "", 10*time.Millisecond)
-	must(t, err)
-	if err := hook.Deliver(t.Context(), ticker.Alert{}); !errors.Is(err, context.DeadlineExceeded) || strings.Contains(err.Error(), "secret") {
-		t.Errorf("got %v", err)
 	}
 }
 
@@ -170,8 +147,25 @@ func TestStaleAlertsAreDropped(t *testing.T) {
 	publish(t, NewPublisher(topic), trade("X", now, 101))
 	drain(t, topic, group)
 	hook := newReceiver(t, func(http.Header, ticker.Alert) int { return http.StatusOK })
-	must(t, Notifier{Name: "n", Sink: hook.Deliver, MaxAge: time.Hour}.Run(t.Context(), topic, group, shard.Drain()))
+	must(t, Notifier{Name: "n", Post: hook.Post, MaxAge: time.Hour}.Run(t.Context(), topic, group, shard.Drain()))
 	if !hook.has("X", now) {
 		t.Errorf("accepted %v", hook.accepted)
+	}
+}
+
+// With one attempt, a conflict that counted as a failure would end the drain early.
+func TestAConflictIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	var calls, dead atomic.Int64
+	hook := newReceiver(t, func(http.Header, ticker.Alert) int {
+		if calls.Add(1) == 1 {
+			return http.StatusConflict
+		}
+		return http.StatusOK
+	})
+	must(t, Notifier{Name: "n", Post: hook.Post}.Run(t.Context(), withAlerts(t, 2, "X"), group,
+		shard.WithAttempts(1), shard.Drain(), shard.OnDead(func(shard.DeadLetter) { dead.Add(1) })))
+	if !hook.has("X", 1, 2) || dead.Load() != 0 {
+		t.Errorf("accepted %v, with %d dead", hook.accepted, dead.Load())
 	}
 }

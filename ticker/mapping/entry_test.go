@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/ticklane/ticklane/ticker"
+	_ "github.com/ticklane/ticklane/ticker/internal/tickertest" // which seeds the properties
 )
 
 func entry(pairs ...string) func(string) (string, bool) {
@@ -45,6 +46,8 @@ func TestEntry(t *testing.T) {
 		{name: "a path is no pattern", fields: "price=a.p*", entry: []string{"symbol", "X", "a", `{"px":1,"p*":2}`}, want: "symbol X price 2"},
 		{name: "date and time", fields: "time=d+t", entry: []string{"symbol", "X", "price", "1", "d", "20240305", "t", "093000"}, want: "symbol X price 1 time 2024-03-05T09:30:00Z"},
 		{name: "none", fields: "size=none", entry: []string{"symbol", "X", "price", "1", "size", "L", "none", "5"}, want: "symbol X price 1"},
+		{name: "an optional field", fields: "size=q?", entry: []string{"symbol", "X", "price", "1", "q", "5"}, want: "symbol X price 1 size 5"},
+		{name: "no optional field", fields: "size=q?", entry: []string{"symbol", "X", "price", "1", "size", "5"}, want: "symbol X price 1"},
 		{name: "kept", where: "type=E,m.live=true", entry: []string{"type", "E", "m", `{"live":true}`, "symbol", "X", "price", "1"}, want: "symbol X price 1"},
 		{name: "one condition fails", where: "type=E,board=RG", entry: []string{"type", "e", "board", "RG", "price", "junk"}},
 		{name: "the condition's field is absent", where: "type=E", entry: []string{"symbol", "X", "price", "1"}},

@@ -126,17 +126,6 @@ func TestFlagsRefused(t *testing.T) {
 	}
 }
 
-func TestAMappingOfFormat1KeepsItsMeaning(t *testing.T) {
-	s, err := ParseFormat1("size=q", `n!=5,path=c:\,v=7`)
-	fields := []string{"n!", "5", "path", `c:\`, "TradeQty", "3", "v"}
-	if got := readEntry(s, append(fields, "7")...); err != nil || !strings.HasPrefix(got, `symbol X price 1  field "q": it is missing`) {
-		t.Errorf("got %q, %v", got, err)
-	}
-	if got := readEntry(s, append(fields, "7.0")...); got != "filtered" {
-		t.Errorf("got %q", got)
-	}
-}
-
 func TestALayoutReadsWhatGoWrites(t *testing.T) {
 	l, err := parseLayout("%A, %d %B %Y %I:%M:%S.%f %p %z")
 	rapid.Check(t, func(t *rapid.T) {

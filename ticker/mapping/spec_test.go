@@ -30,9 +30,9 @@ func TestCanonicalText(t *testing.T) {
 		{"", "type = E,board=RG,type=E,note=", "", "board=RG,note=,type=E"},
 	} {
 		s := mustParse(t, c.fields, c.where)
-		for _, s := range []Spec{s, mustParse(t, s.Fields(), s.Where())} {
-			if s.Fields() != c.wantFields || s.Where() != c.wantWhere {
-				t.Errorf("%q, %q: got %q, %q, want %q, %q", c.fields, c.where, s.Fields(), s.Where(), c.wantFields, c.wantWhere)
+		for _, s := range []Spec{s, mustParse(t, s.Flags().Fields, s.Where())} {
+			if s.Flags().Fields != c.wantFields || s.Where() != c.wantWhere {
+				t.Errorf("%q, %q: got %q, %q, want %q, %q", c.fields, c.where, s.Flags().Fields, s.Where(), c.wantFields, c.wantWhere)
 			}
 		}
 	}

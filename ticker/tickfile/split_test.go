@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	_ "github.com/ticklane/ticklane/ticker/internal/tickertest" // which seeds the properties
 )
 
 func TestSplitReadsWhatEncodingCSVWrites(t *testing.T) {

@@ -25,7 +25,7 @@ func TestTextCannotBreakOutOfABody(t *testing.T) {
 		{"", `{"to":{{price}}{{id}}}`, "it is not JSON"},
 		{"", `{"to":"{{price | upper}}"}`, "between {{ and }}"},
 	} {
-		hook, err := NewWebhook("http://127.0.0.1", "", time.Second)
+		hook, err := New("http://127.0.0.1", "", time.Second)
 		must(t, err)
 		if c.contentType != "" {
 			must(t, hook.SetHeader("Content-Type", c.contentType))
@@ -42,7 +42,7 @@ func TestTextCannotBreakOutOfABody(t *testing.T) {
 
 // The vector is that of the Standard Webhooks libraries.
 func TestTheSignatureIsThatOfStandardWebhooks(t *testing.T) {
-	hook, err := NewWebhook("http://127.0.0.1", "", time.Second)
+	hook, err := New("http://127.0.0.1", "", time.Second)
 	must(t, err)
 	must(t, hook.Sign("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"))
 	if got := signature(hook.form.key, "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`)); got != "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=" {
@@ -63,19 +63,19 @@ func TestAReplyIsQuotedWithoutSecrets(t *testing.T) {
 		http.Error(w, "no chat at "+r.URL.Path+" for "+r.Header.Get("X-Key")+"\n"+strings.Repeat("x", 1000), http.StatusBadRequest)
 	}))
 	defer server.Close()
-	hook, err := NewWebhook(server.URL+"/bot-secret", "", time.Second)
+	hook, err := New(server.URL+"/bot-secret", "", time.Second)
 	must(t, err)
 	defer hook.Close()
 	must(t, hook.SetHeader("X-Key", "top-secret"))
 	must(t, hook.Sign("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"))
-	err = hook.Deliver(t.Context(), ticker.Alert{EventID: "e1"})
+	err = hook.Post(t.Context(), "e1", []byte(`{"event_id":"e1"}`))
 	if text := err.Error(); !strings.Contains(text, "400 Bad Request: `no chat at *** for *** xxx") || len(text) > 300 {
 		t.Error(text)
 	}
 }
 
 func TestAReplyMayRepeatPartOfASecret(t *testing.T) {
-	hook, err := NewWebhook("http://me:password@127.0.0.1/hooks/in-path/send?key=in%2Bquery&v=1", "", time.Second)
+	hook, err := New("http://me:password@127.0.0.1/hooks/in-path/send?key=in%2Bquery&v=1", "", time.Second)
 	must(t, err)
 	must(t, hook.SetHeader("Authorization", `Token key="in-header"`))
 	if got := hook.form.quote([]byte(`password \/in-path\/send in+query in-header v=1`)); got != ": `*** \\/***\\/send *** *** v=1`" {

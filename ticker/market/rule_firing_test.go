@@ -1,8 +1,6 @@
-package ticker
+package market
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"math/big"
@@ -12,15 +10,21 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
+	"github.com/ticklane/ticklane/ticker/internal/rows"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
+	"github.com/ticklane/ticklane/ticker/internal/tickertest"
 )
 
 // put adds or replaces a rule such as "above 100".
 func (s *symbol) put(t rapid.TB, id, terms string, after uint64) {
 	t.Helper()
 	when, level, _ := strings.Cut(terms, " ")
-	rule := NewRule("X", When(when), dec(level))
-	rule.ID = id
-	if err := errors.Join(s.DeleteRule("X", id, s), s.AddRule(rule, Seq{Major: after}, s)); err != nil {
+	p := rule.Put{Rule: ticker.NewRule("X", ticker.When(when), tickertest.Dec(level)), After: Seq{Major: after}}
+	p.Rule.ID = id
+	if err := s.PutRule(&s.State, &p, s); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -50,7 +54,7 @@ func TestWhenRulesFire(t *testing.T) {
 			case "|":
 				day++
 			default:
-				if fired := s.apply(Tick{Time: day * secondsPerDay * 1e9, Price: dec(price)}, 0); (len(fired) == 1) != want {
+				if fired := s.apply(ticker.Tick{Time: day * secondsPerDay * 1e9, Price: tickertest.Dec(price)}, 0); (len(fired) == 1) != want {
 					t.Errorf("%s, word %d of %q: fired %q", tc[0], i+1, tc[1], fired)
 				}
 			}
@@ -60,7 +64,7 @@ func TestWhenRulesFire(t *testing.T) {
 
 // A modelRule looks at every tick, and at all those before it.
 type modelRule struct {
-	when    When
+	when    ticker.When
 	level   *big.Rat
 	after   uint64
 	firedOn int64
@@ -69,11 +73,11 @@ type modelRule struct {
 func (r *modelRule) fires(prices []*big.Rat, base *big.Rat, day int64) bool {
 	price := prices[len(prices)-1]
 	switch r.when {
-	case Above:
+	case ticker.Above:
 		return price.Cmp(r.level) >= 0
-	case Below:
+	case ticker.Below:
 		return price.Cmp(r.level) <= 0
-	case Crosses:
+	case ticker.Crosses:
 		for _, earlier := range slices.Backward(prices[:len(prices)-1]) {
 			if side := earlier.Cmp(r.level); side != 0 {
 				return side == -price.Cmp(r.level)
@@ -82,13 +86,13 @@ func (r *modelRule) fires(prices []*big.Rat, base *big.Rat, day int64) bool {
 		return false
 	}
 	move, needed := new(big.Rat).Sub(price, base), new(big.Rat).Mul(r.level, base)
-	return r.firedOn != day && base.Sign() != 0 && move.Abs(move.Mul(move, exact("100"))).Cmp(needed.Abs(needed)) >= 0
+	return r.firedOn != day && base.Sign() != 0 && move.Abs(move.Mul(move, tickertest.Exact("100"))).Cmp(needed.Abs(needed)) >= 0
 }
 
 func TestAlertsAgreeWithModel(t *testing.T) {
-	few := rapid.Map(rapid.SampledFrom([]string{"-2", "0", "1", "1.5", "2", "3", "4"}), dec)
+	few := rapid.Map(rapid.SampledFrom([]string{"-2", "0", "1", "1.5", "2", "3", "4"}), tickertest.Dec)
 	rapid.Check(t, func(t *rapid.T) {
-		levels := rapid.SampledFrom([]*rapid.Generator[Decimal]{few, few, decimals, anyDecimals}).Draw(t, "levels")
+		levels := rapid.SampledFrom([]*rapid.Generator[ticker.Decimal]{few, few, tickertest.Decimals, tickertest.AnyDecimals}).Draw(t, "levels")
 		ids, entries := rapid.Map(rapid.IntRange(0, 12), strconv.Itoa), rapid.Uint64Max(4)
 		s, rules, day := newSymbol(), map[string]*modelRule{}, int64(0)
 		var prices []*big.Rat
@@ -97,30 +101,30 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 			case action == 9:
 				id := ids.Draw(t, "delete")
 				delete(rules, id)
-				if err := s.DeleteRule("X", id, s); err != nil {
+				if err := s.Rules.Delete("X", id, "", s); err != nil {
 					t.Fatal(err)
 				}
 			case action >= 6:
-				id, when, level := ids.Draw(t, "put"), rapid.SampledFrom(whens).Draw(t, "when"), levels.Draw(t, "level").String()
-				if when == Moves {
+				id, when, level := ids.Draw(t, "put"), rapid.SampledFrom([]ticker.When{ticker.Above, ticker.Below, ticker.Crosses, ticker.Moves}).Draw(t, "when"), levels.Draw(t, "level").String()
+				if when == ticker.Moves {
 					level = rapid.SampledFrom([]string{"1e-12", "25", "33.333333333334", "50", "100", "1000000"}).Draw(t, "percent")
 				}
-				rules[id] = &modelRule{when, exact(level), entries.Draw(t, "after"), -1}
+				rules[id] = &modelRule{when, tickertest.Exact(level), entries.Draw(t, "after"), -1}
 				s.put(t, id, fmt.Sprint(when, " ", level), rules[id].after)
 			default:
-				tick, entry := Tick{Price: levels.Draw(t, "price")}, entries.Draw(t, "entry")
+				tick, entry := ticker.Tick{Price: levels.Draw(t, "price")}, entries.Draw(t, "entry")
 				if action == 5 {
 					day++
 				} else if action == 4 {
 					tick.PrevClose, tick.HasPrevClose = levels.Draw(t, "prev close"), true
 				}
-				tick.Time, prices = day*secondsPerDay*1e9, append(prices, tick.Price.rat())
+				tick.Time, prices = day*secondsPerDay*1e9, append(prices, decimal.Rat(tick.Price))
 				got := s.apply(tick, entry)
 				var want []string
 				for _, id := range slices.Sorted(maps.Keys(rules)) {
-					if r := rules[id]; (entry == 0 || entry > r.after) && r.fires(prices, s.stats.base().rat(), day) {
+					if r := rules[id]; (entry == 0 || entry > r.after) && r.fires(prices, decimal.Rat(s.Quote.Base()), day) {
 						want, r.firedOn = append(want, id), day
-						if r.when == Above || r.when == Below {
+						if r.when == ticker.Above || r.when == ticker.Below {
 							delete(rules, id)
 						}
 					}
@@ -134,20 +138,22 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 		}
 
 		var listed []string
-		for rule, err := range Rules("X", "", s.Rows) {
-			listed = append(listed, rule.ID)
+		for r, err := range rule.All("X", "", s.Rows) {
+			listed = append(listed, r.ID)
 			if err != nil {
 				t.Fatal(err)
 			}
 		}
-		if want := slices.Sorted(maps.Keys(rules)); !slices.Equal(listed, want) || s.watch.load.Rules() != len(want) {
-			t.Fatalf("listed %q and counted %d, want %q", listed, s.watch.load.Rules(), want)
+		load := s.Rules.Load()
+		if want := slices.Sorted(maps.Keys(rules)); !slices.Equal(listed, want) || load.Rules() != len(want) {
+			t.Fatalf("listed %q and counted %d, want %q", listed, load.Rules(), want)
 		}
 		for _, id := range listed {
-			_ = s.DeleteRule("X", id, s) // a failure leaves its rows
+			_ = s.Rules.Delete("X", id, "", s) // a failure leaves its rows
 		}
-		if slices.ContainsFunc(s.sorted, func(r memoryRow) bool { return r.name[0] != candleRows }) || s.watch.load != (RuleLoad{}) {
-			t.Fatalf("without rules, %+v and these rows are left: %q", s.watch.load, s.sorted)
+		left := slices.DeleteFunc(s.rowNames("", "\xff"), func(name string) bool { return name[0] == rows.Candles })
+		if len(left) > 0 || s.Rules.Load() != (rule.Load{}) {
+			t.Fatalf("without rules, %+v and these rows are left: %q", s.Rules.Load(), left)
 		}
 	})
 }
@@ -158,28 +164,14 @@ func TestABacklogIsPassedWithoutReads(t *testing.T) {
 		s.put(t, rule, rule, 1000)
 	}
 	for entry := range uint64(1000) {
-		if fired := s.apply(Tick{Price: Int(int64(1 + entry*37%100))}, entry+1); fired != nil {
+		if fired := s.apply(ticker.Tick{Price: ticker.Int(int64(1 + entry*37%100))}, entry+1); fired != nil {
 			t.Fatalf("entry %d fired %q", entry+1, fired)
 		}
 	}
 	if s.reads > 10 {
 		t.Errorf("%d reads", s.reads)
 	}
-	if fired := s.apply(Tick{Price: Int(20)}, 1001); len(fired) != 4 {
+	if fired := s.apply(ticker.Tick{Price: ticker.Int(20)}, 1001); len(fired) != 4 {
 		t.Errorf("the first new entry fired %q", fired)
-	}
-}
-
-func TestRulesPastTheLimitsAreRefused(t *testing.T) {
-	for _, tc := range []struct{ meta, fit int }{{0, MaxRules}, {MaxMeta - 2, MaxRuleBytes / MaxMeta}} {
-		var load RuleLoad
-		rule := Rule{Symbol: "X", ID: "1", Meta: bytes.Repeat([]byte("1"), tc.meta)}
-		err := load.Add(&rule)
-		for err == nil {
-			err = load.Add(&rule)
-		}
-		if !errors.Is(err, ErrTooManyRules) || load.Rules() != tc.fit {
-			t.Errorf("%d rules fit, want %d: %v", load.Rules(), tc.fit, err)
-		}
 	}
 }

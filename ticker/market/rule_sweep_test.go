@@ -1,4 +1,4 @@
-package ticker
+package market
 
 import (
 	"maps"
@@ -7,12 +7,16 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/rows"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
 )
 
-// A desk is one symbol with a Ledger in memory, and a clock.
+// A desk is one symbol with an index in memory, and a clock.
 type desk struct {
 	*testing.T
-	MemoryRows
+	Memory
 	State
 	market Market
 	now    time.Time
@@ -21,16 +25,14 @@ type desk struct {
 }
 
 func newDesk(t *testing.T) *desk {
-	session, _ := ParseSession("09:00-16:00")
+	session, _ := ticker.ParseSession("09:00-16:00")
 	return &desk{
-		T: t, market: Market{Zone: time.UTC, Session: session, Keeps: DefaultKeeps()},
+		T: t, market: Market{Zone: time.UTC, Session: session, Keeps: Default(nil).Keeps},
 		now: time.Date(2027, 1, 4, 10, 0, 0, 0, time.UTC), index: map[[2]string][]byte{},
 	}
 }
 
-func (d *desk) CloseCandle([]byte)                       {}
-func (d *desk) Stamp(a *Alert)                           { a.FiredAt = d.now.Add(d.lag) }
-func (d *desk) AddRow(name string, value []byte)         { d.PutRow(name, value) }
+func (d *desk) Stamp(a *ticker.Alert)                    { a.FiredAt = d.now.Add(d.lag) }
 func (d *desk) AddIndex(term, name string, value []byte) { d.index[[2]string{term, name}] = value }
 
 func (d *desk) DeleteIndex(term, from, to string) {
@@ -46,16 +48,16 @@ func (d *desk) must(err error) {
 
 func (d *desk) put(text string, firedWithin time.Duration) {
 	d.Helper()
-	p := Put{Stored: d.now, Handled: d.now.Add(d.lag), SkipUnchanged: firedWithin > 0, FiredWithin: firedWithin}
+	p := rule.Put{Stored: d.now, Handled: d.now.Add(d.lag), SkipUnchanged: firedWithin > 0, FiredWithin: firedWithin}
 	d.must(p.Rule.UnmarshalJSON([]byte(`{"symbol":"X",` + text + `}`)))
-	d.must(d.PutRule(&p, &d.market, d))
+	d.must(d.market.PutRule(&d.State, &p, d))
 }
 
 // trade applies a tick some time later, and wants these rules to fire.
 func (d *desk) trade(later time.Duration, price int64, want ...string) {
 	d.Helper()
 	d.now = d.now.Add(later)
-	alerts, err := d.market.Apply(&d.State, &Tick{Symbol: "X", Time: d.now.UnixNano(), Price: Int(price)}, Arrival{Stored: d.now}, d)
+	alerts, err := d.market.Apply(&d.State, &ticker.Tick{Symbol: "X", Time: d.now.UnixNano(), Price: ticker.Int(price)}, Arrival{Stored: d.now}, d)
 	d.must(err)
 	var got []string
 	for _, a := range alerts {
@@ -93,22 +95,22 @@ func TestARuleRestsAndExpires(t *testing.T) {
 }
 
 func TestAnUnchangedRuleIsPassedOverOnlyIfAsked(t *testing.T) {
-	const rule = `"id":"a","when":"above","price":100,"owner":"ana"`
+	const terms = `"id":"a","when":"above","price":100,"owner":"ana"`
 	d := newDesk(t)
-	d.put(rule, time.Hour)
+	d.put(terms, time.Hour)
 	d.trade(0, 100, "a")
-	d.put(rule, time.Hour)
+	d.put(terms, time.Hour)
 	d.trade(6*24*time.Hour, 100)
-	d.put(rule, KeptFired)
+	d.put(terms, rule.KeptFired)
 	d.trade(time.Second, 100)
-	d.put(rule, time.Hour)
+	d.put(terms, time.Hour)
 	d.trade(time.Second, 100, "a")
-	d.put(rule+`,"meta":1`, time.Hour)
+	d.put(terms+`,"meta":1`, time.Hour)
 	d.trade(time.Second, 100, "a")
-	d.put(rule+`,"meta":1`, 0)
+	d.put(terms+`,"meta":1`, 0)
 	d.trade(time.Second, 100, "a")
-	if n := d.listed(FiredTerm("ana")); n != 4 || d.listed(RulesTerm("ana")) != 0 {
-		t.Errorf("the index has %d alerts, and %d rules", n, d.listed(RulesTerm("ana")))
+	if n := d.listed(rule.FiredTerm("ana")); n != 4 || d.listed(rule.OwnedTerm("ana")) != 0 {
+		t.Errorf("the index has %d alerts, and %d rules", n, d.listed(rule.OwnedTerm("ana")))
 	}
 
 	const daily = `"id":"m","when":"moves","percent":1`
@@ -119,6 +121,7 @@ func TestAnUnchangedRuleIsPassedOverOnlyIfAsked(t *testing.T) {
 }
 
 func TestSweepsLeaveNothingBehind(t *testing.T) {
+	const sweepSize, keptFirings = 1000, 100
 	d := newDesk(t)
 	d.trade(0, 99)
 	for i := range sweepSize + 10 {
@@ -128,25 +131,25 @@ func TestSweepsLeaveNothingBehind(t *testing.T) {
 	for i := range int64(3 * keptFirings) {
 		d.trade(time.Second, 101-i%2*2, "c")
 	}
-	if n := d.listed(FiredTerm("bo")); n != keptFirings {
+	if n := d.listed(rule.FiredTerm("bo")); n != keptFirings {
 		t.Errorf("%d alerts of one rule are kept", n)
 	}
-	d.must(d.DeleteRuleOf("ana", "X", "c", d))
-	if d.listed(RulesTerm("bo")) != 1 {
+	d.must(d.Rules.Delete("X", "c", "ana", d))
+	if d.listed(rule.OwnedTerm("bo")) != 1 {
 		t.Error("one owner has deleted another's rule")
 	}
-	d.must(d.DeleteRuleOf("bo", "X", "c", d))
+	d.must(d.Rules.Delete("X", "c", "bo", d))
 
 	sweeps := 0
-	for ; d.SweepDue() != 0; sweeps++ {
-		d.must(d.Sweep("X", time.UnixMilli(int64(d.SweepDue())), d))
+	for ; d.Rules.SweepDue() != 0; sweeps++ {
+		d.must(d.Rules.Sweep("X", time.UnixMilli(int64(d.Rules.SweepDue())), d))
 	}
 	for name := range d.Rows("", "\xff") {
-		if !strings.HasPrefix(name, string(candleRows)) {
+		if !strings.HasPrefix(name, string(rows.Candles)) {
 			t.Fatalf("row %q is left", name)
 		}
 	}
-	if load := d.RuleLoad(); sweeps != 3 || len(d.index) > 0 || load != (RuleLoad{}) {
+	if load := d.Rules.Load(); sweeps != 3 || len(d.index) > 0 || load != (rule.Load{}) {
 		t.Errorf("%d sweeps left %d entries and the load %v", sweeps, len(d.index), load)
 	}
 }
@@ -160,12 +163,12 @@ func TestARespeltMetaIsNoChange(t *testing.T) {
 }
 
 func TestAGroupThatIsBehindKnowsWhatHasFired(t *testing.T) {
-	const rule = `"id":"a","when":"above","price":100`
+	const terms = `"id":"a","when":"above","price":100`
 	d := newDesk(t)
-	d.now, d.lag = time.UnixMilli(int64(weekOf(d.now).forgotten())).Add(-time.Second), time.Minute
-	d.put(rule, time.Hour)
+	d.now, d.lag = time.Unix(0, 0).Add(3000*rule.KeptFired-time.Second), time.Minute // a second before a week of firings ends
+	d.put(terms, time.Hour)
 	d.trade(0, 100, "a")
-	d.put(rule, time.Hour)
+	d.put(terms, time.Hour)
 	d.trade(0, 100)
 }
 
@@ -174,25 +177,18 @@ func TestTheRulesOfADeletedStateDoNotCount(t *testing.T) {
 	d := newDesk(t)
 	d.put(old, 0)
 	d.State = State{}
-	d.must(d.Sweep("X", d.now.Add(24*time.Hour), d))
-	if load := d.RuleLoad(); load != (RuleLoad{}) || len(d.index) > 0 {
+	d.must(d.Rules.Sweep("X", d.now.Add(24*time.Hour), d))
+	if load := d.Rules.Load(); load != (rule.Load{}) || len(d.index) > 0 {
 		t.Errorf("the load is %v, with %d entries", load, len(d.index))
 	}
 
 	d.put(old, 0)
 	d.State = State{}
 	d.put(`"id":"new","when":"above","price":100`, 0)
-	d.must(d.Sweep("X", d.now.Add(24*time.Hour), d))
+	d.must(d.Rules.Sweep("X", d.now.Add(24*time.Hour), d))
 	d.trade(0, 100, "new")
-	d.must(d.DeleteRuleOf("ana", "X", "old", d))
+	d.must(d.Rules.Delete("X", "old", "ana", d))
 	if len(d.index) > 0 {
 		t.Error("the owner still has a rule")
-	}
-}
-
-func TestAnExpiryMayHaveASpace(t *testing.T) {
-	var e Expiry
-	if err := e.UnmarshalText([]byte("2027-01-15 16:00:00+07:00")); err != nil || e.String() != "2027-01-15T09:00:00Z" {
-		t.Errorf("got %v, %v", e, err)
 	}
 }

@@ -1,4 +1,4 @@
-package ticker
+package market
 
 import (
 	"cmp"
@@ -12,6 +12,11 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/candle"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
+	"github.com/ticklane/ticklane/ticker/internal/rule"
 )
 
 // A traded symbol is one under a Market, with a clock that rings its alarm and the candles that it has closed.
@@ -19,7 +24,7 @@ type traded struct {
 	symbol
 	rapid.TB
 	now, alarm time.Time
-	closed     []Candle
+	closed     []ticker.Candle
 }
 
 var opening = time.Date(2025, 3, 7, 14, 30, 0, 0, time.UTC) // a Friday, before New York's clocks change
@@ -29,8 +34,8 @@ func newTraded(t rapid.TB, zone, session, keeps string) *traded {
 	s.MaxAhead, s.CloseAfter = 24*time.Hour, 2*time.Second
 	var errs [3]error
 	s.Zone, errs[0] = time.LoadLocation(zone)
-	s.Session, errs[1] = ParseSession(cmp.Or(session, "00:00-24:00"))
-	s.Keeps, errs[2] = ParseKeeps(cmp.Or(keeps, DefaultKeeps().String()))
+	s.Session, errs[1] = ticker.ParseSession(cmp.Or(session, "00:00-24:00"))
+	s.Keeps, errs[2] = ticker.ParseKeeps(cmp.Or(keeps, Default(nil).Keeps.String()))
 	s.must(errors.Join(errs[:]...))
 	return s
 }
@@ -43,8 +48,8 @@ func (s *traded) must(err error) {
 }
 
 func (s *traded) CloseCandle(value []byte) {
-	c := Candle{Symbol: "X"}
-	s.must(c.DecodeValue(value))
+	c, err := candle.Decode("X", value)
+	s.must(err)
 	s.closed = append(s.closed, c)
 }
 
@@ -62,28 +67,28 @@ func (s *traded) wait(d time.Duration) {
 	}
 }
 
-func (s *traded) trade(at time.Time, price int64) []Alert {
+func (s *traded) trade(at time.Time, price int64) []ticker.Alert {
 	s.Helper()
-	alerts, err := s.Market.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
+	alerts, err := s.Market.Apply(&s.State, &ticker.Tick{Symbol: "X", Time: at.UnixNano(), Price: ticker.Int(price), Size: ticker.Int(1)}, Arrival{Stored: s.now}, s)
 	s.must(err)
 	s.setAlarm()
 	return alerts
 }
 
-func (s *traded) served(length string) []Candle {
+func (s *traded) served(interval string) []ticker.Candle {
 	s.Helper()
-	l, err := ParseLength(length)
+	l, err := ticker.ParseInterval(interval)
 	s.must(err)
-	candles, err := s.Candles("X", CandleQuery{Length: l, Now: s.now}, s.Zone, s.Rows)
+	candles, err := s.State.Candles.Candles("X", ticker.CandleQuery{Interval: l}, s.now, s.Zone, s.Rows)
 	s.must(err)
 	return candles
 }
 
-func brief(c Candle) string {
+func brief(c ticker.Candle) string {
 	return fmt.Sprint(c.Start.Format(time.RFC3339), c.Open, c.High, c.Low, c.Close, c.Ticks)
 }
 
-func briefs(candles []Candle) (all []string) {
+func briefs(candles []ticker.Candle) (all []string) {
 	for _, c := range candles {
 		all = append(all, brief(c))
 	}
@@ -91,15 +96,15 @@ func briefs(candles []Candle) (all []string) {
 }
 
 // want compares the candles that are served, and if they are stored the last revision of each that was closed.
-func (s *traded) want(length string, want []string) {
+func (s *traded) want(interval string, want []string) {
 	s.Helper()
-	if got := briefs(s.served(length)); !slices.Equal(got, want) {
-		s.Fatalf("%s: served\n%q, want\n%q", length, got, want)
+	if got := briefs(s.served(interval)); !slices.Equal(got, want) {
+		s.Fatalf("%s: served\n%q, want\n%q", interval, got, want)
 	}
-	last, stored := map[string]Candle{}, false
+	last, stored := map[string]ticker.Candle{}, false
 	for _, c := range s.closed {
 		start := c.Start.Format(time.RFC3339)
-		if c.length().String() == length {
+		if c.Interval.String() == interval {
 			if c.Revision != last[start].Revision+1 || c.Ticks <= last[start].Ticks {
 				s.Fatalf("%+v comes after %+v", c, last[start])
 			}
@@ -107,7 +112,7 @@ func (s *traded) want(length string, want []string) {
 		}
 	}
 	if got := slices.Sorted(slices.Values(briefs(slices.Collect(maps.Values(last))))); stored && !slices.Equal(got, want) {
-		s.Fatalf("%s: closed\n%q, want\n%q", length, got, want)
+		s.Fatalf("%s: closed\n%q, want\n%q", interval, got, want)
 	}
 }
 
@@ -116,30 +121,42 @@ type sale struct {
 	price int64
 }
 
+const secondsPerDay = 24 * 60 * 60
+
+// session returns when it opens and how long it lasts, in seconds.
+func (s *traded) session() (open, lasts int) {
+	var h1, m1, h2, m2 int
+	_, err := fmt.Sscanf(s.Session.String(), "%d:%d-%d:%d", &h1, &m1, &h2, &m2)
+	s.must(err)
+	open = h1*3600 + m1*60
+	return open, cmp.Or((h2*3600+m2*60-open+secondsPerDay)%secondsPerDay, secondsPerDay)
+}
+
 // model sorts sales by time, and cuts them by the wall clock.
-func (s *traded) model(sales []sale, length string) []string {
-	l, _ := ParseLength(length)
-	var candles []Candle
+func (s *traded) model(sales []sale, interval string) []string {
+	l, _ := ticker.ParseInterval(interval)
+	open, hours := s.session()
+	var candles []ticker.Candle
 	for _, p := range slices.SortedFunc(slices.Values(sales), func(a, b sale) int { return a.at.Compare(b.at) }) {
 		hour, minute, second := p.at.In(s.Zone).Clock()
-		sinceOpen := (hour*3600 + minute*60 + second - int(s.Session.open) + secondsPerDay) % secondsPerDay
-		if l == dayLong && sinceOpen >= int(secondsPerDay-s.Session.pause) {
+		sinceOpen := (hour*3600 + minute*60 + second - open + secondsPerDay) % secondsPerDay
+		if l == ticker.Day && sinceOpen >= hours {
 			continue
 		}
 		start := p.at.Truncate(time.Second).Add(-time.Duration(sinceOpen%int(l)) * time.Second)
-		if l == dayLong {
+		if l == ticker.Day {
 			year, month, day := p.at.In(s.Zone).Date()
-			start = time.Date(year, month, day, 0, 0, int(s.Session.open), 0, s.Zone)
+			start = time.Date(year, month, day, 0, 0, open, 0, s.Zone)
 			if start.After(p.at) {
-				start = time.Date(year, month, day-1, 0, 0, int(s.Session.open), 0, s.Zone)
+				start = time.Date(year, month, day-1, 0, 0, open, 0, s.Zone)
 			}
 		}
-		price := Int(p.price)
+		price := ticker.Int(p.price)
 		if n := len(candles); n == 0 || !candles[n-1].Start.Equal(start) {
-			candles = append(candles, Candle{Start: start.UTC(), Open: price, High: price, Low: price})
+			candles = append(candles, ticker.Candle{Start: start.UTC(), Open: price, High: price, Low: price})
 		}
 		c := &candles[len(candles)-1]
-		c.High, c.Low, c.Close, c.Ticks = higher(c.High, price), lower(c.Low, price), price, c.Ticks+1
+		c.High, c.Low, c.Close, c.Ticks = decimal.Max(c.High, price), decimal.Min(c.Low, price), price, c.Ticks+1
 	}
 	return briefs(candles)
 }
@@ -166,14 +183,14 @@ func TestCandlesAreTheSameForAnyOrderAndSpeed(t *testing.T) {
 			sales = append(sales, p)
 			s.reload(t)
 		}
-		for _, length := range []string{"1m", "1d"} {
-			if got, want := briefs(s.served(length)), s.model(sales, length); !slices.Equal(got, want) {
-				t.Fatalf("%s before the close:\n%q, want\n%q", length, got, want)
+		for _, interval := range []string{"1m", "1d"} {
+			if got, want := briefs(s.served(interval)), s.model(sales, interval); !slices.Equal(got, want) {
+				t.Fatalf("%s before the close:\n%q, want\n%q", interval, got, want)
 			}
 		}
 		s.wait(200 * time.Hour)
-		for _, length := range []string{"1m", "15m", "1h", "1d"} {
-			s.want(length, s.model(sales, length))
+		for _, interval := range []string{"1m", "15m", "1h", "1d"} {
+			s.want(interval, s.model(sales, interval))
 		}
 	})
 }
@@ -193,7 +210,7 @@ func TestAYearOfMinutesGivesItsDaysEachOnceWithoutARead(t *testing.T) {
 		t.Errorf("%d reads, and %d candles closed", s.reads, len(s.closed))
 	}
 	s.want("1d", s.model(sales, "1d"))
-	if minutes, weeks := s.served("1m"), s.served("1w"); len(minutes) < KeptCandles || len(minutes) > KeptCandles*4/3 || weeks[1].Start.In(s.Zone).Weekday() != time.Monday {
+	if minutes, weeks := s.served("1m"), s.served("1w"); len(minutes) < keptMinutes || len(minutes) > keptMinutes*4/3 || weeks[1].Start.In(s.Zone).Weekday() != time.Monday {
 		t.Errorf("%d minutes are kept, and a week starts at %v", len(minutes), weeks[1].Start)
 	}
 	for _, c := range s.served("13m") {
@@ -201,23 +218,23 @@ func TestAYearOfMinutesGivesItsDaysEachOnceWithoutARead(t *testing.T) {
 			t.Fatalf("%+v is not whole", c)
 		}
 	}
-	if rows := len(s.sorted); rows > 250*8+500 {
-		t.Errorf("there are %d rows", rows)
+	if n := len(s.rowNames("", "\xff")); n > 250*8+500 {
+		t.Errorf("there are %d rows", n)
 	}
 }
 
 func TestALateTickIsNotTheLastAndFiresNoRule(t *testing.T) {
-	for rule, want := range map[LateRule]string{ReviseLate: "25 20 2 0", ApplyLate: "10 10 3 1"} {
+	for late, want := range map[ticker.LateRule]string{ticker.ReviseLate: "25 20 2 0", ticker.ApplyLate: "10 10 3 1"} {
 		s := newTraded(t, "UTC", "", "")
-		s.Late = rule
-		stop := NewRule("X", Below, Int(15))
+		s.Late = late
+		stop := ticker.NewRule("X", ticker.Below, ticker.Int(15))
 		stop.ID = "stop"
-		s.must(s.AddRule(stop, Seq{}, s))
+		s.must(s.PutRule(&s.State, &rule.Put{Rule: stop}, s))
 		s.trade(opening.Add(time.Hour), 25)
 		s.trade(opening, 20)
 		alerts := s.trade(opening.Add(-24*time.Hour), 10)
-		if q := s.Quote("X"); fmt.Sprint(q.Last, " ", q.Low, " ", q.Volume, " ", len(alerts)) != want {
-			t.Errorf("rule %d: got %+v and %v, want %s", rule, q, alerts, want)
+		if q := s.Quote.Quote("X"); fmt.Sprint(q.Last, " ", q.Low, " ", q.Volume, " ", len(alerts)) != want {
+			t.Errorf("rule %d: got %+v and %v, want %s", late, q, alerts, want)
 		}
 	}
 }
@@ -234,46 +251,19 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 		}
 		s.wait(30 * time.Second)
 	}
-	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(15) || q.Volume != "6" || q.PrevClose != nil || len(s.closed) != 2 {
+	if q := s.Quote.Quote("X"); q.Late > 0 || q.Last != ticker.Int(15) || q.Volume != "6" || q.PrevClose != nil || len(s.closed) != 2 {
 		t.Errorf("got %+v, and %v closed", q, briefs(s.closed))
 	}
-	_, err := s.Market.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
-	if !errors.Is(err, ErrTooFarAhead) || s.RunsAhead() {
+	_, err := s.Market.Apply(&s.State, &ticker.Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
+	if !errors.Is(err, ErrTooFarAhead) || s.State.Candles.RunsAhead() {
 		t.Errorf("got %v", err)
 	}
 	for i := range int64(5) {
 		s.trade(s.now.Add(7*time.Hour), 20+i)
 		s.wait(time.Minute)
 	}
-	if q := s.Quote("X"); !s.RunsAhead() || q.Last != Int(24) || q.Late > 0 {
+	if q := s.Quote.Quote("X"); !s.State.Candles.RunsAhead() || q.Last != ticker.Int(24) || q.Late > 0 {
 		t.Errorf("a feed that is always ahead gives %+v", q)
-	}
-}
-
-func TestAHistoryOfFormat1GainsItsDaysAndHeals(t *testing.T) {
-	s := newTraded(t, "UTC", "", "")
-	var sales []sale
-	for i := range KeptCandles + 2000 {
-		p := sale{opening.Add(time.Duration(i) * time.Minute), int64(i)}
-		s.applyFormat1(Tick{Time: p.at.UnixNano(), Price: Int(p.price)})
-		sales = append(sales, p)
-	}
-	s.applyFormat1(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(1)})
-	want := s.model(sales, "1d")[2:] // the oldest that has minutes lacks some
-	if got := briefs(s.served("1d")); !slices.Equal(got[:len(got)-1], want) {
-		t.Errorf("before: got %q, want %q", got, want)
-	}
-	next := sale{opening.AddDate(0, 1, 0), 7}
-	s.trade(next.at, next.price)
-	s.reload(t)
-	if got, q := briefs(s.served("1d")), s.Quote("X"); !slices.Equal(got, append(want, s.model([]sale{next}, "1d")...)) || q.Late > 0 || q.Open != Int(7) {
-		t.Errorf("after: got %q and %+v", got, q)
-	}
-	if first := s.served("4h")[0]; first.Ticks != 240 {
-		t.Errorf("%+v is not whole", first)
-	}
-	if slices.ContainsFunc(s.sorted, func(r memoryRow) bool { return r.name[0] == pageRows }) || len(s.closed) != 3 {
-		t.Errorf("old rows are left, or other candles than the last were closed: %v", briefs(s.closed))
 	}
 }
 
@@ -283,27 +273,27 @@ func TestResetAndImport(t *testing.T) {
 	s.trade(opening.AddDate(1, 0, 0), 99)
 	s.must(s.Reset(&s.State, s))
 	s.trade(opening.Add(time.Second), 11)
-	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(11) || brief(s.served("1d")[0]) != "2025-03-07T14:30:00Z10 11 10 11 2" {
+	if q := s.Quote.Quote("X"); q.Late > 0 || q.Last != ticker.Int(11) || brief(s.served("1d")[0]) != "2025-03-07T14:30:00Z10 11 10 11 2" {
 		t.Errorf("got %+v and %v", q, briefs(s.served("1d")))
 	}
 
 	var data []byte
 	for _, day := range []int{7, 6} {
 		var err error
-		data, err = s.AppendImport(data, dayLong, OHLCV{Start: time.Date(2025, 3, day, 0, 0, 0, 0, time.UTC), Open: Int(2), High: Int(4), Low: Int(1), Close: Int(3), Volume: Int(9)})
+		data, err = s.Market.Candles().AppendImport(data, ticker.Day, ticker.OHLCV{Start: time.Date(2025, 3, day, 0, 0, 0, 0, time.UTC), Open: ticker.Int(2), High: ticker.Int(4), Low: ticker.Int(1), Close: ticker.Int(3), Volume: ticker.Int(9)})
 		s.must(err)
 	}
-	before := s.Quote("X").Row()
-	s.must(s.Import(&s.State, dayLong, data, s))
+	before := s.Quote.Quote("X").Row()
+	s.must(s.State.Candles.Import(ticker.Day, data, s.Market.Candles(), s))
 	days := s.served("1d")
 	if got := briefs(days[:2]); got[0] != "2025-03-06T14:30:00Z2 4 1 3 0" || got[1] != "2025-03-07T14:30:00Z2 4 1 3 0" || days[0].VWAP != nil || !days[0].Closed {
 		t.Errorf("got %+v", days)
 	}
-	if !slices.Equal(s.Quote("X").Row(), before) || s.served("1m")[0].Ticks != 2 {
+	if !slices.Equal(s.Quote.Quote("X").Row(), before) || s.served("1m")[0].Ticks != 2 {
 		t.Error("the quote or the minutes have changed")
 	}
-	for want, c := range map[string]OHLCV{"starts at": {Start: opening.Add(time.Minute)}, "not between": {Start: opening, Open: Int(1)}} {
-		if _, err := s.AppendImport(nil, hourLong, c); err == nil || !strings.Contains(err.Error(), want) {
+	for want, c := range map[string]ticker.OHLCV{"starts at": {Start: opening.Add(time.Minute)}, "not between": {Start: opening, Open: ticker.Int(1)}} {
+		if _, err := s.Market.Candles().AppendImport(nil, ticker.Hour, c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -313,21 +303,13 @@ func TestACandleOfSecondsInJSON(t *testing.T) {
 	s := newTraded(t, "UTC", "", "5s:1h")
 	s.trade(opening, 1)
 	text, err := json.Marshal(s.served("10s")[0])
-	var back Candle
+	var back ticker.Candle
 	s.must(cmp.Or(err, json.Unmarshal(text, &back)))
-	if !strings.Contains(string(text), `Z","interval":"10s","open"`) || back.Length != 10 || back.Ticks != 1 {
+	if !strings.Contains(string(text), `Z","interval":"10s","open"`) || back.Interval != 10 || back.Ticks != 1 {
 		t.Errorf("got %s and %+v", text, back)
 	}
-	if _, err := s.Candles("X", CandleQuery{Length: 7}, s.Zone, s.Rows); !errors.As(err, new(IntervalError)) {
+	if _, err := s.candles(ticker.CandleQuery{Interval: 7}); !errors.Is(err, ticker.ErrIntervalNotStored) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestKeepsRefused(t *testing.T) {
-	for _, text := range []string{"", "1m", "7m:1d", "90s:1d", "1w:forever", "1m:0", "1h:1m", "1m:1d,60s:2d", "1s:1,2s:1,3s:1,4s:1,5s:1,6s:1,1m:1,2m:1,3m:1"} {
-		if keeps, err := ParseKeeps(text); err == nil {
-			t.Errorf("%q gives %v", text, keeps)
-		}
 	}
 }
 
@@ -343,7 +325,7 @@ func TestAStampFromTheFutureMakesNoTickOfADelayedFeedLate(t *testing.T) {
 		}
 		s.wait(time.Minute)
 	}
-	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(9) || len(s.served("5s")) != 10 {
+	if q := s.Quote.Quote("X"); q.Late > 0 || q.Last != ticker.Int(9) || len(s.served("5s")) != 10 {
 		t.Errorf("got %+v and %v", q, briefs(s.served("5s")))
 	}
 }
@@ -370,7 +352,7 @@ func TestAFirstTickFromTheNearFutureClosesOnlyItsMinute(t *testing.T) {
 	s.now = opening
 	s.trade(opening.Add(3*time.Second), 1)
 	s.wait(2 * time.Minute)
-	if len(s.closed) != 1 || s.closed[0].Interval != Minute {
+	if len(s.closed) != 1 || s.closed[0].Interval != ticker.Minute {
 		t.Errorf("got %+v", s.closed)
 	}
 }
@@ -382,30 +364,10 @@ func TestAResetKeepsTheRunningTotal(t *testing.T) {
 			s.must(s.Reset(&s.State, s))
 			s.reload(t)
 		}
-		_, err := s.Market.Apply(&s.State, &Tick{Time: opening.UnixNano() + int64(i), Size: Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
+		_, err := s.Market.Apply(&s.State, &ticker.Tick{Time: opening.UnixNano() + int64(i), Size: ticker.Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
 		s.must(err)
 	}
 	if day := s.served("1d")[0]; day.Volume != "1020" {
 		t.Errorf("got %+v", day)
 	}
-}
-
-func TestMigrationIntoASessionAndOutOfAFrozenDay(t *testing.T) {
-	overnight, frozen := newTraded(t, "UTC", "17:00-16:00", ""), newTraded(t, "UTC", "", "")
-	for _, s := range []*traded{overnight, frozen} {
-		s.applyFormat1(Tick{Time: opening.UnixNano(), Price: Int(100)})
-	}
-	overnight.trade(opening.Add(4*time.Hour), 120)
-	if q := overnight.Quote("X"); q.Open != Int(120) || spell(q.PrevClose) != "100" {
-		t.Errorf("got %+v", q)
-	}
-	frozen.applyFormat1(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(100)})
-	frozen.applyFormat1(Tick{Time: opening.Add(5 * time.Minute).UnixNano(), Price: Int(101)})
-	frozen.trade(opening.Add(4*time.Minute), 102)
-	frozen.reload(t)
-}
-
-func (s *traded) applyFormat1(t Tick) {
-	_, err := s.State.Apply(&t, Seq{}, Seq{}, s.Zone, s)
-	s.must(err)
 }

@@ -1,17 +1,21 @@
-package ticker
+package market
 
 import (
 	"iter"
+	"maps"
+	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/ticklane/ticklane/ticker"
 )
 
 // A symbol is a State with its rows, whose reads it counts.
 type symbol struct {
 	State
-	MemoryRows
+	Memory
 	Market
 	reads int
 }
@@ -19,23 +23,33 @@ type symbol struct {
 // later is after the time of every tick, so that none is from the future.
 var later = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
-func newSymbol() *symbol { return &symbol{Market: Market{Zone: time.UTC, Keeps: DefaultKeeps()}} }
+func newSymbol() *symbol { return &symbol{Market: *Default(time.UTC)} }
 
-func (s *symbol) CloseCandle([]byte) {}
+// keptMinutes is how many the default keeps.
+const keptMinutes = 10_080
+
+func (s *symbol) candles(q ticker.CandleQuery) ([]ticker.Candle, error) {
+	return s.State.Candles.Candles("X", q, time.Time{}, s.Zone, s.Rows)
+}
+
+// rowNames returns those with from <= name < to, without counting a read.
+func (s *symbol) rowNames(from, to string) []string {
+	return slices.Sorted(maps.Keys(maps.Collect(s.Memory.Rows(from, to))))
+}
 
 func (s *symbol) Rows(from, to string) iter.Seq2[string, []byte] {
 	s.reads++
-	return s.MemoryRows.Rows(from, to)
+	return s.Memory.Rows(from, to)
 }
 
 func (s *symbol) Row(name string) ([]byte, bool) {
 	s.reads++
-	return s.MemoryRows.Row(name)
+	return s.Memory.Row(name)
 }
 
 // apply takes a tick that was the given plain entry, or none if that is 0, and
 // returns the IDs of the rules that fired.
-func (s *symbol) apply(t Tick, entry uint64) (fired []string) {
+func (s *symbol) apply(t ticker.Tick, entry uint64) (fired []string) {
 	t.Symbol = "X"
 	alerts, err := s.Market.Apply(&s.State, &t, Arrival{Entry: Seq{Major: entry}, Stored: later}, s)
 	if err != nil {
@@ -62,13 +76,13 @@ func TestAnOrdinaryTickNeitherAllocatesNorReads(t *testing.T) {
 	for _, rule := range []string{"above 9100", "below 8900", "crosses 9050", "crosses 8950", "moves 5"} {
 		s.put(t, rule, rule, 0)
 	}
-	tick := Tick{Symbol: "X", Price: Int(9000), Size: Int(100)}
+	tick := ticker.Tick{Symbol: "X", Price: ticker.Int(9000), Size: ticker.Int(100)}
 	s.apply(tick, 0)
 	s.reads = 0
 	allocations := func(apart time.Duration) float64 {
 		return testing.AllocsPerRun(20, func() {
 			for i := range int64(60) {
-				tick.Time, tick.Price = tick.Time+int64(apart), Int(8975+i%3*25)
+				tick.Time, tick.Price = tick.Time+int64(apart), ticker.Int(8975+i%3*25)
 				if alerts, err := s.Market.Apply(&s.State, &tick, Arrival{Stored: later}, s); alerts != nil || err != nil {
 					t.Fatal(alerts, err)
 				}
@@ -90,13 +104,13 @@ func FuzzUnmarshalState(f *testing.F) {
 	s := newSymbol()
 	s.put(f, "a", "moves 5", 1)
 	for i := range int64(3) {
-		s.apply(Tick{Time: i * 60e9, Price: Int(i), Size: Int(i)}, 0)
+		s.apply(ticker.Tick{Time: i * 60e9, Price: ticker.Int(i), Size: ticker.Int(i)}, 0)
 	}
 	stored, _ := s.MarshalBinary()
 	f.Add(stored)
 	f.Fuzz(func(t *testing.T, stored []byte) {
 		if s := newSymbol(); s.UnmarshalBinary(stored) == nil {
-			_, _ = s.Candles("X", CandleQuery{}, time.UTC, s.Rows) // it must not panic
+			_, _ = s.candles(ticker.CandleQuery{}) // it must not panic
 			again, _ := s.MarshalBinary()
 			if err := s.UnmarshalBinary(again); err != nil {
 				t.Fatal(err)

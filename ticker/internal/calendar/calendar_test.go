@@ -1,0 +1,44 @@
+package calendar_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker/internal/calendar"
+	"github.com/ticklane/ticklane/ticker/internal/tickertest"
+)
+
+func TestDayEndsWhenTheDateChanges(t *testing.T) {
+	for _, tc := range tickertest.AwkwardDays {
+		zone, date := tickertest.ZoneAndDate(t, tc.Zone, tc.Date)
+		days := calendar.Calendar{Zone: zone}
+		var seconds []int64
+		var dates []string
+		for d := -48 * time.Hour; d <= 48*time.Hour; d += 30 * time.Minute {
+			for _, at := range []time.Time{date.Add(d - time.Second), date.Add(d)} {
+				seconds, dates = append(seconds, at.Unix()), append(dates, at.In(zone).Format(time.DateOnly))
+			}
+		}
+		for i, opened := range seconds {
+			day := days.DayOf(opened)
+			for j, second := range seconds {
+				if got := day.Before(second, days); got != (dates[i] < dates[j]) {
+					t.Fatalf("%v: the day of %d (%s) is before %d (%s): %t", zone, opened, dates[i], second, dates[j], got)
+				}
+			}
+		}
+	}
+}
+
+func TestParseInterval(t *testing.T) {
+	for text, want := range map[string]string{"1m": "1m", "60s": "1m", "1h30m": "90m", "120m": "2h", "24h": "1d", "1d": "1d", "90s": "90s", "2d": "2d", "7d": "1w"} {
+		if got, err := calendar.ParseInterval(text); err != nil || got.String() != want {
+			t.Errorf("%s is %v, %v, want %s", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"", "5", "0m", "-5m", "1500ms", "25h", "53w"} {
+		if got, err := calendar.ParseInterval(text); err == nil {
+			t.Errorf("%q is taken for %v", text, got)
+		}
+	}
+}
