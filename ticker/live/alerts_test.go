@@ -55,7 +55,7 @@ func fired(t testing.TB, topic *shard.Topic, group string) (alerts []ticker.Aler
 		if seen[a.EventID] {
 			return fmt.Errorf("%+v has no event ID of its own", a)
 		}
-		seen[a.EventID], a.EventID, a.FiredAt = true, "", time.Time{}
+		seen[a.EventID], a.EventID, a.FiredAt = true, "", a.Time // as those of a pass
 		alerts = append(alerts, a)
 		return nil
 	}))

@@ -24,7 +24,7 @@ func wantError(t *testing.T, err error, want string) {
 func TestCanonicalText(t *testing.T) {
 	for _, c := range []struct{ fields, where, wantFields, wantWhere string }{
 		{"", "", "", ""},
-		{"price=price, symbol=symbol,", " ", "", ""},
+		{"price=price, symbol=symbol,", " ", "symbol=symbol,price=price", ""},
 		{" Size = 4,time=Date + Time,symbol=data.code", "", "symbol=data.code,size=4,time=Date+Time", ""},
 		{"time=date+time,prev_close=none", "", "time=date+time,prev_close=none", ""},
 		{"", "type = E,board=RG,type=E,note=", "", "board=RG,note=,type=E"},

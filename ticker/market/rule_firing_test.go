@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -150,6 +151,11 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 		}
 		for _, id := range listed {
 			_ = s.Rules.Delete("X", id, "", s) // a failure leaves its rows
+		}
+		for s.Rules.SweepDue() != 0 { // which forgets what has fired
+			if err := s.Rules.Sweep("X", time.UnixMilli(int64(s.Rules.SweepDue())), s); err != nil {
+				t.Fatal(err)
+			}
 		}
 		left := slices.DeleteFunc(s.rowNames("", "\xff"), func(name string) bool { return name[0] == rows.Candles })
 		if len(left) > 0 || s.Rules.Load() != (rule.Load{}) {

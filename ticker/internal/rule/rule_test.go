@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -18,11 +19,12 @@ func TestAlertSurvivesStorage(t *testing.T) {
 	rule := ticker.NewRule("X", ticker.Moves, tickertest.Dec("2.5"))
 	rule.ID, rule.Meta = "id", json.RawMessage(`{"user":7}`)
 	want := alertOf(&rule, tickertest.Dec("-37.63"), 1)
-	want.EventID = "event"
+	want.EventID, want.FiredAt = "event", time.Unix(2, 0).UTC()
 	stored := AppendAlert(nil, &want)
+	const optional = 8 + 1 // the time of firing, and the length of the tick's event ID
 	for n := range stored {
-		if _, err := DecodeAlert("X", stored[:n]); err == nil {
-			t.Errorf("its first %d bytes were read", n)
+		if _, err := DecodeAlert("X", stored[:n]); (err == nil) != (n == len(stored)-optional) {
+			t.Errorf("its first %d bytes give %v", n, err)
 		}
 	}
 	if got, err := DecodeAlert("X", stored); err != nil || !reflect.DeepEqual(got, want) {
