@@ -15,6 +15,8 @@ linters:
     - unconvert
     - usetesting
   settings:
+    gocritic:
+      enabled-checks: [initClause]
     errcheck:
       exclude-functions:
         - fmt.Fprint
@@ -43,7 +45,17 @@ linters:
         pure-ticker:
           files: ["**/ticker/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd]
+          allow: [$gostd, github.com/ticklane/ticklane/ticker/internal]
+        # The market does no I/O, and only its rules know another of its parts, the quote.
+        market:
+          files: ["**/ticker/market/**", "**/ticker/internal/{calendar,candle,codec,decimal,quote,rows,rule}/**", "!$test"]
+          deny:
+            - { pkg: github.com/ticklane/ticklane/shard, desc: the market does no I/O }
+        parts-of-the-market:
+          files: ["**/ticker/internal/{candle,quote,rule}/**", "!$test"]
+          deny:
+            - { pkg: github.com/ticklane/ticklane/ticker/internal/candle, desc: candles stand alone }
+            - { pkg: github.com/ticklane/ticklane/ticker/internal/rule, desc: nothing below the market knows rules }
         coordinator:
           files: ["**/coordinator/**"]
           deny:

@@ -81,7 +81,8 @@ func (b *browser) call(method string, params map[string]any) devtoolsResult {
 			ID     int
 			Result devtoolsResult
 		}
-		if b.must(json.Unmarshal(message[:len(message)-1], &reply)); reply.ID == b.calls {
+		b.must(json.Unmarshal(message[:len(message)-1], &reply))
+		if reply.ID == b.calls {
 			return reply.Result
 		}
 	}

@@ -95,7 +95,8 @@ func TestTheExporterIsAListInAnyCase(t *testing.T) {
 	t.Setenv("OTEL_SDK_DISABLED", "")
 	t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", "set")
 	for exporter, want := range map[string]bool{"": true, "OTLP": true, "console, otlp": true, "None": false, "zipkin,console": false} {
-		if t.Setenv("OTEL_TRACES_EXPORTER", exporter); cli.WantsTracing() != want {
+		t.Setenv("OTEL_TRACES_EXPORTER", exporter)
+		if cli.WantsTracing() != want {
 			t.Errorf("%q does not give %t", exporter, want)
 		}
 	}

@@ -107,7 +107,8 @@ func TestEventsAreChosenAndResumed(t *testing.T) {
 	behind, current := r.subscribe(third+"/events?of=alerts&last_event_id="+one.id), r.subscribe(third+"/events?of=alerts&owner=ana&last_event_id="+last)
 	r.want(behind.next("gap").data, `"of":"alerts"`)
 	r.xadd("symbol", "A", "price", "12")
-	if r.want(current.next("alert").data, `"price":"12"`); strings.Contains(current.text.String(), "gap") {
+	r.want(current.next("alert").data, `"price":"12"`)
+	if strings.Contains(current.text.String(), "gap") {
 		t.Errorf("a client that missed nothing got:\n%s", current.text)
 	}
 }
@@ -136,7 +137,8 @@ func TestServeTakesADeletedGroupForNoLoss(t *testing.T) {
 	serve, url := r.listen("serve")
 	r.subscribe(url + "/events?of=alerts&last_event_id=.").next("alert")
 	r.run("delete group --yes")
-	if r.await(serve, "waiting for it.*\n"); strings.Contains(serve.String(), "data was lost") {
+	r.await(serve, "waiting for it.*\n")
+	if strings.Contains(serve.String(), "data was lost") {
 		t.Errorf("serve logged:\n%s", serve)
 	}
 }

@@ -48,7 +48,8 @@ func TestEveryWriterCanWaitForReplicas(t *testing.T) {
 	r.fire()
 	waits := func(what string, write func()) {
 		r.must(r.rdb.ConfigResetStat(t.Context()).Err())
-		if write(); !strings.Contains(r.rdb.Info(t.Context(), "commandstats").Val(), "cmdstat_wait:") {
+		write()
+		if !strings.Contains(r.rdb.Info(t.Context(), "commandstats").Val(), "cmdstat_wait:") {
 			t.Errorf("%s did not wait", what)
 		}
 	}

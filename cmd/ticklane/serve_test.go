@@ -158,7 +158,8 @@ func TestTheAPIRefuses(t *testing.T) {
 			header = strings.SplitN(c.header, ": ", 2)
 		}
 		status, answer := r.ask(c.method, c.url, c.body, header...)
-		if r.want(answer, c.says); status != c.status {
+		r.want(answer, c.says)
+		if status != c.status {
 			t.Errorf("%s %s answered %d, want %d", c.method, c.url, status, c.status)
 		}
 	}

@@ -50,12 +50,14 @@ func TestRecordThatKillsItsProcessIsSingledOut(t *testing.T) {
 		}
 		return s.Held == 1 && s.Handled == records-3 || deaths > maxDeaths
 	})
-	if t.Logf("it killed %d members", deaths); deaths > maxDeaths {
+	t.Logf("it killed %d members", deaths)
+	if deaths > maxDeaths {
 		t.Fatalf("want at most %d", maxDeaths)
 	}
 
 	dead := r.run("dead list --format json --topic " + tally.Topic + " --group " + tally.Group)
-	if r.wantText(dead, `"key":"k7"`, "the process died"); strings.Count(dead, "\n") != 1 {
+	r.wantText(dead, `"key":"k7"`, "the process died")
+	if strings.Count(dead, "\n") != 1 {
 		t.Errorf("want one dead letter, got:\n%s", dead)
 	}
 	found, err := audit.Check(ctx, r.rdb, tally.Topic, tally.Group, series.Sent(records))

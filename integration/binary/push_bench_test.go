@@ -51,7 +51,8 @@ func (r *rig) get(client *http.Client, url string) io.ReadCloser {
 	req, err := http.NewRequestWithContext(r.Context(), http.MethodGet, url, nil)
 	r.must(err)
 	resp, err := client.Do(req)
-	if r.must(err); resp.StatusCode != http.StatusOK {
+	r.must(err)
+	if resp.StatusCode != http.StatusOK {
 		r.Fatal(resp.Status)
 	}
 	return resp.Body

@@ -50,7 +50,8 @@ func (r results) String() string {
 
 // add takes an event's name, and its fields as text.
 func (r results) add(name string, field func(string) any) {
-	switch symbol := fmt.Sprint(field("symbol")); name {
+	symbol := fmt.Sprint(field("symbol"))
+	switch name {
 	case "alert":
 		r.alerts[symbol] = append(r.alerts[symbol], fmt.Sprint(field("event_id")))
 	case "candle":
@@ -167,7 +168,8 @@ func TestPushedResultsComeOnceThroughKillsAndAReshard(t *testing.T) {
 		})
 		victim := turn % len(starts)
 		running[victim].Kill()
-		if running[victim] = starts[victim](); turn == len(starts) {
+		running[victim] = starts[victim]()
+		if turn == len(starts) {
 			r.run("reshard --shards 3")
 		}
 	}

@@ -71,7 +71,8 @@ func BenchmarkLoadRules(b *testing.B) {
 	}
 	var lines strings.Builder
 	for i, dice, tick := 0, rand.New(rand.NewPCG(1, 2)), new(ticker.Tick); i < rules; i++ {
-		if market.Next(tick); i%2 == 0 && tick.Symbol == "BBCA" {
+		market.Next(tick)
+		if i%2 == 0 && tick.Symbol == "BBCA" {
 			tick.Symbol = "QUIET"
 		}
 		fmt.Fprintf(&lines, `{"id":"%x","symbol":%q,"when":"above","price":%d,"owner":"user-%d"}`+"\n", dice.Uint64(), tick.Symbol, 1e6+dice.IntN(1e4), dice.IntN(200_000))
@@ -84,7 +85,8 @@ func BenchmarkLoadRules(b *testing.B) {
 			r.must(err)
 			req.Header.Set("Authorization", "Bearer secret")
 			resp, err := http.DefaultClient.Do(req)
-			if r.must(err); resp.Body.Close() != nil || resp.StatusCode != http.StatusAccepted {
+			r.must(err)
+			if resp.Body.Close() != nil || resp.StatusCode != http.StatusAccepted {
 				r.Fatal(resp.Status)
 			}
 		},

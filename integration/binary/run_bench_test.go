@@ -63,7 +63,8 @@ func measureDrain(b *testing.B, publish string, consumer func(*rig) *exec.Cmd, s
 			r.must(json.Unmarshal([]byte(text), &state))
 			counted += state.Ticks
 		}
-		if ticks += float64(counted); counted != *runTicks {
+		ticks += float64(counted)
+		if counted != *runTicks {
 			b.Fatalf("%d ticks were counted", counted)
 		}
 		r.must(r.rdb.FlushAll(b.Context()).Err())

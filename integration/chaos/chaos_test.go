@@ -101,7 +101,8 @@ func (r *run) torment() {
 		struck[f.name]++
 		r.awaitWork()
 		lingering()
-		if lingering = mend; r.rng.IntN(2) == 0 {
+		lingering = mend
+		if r.rng.IntN(2) == 0 {
 			lingering = nothing
 			mend()
 		}

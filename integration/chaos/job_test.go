@@ -29,7 +29,7 @@ type job struct {
 	*run
 	workload
 	fleet.Group
-	feed *feed
+	feed *producer
 	ops  *control.Admin
 	// healthy are the members that no fault holds.
 	healthy []member
@@ -53,7 +53,7 @@ func (r *run) start(w workload) *job {
 	for range members {
 		j.join()
 	}
-	j.feed = r.startFeed(w.topic, w.source)
+	j.feed = r.startProducer(w.topic, w.source)
 	return j
 }
 

@@ -58,7 +58,8 @@ func (r *run) tallying(counted string, relay bool) workload {
 		},
 		check: func(records int) {
 			found, err := audit.Check(r.Context(), r.rdb, counted, tally.Group, series.Sent(records))
-			if r.must(err); len(found) > 0 {
+			r.must(err)
+			if len(found) > 0 {
 				r.Errorf("the audit found %v", found)
 			}
 		},
@@ -96,7 +97,8 @@ func (r *run) market() (next func(*ticker.Tick)) {
 	n := int64(0)
 	return func(t *ticker.Tick) {
 		market.Next(t)
-		if n++; n > 1000 && n%100 == 0 {
+		n++
+		if n > 1000 && n%100 == 0 {
 			t.Time -= n % 7 * int64(time.Minute)
 		}
 	}
@@ -119,7 +121,8 @@ func (r *run) verify(ticks int) {
 	verify := fleet.Ticklane(r, "verify", "-", "--redis", r.address.URL())
 	verify.Stdin = from
 	verdict, err := verify.CombinedOutput()
-	if r.Log(strings.TrimSpace(string(verdict))); err != nil {
+	r.Log(strings.TrimSpace(string(verdict)))
+	if err != nil {
 		r.Errorf("verify: %v", err)
 	}
 }

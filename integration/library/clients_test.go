@@ -81,7 +81,8 @@ func TestClientThatReadsFromReplicasFindsNothingLost(t *testing.T) {
 		r.must(r.send(pub, 0, 100))
 		r.must(pub.Close(t.Context()))
 	}
-	if r.wantClean(sent); r.logged("data was lost") {
+	r.wantClean(sent)
+	if r.logged("data was lost") {
 		t.Error("the log tells of a loss")
 	}
 }

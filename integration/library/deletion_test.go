@@ -28,7 +28,8 @@ func TestMemberThatJoinsDuringADeletionLeavesNoCheckpoint(t *testing.T) {
 	r.must(ops.DeleteGroup(t.Context(), tally.Group))
 
 	groups, err := r.admin.Groups(t.Context())
-	if r.must(err); hasCheckpoint() && !slices.Contains(groups, tally.Group) {
+	r.must(err)
+	if hasCheckpoint() && !slices.Contains(groups, tally.Group) {
 		t.Error("the group is gone, but its checkpoint is not")
 	}
 }

@@ -62,7 +62,8 @@ func TestOwnerReadAnEntryThatNeverReachedTheReplica(t *testing.T) {
 			hasRead := sync.OnceFunc(func() { close(read) })
 			r.join(r.topic, func(ctx context.Context, rec *shard.Record, s *tally.State) error {
 				if tally.Number(rec) == 2 {
-					if hasRead(); !c.committed {
+					hasRead()
+					if !c.committed {
 						<-proceed
 					}
 				}
@@ -80,7 +81,8 @@ func TestOwnerReadAnEntryThatNeverReachedTheReplica(t *testing.T) {
 			swallowed := link.SwallowReply(inAppend)
 			r.must(r.send(pub, 50, 51))
 			redistest.Await(r, "the old master's reply is lost", swallowed)
-			if redistest.Await(r, "the owner has read the entry", read); c.committed {
+			redistest.Await(r, "the owner has read the entry", read)
+			if c.committed {
 				r.AwaitCaughtUp()
 			}
 			master.point(pair.Replica.Addr)

@@ -30,7 +30,8 @@ func TestRetentionCountsTheOverheadOfSmallFrames(t *testing.T) {
 	for frame, sent := 1, 0; frame <= frames; frame++ {
 		next := sent + 1 + frame%2
 		r.must(r.send(pub, sent, next))
-		if sent = next; frame%250 == 0 {
+		sent = next
+		if frame%250 == 0 {
 			held, err := r.rdb.MemoryUsage(t.Context(), log, 0).Result()
 			r.must(err)
 			most = max(most, held)

@@ -51,7 +51,8 @@ func TestHaltedFirstShardDoesNotStopAnInterruptedReshard(t *testing.T) {
 		}
 		return ctx.Err()
 	})
-	if err := ops.Reshard(ctx, 3); ctx.Err() == nil {
+	err := ops.Reshard(ctx, 3)
+	if ctx.Err() == nil {
 		t.Fatalf("the reshard ended with %v before it could be interrupted", err)
 	}
 	r.Await("publishers use the new shards", func(s admin.Status) bool { return s.Reshard != nil && !s.Reshard.Sealing })

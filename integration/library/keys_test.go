@@ -14,7 +14,8 @@ import (
 func (r *rig) storedKey(pattern string) string {
 	r.Helper()
 	keys, err := audit.Keys(r.Context(), r.rdb, pattern)
-	if r.must(err); len(keys) != 1 {
+	r.must(err)
+	if len(keys) != 1 {
 		r.Fatalf("the keys that match %q are %q, want one", pattern, keys)
 	}
 	return keys[0]

@@ -23,7 +23,8 @@ func TestForeignMaxLenIsCountedAndLogged(t *testing.T) {
 				r.drain()
 				var gaps []audit.Finding
 				for i := 5; i < 15; i++ {
-					if r.publish(i, i+1); i < 15-kept {
+					r.publish(i, i+1)
+					if i < 15-kept {
 						gaps = append(gaps, audit.Finding{Kind: audit.Gap, Key: "k0", Number: uint64(i + 1)})
 					}
 				}

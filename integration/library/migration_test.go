@@ -37,7 +37,8 @@ func TestOpenSlotMigrationDoesNotStallItsShard(t *testing.T) {
 				if record.Key() != "parked" {
 					return tally.Handle(ctx, record, s)
 				}
-				if record.DeleteState(); migrated.Load() {
+				record.DeleteState()
+				if migrated.Load() {
 					return nil
 				}
 				return shard.RetryAfter(errors.New("not yet"), 100*time.Millisecond)

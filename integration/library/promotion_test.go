@@ -60,7 +60,8 @@ func TestFrozenClusterMasterStopsOnlyItsShardsUntilItIsReplaced(t *testing.T) {
 			}
 			var all, healthy []int
 			for i := range shards {
-				if all = append(all, i); cluster.MasterOf(t, r.shardKey(i, "head")) != victim {
+				all = append(all, i)
+				if cluster.MasterOf(t, r.shardKey(i, "head")) != victim {
 					healthy = append(healthy, i)
 				}
 			}

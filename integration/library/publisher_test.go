@@ -33,7 +33,8 @@ func TestShardThatTakesNoAppendsBlocksOnlyItsOwnKeys(t *testing.T) {
 		}
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		err := pub.Enqueue(ctx, stuck, value)
-		if cancel(); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		cancel()
+		if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatal(err)
 		}
 		full = err != nil
@@ -97,7 +98,8 @@ func TestCloseWaitsForItsSenderButNotPastItsContext(t *testing.T) {
 		}
 		redistest.Await(t, "the append is on its way", held)
 		ctx, cancel := context.WithCancel(t.Context())
-		if cancel(); second.Close(ctx) == nil {
+		cancel()
+		if second.Close(ctx) == nil {
 			t.Error("Close calls a record stored that never reached Redis")
 		}
 	})

@@ -166,7 +166,8 @@ func (r *rig) start(run func(context.Context) error) *task {
 		k.err = run(ctx)
 	}()
 	r.Cleanup(func() {
-		if <-k.done; k.err != nil && !k.asked {
+		<-k.done
+		if k.err != nil && !k.asked {
 			r.Errorf("a task failed: %v", k.err)
 		}
 	})

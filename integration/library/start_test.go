@@ -27,7 +27,8 @@ func TestStartBeforeWhatIsRetainedIsWarnedOf(t *testing.T) {
 		from := shard.From(time.Now().Add(-time.Hour))
 		r.publish(0, 100)
 		r.drain()
-		if r.must(drainAs[struct{}](r, "early", from)); r.logged(warning) {
+		r.must(drainAs[struct{}](r, "early", from))
+		if r.logged(warning) {
 			t.Error("a group that got every record was warned")
 		}
 

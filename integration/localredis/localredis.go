@@ -146,7 +146,8 @@ func (l *startLog) Write(p []byte) (int, error) {
 	select {
 	case <-l.ready:
 	default:
-		if l.text = append(l.text, p...); readyLine.Match(l.text) {
+		l.text = append(l.text, p...)
+		if readyLine.Match(l.text) {
 			close(l.ready)
 		}
 	}

@@ -57,7 +57,8 @@ func TestExposureByAccountFromOrdersByID(t *testing.T) {
 		})
 		got := map[string]int{}
 		r.must(shard.States(r.Context(), r.topics["exposure"], group, func(account string, e *exposure) error {
-			if got[account] = e.Sum; e.Disorder > 0 {
+			got[account] = e.Sum
+			if e.Disorder > 0 {
 				r.Errorf("%s has had %d fills out of order", account, e.Disorder)
 			}
 			return nil

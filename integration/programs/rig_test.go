@@ -156,7 +156,8 @@ func (r *rig) torment(publish func(round int)) {
 		_, err := r.backlog.Exec(r.Context())
 		r.must(err)
 		for _, name := range r.Topics {
-			if r.must(r.pubs[name].Flush(r.Context())); round%3 == 1 {
+			r.must(r.pubs[name].Flush(r.Context()))
+			if round%3 == 1 {
 				ops, err := control.Open(r.Context(), r.rdb, name)
 				r.must(err)
 				r.must(ops.Reshard(r.Context(), []int{5, 2}[round/3]))

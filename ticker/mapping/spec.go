@@ -29,6 +29,8 @@
 //
 // Dates with dots have the day first unless --date-order says otherwise. Years of two digits are 1969
 // to 2068, and epoch times start in 1980. A column such as "Time (ET)" needs --input-tz.
+//
+// The package serves ticklane's own, and is not for users.
 package mapping
 
 import (

@@ -68,7 +68,8 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 
 	var missing error
 	if tb.spec.candles != nil {
-		if missing = tb.bindCandles(); errors.As(missing, new(*UnsettledError)) {
+		missing = tb.bindCandles()
+		if errors.As(missing, new(*UnsettledError)) {
 			return missing
 		}
 	}

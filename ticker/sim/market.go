@@ -8,6 +8,8 @@
 // ticks a day. It is no model of the exchange: there are no holidays, lunch
 // breaks or auctions, and the prices, those of real names too, are invented
 // and can fall below Rp50.
+//
+// The package serves ticklane's own, and is not for users.
 package sim
 
 import (

@@ -16,6 +16,8 @@
 //
 // A header can have 20 lines above it, a row of CSV 1,000 lines, a JSON file 1,024 different keys
 // of 1 KiB each, and zstd a window of 128 MiB.
+//
+// The package serves ticklane's own, and is not for users.
 package tickfile
 
 import (

@@ -72,7 +72,8 @@ func readTrail(ctx context.Context, rdb redis.UniversalClient, topic, group stri
 				break
 			}
 			for _, e := range entries {
-				if from = "(" + e.ID; e.Values["sealed"] != nil {
+				from = "(" + e.ID
+				if e.Values["sealed"] != nil {
 					continue
 				}
 				frame, _ := e.Values["f"].(string)
@@ -89,11 +90,11 @@ func readFrame(frame []byte, visit func(key string, number, count uint64)) error
 	if len(frame) < frameHead || frame[0] != 1 || binary.LittleEndian.Uint64(frame[1:]) != xxhash.Sum64(frame[9:]) {
 		return errors.New("it is no whole frame of version 1")
 	}
-	records := cursor{rest: frame[frameHead:]}
+	records := reader{rest: frame[frameHead:]}
 	for range binary.LittleEndian.Uint32(frame[9:]) {
 		head := records.uvarint()
 		key := records.take(head >> 1)
-		value := cursor{rest: records.take(records.uvarint())}
+		value := reader{rest: records.take(records.uvarint())}
 		if head&1 == 1 { // it has extensions
 			records.take(records.uvarint())
 		}
@@ -109,21 +110,22 @@ func readFrame(frame []byte, visit func(key string, number, count uint64)) error
 	return nil
 }
 
-// A cursor takes bytes apart, and remembers whether it ran out of them.
-type cursor struct {
+// A reader takes bytes apart, and remembers whether it ran out of them.
+type reader struct {
 	rest  []byte
 	short bool
 }
 
-func (c *cursor) uvarint() uint64 {
+func (c *reader) uvarint() uint64 {
 	value, size := binary.Uvarint(c.rest)
 	c.short = c.short || size <= 0
 	c.rest = c.rest[max(size, 0):]
 	return value
 }
 
-func (c *cursor) take(size uint64) (taken []byte) {
-	if c.short = c.short || size > uint64(len(c.rest)); !c.short {
+func (c *reader) take(size uint64) (taken []byte) {
+	c.short = c.short || size > uint64(len(c.rest))
+	if !c.short {
 		taken, c.rest = c.rest[:size], c.rest[size:]
 	}
 	return taken

@@ -24,7 +24,10 @@ func Relay(_ context.Context, batch []shard.KeyBatch[[][]byte]) error {
 					r.EmitTo(Relayed, k.Key, value)
 				}
 				*k.State = nil
-			} else if *k.State = append(*k.State, append([]byte(nil), r.Value()...)); len(*k.State) == 1 {
+				continue
+			}
+			*k.State = append(*k.State, append([]byte(nil), r.Value()...))
+			if len(*k.State) == 1 {
 				r.SetTimer("flush", r.Time().Add(100*time.Millisecond), nil)
 			}
 		}

@@ -50,7 +50,8 @@ func (l *Live) Draw(s Screen, quotes []ticker.Quote, order Order) error {
 
 	frame := home
 	for i, line := range strings.Split(strings.TrimSuffix(table.String(), "\n"), "\n") {
-		if line = s.clip(line); i > 0 {
+		line = s.clip(line)
+		if i > 0 {
 			line = s.tint(line, cmp.Compare(roughly(shown[i-1].Change), 0))
 		}
 		frame += line + clearLine + "\n"

@@ -106,7 +106,8 @@ func (q Query) Select(keys []Keys) (page []int, next Place) {
 	part := strings.ToUpper(q.Contains)
 	matches := func(folded string) bool { return strings.HasPrefix(folded, prefix) && strings.Contains(folded, part) }
 	cut := func() {
-		if slices.SortFunc(best, func(a, b found) int { return a.compare(b.Place) }); len(best) > limit {
+		slices.SortFunc(best, func(a, b found) int { return a.compare(b.Place) })
+		if len(best) > limit {
 			best, worst = best[:limit], best[limit-1].Place
 		}
 	}
@@ -116,7 +117,8 @@ func (q Query) Select(keys []Keys) (page []int, next Place) {
 		if worst.symbol != "" && (p.rank > worst.rank || p.compare(worst) > 0) || !matches(k.folded) || q.After.symbol != "" && p.compare(q.After) <= 0 {
 			continue
 		}
-		if best = append(best, found{p, i}); len(best) > 2*limit+64 {
+		best = append(best, found{p, i})
+		if len(best) > 2*limit+64 {
 			cut()
 		}
 	}

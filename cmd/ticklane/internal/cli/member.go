@@ -47,7 +47,8 @@ func (a *App) RunMember(ctx context.Context, m Member, run func(context.Context,
 		}
 		watch, mux := a.newMonitor(topic, m.Group, m.Outputs), http.NewServeMux()
 		options := watch.Member(m.Kind)
-		if watch.Route(mux); m.Count != nil {
+		watch.Route(mux)
+		if m.Count != nil {
 			m.Count(watch)
 		}
 		return a.ServeDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })

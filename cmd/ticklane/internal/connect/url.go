@@ -97,7 +97,8 @@ func (t *target) readQuery(query string) (err error) {
 func (t *target) readPath(path string) error {
 	t.db = strings.TrimSuffix(path, "/")
 	if t.layout == sentinel {
-		if t.master, t.db, _ = strings.Cut(t.db, "/"); t.master == "" {
+		t.master, t.db, _ = strings.Cut(t.db, "/")
+		if t.master == "" {
 			t.master = t.take("master_name")
 		}
 		if t.master == "" {

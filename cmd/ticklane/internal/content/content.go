@@ -58,7 +58,8 @@ func (c Decoded) Cell(value []byte) string {
 	text := string(value)
 	switch {
 	case c.Tick != nil:
-		if text = fmt.Sprintf("tick: %v at %v", c.Tick.Size, c.Tick.Price); !c.Tick.Time.IsZero() {
+		text = fmt.Sprintf("tick: %v at %v", c.Tick.Size, c.Tick.Price)
+		if !c.Tick.Time.IsZero() {
 			text += ", " + c.Tick.Time.Format(time.RFC3339Nano)
 		}
 	case c.Rule != nil:

@@ -163,7 +163,8 @@ func (c *alertAddCommand) stored(rules []ticker.Rule) error {
 			c.expired++
 		}
 	}
-	if c.added += len(rules); c.format == report.Table {
+	c.added += len(rules)
+	if c.format == report.Table {
 		return nil
 	}
 	return c.printer.Print(rules)

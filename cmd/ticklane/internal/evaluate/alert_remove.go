@@ -67,7 +67,8 @@ func (c *alertRemoveCommand) remove(ctx context.Context, editor *live.Editor, ar
 	if err != nil {
 		return err
 	}
-	if c.Say("Sent the removal of %s to group %s.", what, c.Group); !complete {
+	c.Say("Sent the removal of %s to group %s.", what, c.Group)
+	if !complete {
 		c.Note("Warning: the group is behind and stands still, so any rule that it has yet to take in stays. Run this again once it has caught up.")
 	}
 	return nil

@@ -20,7 +20,8 @@ func (c *replayCommand) dryRun(ctx context.Context, ticks *tickfile.Reader) erro
 		if len(grid) > dryRunTicks {
 			return nil
 		}
-		if grid = append(grid, tickRow(t)); t.SizeIsTotal {
+		grid = append(grid, tickRow(t))
+		if t.SizeIsTotal {
 			grid[0][3] = "TOTAL_VOLUME"
 		}
 		if len(grid) > dryRunTicks {
@@ -33,7 +34,8 @@ func (c *replayCommand) dryRun(ctx context.Context, ticks *tickfile.Reader) erro
 			return err
 		}
 	}
-	if NoteReading(c.App, ticks); err == nil {
+	NoteReading(c.App, ticks)
+	if err == nil {
 		c.Say("Read %s, and published none.", report.Of(read, "tick"))
 	}
 	return err

@@ -69,7 +69,8 @@ func TellLayouts(tell func(string, ...any), ticks *tickfile.Reader) {
 		if l.Reversed {
 			text += "; read from the last row, since it runs newest first"
 		}
-		if files[text] = append(files[text], l.File); len(files[text]) == 1 {
+		files[text] = append(files[text], l.File)
+		if len(files[text]) == 1 {
 			texts = append(texts, text)
 		}
 	}

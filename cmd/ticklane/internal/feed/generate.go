@@ -47,7 +47,8 @@ func (w *wallClock) stamp(t *ticker.Tick) {
 	if !w.always && t.Time <= w.now {
 		return
 	}
-	if w.now = max(w.now, time.Now().UnixMilli()*1e6); w.always || t.Time > w.now {
+	w.now = max(w.now, time.Now().UnixMilli()*1e6)
+	if w.always || t.Time > w.now {
 		t.Time = w.now
 	}
 }
@@ -101,7 +102,8 @@ func (c *generateCommand) run(ctx context.Context, _ []string) error {
 	left := cmp.Or(limit, math.MaxInt64)
 	f := Source{
 		next: func(t *ticker.Tick) error {
-			if left--; left < 0 {
+			left--
+			if left < 0 {
 				return io.EOF
 			}
 			market.Next(t)

@@ -52,7 +52,8 @@ func (m *Monitor) Member(kind string) []shard.Option {
 		}),
 		shard.OnLease(func(shard int, held bool) {
 			m.owned.Store(shard, held)
-			if changes.Inc(); held {
+			changes.Inc()
+			if held {
 				owned.Inc()
 			} else {
 				owned.Dec()

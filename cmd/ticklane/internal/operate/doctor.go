@@ -70,7 +70,8 @@ func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) erro
 	var rows []CheckRow
 	var bad []string
 	for _, check := range checks {
-		if rows = append(rows, CheckRow(check)); check.Verdict == control.Bad {
+		rows = append(rows, CheckRow(check))
+		if check.Verdict == control.Bad {
 			bad = append(bad, strings.TrimSpace(check.Name+" "+check.Server))
 		}
 	}
@@ -123,7 +124,8 @@ func (c *doctorCommand) print(rows []CheckRow) error {
 		if r.Server != "" {
 			r.Found = r.Server + ": " + r.Found
 		}
-		if c.Say("%-7s  %-11s  %s", r.Verdict, r.Name, r.Found); r.Fix != "" {
+		c.Say("%-7s  %-11s  %s", r.Verdict, r.Name, r.Found)
+		if r.Fix != "" {
 			c.Say("%20s  Fix: %s", "", r.Fix)
 		}
 	}

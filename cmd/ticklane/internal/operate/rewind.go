@@ -67,7 +67,8 @@ func (c *rewindCommand) run(ctx context.Context, topic cli.Existing, _ []string)
 	if err != nil {
 		return err
 	}
-	if c.describe(plan); c.dryRun {
+	c.describe(plan)
+	if c.dryRun {
 		return nil
 	}
 	if err := c.Confirm(ctx, c.yes, fmt.Sprintf("Rewind group %q?", c.Group)); err != nil {

@@ -83,7 +83,8 @@ func (c *stateCommand) print(ctx context.Context, topic cli.Existing, keys []str
 	var rows []StateRow
 	err = topic.Admin.States(ctx, c.Group, func(s control.State) (err error) {
 		missing = slices.DeleteFunc(missing, func(key string) bool { return key == s.Key })
-		if rows = append(rows, newStateRow(s, evaluator)); len(rows) == statePage {
+		rows = append(rows, newStateRow(s, evaluator))
+		if len(rows) == statePage {
 			rows, err = rows[:0], printer.Print(rows)
 		}
 		return err
@@ -139,7 +140,8 @@ func (c *stateCommand) set(ctx context.Context, topic cli.Existing, args []strin
 func (c *stateCommand) checkUnversioned(ctx context.Context, topic cli.Existing, keys []string) error {
 	seen := 0
 	err := topic.Admin.States(ctx, c.Group, func(s control.State) error {
-		if seen++; len(keys) == 0 || seen > statePage {
+		seen++
+		if len(keys) == 0 || seen > statePage {
 			return cli.ErrEnough
 		} else if s.Version > 0 {
 			return cli.Usagef("the state of %q has version %d, and the new one of %q has none: add --state-version", s.Key, s.Version, keys[0])

@@ -34,13 +34,15 @@ type StateRow struct {
 var stateColumns = []string{"key", "version", "state"}
 
 func newStateRow(s control.State, evaluator bool) (row StateRow) {
-	if row.Key = &s.Key; !utf8.ValidString(s.Key) {
+	row.Key = &s.Key
+	if !utf8.ValidString(s.Key) {
 		row.Key, row.KeyBytes = nil, []byte(s.Key)
 	}
 	if s.Version > 0 {
 		row.Version = &s.Version
 	}
-	if row.StateData = s.Data; evaluator {
+	row.StateData = s.Data
+	if evaluator {
 		row.State, _ = quoteOf(s) // what cannot be decoded is only bytes
 	} else if compact := new(bytes.Buffer); json.Compact(compact, s.Data) == nil && compact.Len() == len(s.Data) && utf8.Valid(s.Data) {
 		row.State, row.StateData = s.Data, nil
@@ -100,7 +102,8 @@ func sameJSON(a, b []byte) bool {
 // readStateRows reads objects one after another, or an array of them.
 func readStateRows(r io.Reader) (rows []StateRow, err error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxStateInput+1))
-	switch text = bytes.TrimSpace(text); {
+	text = bytes.TrimSpace(text)
+	switch {
 	case err != nil:
 		return nil, err
 	case len(text) > maxStateInput:
@@ -111,7 +114,8 @@ func readStateRows(r io.Reader) (rows []StateRow, err error) {
 		return nil, errors.New("stdin is not UTF-8: save the states in that encoding; nothing was changed")
 	}
 	objects := json.NewDecoder(bytes.NewReader(text))
-	if objects.DisallowUnknownFields(); text[0] == '[' {
+	objects.DisallowUnknownFields()
+	if text[0] == '[' {
 		_, _ = objects.Token() // which is that bracket
 	}
 	for objects.More() {

@@ -117,7 +117,8 @@ func (g grid) write(w io.Writer, heading, body [][]string) error {
 		for i, cell := range cells {
 			cell = Text(cell)
 			gap := strings.Repeat(" ", g[i].width-utf8.RuneCountInString(cell))
-			if padded[i] = gap + cell; g[i].words {
+			padded[i] = gap + cell
+			if g[i].words {
 				padded[i] = cell + gap
 			}
 		}

@@ -41,7 +41,8 @@ func printParts[R Row](printer *Printer[R], rows <-chan R) error {
 			if !more {
 				return printer.Print(part)
 			}
-			if part = append(part, row); len(part) == 1 {
+			part = append(part, row)
+			if len(part) == 1 {
 				due = time.After(partEvery)
 			}
 			if len(part) < partRows {

@@ -64,7 +64,8 @@ func (c *importCommand) run(ctx context.Context, topic cli.Existing, paths []str
 		n, err = c.importFile(ctx, editor, paths[i], o)
 		total += n
 	}
-	if err = cmp.Or(err, editor.Close(ctx)); total > 0 {
+	err = cmp.Or(err, editor.Close(ctx))
+	if total > 0 {
 		c.Say("Sent %s of %v to group %s, which stores those that have not aged out once it has handled the ticks so far.", report.Of(total, "candle"), c.interval, c.Group)
 	}
 	return err

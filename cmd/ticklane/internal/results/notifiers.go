@@ -197,7 +197,8 @@ func (c *notifyCommand) describe(ctx context.Context, topic cli.Existing, notifi
 		if err != nil {
 			return err
 		}
-		if row.Members, row.Lag, row.Dead = max(row.Members, len(s.Members)), row.Lag+s.Lag, row.Dead+s.Dead; !c.byOwner(name) {
+		row.Members, row.Lag, row.Dead = max(row.Members, len(s.Members)), row.Lag+s.Lag, row.Dead+s.Dead
+		if !c.byOwner(name) {
 			row.Handled = s.Handled
 		} else { // an owner's alert has passed the first output too
 			row.Handled = max(0, row.Handled-s.Lag-s.Dead+s.Held)

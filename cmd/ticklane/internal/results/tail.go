@@ -88,7 +88,8 @@ func (c *tailCommand) scan(ctx context.Context, source *shard.Topic, visit func(
 	}
 	if c.cursor == cursorNow {
 		at, err := shard.CursorAt(ctx, source, time.Now().AddDate(1, 0, 0))
-		if c.cursor = &at; err != nil {
+		c.cursor = &at
+		if err != nil {
 			return err
 		}
 	}
@@ -137,7 +138,8 @@ func (c *tailCommand) run(ctx context.Context, topic cli.Existing, keys []string
 				return nil
 			}
 			err := emit(c.newRow(r))
-			if shown++; shown == c.limit {
+			shown++
+			if shown == c.limit {
 				return cmp.Or(err, cli.ErrEnough)
 			}
 			return err
@@ -206,7 +208,8 @@ var recordColumns = []string{"id", "appended", "key", "price", "size", "time", "
 func (r RecordRow) Row() []string {
 	var price, size, traded string
 	if r.TickFields != nil {
-		if price, size = r.Price.String(), r.Size.String(); !r.Time.IsZero() {
+		price, size = r.Price.String(), r.Size.String()
+		if !r.Time.IsZero() {
 			traded = r.Time.Format(time.RFC3339Nano)
 		}
 	}

@@ -141,7 +141,8 @@ func (c *demoCommand) memberEnv() []string {
 func (c *demoCommand) load(ctx context.Context, paths []string) (ticks []ticker.Tick, origin string, err error) {
 	if len(paths) == 0 {
 		for t := range c.market {
-			if ticks = append(ticks, t); len(ticks) == demoSimulated {
+			ticks = append(ticks, t)
+			if len(ticks) == demoSimulated {
 				break
 			}
 		}

@@ -23,7 +23,8 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 		return nil, err
 	}
 	leader := cmd
-	if cmd.SysProcAttr = (&syscall.SysProcAttr{Setpgid: true}); guard.Start() == nil {
+	cmd.SysProcAttr = (&syscall.SysProcAttr{Setpgid: true})
+	if guard.Start() == nil {
 		leader, cmd.SysProcAttr.Pgid = guard, guard.Process.Pid
 	}
 	g := &group{sync.OnceFunc(func() {

@@ -104,7 +104,8 @@ func (p *process) read() {
 	r := bufio.NewReaderSize(p.stdout, pipeBuffer)
 	for text := []byte(nil); ; {
 		part, err := r.ReadSlice('\n')
-		switch text = append(text, part...); {
+		text = append(text, part...)
+		switch {
 		case len(text) > maxLine:
 			p.lines <- line{text: text, tooLong: true}
 			return
@@ -203,7 +204,8 @@ const traceLines = 30
 
 func (s *stderrLog) Write(text []byte) (int, error) {
 	for part := range bytes.Lines(text) {
-		if s.open = append(s.open, part...); bytes.HasSuffix(part, []byte("\n")) || len(s.open) >= maxLogLine {
+		s.open = append(s.open, part...)
+		if bytes.HasSuffix(part, []byte("\n")) || len(s.open) >= maxLogLine {
 			s.flush()
 		}
 	}
@@ -212,11 +214,13 @@ func (s *stderrLog) Write(text []byte) (int, error) {
 
 func (s *stderrLog) flush() {
 	text := bytes.TrimRight(s.open, "\r\n")
-	if s.open = nil; len(text) == 0 {
+	s.open = nil
+	if len(text) == 0 {
 		return
 	}
 	s.log.Info(report.Text(string(text)))
-	if s.since++; namesError(text) || !namesError(s.cause) || s.since > traceLines {
+	s.since++
+	if namesError(text) || !namesError(s.cause) || s.since > traceLines {
 		s.cause, s.since = text, 0
 	}
 }

@@ -135,7 +135,8 @@ func TestABrokenProgramLeavesTheRecordsWaiting(t *testing.T) {
 		records = append(records, fmt.Sprint(i, "=1"))
 	}
 	err := run(t, "cannot start", time.Minute, func(r *rig) {
-		if r.send(records...); len(r.dead) > 0 {
+		r.send(records...)
+		if len(r.dead) > 0 {
 			t.Errorf("the dead letters are %v", r.dead)
 		}
 	})
@@ -162,7 +163,8 @@ func TestTheBreakerBlamesEverMoreRarely(t *testing.T) {
 	if blamed != maxCredit+16 || !b.hopeless() {
 		t.Errorf("%d were blamed in a day", blamed)
 	}
-	if b.earn(1); b.hopeless() || !b.spend(time.Time{}) {
+	b.earn(1)
+	if b.hopeless() || !b.spend(time.Time{}) {
 		t.Error("an answer has earned nothing")
 	}
 }

@@ -93,7 +93,8 @@ func TestAStateDoesNotEndTheLine(t *testing.T) {
 
 func TestTheErrorAboutALongFieldIsShort(t *testing.T) {
 	err := new(worker).accept(new(call), line{text: []byte(`{"` + strings.Repeat("x", 1<<20) + `":1}`)})
-	if wantError(t, err, "unknown field"); len(err.Error()) > 3*maxQuoted {
+	wantError(t, err, "unknown field")
+	if len(err.Error()) > 3*maxQuoted {
 		t.Errorf("the error has %d bytes", len(err.Error()))
 	}
 }

@@ -108,7 +108,8 @@ func (d *duration) UnmarshalText(text []byte) (err error) {
 // parse is strict, so that a line of a log is not taken for a reply.
 func (r *reply) parse(text []byte) error {
 	*r = reply{}
-	if text = bytes.TrimSpace(text); !bytes.HasPrefix(text, []byte("{")) {
+	text = bytes.TrimSpace(text)
+	if !bytes.HasPrefix(text, []byte("{")) {
 		return errors.New("it is not a JSON object (print logs to stderr)")
 	}
 	if !utf8.Valid(text) {

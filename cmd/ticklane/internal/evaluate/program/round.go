@@ -76,7 +76,8 @@ func (w *worker) exchange(r *round) *failure {
 	if err := w.checkEnd(r); err != nil {
 		return &failure{error: err, at: r.replies}
 	}
-	if w.proc.keyless = r.keyless; r.keyless {
+	w.proc.keyless = r.keyless
+	if r.keyless {
 		w.keylessWarning.Do(func() {
 			w.Log.Warn(`replies without the call's "key" can only be counted, which is slower and less safe`)
 		})
@@ -144,7 +145,8 @@ func (w *worker) accept(c *call, l line) error {
 
 // checkEnd looks for a line after the last reply.
 func (w *worker) checkEnd(r *round) error {
-	switch pause := min(r.pause, maxPause); {
+	pause := min(r.pause, maxPause)
+	switch {
 	case r.last.followed:
 	case time.Since(w.outOfStep) < waryFor:
 		time.Sleep(waryTime + pause)
@@ -156,7 +158,8 @@ func (w *worker) checkEnd(r *round) error {
 	}
 	l := w.proc.lastWords()
 	if new(reply).parse(l.text) == nil {
-		if w.outOfStep = time.Now(); w.proc.keyless {
+		w.outOfStep = time.Now()
+		if w.proc.keyless {
 			w.Log.Error("replies without a key are out of step; if that began before these calls, which are undone, recent states may be wrong; " + advice)
 		}
 	}

@@ -111,13 +111,21 @@ func (w *worker) unasked(l line, open bool) {
 	if open {
 		w.checkLate(l)
 		w.Log.Error("the program wrote a line when it had no call, and is started again", zap.String("line", shorten(l.text)))
-	} else if err := proc.exitError(); !w.answered.Load() && !proc.used && proc.exitedItself() {
-		w.abort(fmt.Errorf("before its first call, %w", err))
 	} else {
-		w.Log.Warn("the program has ended between calls, and is started again", zap.Error(err))
+		w.reportEnd(proc)
 	}
 	proc.end()
 	w.proc = nil
+}
+
+// reportEnd tells of a process that has ended between calls. One that ends before any was answered ends the member.
+func (w *worker) reportEnd(proc *process) {
+	err := proc.exitError()
+	if !w.answered.Load() && !proc.used && proc.exitedItself() {
+		w.abort(fmt.Errorf("before its first call, %w", err))
+		return
+	}
+	w.Log.Warn("the program has ended between calls, and is started again", zap.Error(err))
 }
 
 // checkLate ends the run if a line shows that replies which have counted were out of step.
@@ -133,7 +141,8 @@ func (w *worker) checkLate(l line) {
 func (w *worker) settle(calls []*call) {
 	for parts, first := [][]*call{calls}, true; len(parts) > 0; first = false {
 		next := slices.DeleteFunc(parts[0], dropCancelled)
-		if parts = parts[1:]; len(next) == 0 {
+		parts = parts[1:]
+		if len(next) == 0 {
 			continue
 		}
 		if n := w.fit(next); n < len(next) {
@@ -141,7 +150,8 @@ func (w *worker) settle(calls []*call) {
 		}
 		r := &round{calls: next, growing: first && len(parts) == 0}
 		again, err := w.try(r)
-		if parts = append(again, parts...); err != nil {
+		parts = append(again, parts...)
+		if err != nil {
 			finish(slices.Concat(append(parts, r.calls)...), err)
 			return
 		}

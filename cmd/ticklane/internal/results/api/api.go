@@ -116,7 +116,8 @@ type page[T any] struct {
 func (p page[T]) MarshalJSON() ([]byte, error) { return json.Marshal(list(p.items)) }
 
 func (p page[T]) link(r *http.Request, h http.Header) {
-	if query := r.URL.Query(); p.next != "" {
+	query := r.URL.Query()
+	if p.next != "" {
 		query.Set("cursor", p.next)
 		h.Set("Link", fmt.Sprintf(`<?%s>; rel="next"`, query.Encode()))
 	}

@@ -72,7 +72,8 @@ func (s *Service) awaitHub(ctx context.Context, out *events.Writer, req *events.
 	for said := (time.Time{}); ; {
 		attempt, cancel := context.WithTimeout(ctx, time.Second)
 		hub, err := s.hub(attempt)
-		if cancel(); err == nil || ctx.Err() != nil {
+		cancel()
+		if err == nil || ctx.Err() != nil {
 			return hub
 		}
 		if req.After == nil && errors.Is(err, shard.ErrNotFound) {
@@ -80,7 +81,8 @@ func (s *Service) awaitHub(ctx context.Context, out *events.Writer, req *events.
 		}
 		if time.Since(said) > 5*time.Second {
 			said = time.Now()
-			if out.Comment("waiting for the group"); out.Flush() != nil {
+			out.Comment("waiting for the group")
+			if out.Flush() != nil {
 				return nil
 			}
 		}

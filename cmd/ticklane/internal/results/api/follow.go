@@ -55,13 +55,15 @@ func (s *Service) Run(ctx context.Context) error {
 			err, warned = hub.Run(ctx), false
 		}
 		if fresh, failure := s.Reopen(ctx); failure == nil {
-			if source = fresh; errors.Is(err, shard.ErrLost) { // the topic is there, so it is the group's outputs that have gone
+			source = fresh
+			if errors.Is(err, shard.ErrLost) { // the topic is there, so it is the group's outputs that have gone
 				err = fmt.Errorf("group %q was deleted, or its topic was made anew", s.Group)
 			}
 		} else {
 			err = failure
 		}
-		if s.follow(source, nil, err); !warned && ctx.Err() == nil {
+		s.follow(source, nil, err)
+		if !warned && ctx.Err() == nil {
 			warned = true
 			s.Logger.Warn("cannot follow the group; waiting for it", zap.Error(err))
 		}

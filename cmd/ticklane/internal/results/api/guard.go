@@ -33,7 +33,8 @@ func Guard(next http.Handler, addr net.Addr, origins []string) http.Handler {
 		if origin := r.Header.Get("Origin"); origin != "" && (slices.Contains(origins, origin) || slices.Contains(origins, "*")) {
 			h.Set("Access-Control-Allow-Origin", origin)
 			h.Set("Access-Control-Expose-Headers", "Link")
-			if h.Set("Vary", "Origin"); r.Method == http.MethodOptions {
+			h.Set("Vary", "Origin")
+			if r.Method == http.MethodOptions {
 				h.Set("Access-Control-Allow-Methods", "GET, PUT, POST, DELETE")
 				h.Set("Access-Control-Allow-Headers", "Authorization, Content-Type, Last-Event-ID, Cache-Control")
 				h.Set("Access-Control-Max-Age", "3600")

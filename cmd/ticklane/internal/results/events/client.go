@@ -85,7 +85,8 @@ func (h *Hub) Subscribe(r Request) (*Client, error) {
 	h.subscriptions += len(r.Symbols)
 	for kind, j := range h.journals {
 		c.missed[kind], c.at[kind] = journal{j.output, j.events, j.base.Clone(), j.head.Clone()}, j.head.Clone()
-		if h.audiences[kind].add(c, Kind(kind)); r.After != nil && r.Of[kind] {
+		h.audiences[kind].add(c, Kind(kind))
+		if r.After != nil && r.Of[kind] {
 			c.at[kind] = r.After[kind]
 		}
 	}
@@ -105,7 +106,8 @@ func (c *Client) Close() {
 
 // Serve writes the client's events until ctx or the hub ends, or the client cannot keep up.
 func (c *Client) Serve(ctx context.Context, w *Writer) error {
-	if w.id(&c.at); c.Of[Quotes] {
+	w.id(&c.at)
+	if c.Of[Quotes] {
 		if err := errors.Join(w.Flush(), c.beginQuotes(ctx)); err != nil {
 			return err
 		}
@@ -127,7 +129,8 @@ func (c *Client) Serve(ctx context.Context, w *Writer) error {
 		case <-c.ready:
 			beat = false
 		case <-beats.C:
-			if beat = true; c.Of[Quotes] {
+			beat = true
+			if c.Of[Quotes] {
 				c.hub.quotes.want()
 			}
 		case <-c.hub.done:
@@ -216,7 +219,8 @@ func (c *Client) readTurn(ctx context.Context, w *Writer, kind Kind) error {
 
 func (c *Client) writeEvent(w *Writer, e *event) {
 	if at := &c.at[e.kind]; !at.Passed(e.id) {
-		if at.Pass(e.id); c.wants(e) {
+		at.Pass(e.id)
+		if c.wants(e) {
 			w.event(journalKinds[e.kind].event, &c.at, e.json())
 		}
 	}
@@ -243,7 +247,8 @@ func (c *Client) take(events bool) (n news) {
 	for _, q := range c.quotes {
 		n.quotes = append(n.quotes, q)
 	}
-	if clear(c.quotes); events {
+	clear(c.quotes)
+	if events {
 		n.events, c.events = c.events, nil
 		for kind := range Quotes {
 			if head := c.hub.journals[kind].head; !c.at[kind].Covers(head) {
@@ -267,7 +272,8 @@ func (c *Client) write(w *Writer, beat bool) error {
 			c.at[kind] = head
 		}
 	}
-	if c.writeQuotes(w, n.quotes); beat {
+	c.writeQuotes(w, n.quotes)
+	if beat {
 		w.id(&c.at)
 	}
 	return w.Flush()

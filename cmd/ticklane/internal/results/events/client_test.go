@@ -67,7 +67,8 @@ func TestSlowClientsDoNotKeepAnotherFromCatchingUp(t *testing.T) {
 			defer cancel()
 			conn := connection{httptest.NewRecorder(), beforeWrite}
 			w := NewWriter(conn)
-			if err = c.catchUp(ctx, w, Candles); w.Flush() == nil {
+			err = c.catchUp(ctx, w, Candles)
+			if w.Flush() == nil {
 				candles = strings.Count(conn.Body.String(), "event: candle")
 			}
 		}
@@ -103,7 +104,8 @@ func TestFirstClientMayLeaveBeforeTheQuotesAreRead(t *testing.T) {
 	var hub Hub
 	c, err := hub.Subscribe(Request{Of: [kinds]bool{Quotes: true}, Symbols: map[string]bool{"A": true}})
 	must(t, err)
-	if c.Close(); hub.subscriptions != 0 {
+	c.Close()
+	if hub.subscriptions != 0 {
 		t.Errorf("%d subscriptions are left", hub.subscriptions)
 	}
 }

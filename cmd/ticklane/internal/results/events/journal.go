@@ -46,7 +46,8 @@ func (h *Hub) eventOf(kind Kind, r *shard.Record) (e *event, alert *ticker.Alert
 	e = &event{kind: kind, id: r.ID(), symbol: r.Key()}
 	if kind == Alerts {
 		a, err := records.Alert(r)
-		if e.owner, e.json = a.Owner, sync.OnceValue(func() []byte { return encode(h.log, a, err) }); err != nil {
+		e.owner, e.json = a.Owner, sync.OnceValue(func() []byte { return encode(h.log, a, err) })
+		if err != nil {
 			return e, nil
 		}
 		return e, &a
@@ -98,7 +99,8 @@ func (h *Hub) add(e *event) {
 	defer h.mu.Unlock()
 	j := &h.journals[e.kind]
 	j.head.Pass(e.id)
-	if j.events = append(j.events, e); len(j.events) > maxEvents {
+	j.events = append(j.events, e)
+	if len(j.events) > maxEvents {
 		j.base.Pass(j.events[0].id)
 		j.events = j.events[1:]
 	}

@@ -152,7 +152,8 @@ func (b *quoteBoard) enter(tell func(changed []*Quote)) {
 // put removes a quote that has no ticks, and reports whether it has some.
 func (b *quoteBoard) put(q *Quote) bool {
 	i, known := b.index[q.Symbol]
-	switch last := len(b.quotes) - 1; {
+	last := len(b.quotes) - 1
+	switch {
 	case q.Ticks == 0:
 		b.keys[i], b.quotes[i], b.index[b.quotes[last].Symbol] = b.keys[last], b.quotes[last], i
 		b.keys, b.quotes = b.keys[:last], b.quotes[:last]

@@ -43,10 +43,12 @@ func (w *Writer) event(name string, id *ID, data []byte) {
 	if data == nil {
 		return
 	}
-	if w.buf = append(append(append(w.buf, "event: "...), name...), '\n'); id != nil {
+	w.buf = append(append(append(w.buf, "event: "...), name...), '\n')
+	if id != nil {
 		w.buf = append(append(append(w.buf, "id: "...), id.String()...), '\n')
 	}
-	if w.buf = append(append(append(w.buf, "data: "...), data...), "\n\n"...); len(w.buf) >= writeSize {
+	w.buf = append(append(append(w.buf, "data: "...), data...), "\n\n"...)
+	if len(w.buf) >= writeSize {
 		_ = w.Flush() // the next one returns the error too
 	}
 }
@@ -58,7 +60,8 @@ func (w *Writer) Flush() error {
 		w.err = w.control.SetWriteDeadline(w.deadline)
 	}
 	if w.err == nil && len(w.buf) > 0 {
-		if _, w.err = w.w.Write(w.buf); w.err == nil {
+		_, w.err = w.w.Write(w.buf)
+		if w.err == nil {
 			w.err = w.control.Flush()
 		}
 	}

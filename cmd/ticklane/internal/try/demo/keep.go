@@ -86,7 +86,8 @@ func (d *Demo) killInTurn(ctx context.Context, g group, fleet []*pod) (err error
 		killed := fleet[i]
 		killed.kill()
 		d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return p == killed })
-		if d.say("%s is killed with SIGKILL, and comes back in %v.", killed.name, shortTime); rest(ctx, shortTime) {
+		d.say("%s is killed with SIGKILL, and comes back in %v.", killed.name, shortTime)
+		if rest(ctx, shortTime) {
 			fleet[i], err = d.startPod(g, killed.name)
 		}
 	}

@@ -34,7 +34,8 @@ func (d *Demo) startPod(g group, name string, flags ...string) (*pod, error) {
 	d.pods = append(d.pods, p)
 	go func() {
 		defer close(p.exited)
-		if err := p.cmd.Wait(); !p.killed.Load() {
+		err := p.cmd.Wait()
+		if !p.killed.Load() {
 			d.fail(errors.Join(fmt.Errorf("%s ended by itself: %s", name, bytes.TrimSpace(p.log)), err))
 		}
 	}()

@@ -23,9 +23,9 @@ const (
 // gives pub those from one index up to another, which are the next.
 type source func(*shard.Topic, []shard.PublisherOption) (pub *shard.Publisher, enqueue func(from, to int) error)
 
-// A feed publishes a source. Told that Redis has lost records, it does what a
+// A producer publishes a source. Told that Redis has lost records, it does what a
 // user would do with a file: it publishes the source again, which fills the gap.
-type feed struct {
+type producer struct {
 	link         *redistest.Link
 	sent, losses atomic.Int64
 
@@ -34,29 +34,31 @@ type feed struct {
 	err      error
 }
 
-func (r *run) startFeed(name string, src source) *feed {
+func (r *run) startProducer(name string, src source) *producer {
 	address, link := r.path()
 	topic, err := shard.Open(r.Context(), r.connect(address), name)
 	r.must(err)
-	f := &feed{link: link, done: make(chan struct{})}
+	f := &producer{link: link, done: make(chan struct{})}
 	go func() {
 		defer close(f.done)
 		for {
-			if f.err = f.publish(r.Context(), topic, src, &r.due); !errors.Is(f.err, shard.ErrLost) || r.Context().Err() != nil {
+			f.err = f.publish(r.Context(), topic, src, &r.due)
+			if !errors.Is(f.err, shard.ErrLost) || r.Context().Err() != nil {
 				return
 			}
 			f.losses.Add(1)
 		}
 	}()
 	r.Cleanup(func() {
-		if <-f.done; r.Failed() {
+		<-f.done
+		if r.Failed() {
 			r.Logf("the feed of %s ended with: %v", name, f.err)
 		}
 	})
 	return f
 }
 
-func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, due *atomic.Int64) error {
+func (f *producer) publish(ctx context.Context, topic *shard.Topic, src source, due *atomic.Int64) error {
 	opts := []shard.PublisherOption{shard.FromSource("feed"), shard.GiveUpAfter(redistest.Patience)}
 	pub, enqueue := src(topic, opts)
 	// Only a publisher's first record does not wait for Redis.
@@ -73,7 +75,8 @@ func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, due 
 			return err
 		}
 		f.sent.Store(int64(to))
-		if from = to; f.stopping.Load() {
+		from = to
+		if f.stopping.Load() {
 			break
 		}
 	}
@@ -81,7 +84,7 @@ func (f *feed) publish(ctx context.Context, topic *shard.Topic, src source, due 
 }
 
 // failure returns the error that has ended the feed, if one has.
-func (f *feed) failure() error {
+func (f *producer) failure() error {
 	select {
 	case <-f.done:
 		return f.err
@@ -91,7 +94,7 @@ func (f *feed) failure() error {
 }
 
 // stop returns once all that was sent is stored.
-func (f *feed) stop() error {
+func (f *producer) stop() error {
 	f.stopping.Store(true)
 	<-f.done
 	return f.err
