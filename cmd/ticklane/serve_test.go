@@ -201,15 +201,15 @@ type schema struct {
 	Items      *schema
 }
 
-// whole returns s with all that it refers to.
-func (o *openAPI) whole(s *schema) schema {
+// resolve returns s with all that it refers to.
+func (o *openAPI) resolve(s *schema) schema {
 	if name, ok := strings.CutPrefix(s.Ref, "#/components/schemas/"); ok {
-		return o.whole(o.Components.Schemas[name])
+		return o.resolve(o.Components.Schemas[name])
 	}
 	merged := *s
 	for _, part := range s.AllOf {
-		maps.Copy(merged.Properties, o.whole(part).Properties)
-		merged.Required = slices.Concat(merged.Required, o.whole(part).Required)
+		maps.Copy(merged.Properties, o.resolve(part).Properties)
+		merged.Required = slices.Concat(merged.Required, o.resolve(part).Required)
 	}
 	return merged
 }
@@ -218,7 +218,7 @@ func (o *openAPI) faults(described *schema, value any) (faults []string) {
 	if described == nil {
 		return []string{fmt.Sprintf("%v is not described", value)}
 	}
-	s := o.whole(described)
+	s := o.resolve(described)
 	if s.Type == nil {
 		return nil
 	}

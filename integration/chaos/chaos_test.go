@@ -72,7 +72,7 @@ type run struct {
 
 	// A run strikes each fault once, and then goes on until it has reached these.
 	minFaults, minRecords int
-	// due is how many records each feed should have sent by now, so that they
+	// due is how many records each producer should have sent by now, so that they
 	// are spread over all faults.
 	due atomic.Int64
 }

@@ -124,7 +124,7 @@ func loseCommitReply(j *job) func() {
 }
 
 func loseAppendReply(j *job) func() {
-	redistest.Await(j, "a reply is lost", j.feed.link.SwallowReply(":marks"))
+	redistest.Await(j, "a reply is lost", j.producer.link.SwallowReply(":marks"))
 	return nothing
 }
 
@@ -145,21 +145,21 @@ func failOverCluster(j *job) func() {
 }
 
 // losingWrites runs a failover to a replica that lacks acknowledged records of
-// every job. Each feed must be told so.
+// every job. Each producer must be told so.
 func (r *run) losingWrites(pair redistest.Pair, failOver func() (rejoin func())) {
 	pair.Sever(r)
 	reported := make([]int64, len(r.jobs))
 	for i, j := range r.jobs {
-		reported[i] = j.feed.losses.Load()
+		reported[i] = j.producer.losses.Load()
 		// The batch that is in flight may have reached the replica.
 		for range 2 {
-			sent := j.feed.sent.Load()
-			redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.feed.sent.Load() > sent })
+			sent := j.producer.sent.Load()
+			redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.producer.sent.Load() > sent })
 		}
 	}
 	rejoin := failOver()
 	for i, j := range r.jobs {
-		redistest.Eventually(r, "the publisher reports the loss", func() bool { return j.feed.losses.Load() > reported[i] })
+		redistest.Eventually(r, "the publisher reports the loss", func() bool { return j.producer.losses.Load() > reported[i] })
 	}
 	r.awaitWork()
 	rejoin()

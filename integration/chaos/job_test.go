@@ -24,13 +24,13 @@ type workload struct {
 	check func(records int)
 }
 
-// A job is a workload that is running: one feed and a group of processes.
+// A job is a workload that is running: one producer and a group of processes.
 type job struct {
 	*run
 	workload
 	fleet.Group
-	feed *producer
-	ops  *control.Admin
+	producer *producer
+	ops      *control.Admin
 	// healthy are the members that no fault holds.
 	healthy []member
 	joined  int
@@ -53,7 +53,7 @@ func (r *run) start(w workload) *job {
 	for range members {
 		j.join()
 	}
-	j.feed = r.startProducer(w.topic, w.source)
+	j.producer = r.startProducer(w.topic, w.source)
 	return j
 }
 
@@ -74,9 +74,9 @@ func (j *job) victim() member {
 	return m
 }
 
-// wantAlive fails the test if the feed or a member has ended by itself.
+// wantAlive fails the test if the producer or a member has ended by itself.
 func (j *job) wantAlive() {
-	j.must(j.feed.failure())
+	j.must(j.producer.failure())
 	for _, m := range j.healthy {
 		if m.Exited() {
 			j.Fatalf("a member of %s has ended: %v", j.group, m)
@@ -84,12 +84,12 @@ func (j *job) wantAlive() {
 	}
 }
 
-func (j *job) wantsMore() bool { return int(j.feed.sent.Load()) < j.minRecords }
+func (j *job) wantsMore() bool { return int(j.producer.sent.Load()) < j.minRecords }
 
 // finish lets the group catch up, and checks what it has committed.
 func (j *job) finish() {
-	j.must(j.feed.stop())
-	sent, losses := j.feed.sent.Load(), j.feed.losses.Load()
+	j.must(j.producer.stop())
+	sent, losses := j.producer.sent.Load(), j.producer.losses.Load()
 	if j.settle != nil {
 		j.settle(sent)
 	}

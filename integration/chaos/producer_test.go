@@ -15,7 +15,7 @@ import (
 const (
 	// pace is the least time between two batches.
 	pace = 100 * time.Millisecond
-	// A batch is large while its feed is behind what is due.
+	// A batch is large while its producer is behind what is due.
 	smallBatch, largeBatch = 20, 20_000
 )
 
@@ -52,7 +52,7 @@ func (r *run) startProducer(name string, src source) *producer {
 	r.Cleanup(func() {
 		<-f.done
 		if r.Failed() {
-			r.Logf("the feed of %s ended with: %v", name, f.err)
+			r.Logf("the producer of %s ended with: %v", name, f.err)
 		}
 	})
 	return f
@@ -83,7 +83,7 @@ func (f *producer) publish(ctx context.Context, topic *shard.Topic, src source, 
 	return pub.Close(ctx)
 }
 
-// failure returns the error that has ended the feed, if one has.
+// failure returns the error that has ended the producer, if one has.
 func (f *producer) failure() error {
 	select {
 	case <-f.done:

@@ -114,9 +114,10 @@ func TestAlertsAgreeWithModel(t *testing.T) {
 				s.put(t, id, fmt.Sprint(when, " ", level), rules[id].after)
 			default:
 				tick, entry := ticker.Tick{Price: levels.Draw(t, "price")}, entries.Draw(t, "entry")
-				if action == 5 {
+				switch action {
+				case 5:
 					day++
-				} else if action == 4 {
+				case 4:
 					tick.PrevClose, tick.HasPrevClose = levels.Draw(t, "prev close"), true
 				}
 				tick.Time, prices = day*secondsPerDay*1e9, append(prices, decimal.Rat(tick.Price))

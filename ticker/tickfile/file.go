@@ -64,11 +64,12 @@ func (f *file) start(order string) (err error) {
 	}
 	f.format, err = f.open()
 	_, csv := f.format.(*csvFormat)
-	if errors.Is(err, errEmpty) {
+	switch {
+	case errors.Is(err, errEmpty):
 		return fmt.Errorf("%s: %w", f.input.name, err)
-	} else if csv && len(f.each) > 0 {
+	case csv && len(f.each) > 0:
 		return fmt.Errorf("%s: --each is for JSON, and the file does not start with { or [", f.input.name)
-	} else if err != nil {
+	case err != nil:
 		return f.at(err)
 	}
 	f.survey.told = order != ""

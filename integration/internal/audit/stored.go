@@ -116,17 +116,17 @@ type reader struct {
 	short bool
 }
 
-func (c *reader) uvarint() uint64 {
-	value, size := binary.Uvarint(c.rest)
-	c.short = c.short || size <= 0
-	c.rest = c.rest[max(size, 0):]
+func (r *reader) uvarint() uint64 {
+	value, size := binary.Uvarint(r.rest)
+	r.short = r.short || size <= 0
+	r.rest = r.rest[max(size, 0):]
 	return value
 }
 
-func (c *reader) take(size uint64) (taken []byte) {
-	c.short = c.short || size > uint64(len(c.rest))
-	if !c.short {
-		taken, c.rest = c.rest[:size], c.rest[size:]
+func (r *reader) take(size uint64) (taken []byte) {
+	r.short = r.short || size > uint64(len(r.rest))
+	if !r.short {
+		taken, r.rest = r.rest[:size], r.rest[size:]
 	}
 	return taken
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/ticklane/ticklane/ticker/market"
 )
 
-// At CloseTimer a symbol's candles may be due, and at sweepTimer its rules. Any other timer emits its quote.
+// CloseTimer fires when a symbol's candles may be due, and sweepTimer when its rules are. Any other timer emits its quote.
 const CloseTimer, sweepTimer = "close", "sweep"
 
 // An Evaluator is the handler of a member. Its fields must be set before its first call.

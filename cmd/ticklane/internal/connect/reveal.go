@@ -19,9 +19,9 @@ func (c Config) Reveals(text string) bool {
 	if password, err := readPassword(c.PasswordFile); err == nil {
 		own = append(own, password)
 	}
-	whole := append(passwordsIn(text), strings.TrimSpace(text))
+	exact := append(passwordsIn(text), strings.TrimSpace(text))
 	return slices.ContainsFunc(own, func(password string) bool {
-		return password != "" && slices.Contains(whole, password) || len(password) >= distinctLength && strings.Contains(text, password)
+		return password != "" && slices.Contains(exact, password) || len(password) >= distinctLength && strings.Contains(text, password)
 	})
 }
 
