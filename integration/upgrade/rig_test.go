@@ -4,8 +4,9 @@ package upgrade_test
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
-	"slices"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,130 +14,150 @@ import (
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
-	"github.com/ticklane/ticklane/shard/admin"
 )
 
-// The binary's defaults.
-const topic, group = "market-updates", "evaluators"
+const (
+	ordered   = "ordered"
+	competing = "competing"
 
-// A mode is what differs between the two kinds of group.
-type mode struct {
-	name string
-	// member and replay are flags of evaluate and of replay.
-	member, replay string
-	// burst is how many ticks of a symbol two members can have before them and still keep their order.
-	burst int
-	// stall are the flags of a member that finishes no tick, and stalled tells
-	// when it has left a tick of every symbol unfinished.
-	stall   string
-	stalled func(admin.Status) bool
-	// worked tells whether a member has a part in the work.
-	worked func(admin.Member) bool
-}
+	// killedMember is the name under which work is left unfinished. A competing
+	// member that comes back under it takes its pending entries first.
+	killedMember = "pod-killed"
+	// advice is what a command says of a topic that it cannot read yet.
+	advice = "ticklane upgrade"
+)
 
-var modes = []mode{
-	{
-		name: "ordered", member: "--mode ordered", burst: 10,
-		stall:   "--delay 1h --timeout 20ms --attempts 1",
-		stalled: func(s admin.Status) bool { return s.Held == int64(len(symbols)) && s.Parked == s.Lag },
-		worked:  func(m admin.Member) bool { return m.Shards > 0 },
-	},
-	{
-		name: "competing", member: "--mode competing --count 2 --block 50ms --claim-after 1s", replay: "--plain", burst: 1,
-		stall:   "--delay 1h --timeout 2h --count 1000",
-		stalled: func(s admin.Status) bool { return s.Pending >= int64(len(symbols)) },
-		worked:  func(m admin.Member) bool { return m.Handled > 0 },
-	},
-}
-
-// A rig runs two builds against one server, and knows what they should arrive at.
+// A rig runs any build's programs against one deployment.
 type rig struct {
 	*testing.T
-	fleet.Group
-	mode      mode
-	old, next build
-	addr, dir string
-	rdb       *redis.Client
-	market
-	// kept is what the release showed of its own results.
-	kept struct {
-		eventIDs []string
-		letters  []letter
+	mode    string
+	present build
+	address fleet.Address
+	rdb     redis.UniversalClient
+	dir     string
+}
+
+func newRig(t *testing.T, mode string) *rig {
+	builds(t)
+	server := redistest.Process(t, "--enable-debug-command", "local")
+	return newRigAt(t, mode, fleet.At(server.Addr))
+}
+
+func newRigAt(t *testing.T, mode string, address fleet.Address) *rig {
+	_, present := builds(t)
+	rdb := address.Client()
+	t.Cleanup(func() { _ = rdb.Close() })
+	return &rig{T: t, mode: mode, present: present, address: address, rdb: rdb, dir: t.TempDir()}
+}
+
+// clone returns a rig for t on a server of its own, with a copy of r's keys. No member may be running.
+func (r *rig) clone(t *testing.T) *rig {
+	twin := newRig(t, r.mode)
+	keys, err := r.rdb.Keys(t.Context(), "*").Result()
+	must(t, err)
+	for _, key := range keys {
+		dump, err := r.rdb.Dump(t.Context(), key).Result()
+		must(t, err)
+		must(t, twin.rdb.Restore(t.Context(), key, 0, dump).Err())
 	}
+	return twin
 }
 
-func newRig(t *testing.T, m mode, old, next build) *rig {
-	addr := redistest.RealAddr(t)
-	return &rig{T: t, mode: m, old: old, next: next, addr: addr, dir: t.TempDir(), rdb: redistest.Client(t, addr), market: newMarket(t)}
-}
-
-// start takes a line of words without quoting, and then more arguments.
-func (r *rig) start(b build, line string, args ...string) *fleet.Process {
+// start takes a line of words without quoting. One that begins with "orders" is for that program, and any other for ticklane.
+func (r *rig) start(b build, line string) *fleet.Process {
 	r.Helper()
-	cmd := exec.Command(b.path, append(strings.Fields(line), args...)...)
-	cmd.Env = []string{"TICKLANE_REDIS=redis://" + r.addr}
+	words := strings.Fields(line)
+	cmd := exec.Command(b.ticklane, words...)
+	if words[0] == "orders" {
+		cmd = exec.Command(b.orders, append([]string{"-addrs", strings.Join(r.address.Addrs, ",")}, words[1:]...)...)
+	}
+	cmd.Dir = r.dir
+	// A drain waits for candles to close.
+	cmd.Env = []string{"TICKLANE_REDIS=" + r.address.URL(), "TICKLANE_CLOSE_AFTER=100ms"}
 	return fleet.Start(r, cmd)
 }
 
-// run returns the stdout of a command that must succeed.
-func (r *rig) run(b build, line string, args ...string) string {
+// run returns the stdout of a line that must succeed.
+func (r *rig) run(b build, line string) string {
 	r.Helper()
-	return r.start(b, line, args...).Wait(0)
+	return r.start(b, line).Wait(0)
 }
 
-// list returns the rows that a command prints.
-func list[Row any](r *rig, b build, command string) (rows []Row) {
-	r.Helper()
-	for line := range strings.Lines(r.run(b, command+" --format json")) {
-		var row Row
-		r.must(json.Unmarshal([]byte(line), &row))
-		rows = append(rows, row)
+// evaluate returns the line of a member of the market's group.
+func (r *rig) evaluate(flags string) string {
+	line := "evaluate --name " + killedMember + " --mode " + r.mode
+	if r.mode == competing {
+		line += " --block 50ms --claim-after 1s"
 	}
-	return rows
+	return line + " " + flags
 }
 
-// evaluate starts a member. One that has the name of a dead competing member takes its pending entries first.
-func (r *rig) evaluate(b build, name, flags string) *fleet.Process {
+// upgrade returns what b's command says. It waits for the lease of a killed member to end.
+func (r *rig) upgrade(b build, topic string) (said string) {
 	r.Helper()
-	return r.start(b, "evaluate --name "+name+" "+r.mode.member+" "+flags)
+	var p *fleet.Process
+	redistest.Eventually(r, "the killed member of "+topic+" no longer counts as live", func() bool {
+		p = r.start(b, "upgrade --topic "+topic)
+		return p.End() != 1 || !strings.Contains(p.Stderr(), killedMember)
+	})
+	return p.Wait(0) + p.Stderr()
 }
 
-// awaitHandled returns once the group has handled all that it should.
-func (r *rig) awaitHandled() admin.Status {
-	r.Helper()
-	return r.Await("every record is handled", func(s admin.Status) bool { return s.Handled >= r.records && s.Lag == 0 })
+// advises reports whether a process ends by naming the upgrade.
+func advises(p *fleet.Process) bool { return p.End() == 1 && strings.Contains(p.Stderr(), advice) }
+
+// A status has the figures of a group that the tests go by.
+type status struct {
+	Handled, Lag, Pending, Parked, Dead, Held, Duplicates, Lost, Timers int
+
+	Reshard  *struct{ From, Copied int }
+	Outboxes []struct{ Lag int }
 }
 
-// share has both builds publish, until the members of these names all have a part in the work.
-func (r *rig) share(names ...string) {
+// status takes flags that choose the topic and the group.
+func (r *rig) status(b build, flags string) (s status) {
 	r.Helper()
-	redistest.Eventually(r, "the members share the work", func() bool {
-		members := r.Status().Members
-		r.tradeWithBoth()
-		return !slices.ContainsFunc(names, func(name string) bool {
-			return !slices.ContainsFunc(members, func(m admin.Member) bool { return m.Name == name && r.mode.worked(m) })
-		})
+	must(r, json.Unmarshal([]byte(r.run(b, "status --format json "+flags)), &s))
+	return s
+}
+
+func (r *rig) await(b build, flags, what string, holds func(status) bool) {
+	r.Helper()
+	var last status
+	held := false
+	defer func() {
+		if !held {
+			r.Logf("the last status: %+v", last)
+		}
+	}()
+	redistest.Eventually(r, what, func() bool {
+		last = r.status(b, flags)
+		held = holds(last)
+		return held
 	})
 }
 
-func (r *rig) tradeWithBoth() {
+// xadd adds entries, each a list of names and values, in one transaction.
+func (r *rig) xadd(topic string, entries ...[]string) {
 	r.Helper()
-	for _, b := range []build{r.old, r.next} {
-		r.trade(b, r.mode.burst)
-		r.awaitHandled()
-	}
-}
-
-func (r *rig) awaitCrossed(shards int) {
-	r.Helper()
-	r.Await("the group is on the new shards", func(s admin.Status) bool {
-		return s.Reshard == nil && (s.Mode == "competing" || len(s.Shards) == shards)
+	_, err := r.rdb.TxPipelined(r.Context(), func(tx redis.Pipeliner) error {
+		for _, fields := range entries {
+			tx.XAdd(r.Context(), &redis.XAddArgs{Stream: topic, Values: fields})
+		}
+		return nil
 	})
+	must(r, err)
 }
 
-func (r *rig) must(err error) {
+// write puts a file where the programs run.
+func (r *rig) write(name, text string) {
 	r.Helper()
+	must(r, os.WriteFile(filepath.Join(r.dir, name), []byte(text), 0o600))
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
 	if err != nil {
-		r.Fatal(err)
+		t.Fatal(err)
 	}
 }

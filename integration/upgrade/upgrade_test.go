@@ -1,123 +1,152 @@
 //go:build unix
 
-// Package upgrade_test shows that this build carries on from each released
-// binary, and beside it, on a topic which that release has made.
+// Package upgrade_test shows that what each release has stored opens, whole, in this build.
+// It knows the releases and this tree only by their programs and what those print.
+//
+// For a new release, add its commit to .ci/releases and its format to the table formats.
+// For a new format, raise presentFormat, and have a part store what that adds.
 package upgrade_test
 
 import (
-	"strconv"
+	"log"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
-	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
-func TestMain(m *testing.M) { fleet.Main(m) }
-
-// Each story begins with what the release has stored and left unfinished, and no member running.
-var stories = map[string]func(*rig){
-	"alone":   alone,
-	"mixed":   mixed,
-	"reshard": reshard,
-	"upgrade": upgrade,
+func TestMain(m *testing.M) {
+	var err error
+	programs, err = os.MkdirTemp("", "ticklane-orders-")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer os.RemoveAll(programs)
+	fleet.Main(m)
 }
 
-func TestUpgrade(t *testing.T) {
-	for _, commit := range releases(t) {
-		t.Run(commit[:7], func(t *testing.T) {
-			old, next := released(t, commit), thisBuild(t)
-			for _, m := range modes {
-				for name, story := range stories {
-					t.Run(m.name+"/"+name, func(t *testing.T) {
-						t.Parallel()
-						r := newRig(t, m, old, next)
-						r.store()
-						r.leaveUnfinished(old)
-						story(r)
-					})
-				}
-			}
+func TestEveryHistoryCarriesOn(t *testing.T) {
+	t.Parallel()
+	releases, _ := builds(t)
+	for _, h := range histories(releases) {
+		for _, mode := range []string{ordered, competing} {
+			t.Run(h.String()+"/"+mode, func(t *testing.T) {
+				t.Parallel()
+				newRig(t, mode).carryEverythingOn(h)
+			})
+		}
+	}
+}
+
+func TestAClusterCarriesOn(t *testing.T) {
+	t.Parallel()
+	releases, _ := builds(t)
+	for _, release := range releases {
+		t.Run(release.name, func(t *testing.T) {
+			t.Parallel()
+			address := fleet.Address{Addrs: redistest.NewCluster(t).Addrs(), Cluster: true}
+			newRigAt(t, ordered, address).carryEverythingOn(history{releases: []build{release}})
 		})
 	}
 }
 
-func alone(r *rig) {
-	r.evaluate(r.next, firstMember, "")
-	r.awaitHandled()
-	r.trade(r.next, 20)
-	r.finish(r.next)
+// The group has copied some of its old shards, and the new ones have records.
+func TestAGroupInTheMiddleOfAReshardCarriesOn(t *testing.T) {
+	t.Parallel()
+	releases, _ := builds(t)
+	for _, b := range releases {
+		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, ordered)
+			m := newMarket(r)
+			m.create(b)
+			m.work(b)
+			m.trade(b, []string{"BBCA"}, 1, 9000)
+			r.run(b, "reshard --shards 7")
+			member := r.start(b, r.evaluate("--delay 1h --timeout 2h"))
+			r.await(b, "", "all shards are copied but that of the slow tick", func(s status) bool {
+				return s.Reshard != nil && s.Reshard.Copied == s.Reshard.From-1
+			})
+			member.Kill()
+			m.trade(b, busy, 3, 9000)
+			r.carryOn(history{releases: []build{b}}, m)
+		})
+	}
 }
 
-// mixed is a rolling upgrade in which a released member dies, and which is then rolled back.
-func mixed(r *rig) {
-	old := r.evaluate(r.old, firstMember, "")
-	r.awaitHandled()
-	next := r.evaluate(r.next, "next", "")
-	r.share(firstMember, "next")
-
-	r.trade(r.old, r.mode.burst)
-	old.Kill()
-	r.awaitHandled()
-	old = r.evaluate(r.old, "back", "")
-	r.share("next", "back")
-
-	next.Stop()
-	r.tradeWithBoth()
-	old.Stop()
-	r.leaveUnfinished(r.next)
-	r.evaluate(r.old, firstMember, "")
-	r.finish(r.old)
+// An earlier release's upgrade may have left symbols to be converted at their next tick.
+func TestAMemberNeverMisreadsAHalfConvertedTopic(t *testing.T) {
+	t.Parallel()
+	releases, present := builds(t)
+	for _, h := range histories(releases) {
+		if len(h.releases) == 1 {
+			continue
+		}
+		t.Run(h.String(), func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, ordered)
+			m := newMarket(r)
+			r.live(h, m)
+			m.trade(h.last(), symbols, 3, 9000)
+			member := r.start(present, r.evaluate("--drain"))
+			if !advises(member) {
+				member.Wait(0)
+			}
+			r.upgrade(present, marketTopic)
+			m.finish()
+		})
+	}
 }
 
-// reshard has this build carry the release's unfinished records to new shards. Then a fleet of both crosses twice.
-func reshard(r *rig) {
-	r.run(r.next, "reshard --shards 7")
-	r.stall(r.next, func() { r.awaitCrossed(7) })
-	r.evaluate(r.next, firstMember, "")
-	r.awaitHandled()
-
-	old := r.evaluate(r.old, "old", "")
-	for _, step := range []struct {
-		by     build
-		shards int
-	}{{r.old, 2}, {r.next, 5}} {
-		r.share(firstMember, "old")
-		command := r.start(step.by, "reshard --shards", strconv.Itoa(step.shards))
-		r.tradeWithBoth()
-		command.Wait(0)
-		r.awaitCrossed(step.shards)
-	}
-	old.Stop()
-	r.finish(r.next)
+func (r *rig) carryEverythingOn(h history) {
+	parts := []part{newMarket(r), &feed{rig: r}, newOrders(r)}
+	r.live(h, parts...)
+	r.carryOn(h, parts...)
 }
 
-// upgrade moves the topic to the new format under a member of this build. The release then only publishes.
-func upgrade(r *rig) {
-	old := r.evaluate(r.old, firstMember, "")
-	r.awaitHandled()
-	next := r.evaluate(r.next, "next", "")
-	r.share(firstMember, "next")
-	refused := r.start(r.next, "upgrade")
-	if refused.Wait(1); !strings.Contains(refused.Stderr(), `member "first"`) {
-		r.Errorf("the refusal does not name the released member: %v", refused)
+// carryOn holds this build to what the last release prints, and then has it finish the work.
+func (r *rig) carryOn(h history, parts ...part) {
+	before := r.print(h.last(), linesOf(parts...))
+	if h.first().format < presentFormat {
+		r.wantPrintoutOrAdvice("before the upgrade", before)
+		for _, p := range parts {
+			r.upgradePart(h, p)
+		}
 	}
-	old.Stop()
-	if out := r.run(r.next, "upgrade") + r.run(r.next, "upgrade"); !strings.Contains(out, "is now in format 2") || !strings.Contains(out, "already") {
-		r.Errorf("the upgrade and its repeat say %q", out)
+	r.wantPrintout("before any member has run", before)
+	for _, p := range parts {
+		p.finish()
 	}
-	r.tradeWithBoth()
-	r.run(r.next, "reshard --shards 3")
-	r.awaitCrossed(3)
-	next.Stop()
+	for _, p := range parts {
+		r.wantUpgraded(p)
+	}
+}
 
-	r.trade(r.old, r.mode.burst)
-	r.addRule(r.old, "BBNI", ticker.Above, spike)
-	before := r.Status().Handled
-	r.evaluate(r.old, "late", "").Wait(1)
-	if handled := r.Status().Handled; handled != before {
-		r.Errorf("a released member has handled %d records after the upgrade", handled-before)
+func (r *rig) upgradePart(h history, p part) {
+	for _, topic := range p.topics() {
+		said := r.upgrade(r.present, topic)
+		hadWork := topic == marketTopic || h.last().format < presentFormat
+		if hadWork && strings.Contains(said, "already") {
+			r.Errorf("the first upgrade of %s says %q", topic, said)
+		}
 	}
-	r.evaluate(r.next, "next", "")
-	r.finish(r.next)
+	r.wantUpgraded(p)
+	for _, old := range h.releases {
+		if old.format < presentFormat {
+			for _, line := range p.members() {
+				r.start(old, line).Wait(1)
+			}
+		}
+	}
+}
+
+func (r *rig) wantUpgraded(p part) {
+	for _, topic := range p.topics() {
+		said := r.upgrade(r.present, topic)
+		if !strings.Contains(said, "already") {
+			r.Errorf("an upgrade of %s with nothing to do says %q", topic, said)
+		}
+	}
 }

@@ -1,0 +1,17 @@
+package main
+
+import (
+	"context"
+	"database/sql"
+
+	"github.com/ticklane/ticklane/shard"
+)
+
+// The page's fragments take these for granted.
+var (
+	ctx                       context.Context
+	topic, invoices, exported *shard.Topic
+	pub                       *shard.Publisher
+	db                        *sql.DB
+	saved                     []byte
+)
