@@ -26,12 +26,13 @@ type rangeFields [len(rangeTargets)]field
 func (f Flags) ParseCandles() (Spec, error) {
 	var more rangeFields
 	var items []string
-	err := new(Spec).eachItem(f.Fields, func(item string) error {
+	err := eachItem(f.Fields, func(item string) error {
 		target, name, err := cutPair(item, "close=Last")
 		target = strings.ToLower(target)
 		if i := slices.Index(rangeTargets[:], target); i >= 0 {
 			more[i] = newField(name)
-		} else if target = cmp.Or(map[string]string{"close": "price", "volume": "size"}[target], target); err == nil {
+		} else if err == nil {
+			target = cmp.Or(map[string]string{"close": "price", "volume": "size"}[target], target)
 			items = append(items, target+"="+name)
 		}
 		return err
@@ -94,7 +95,8 @@ func (tb *Table) readRange(get getter) error {
 	tb.last = Range{}
 	for i, to := range [...]*ticker.Decimal{&tb.last.Open, &tb.last.High, &tb.last.Low, new(ticker.Decimal)} {
 		text, err := get(&tb.more[i])
-		switch text = strings.TrimSpace(text); {
+		text = strings.TrimSpace(text)
+		switch {
 		case err != nil:
 		case rangeTargets[i] == "vwap" && text == "":
 			return nil

@@ -74,7 +74,7 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 	}
 	locate := func(flag string, f *field) error {
 		err := h.locate(f)
-		if f.column == 0 && missing == nil {
+		if f.column == 0 && !f.optional && missing == nil {
 			missing = fmt.Errorf("%s: there is no column %.64q", flag, f.name)
 		}
 		return err
@@ -91,7 +91,8 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 			if p == partSymbol && tb.symbol != "" {
 				rank = usual
 			}
-			if f.column, err = h.usual(p, rank); f.column != 0 {
+			f.column, err = h.usual(p, rank)
+			if f.column != 0 {
 				f.name = h[f.column-1]
 			}
 		}
@@ -166,10 +167,11 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 			"the row's symbol is %.64q, but --symbol is %.64q", symbol, tb.symbol)
 	case !utf8.ValidString(symbol), strings.ContainsFunc(symbol, unicode.IsControl):
 		err = fmt.Errorf("symbol %.64q is not printable UTF-8", symbol)
-	case v[partTime] == "" && fields[partTime].column != 0:
+	case v[partTime] == "" && fields[partTime].column != 0 && !fields[partTime].optional:
 		err = fields[partTime].refuse(errors.New("no time"))
 	default:
-		if v[partSymbol], err = symbol, tb.spec.missing(&v); err == nil {
+		v[partSymbol], err = symbol, tb.spec.missing(&v)
+		if err == nil {
 			err = tb.decoder.decode(&tb.spec.values, fields, &v, t)
 		}
 	}
