@@ -41,7 +41,8 @@ var (
 // the blocks take for granted. It lies outside the module, as a reader's does.
 func tryGo(t testing.TB, p *page) {
 	dir := t.TempDir()
-	if given := filepath.Join("testdata", p.name); exists(given) {
+	given := filepath.Join("testdata", p.name)
+	if exists(given) {
 		must(t, os.CopyFS(dir, os.DirFS(given)))
 	}
 	var program *block

@@ -40,7 +40,7 @@ func (w world) evaluateCoins(flags string) {
 	w.run("coins", "notify --drain --notifier app --stream coin-alerts")
 }
 
-// firstHalfOfFormat2 stores what format 1 lacks.
+// firstHalfOfFormat2 has the chapters on timers, outboxes and coins.
 func (w world) firstHalfOfFormat2() {
 	ctx := w.Context()
 

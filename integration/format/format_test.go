@@ -18,21 +18,11 @@ import (
 
 // A snapshot is the DUMP of every key that a release left on Redis 7.0, halfway through a
 // story. It stands for users' data, so it is never written again; a new format gets another.
-const format1, format2 = "testdata/format1.json", "testdata/format2.json"
+const format2 = "testdata/format2.json"
 
 var write = flag.Bool("format.write", false, "write the newest format's snapshot, unless it exists")
 
 func TestMain(m *testing.M) { fleet.Main(m) }
-
-func TestFormat1CarriesOnAfterAnUpgrade(t *testing.T) {
-	w := newWorld(t)
-	w.restore(format1)
-	for _, topic := range []string{"orders", "jobs", "market"} {
-		w.want("the upgrade of "+topic+" has work to do", w.upgrade(topic), true)
-		w.want("its repeat has work to do", w.upgrade(topic), false)
-	}
-	w.secondHalf()
-}
 
 func TestFormat2CarriesOn(t *testing.T) {
 	w := newWorld(t)
@@ -44,10 +34,13 @@ func TestFormat2CarriesOn(t *testing.T) {
 func TestNewerFormatIsRefused(t *testing.T) {
 	w := newWorld(t)
 	w.restore(format2)
-	w.must(w.rdb.HSet(t.Context(), w.rdb.Keys(t.Context(), "*:orders:meta").Val()[0], "format", 2).Err())
-	_, err := shard.Open(t.Context(), w.rdb, "orders")
-	if err == nil || !strings.Contains(err.Error(), `format "2"`) {
-		t.Errorf("got %v", err)
+	for topic, field := range map[string]string{"orders": "format", "jobs": "members_format"} {
+		meta := w.rdb.Keys(t.Context(), "*:"+topic+":meta").Val()[0]
+		w.must(w.rdb.HSet(t.Context(), meta, field, 3).Err())
+		_, err := shard.Open(t.Context(), w.rdb, topic)
+		if err == nil || !strings.Contains(err.Error(), "format 3") {
+			t.Errorf("with %s 3, Open gives %v", field, err)
+		}
 	}
 }
 

@@ -20,7 +20,8 @@ type order struct{ Items string }
 // bill fails on the items "held" and "skipped" while it is broken.
 func bill(broken bool) shard.Handler[order] {
 	return func(_ context.Context, r *shard.Record, o *order) error {
-		switch item := string(r.Value()); {
+		item := string(r.Value())
+		switch {
 		case broken && item == "held":
 			return errors.New("out of stock")
 		case broken && item == "skipped":

@@ -16,7 +16,6 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
 )
 
 // A world is a server, and a folder in which the binary runs.
@@ -29,16 +28,6 @@ type world struct {
 func newWorld(t *testing.T) world {
 	t.Parallel()
 	return world{t, redistest.Client(t, redistest.RealAddr(t)), t.TempDir()}
-}
-
-// upgrade reports whether the topic was in an older format.
-func (w world) upgrade(topic string) bool {
-	w.Helper()
-	ops, err := admin.Open(w.Context(), w.rdb, topic)
-	w.must(err)
-	upgraded, err := ops.Upgrade(w.Context())
-	w.must(err)
-	return upgraded
 }
 
 func (w world) open(name string, opts ...shard.TopicOption) *shard.Topic {

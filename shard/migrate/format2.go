@@ -35,7 +35,8 @@ func toFormat2(ctx context.Context, u *upgrade) error {
 	if err != nil {
 		return err
 	}
-	if format := max(family[0].number("format"), family[0].number(formatField)); format > 2 {
+	format := max(family[0].number("format"), family[0].number(formatField))
+	if format > 2 {
 		return fmt.Errorf("it is stored in format %d, and this build knows only up to format 2", format)
 	}
 	p, err := u.plan(ctx, family)
@@ -152,7 +153,8 @@ func (u *upgrade) convertGroup(ctx context.Context, g groupPlan) error {
 		return err
 	}
 	for _, task := range g.topic.tasks(g.group, g.group.generation) {
-		if err := u.convertTask(ctx, task, g.states, func(page []conversion) error { return u.store(ctx, task, page) }); err != nil {
+		store := func(page []conversion) error { return u.store(ctx, task, page) }
+		if err := u.convertTask(ctx, task, g.states, store); err != nil {
 			return err
 		}
 	}

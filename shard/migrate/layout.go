@@ -54,7 +54,8 @@ func (t *topic) tasks(g group, generation int) (prefixes []string) {
 func (t *topic) generationsAfter(first int) (later []int) {
 	for field := range t.meta {
 		number, isLayout := strings.CutPrefix(field, "tags:")
-		if n, _ := strconv.Atoi(number); isLayout && n > first {
+		n, _ := strconv.Atoi(number) // 0 for any other field
+		if isLayout && n > first {
 			later = append(later, n)
 		}
 	}

@@ -78,7 +78,8 @@ func (u *upgrade) convertPage(ctx context.Context, task string, states *States, 
 	var timers []*redis.SliceCmd
 	pipe := u.rdb.Pipeline()
 	for field := range slices.Chunk(fields, 2) {
-		if _, state := payload(field[1]); !states.IsOld(state) {
+		_, state := payload(field[1])
+		if !states.IsOld(state) {
 			continue
 		}
 		c := conversion{key: field[0], was: field[1], oldRows: wire.Span{Key: field[0], From: states.RowsFrom, To: states.RowsTo}}

@@ -37,9 +37,9 @@ func TestTheMarketFromGo(t *testing.T) {
 	}
 	want(t, "the quotes", lines, []string{"BBCA 9025 2"})
 
-	length, err := ticker.ParseLength("5m")
+	interval, err := ticker.ParseInterval("5m")
 	must(t, err)
-	candles, err := live.Candles(ctx, topic, group, "BBCA", ticker.CandleQuery{Length: length})
+	candles, err := live.Candles(ctx, topic, group, "BBCA", ticker.CandleQuery{Interval: interval})
 	must(t, err)
 	lines = nil
 	for _, c := range candles {

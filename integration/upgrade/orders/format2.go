@@ -19,7 +19,8 @@ func useTimersAndOutboxes(r *shard.Record, item string) string {
 	if timer, fired := r.Timer(); fired {
 		return timer + " with " + item
 	}
-	switch verb, object, _ := strings.Cut(item, " "); verb {
+	verb, object, _ := strings.Cut(item, " ")
+	switch verb {
 	case "remind":
 		r.SetTimer("reminder", r.Time().Add(time.Second), []byte(object))
 	case "insure":
