@@ -5,9 +5,11 @@
 //   - binary runs the built command as separate processes. With -bench . it
 //     measures takeover, handover and idling.
 //   - programs kills and reshards five ordinary programs with timers, batches and EmitTo.
-//   - format carries on from a checked-in snapshot of format 1.
-//   - upgrade carries on from each released binary, and beside it. It needs bash and the git
+//   - format carries on from a checked-in snapshot of each stored format.
+//   - upgrade migrates what the binary of each release has stored. It needs bash and the git
 //     history, and calls .ci/build-release, which takes some minutes once and then is cached.
+//   - docs runs the programs and command lines of README.md and docs/, and those of the last release's.
+//     A new block needs an entry in its table trials. It needs bash, curl, jq, redis-cli and the git history.
 //   - chaos strikes a fleet with a seeded schedule of faults. A new fault is one line in
 //     chaos/faults_test.go. A member that ends by itself fails the run.
 //

@@ -70,7 +70,8 @@ func (p *places) redirect(line string) (redirected, port string, err error) {
 			return "", "", fmt.Errorf("nothing stands in for the path %s", m[1])
 		}
 	}
-	if m := otherListener.FindString(strings.Replace(line, "--http 0", "", 1)); m != "" {
+	others := strings.Replace(line, "--http 0", "", 1)
+	if m := otherListener.FindString(others); m != "" {
 		return "", "", fmt.Errorf("%q may choose an address that is not the test's", m)
 	}
 	if strings.Contains(line, "curl ") && !strings.Contains(line, "http://") {

@@ -147,7 +147,8 @@ func (s *session) enter(line string) *command {
 func (s *session) stop(c *command, wantStatus int) {
 	s.Helper()
 	s.jobs = slices.DeleteFunc(s.jobs, func(job *command) bool { return job == c })
-	if status := s.shell.stop(c); status != wantStatus {
+	status := s.shell.stop(c)
+	if status != wantStatus {
 		s.Errorf("%v: the job ends with status %d, want %d: %s", s.block, status, wantStatus, c.describe(s))
 	}
 }

@@ -59,7 +59,8 @@ func (f *feed) finish() {
 		want = append(want, row{"ticks": quotes[0]["ticks"], "volume": quotes[0]["volume"], "last": quotes[0]["last"]})
 	}
 	f.wantRows("the quotes of the mapped entries", quotes, want)
-	if dead := f.status(f.present, "--topic feed").Dead; dead != 0 {
+	dead := f.status(f.present, "--topic feed").Dead
+	if dead != 0 {
 		f.Errorf("the mapping has made %d dead letters", dead)
 	}
 }

@@ -91,7 +91,8 @@ func (n *notifiers) finish() {
 	n.wantList("the event IDs in the pipe", piped, fired)
 
 	emitted := strings.Count(n.run(b, "tail --of candles --format json"), "\n")
-	if got := len(n.entries("closed")); got != emitted {
+	got := len(n.entries("closed"))
+	if got != emitted {
 		n.Errorf("the stream has %d candles, want %d", got, emitted)
 	}
 }
