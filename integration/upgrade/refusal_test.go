@@ -15,13 +15,17 @@ func (r *rig) storeLittle(b build) {
 	r.run(b, r.evaluate("--drain --shards 2"))
 	r.run(b, "alert add BBCA crosses 9050 --id often")
 	r.run(b, r.evaluate("--drain"))
-	var entries [][]string
-	for round := range 2 * roundsADay {
-		entries = append(entries, tickOf("BBCA", round, 9000).entry(), tickOf("TLKM", round, 9000).entry())
-	}
-	r.xadd(marketTopic, entries...)
+	r.xadd(marketTopic, littleEntries(0, 2*roundsADay)...)
 	r.run(b, r.evaluate("--drain"))
 	r.run(b, toStream)
+}
+
+// littleEntries returns the ticks of the small market in some rounds.
+func littleEntries(from, to int) (entries [][]string) {
+	for round := from; round < to; round++ {
+		entries = append(entries, tickOf("BBCA", round, 9000).entry(), tickOf("TLKM", round, 9000).entry())
+	}
+	return entries
 }
 
 var littleLines = append(resultLines([]string{"BBCA", "TLKM"}), "notify list")
