@@ -39,6 +39,7 @@ func TestUpgradeIsSafeToKill(t *testing.T) {
 				r.upgrade(r.present, marketTopic)
 				r.wantPrintout("after the repeat", before)
 				r.run(r.present, "evaluate --drain")
+				r.run(r.present, toStream)
 				r.wantRows("the tick that was added meanwhile", r.rows(r.present, "quotes "+buried), []row{{"ticks": 1.0}})
 			})
 		}

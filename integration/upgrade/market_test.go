@@ -99,9 +99,11 @@ func (m *market) leaveUnfinished(b build) {
 }
 
 func (m *market) lines() []string {
-	lines := append(resultLines(symbols), "status", "retain", "dead list", "tail BBRI", "tail ANTM", "notify list", "notify dead list")
+	lines := append(resultLines(symbols), "status", "retain", "dead list", "notify list", "notify dead list")
 	if m.mode == competing {
 		lines = append(lines, "pending list")
+	} else { // only an ordered group routes entries to where tail reads
+		lines = append(lines, "tail BBRI", "tail ANTM")
 	}
 	if m.creator.format >= 2 {
 		lines = append(lines, "alert list --owner ana", "alert fired --owner ana", "tail --of candles BBCA")

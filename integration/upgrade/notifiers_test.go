@@ -9,11 +9,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"testing"
 )
 
 const (
 	toStream        = "notify --drain --stream fired"
 	candlesToStream = "notify --drain --of candles --stream closed"
+	quotesToStream  = "notify --drain --of quotes --every 50ms --stream quoted"
 	// refusedRule is the rule "BBRI above 9100", whose only alert the webhook refuses at first.
 	refusedRule = "rule-3"
 )
@@ -67,6 +69,7 @@ func (n *notifiers) deliver(b build) {
 	n.run(b, n.webhook)
 	if n.creator.format >= 2 {
 		n.run(b, candlesToStream)
+		n.run(b, quotesToStream)
 	}
 }
 
@@ -95,6 +98,21 @@ func (n *notifiers) finish() {
 	if got != emitted {
 		n.Errorf("the stream has %d candles, want %d", got, emitted)
 	}
+	n.wantLatestQuotes()
+}
+
+// wantLatestQuotes checks the last entry of each symbol in the stream of quotes.
+func (n *notifiers) wantLatestQuotes() {
+	latest := map[string]row{}
+	for _, entry := range n.entries("quoted") {
+		latest[entry.text("symbol")] = entry
+	}
+	for _, quote := range n.rows(n.present, "quotes") {
+		entry := latest[quote.text("symbol")]
+		if entry.text("ticks") != quote.text("ticks") || entry.text("last") != quote.text("last") {
+			n.Errorf("the stream ends with the quote\n%v\nwant\n%v", entry, quote)
+		}
+	}
 }
 
 func (n *notifiers) mend() {
@@ -109,11 +127,36 @@ func (n *notifiers) acceptedIDs() []string {
 	return slices.Sorted(slices.Values(n.accepted))
 }
 
-func (n *notifiers) entries(stream string) (rows []row) {
-	entries, err := n.rdb.XRange(n.Context(), stream, "-", "+").Result()
-	must(n, err)
+func (r *rig) entries(stream string) (rows []row) {
+	entries, err := r.rdb.XRange(r.Context(), stream, "-", "+").Result()
+	must(r, err)
 	for _, entry := range entries {
 		rows = append(rows, entry.Values)
 	}
 	return rows
+}
+
+// Each stream is a topic, which the notifier of the release has created.
+func TestAStreamThatIsNotConvertedAlongIsNamed(t *testing.T) {
+	forOlderFormats(t, func(t *testing.T, old build) {
+		const named = "notify --drain --notifier app --stream named"
+		r := newRig(t, ordered)
+		r.storeLittle(old)
+		r.run(old, named)
+		r.run(old, "orders -topic fired -drain bill")
+
+		said := r.upgrade(r.present, marketTopic)
+		if !strings.Contains(said, advice+" --topic fired") {
+			t.Errorf("the upgrade says %q", said)
+		}
+		r.xadd(marketTopic, littleEntries(2*roundsADay, 3*roundsADay)...)
+		r.run(r.present, r.evaluate("--drain"))
+		fired := column(r.rows(r.present, "alert fired"), "event_id")
+		for stream, line := range map[string]string{"fired": toStream, "named": named} {
+			r.wantRefusal(line, `topic "`+stream+`"`)
+			r.upgrade(r.present, stream)
+			r.run(r.present, line)
+			r.wantList("the event IDs in stream "+stream, column(r.entries(stream), "event_id"), fired)
+		}
+	})
 }

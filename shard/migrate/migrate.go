@@ -25,6 +25,8 @@ type App interface {
 	Topic(settings map[string]string) (changed map[string]string, err error)
 	// Group does so for a group, and tells how to convert its states, if they are the App's.
 	Group(settings map[string]string, ordered bool) (changed map[string]string, states *States, err error)
+	// Stream returns the topic to which a group of an output copies its records, if the group's name tells.
+	Stream(group string) (topic string, copies bool)
 }
 
 // States says how a group's states are converted.
@@ -56,6 +58,8 @@ type Report struct {
 	// States counts those that were converted. Unreadable ones are left as they were, and Example is why one of them is.
 	States, Unreadable int
 	Example            error
+	// Streams are the other topics that were converted because its groups copy to them. StreamsLeft need an upgrade of their own.
+	Streams, StreamsLeft []string
 }
 
 type upgrade struct {
@@ -68,10 +72,21 @@ type upgrade struct {
 // Upgrade brings a topic and its outputs to the newest format. It refuses while a member is live.
 func Upgrade(ctx context.Context, rdb redis.UniversalClient, topic string, app App) (Report, error) {
 	u := &upgrade{rdb: rdb, name: topic, app: app}
-	for _, step := range steps {
-		if err := step(ctx, u); err != nil {
-			return u.Report, fmt.Errorf("upgrade topic %q: %w", topic, err)
-		}
+	err := u.takeSteps(ctx)
+	if err == nil {
+		err = u.upgradeStreams(ctx)
+	}
+	if err != nil {
+		return u.Report, fmt.Errorf("upgrade topic %q: %w", topic, err)
 	}
 	return u.Report, nil
+}
+
+func (u *upgrade) takeSteps(ctx context.Context) error {
+	for _, step := range steps {
+		if err := step(ctx, u); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/migrate"
@@ -55,6 +56,11 @@ func (a Market) Group(stored map[string]string, ordered bool) (changed map[strin
 		RowsFrom: string(pageRows), RowsTo: string(pageRows + 1),
 		Convert: func(state []byte, rows []migrate.Row) (migrate.Key, error) { return convert(m, ordered, state, rows) },
 	}, nil
+}
+
+// Stream goes by the name that ticklane notify --stream takes unless it is given one.
+func (Market) Stream(group string) (topic string, copies bool) {
+	return strings.CutPrefix(group, "stream:")
 }
 
 func (a Market) addRules(stored map[string]string) (changed map[string]string, m *market.Market, err error) {

@@ -30,6 +30,9 @@ members first, notifiers too. Clients may go on with XADD.
 It is safe to interrupt and to repeat, but cannot be undone. Afterwards a member of
 an earlier format ends at its start.
 
+The stream of notify --stream is a topic too. It is converted along with this one,
+unless it has groups of its own or the notifier was given a name.
+
 --session and --candles are for the evaluating groups that have none yet.`,
 		Example: "  ticklane upgrade --topic orders",
 		Args:    cli.Takes(0, 0),
@@ -52,6 +55,12 @@ func (c *upgradeCommand) run(ctx context.Context, rdb redis.UniversalClient) err
 		c.Say("Topic %s is now in format %d, with %s converted.", c.Topic, migrate.Newest, report.Of(int64(done.States), "state"))
 	default:
 		c.Say("Topic %s is in format %d already.", c.Topic, migrate.Newest)
+	}
+	for _, stream := range done.Streams {
+		c.Say("Stream %s, to which a notifier writes, is now in format %d.", stream, migrate.Newest)
+	}
+	for _, stream := range done.StreamsLeft {
+		c.Note("A notifier writes to stream %s, which has groups of its own. Run ticklane upgrade --topic %[1]s too.", stream)
 	}
 	if done.Unreadable > 0 {
 		c.Note("Warning: %s could not be read, and stayed as before. One is %v.", report.Of(int64(done.Unreadable), "state"), done.Example)
