@@ -63,6 +63,10 @@ against an imitation. That service is also always a Cluster.`,
 }
 
 func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) error {
+	_, err := shard.Open(ctx, rdb, c.Topic, shard.MustExist())
+	if errors.Is(err, shard.ErrOldFormat) { // any other failure is for the checks to explain
+		return err
+	}
 	checks, err := control.Diagnose(ctx, rdb, c.Topic, c.entryReader(ctx, rdb))
 	if err != nil {
 		return err
