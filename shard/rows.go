@@ -37,7 +37,7 @@ func (r *Record) Rows(from, to string) iter.Seq2[string, []byte] {
 	return r.call().Rows(wire.Span{Key: r.Key(), From: from, To: to})
 }
 
-// Row is [Record.Rows] for one name, and costs a round trip: see [Record.PrefetchRow].
+// Row is [Record.Rows] for one name. Unless the row is in memory, it costs a round trip: see [Record.PrefetchRow].
 func (r *Record) Row(name string) (value []byte, ok bool) {
 	return r.call().Row(name)
 }

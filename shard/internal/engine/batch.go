@@ -74,7 +74,7 @@ func (b *Batch[S]) clear() {
 	b.reset()
 	clear(b.calls[:min(b.used+1, cap(b.calls))])
 	for _, p := range b.parts[:min(b.used, cap(b.parts))] {
-		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0 || p.known != nil) {
+		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0 || p.rowCache != nil) {
 			p.effects = effects{env: p.env, zero: p.zero}
 		}
 	}

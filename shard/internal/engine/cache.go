@@ -11,7 +11,7 @@ import (
 type cache[S any] struct {
 	cells     map[string]*cell[S]
 	sightings map[string]sighting
-	// bytes is the weight of the cells, and rowBytes that of their known rows.
+	// bytes is the weight of the cells, and rowBytes that of their row caches.
 	bytes, rowBytes int
 	// evicted is the number of commits at the last eviction.
 	evicted uint64
@@ -46,17 +46,17 @@ type cell[S any] struct {
 	stored  int    // bytes of the state as last loaded or written
 
 	// state is replaced, never changed in place.
-	state *S
-	known *knownRows
+	state    *S
+	rowCache *rowCache
 }
 
-// takeRows takes a cell's known rows away.
-func (e *engine[S]) takeRows(c *cell[S]) (known *knownRows) {
-	if c.known != nil {
-		known, c.known = c.known, nil
-		e.cache.rowBytes -= known.bytes
+// takeRowCache takes a cell's row cache away.
+func (e *engine[S]) takeRowCache(c *cell[S]) (rows *rowCache) {
+	if c.rowCache != nil {
+		rows, c.rowCache = c.rowCache, nil
+		e.cache.rowBytes -= rows.bytes
 	}
-	return known
+	return rows
 }
 
 func (c *cell[S]) idle() bool {
@@ -132,7 +132,7 @@ func (e *engine[S]) fetch(cells []*cell[S]) error {
 }
 
 // evict forgets what the Store has by now: all such sightings, and idle cells
-// and known rows at random, if they are over the cache's share.
+// and row caches at random, if they are over the cache's share.
 func (e *engine[S]) evict() {
 	if e.cache.evicted == e.pending.commits {
 		return
@@ -143,7 +143,7 @@ func (e *engine[S]) evict() {
 	share := e.share()
 	if e.cache.rowBytes > share {
 		for _, c := range e.cache.cells {
-			if e.takeRows(c); e.cache.rowBytes <= share-share/4 {
+			if e.takeRowCache(c); e.cache.rowBytes <= share-share/4 {
 				break
 			}
 		}
@@ -157,7 +157,7 @@ func (e *engine[S]) evict() {
 		}
 		if c.wanted <= e.pending.committed && c.cut <= e.pending.commits && c.idle() {
 			delete(e.cache.cells, key)
-			e.takeRows(c)
+			e.takeRowCache(c)
 			e.cache.bytes -= e.weight(c)
 		}
 	}

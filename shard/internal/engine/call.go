@@ -46,12 +46,13 @@ type effects struct {
 	// zero resets the state that the handler has.
 	zero func()
 
-	emitted []emitted
-	rows    []wire.RowChange
-	known   *knownRows
-	single  *singleRows
-	buf     wire.Records
-	size    int
+	emitted  []emitted
+	rows     []wire.RowChange
+	rowCache *rowCache
+	// wanted are the names of the rows to prefetch.
+	wanted []string
+	buf    wire.Records
+	size   int
 	// deleted is set by the key's last record, and cleared by an earlier one.
 	deleted, cleared bool
 	timers           wire.Timers
@@ -78,7 +79,7 @@ type emitted struct {
 }
 
 func (e *effects) reset() {
-	if e.size > 0 || e.single != nil || e.deleted || e.cleared || e.failure != nil {
+	if e.size > 0 || e.wanted != nil || e.deleted || e.cleared || e.failure != nil {
 		*e = effects{env: e.env, zero: e.zero, emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
 	}
 }

@@ -60,16 +60,16 @@ func (c *Call) Rows(span wire.Span) iter.Seq2[string, []byte] {
 		if c.env.source == nil {
 			return
 		}
-		if c.known == nil {
-			c.known = newKnownRows()
+		cache := c.catchUp()
+		if cache.ranges == nil {
+			cache.ranges = newRanges()
 		}
-		known := c.catchUp()
-		known.readers++
-		defer func() { known.readers-- }()
+		cache.readers++
+		defer func() { cache.readers-- }()
 		for at, end := span.From, cmp.Or(span.To, wire.LastName); at < end; {
-			next, found := known.find(at)
+			next, found := cache.find(at)
 			if !found {
-				if err := c.fetchFrom(known, at, span); err != nil {
+				if err := c.fetchFrom(cache, at, span); err != nil {
 					c.Fail(fmt.Errorf("read rows: %w", err))
 					return
 				}
@@ -83,36 +83,121 @@ func (c *Call) Rows(span wire.Span) iter.Seq2[string, []byte] {
 	}
 }
 
-// catchUp enters the call's own changes into what is known, but not under the eyes of a loop over that.
-func (e *effects) catchUp() *knownRows {
-	if e.known.applied < len(e.rows) {
-		if e.known.readers > 0 {
-			e.known = e.known.clone()
-		}
-		e.known.apply(e.key, e.rows[e.known.applied:])
-		e.known.applied = len(e.rows)
+// catchUp enters the call's own changes into its cache, but not under the eyes of a loop over that.
+func (e *effects) catchUp() *rowCache {
+	if e.rowCache == nil {
+		e.rowCache = &rowCache{applied: len(e.rows)}
 	}
-	return e.known
+	if changes := e.rows[e.rowCache.applied:]; len(changes) > 0 {
+		if e.rowCache.readers > 0 {
+			e.rowCache = e.rowCache.fork()
+		}
+		e.rowCache.applyToRanges(e.key, changes)
+		e.rowCache.applyToNames(changes)
+		e.rowCache.applied = len(e.rows)
+	}
+	return e.rowCache
 }
 
-// fetchFrom makes a name of a span known, and in the same round trip some rows around it.
-func (c *Call) fetchFrom(known *knownRows, at string, span wire.Span) error {
-	if known.fetched > maxFetched {
-		known.forget()
+// trimRowCache leaves of the cache what is worth keeping after the call, up to date.
+func (e *effects) trimRowCache() {
+	if e.rowCache.ranges == nil {
+		e.rowCache = nil
+		return
+	}
+	e.rowCache.byName = nil
+	e.catchUp()
+}
+
+// fetchFrom puts a name of a span in the cache, and in the same round trip some rows around it.
+func (c *Call) fetchFrom(cache *rowCache, at string, span wire.Span) error {
+	if cache.fetched > maxFetched {
+		cache.forgetRanges()
 	}
 	reads := []wire.Read{{Span: wire.Span{Key: c.key, From: at, To: span.To}, Limit: minPage}}
 	if at != span.From {
-		known.page = min(4*max(known.page, minPage), maxPage)
-		reads[0].Limit = known.page
+		cache.page = min(4*max(cache.page, minPage), maxPage)
+		reads[0].Limit = cache.page
 	} else if at != "" {
 		reads = append(reads, wire.Read{Span: wire.Span{Key: c.key, To: at}, Limit: minPage, Backwards: true})
 	}
 	pages, uncommitted, err := c.env.source.readRows(c.env.ctx, reads)
 	for i, rows := range pages {
-		known.fill(reads[i], rows)
+		cache.fill(reads[i], rows)
 	}
-	for _, changes := range append(uncommitted[:], c.rows[:known.applied]) {
-		known.apply(c.key, changes)
+	for _, changes := range append(uncommitted[:], c.rows[:cache.applied]) {
+		cache.applyToRanges(c.key, changes)
+	}
+	return err
+}
+
+// PrefetchRow has a row fetched along with the next one that the batch reads.
+func (c *Call) PrefetchRow(name string) {
+	if c.env.source != nil && c.want(name) {
+		c.env.prefetching = append(c.env.prefetching, c.effects)
+	}
+}
+
+// want reports whether the name is the first that waits.
+func (e *effects) want(name string) bool {
+	e.wanted = append(e.wanted, name)
+	return len(e.wanted) == 1
+}
+
+// Row is Rows for one name.
+func (c *Call) Row(name string) ([]byte, bool) {
+	if c.env.source == nil {
+		return nil, false
+	}
+	value, cached := c.catchUp().get(name)
+	if !cached {
+		keys := c.env.prefetching
+		if keys != nil { // without those, keys may read at once
+			c.env.prefetching = nil
+		}
+		if c.want(name) {
+			keys = append(keys, c.effects)
+		}
+		if err := c.env.fetchWanted(keys); err != nil {
+			c.Fail(fmt.Errorf("read rows: %w", err))
+			return nil, false
+		}
+		value = c.rowCache.byName[name]
+	}
+	return bytes.Clone(value), value != nil
+}
+
+// fetchWanted puts the wanted rows of some keys in their caches, in one round trip.
+func (v *env) fetchWanted(keys []*effects) error {
+	var reads []wire.Read
+	byKey := make(map[string]*rowCache, len(keys))
+	for _, e := range keys {
+		for _, name := range e.wanted {
+			reads = append(reads, wire.Read{Span: wire.OneRow(e.key, name), Limit: 1})
+		}
+		cache := e.catchUp()
+		if cache.byName == nil {
+			cache.byName = make(map[string][]byte, len(e.wanted))
+		}
+		byKey[e.key], e.wanted = cache, nil
+	}
+	pages, uncommitted, err := v.source.readRows(v.ctx, reads)
+	for i, rows := range pages {
+		var value []byte
+		if len(rows) > 0 {
+			value = rows[0].Value
+		}
+		byKey[reads[i].Key].byName[reads[i].From] = value
+	}
+	for _, changes := range uncommitted {
+		for i := range changes {
+			if cache := byKey[changes[i].Key]; cache != nil {
+				cache.applyToNames(changes[i : i+1])
+			}
+		}
+	}
+	for _, e := range keys {
+		e.rowCache.applyToNames(e.rows)
 	}
 	return err
 }

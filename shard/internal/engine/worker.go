@@ -112,7 +112,7 @@ func (e *engine[S]) take(w *worker[S]) bool {
 		return false
 	}
 	for _, p := range w.parts {
-		p.known = e.takeRows(p.cell)
+		p.rowCache = e.takeRowCache(p.cell)
 	}
 	w.calling, w.since, w.slow = true, time.Time{}, false
 	if e.pool.first == nil {
@@ -177,8 +177,8 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 		if p.failure == nil {
 			p.failure = e.cfg.Codec.check(p.state)
 		}
-		if p.known != nil {
-			p.catchUp()
+		if p.rowCache != nil {
+			p.trimRowCache()
 		}
 	}
 	return nil
@@ -187,10 +187,10 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 func (e *engine[S]) succeed(p *part[S]) {
 	c := p.cell
 	c.state, p.state, c.part = p.state, c.state, nil
-	if e.record(p); p.known != nil {
-		c.known, p.known = p.known, nil
-		c.known.applied, c.known.fetched = 0, 0
-		e.cache.rowBytes += c.known.bytes
+	if e.record(p); p.rowCache != nil {
+		c.rowCache, p.rowCache = p.rowCache, nil
+		c.rowCache.applied, c.rowCache.fetched = 0, 0
+		e.cache.rowBytes += c.rowCache.bytes
 	}
 	for range p.parked {
 		e.unpark(c)
