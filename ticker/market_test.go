@@ -18,7 +18,6 @@ import (
 type traded struct {
 	symbol
 	rapid.TB
-	Market
 	now, alarm time.Time
 	closed     []Candle
 }
@@ -26,7 +25,8 @@ type traded struct {
 var opening = time.Date(2025, 3, 7, 14, 30, 0, 0, time.UTC) // a Friday, before New York's clocks change
 
 func newTraded(t rapid.TB, zone, session, keeps string) *traded {
-	s := &traded{symbol: *newSymbol(), TB: t, Market: Market{MaxAhead: 24 * time.Hour, CloseAfter: 2 * time.Second}, now: opening.AddDate(1, 6, 0)}
+	s := &traded{TB: t, now: opening.AddDate(1, 6, 0)}
+	s.MaxAhead, s.CloseAfter = 24*time.Hour, 2*time.Second
 	var errs [3]error
 	s.Zone, errs[0] = time.LoadLocation(zone)
 	s.Session, errs[1] = ParseSession(cmp.Or(session, "00:00-24:00"))
@@ -36,7 +36,8 @@ func newTraded(t rapid.TB, zone, session, keeps string) *traded {
 }
 
 func (s *traded) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }
@@ -63,7 +64,7 @@ func (s *traded) wait(d time.Duration) {
 
 func (s *traded) trade(at time.Time, price int64) []Alert {
 	s.Helper()
-	alerts, err := s.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
+	alerts, err := s.Market.Apply(&s.State, &Tick{Symbol: "X", Time: at.UnixNano(), Price: Int(price), Size: Int(1)}, Arrival{Stored: s.now}, s)
 	s.must(err)
 	s.setAlarm()
 	return alerts
@@ -97,7 +98,8 @@ func (s *traded) want(length string, want []string) {
 	}
 	last, stored := map[string]Candle{}, false
 	for _, c := range s.closed {
-		if start := c.Start.Format(time.RFC3339); c.length().String() == length {
+		start := c.Start.Format(time.RFC3339)
+		if c.length().String() == length {
 			if c.Revision != last[start].Revision+1 || c.Ticks <= last[start].Ticks {
 				s.Fatalf("%+v comes after %+v", c, last[start])
 			}
@@ -127,7 +129,8 @@ func (s *traded) model(sales []sale, length string) []string {
 		start := p.at.Truncate(time.Second).Add(-time.Duration(sinceOpen%int(l)) * time.Second)
 		if l == dayLong {
 			year, month, day := p.at.In(s.Zone).Date()
-			if start = time.Date(year, month, day, 0, 0, int(s.Session.open), 0, s.Zone); start.After(p.at) {
+			start = time.Date(year, month, day, 0, 0, int(s.Session.open), 0, s.Zone)
+			if start.After(p.at) {
 				start = time.Date(year, month, day-1, 0, 0, int(s.Session.open), 0, s.Zone)
 			}
 		}
@@ -151,7 +154,8 @@ func TestCandlesAreTheSameForAnyOrderAndSpeed(t *testing.T) {
 			slices.SortStableFunc(offsets, func(a, b int64) int { return cmp.Compare(a/100, b/100) })
 		}
 		// A live feed has ticks from the past and the future.
-		if s.MaxAhead = 0; rapid.Bool().Draw(t, "live") {
+		s.MaxAhead = 0
+		if rapid.Bool().Draw(t, "live") {
 			s.now = opening.Add(spread / 2)
 		}
 		var sales []sale
@@ -184,7 +188,8 @@ func TestAYearOfMinutesGivesItsDaysEachOnceWithoutARead(t *testing.T) {
 			sales = append(sales, p)
 		}
 	}
-	if s.wait(2 * time.Second); s.reads > 0 || len(s.closed) != 250*(390+7+1) {
+	s.wait(2 * time.Second)
+	if s.reads > 0 || len(s.closed) != 250*(390+7+1) {
 		t.Errorf("%d reads, and %d candles closed", s.reads, len(s.closed))
 	}
 	s.want("1d", s.model(sales, "1d"))
@@ -221,7 +226,8 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 	s := newTraded(t, "UTC", "", "")
 	s.now = opening
 	for i := range int64(6) {
-		if at := s.now; i == 2 {
+		at := s.now
+		if i == 2 {
 			s.trade(at.Add(20*time.Hour), 99)
 		} else {
 			s.trade(at, 10+i)
@@ -231,7 +237,7 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 	if q := s.Quote("X"); q.Late > 0 || q.Last != Int(15) || q.Volume != "6" || q.PrevClose != nil || len(s.closed) != 2 {
 		t.Errorf("got %+v, and %v closed", q, briefs(s.closed))
 	}
-	_, err := s.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
+	_, err := s.Market.Apply(&s.State, &Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
 	if !errors.Is(err, ErrTooFarAhead) || s.RunsAhead() {
 		t.Errorf("got %v", err)
 	}
@@ -249,10 +255,10 @@ func TestAHistoryOfFormat1GainsItsDaysAndHeals(t *testing.T) {
 	var sales []sale
 	for i := range KeptCandles + 2000 {
 		p := sale{opening.Add(time.Duration(i) * time.Minute), int64(i)}
-		s.apply(Tick{Time: p.at.UnixNano(), Price: Int(p.price)}, 0)
+		s.applyFormat1(Tick{Time: p.at.UnixNano(), Price: Int(p.price)})
 		sales = append(sales, p)
 	}
-	s.apply(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(1)}, 0)
+	s.applyFormat1(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(1)})
 	want := s.model(sales, "1d")[2:] // the oldest that has minutes lacks some
 	if got := briefs(s.served("1d")); !slices.Equal(got[:len(got)-1], want) {
 		t.Errorf("before: got %q, want %q", got, want)
@@ -308,7 +314,8 @@ func TestACandleOfSecondsInJSON(t *testing.T) {
 	s.trade(opening, 1)
 	text, err := json.Marshal(s.served("10s")[0])
 	var back Candle
-	if s.must(cmp.Or(err, json.Unmarshal(text, &back))); !strings.Contains(string(text), `Z","interval":"10s","open"`) || back.Length != 10 || back.Ticks != 1 {
+	s.must(cmp.Or(err, json.Unmarshal(text, &back)))
+	if !strings.Contains(string(text), `Z","interval":"10s","open"`) || back.Length != 10 || back.Ticks != 1 {
 		t.Errorf("got %s and %+v", text, back)
 	}
 	if _, err := s.Candles("X", CandleQuery{Length: 7}, s.Zone, s.Rows); !errors.As(err, new(IntervalError)) {
@@ -328,7 +335,8 @@ func TestAStampFromTheFutureMakesNoTickOfADelayedFeedLate(t *testing.T) {
 	s := newTraded(t, "UTC", "", "5s:1h")
 	s.now = opening
 	for i := range int64(10) {
-		if at := s.now.Add(-15 * time.Minute); i == 3 {
+		at := s.now.Add(-15 * time.Minute)
+		if i == 3 {
 			s.trade(at.Add(7*time.Hour), 99)
 		} else {
 			s.trade(at, i)
@@ -343,7 +351,8 @@ func TestAStampFromTheFutureMakesNoTickOfADelayedFeedLate(t *testing.T) {
 func TestAWrongStampOfThePastAgesNoCandle(t *testing.T) {
 	s := newTraded(t, "UTC", "", "1m:7d")
 	for i := range 200 {
-		if at := opening.Add(time.Duration(i) * time.Minute); i == 100 {
+		at := opening.Add(time.Duration(i) * time.Minute)
+		if i == 100 {
 			s.trade(at.AddDate(0, 1, 0), 99)
 			s.wait(time.Minute)
 			s.must(s.Reset(&s.State, s))
@@ -360,7 +369,8 @@ func TestAFirstTickFromTheNearFutureClosesOnlyItsMinute(t *testing.T) {
 	s := newTraded(t, "UTC", "", "")
 	s.now = opening
 	s.trade(opening.Add(3*time.Second), 1)
-	if s.wait(2 * time.Minute); len(s.closed) != 1 || s.closed[0].Interval != Minute {
+	s.wait(2 * time.Minute)
+	if len(s.closed) != 1 || s.closed[0].Interval != Minute {
 		t.Errorf("got %+v", s.closed)
 	}
 }
@@ -372,7 +382,7 @@ func TestAResetKeepsTheRunningTotal(t *testing.T) {
 			s.must(s.Reset(&s.State, s))
 			s.reload(t)
 		}
-		_, err := s.Apply(&s.State, &Tick{Time: opening.UnixNano() + int64(i), Size: Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
+		_, err := s.Market.Apply(&s.State, &Tick{Time: opening.UnixNano() + int64(i), Size: Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
 		s.must(err)
 	}
 	if day := s.served("1d")[0]; day.Volume != "1020" {
@@ -383,14 +393,19 @@ func TestAResetKeepsTheRunningTotal(t *testing.T) {
 func TestMigrationIntoASessionAndOutOfAFrozenDay(t *testing.T) {
 	overnight, frozen := newTraded(t, "UTC", "17:00-16:00", ""), newTraded(t, "UTC", "", "")
 	for _, s := range []*traded{overnight, frozen} {
-		s.apply(Tick{Time: opening.UnixNano(), Price: Int(100)}, 0)
+		s.applyFormat1(Tick{Time: opening.UnixNano(), Price: Int(100)})
 	}
 	overnight.trade(opening.Add(4*time.Hour), 120)
 	if q := overnight.Quote("X"); q.Open != Int(120) || spell(q.PrevClose) != "100" {
 		t.Errorf("got %+v", q)
 	}
-	frozen.apply(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(100)}, 0)
-	frozen.apply(Tick{Time: opening.Add(5 * time.Minute).UnixNano(), Price: Int(101)}, 0)
+	frozen.applyFormat1(Tick{Time: opening.AddDate(127, 0, 0).UnixNano(), Price: Int(100)})
+	frozen.applyFormat1(Tick{Time: opening.Add(5 * time.Minute).UnixNano(), Price: Int(101)})
 	frozen.trade(opening.Add(4*time.Minute), 102)
 	frozen.reload(t)
+}
+
+func (s *traded) applyFormat1(t Tick) {
+	_, err := s.State.Apply(&t, Seq{}, Seq{}, s.Zone, s)
+	s.must(err)
 }

@@ -2,8 +2,10 @@ package mapping
 
 import (
 	"fmt"
+	"iter"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -84,10 +86,12 @@ func TestEntryReadsBackAppendEntry(t *testing.T) {
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		want := ticker.Tick{Symbol: rapid.StringMatching(`[!-~]{1,12}`).Draw(t, "symbol"), Price: decimal(t, 1-1e18), Size: decimal(t, 0)}
-		if want.HasTime = rapid.Bool().Draw(t, "has time"); want.HasTime {
+		want.HasTime = rapid.Bool().Draw(t, "has time")
+		if want.HasTime {
 			want.Time = rapid.Int64().Draw(t, "time")
 		}
-		if want.HasPrevClose = rapid.Bool().Draw(t, "has close"); want.HasPrevClose {
+		want.HasPrevClose = rapid.Bool().Draw(t, "has close")
+		if want.HasPrevClose {
 			want.PrevClose = decimal(t, 1-1e18)
 		}
 		got := ticker.Tick{Time: 1, HasTime: true, PrevClose: ticker.Int(1), HasPrevClose: true}
@@ -115,4 +119,17 @@ func BenchmarkEntry(b *testing.B) {
 			}
 		})
 	}
+}
+
+// A lookupFunc is an entry of which no more is known.
+type lookupFunc func(name string) (string, bool)
+
+func (f lookupFunc) Lookup(name string) (string, bool) { return f(name) }
+
+func (lookupFunc) Fields() iter.Seq2[string, string] { return func(func(string, string) bool) {} }
+
+func (lookupFunc) Time() time.Time { return time.Now() }
+
+func (s Spec) Entry(lookup func(name string) (string, bool), t *ticker.Tick) (ok bool, err error) {
+	return s.ReadEntry(lookupFunc(lookup), t, func(string) {})
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/records"
 )
 
 // Decoded is what a record's value was read as. At most one field is set.
@@ -24,19 +24,32 @@ type Decoded struct {
 // ResultOf reads a record of an evaluator's output, if it is one.
 func ResultOf(output, symbol string, value []byte) (c Decoded) {
 	switch output {
-	case live.CandlesOutput:
-		if candle := (ticker.Candle{Symbol: symbol}); candle.DecodeValue(value) == nil {
+	case records.Candles:
+		if candle, err := records.Candle(symbol, value); err == nil {
 			c.Candle = &candle
 		}
-	case live.AlertsOutput:
-		if alert := (ticker.Alert{Symbol: symbol}); alert.DecodeValue(value) == nil {
+	case records.Alerts:
+		if alert, err := records.AlertValue(symbol, value); err == nil {
 			c.Alert = &alert
 		}
-	case "quotes", string(live.NotifiedQuotes):
-		if quote := (ticker.Quote{Symbol: symbol}); quote.DecodeValue(value) == nil {
+	case "quotes", records.Quotes:
+		if quote, _, err := records.Quote(symbol, value); err == nil {
 			c.Quote = &quote
 		}
 	}
+	return c
+}
+
+// ChangeOf reads a record that is addressed to an evaluator, if that puts or removes a rule.
+func ChangeOf(symbol string, value []byte) (c Decoded) {
+	change, err := records.DecodeChange(symbol, value)
+	if err != nil {
+		return c
+	}
+	if change.Kind == records.PutRule && change.Put.Rule.Validate() == nil {
+		c.Rule = &change.Put.Rule
+	}
+	c.RemovedRule = change.ID
 	return c
 }
 

@@ -16,7 +16,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/control"
-	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/market"
 )
 
 // maxStateInput bounds what state set reads.
@@ -49,11 +49,11 @@ func newStateRow(s control.State, evaluator bool) (row StateRow) {
 }
 
 func quoteOf(s control.State) (json.RawMessage, error) {
-	var state ticker.State
+	var state market.State
 	if err := state.UnmarshalBinary(s.Data); err != nil {
 		return nil, err
 	}
-	return json.Marshal(state.Quote(s.Key))
+	return json.Marshal(state.Quote.Quote(s.Key))
 }
 
 func (r StateRow) key() string {
