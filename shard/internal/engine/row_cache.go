@@ -111,23 +111,18 @@ func (k *rowCache) applyToRanges(key string, changes []wire.RowChange) {
 	}
 }
 
-// applyToNames is applyToRanges for the rows that were read by name. All changes must be of the cache's key.
-func (k *rowCache) applyToNames(changes []wire.RowChange) {
-	if len(k.byName) == 0 {
-		return
-	}
-	for i := range changes {
-		switch c := &changes[i]; {
-		case c.Term != "":
-		case c.IsOneRow():
-			if _, cached := k.byName[c.From]; cached {
-				k.byName[c.From] = c.Value
-			}
-		default:
-			for name := range k.byName {
-				if c.Has(name) {
-					k.byName[name] = nil
-				}
+// applyToNames is applyToRanges for the rows that were read by name, and one change of the cache's key.
+func (k *rowCache) applyToNames(c *wire.RowChange) {
+	switch {
+	case c.Term != "":
+	case c.IsOneRow():
+		if _, cached := k.byName[c.From]; cached {
+			k.byName[c.From] = c.Value
+		}
+	default:
+		for name := range k.byName {
+			if c.Has(name) {
+				k.byName[name] = nil
 			}
 		}
 	}

@@ -93,7 +93,11 @@ func (e *effects) catchUp() *rowCache {
 			e.rowCache = e.rowCache.fork()
 		}
 		e.rowCache.applyToRanges(e.key, changes)
-		e.rowCache.applyToNames(changes)
+		if e.rowCache.byName != nil {
+			for i := range changes {
+				e.rowCache.applyToNames(&changes[i])
+			}
+		}
 		e.rowCache.applied = len(e.rows)
 	}
 	return e.rowCache
@@ -192,12 +196,14 @@ func (v *env) fetchWanted(keys []*effects) error {
 	for _, changes := range uncommitted {
 		for i := range changes {
 			if cache := byKey[changes[i].Key]; cache != nil {
-				cache.applyToNames(changes[i : i+1])
+				cache.applyToNames(&changes[i])
 			}
 		}
 	}
 	for _, e := range keys {
-		e.rowCache.applyToNames(e.rows)
+		for i := range e.rows {
+			e.rowCache.applyToNames(&e.rows[i])
+		}
 	}
 	return err
 }
