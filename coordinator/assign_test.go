@@ -73,7 +73,8 @@ func TestAssignMovesAsFewShardsAsBalanceAllows(t *testing.T) {
 				}
 			}
 		}
-		if most += min(above, spare); kept != most {
+		most += min(above, spare)
+		if kept != most {
 			t.Fatalf("%d shards stay put, and %d could", kept, most)
 		}
 	})

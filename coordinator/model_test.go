@@ -100,7 +100,8 @@ func (b *modelBackend) call(script func()) error {
 	if !b.travel() {
 		return errLost
 	}
-	if b.locked(script); !b.travel() {
+	b.locked(script)
+	if !b.travel() {
 		return errLost
 	}
 	return nil

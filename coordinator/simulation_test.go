@@ -125,7 +125,8 @@ func (s *simulation) fault(ctx context.Context) {
 	defer s.mu.Unlock()
 	switch {
 	case kind < 6 && len(s.members) > 1: // it is stopped, or crashes
-		if m.dead = kind > 3; m.dead {
+		m.dead = kind > 3
+		if m.dead {
 			delete(s.subscribers, m.id)
 		}
 		m.stop()
@@ -158,7 +159,8 @@ func (s *simulation) work(b *modelBackend) Work {
 	return func(ctx context.Context, lease Lease) error {
 		load, fenced := 0, false
 		commit := func() {
-			if fenced = !s.unfenced && s.leases[lease.Shard].token != lease.Token; fenced {
+			fenced = !s.unfenced && s.leases[lease.Shard].token != lease.Token
+			if fenced {
 				return
 			}
 			if load == 0 {

@@ -20,7 +20,8 @@ func (t *Topic) Await(ctx context.Context, group string, patience time.Duration)
 			if before := left; before != now.Short(goal) {
 				left, moved = now.Short(goal), time.Now()
 			}
-			if done = left == 0; done || time.Since(moved) > patience || !sched.Sleep(ctx, sched.Real{}, awaitEvery) {
+			done = left == 0
+			if done || time.Since(moved) > patience || !sched.Sleep(ctx, sched.Real{}, awaitEvery) {
 				return ctx.Err()
 			}
 		}

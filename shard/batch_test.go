@@ -47,12 +47,14 @@ func TestABatchHasEachKeyOnceAndKeepsToItsSize(t *testing.T) {
 			for _, k := range b {
 				size, keys[k.Key] = size+len(k.Records), true
 			}
-			if largest = max(largest, size); len(keys) != len(b) {
+			largest = max(largest, size)
+			if len(keys) != len(b) {
 				f.Error("a key has two parts")
 			}
 			return countAll(ctx, b)
 		}, shard.WithBatch(15, time.Millisecond)))
-		if f.wantClean(10, 20); largest != 15 {
+		f.wantClean(10, 20)
+		if largest != 15 {
 			f.Errorf("the largest batch had %d records, want 15", largest)
 		}
 	})
@@ -63,12 +65,14 @@ func TestAnOutageMakesNoDeadLetters(t *testing.T) {
 	inBothModes(t, func(f *fixture, drain func(shard.BatchHandler[tally], ...shard.Option) error) {
 		var calls atomic.Int64
 		f.must(drain(func(ctx context.Context, b batch) error {
-			if err := countAll(ctx, b); calls.Add(1) > 20 {
+			err := countAll(ctx, b)
+			if calls.Add(1) > 20 {
 				return err
 			}
 			return errors.New("the database is away")
 		}, shard.WithAttempts(2), shard.SkipDead()))
-		if f.wantClean(10, 20); len(f.dead()) > 0 || !f.logged("has to wait") {
+		f.wantClean(10, 20)
+		if len(f.dead()) > 0 || !f.logged("has to wait") {
 			f.Errorf("the dead letters are %+v, want none, and a warning", f.dead())
 		}
 	})

@@ -339,7 +339,8 @@ func TestEntryIsDeadAfterFiveDeliveries(t *testing.T) {
 	var attempts []int
 	var told []shard.DeadLetter
 	f.drain(func(ctx context.Context, r *shard.Record, s *tally) error {
-		if err := countAndRecord(ctx, r, s); !firstOfKey0(r) {
+		err := countAndRecord(ctx, r, s)
+		if !firstOfKey0(r) {
 			return err
 		}
 		attempts = append(attempts, r.Attempt())

@@ -101,7 +101,8 @@ func ExampleOnDead() {
 	}
 
 	orPanic(shard.Consume(ctx, topic, "billing", func(_ context.Context, r *shard.Record, o *Order) error {
-		if o.Total++; r.Key() == "order-7" {
+		o.Total++
+		if r.Key() == "order-7" {
 			return errors.New("card declined")
 		}
 		return nil

@@ -48,7 +48,8 @@ func TestNextOwnerSettlesTheParkedRecordFirst(t *testing.T) {
 
 	var attempts []int
 	f.drain(failing(func(r *shard.Record) bool { attempts = append(attempts, r.Attempt()); return false }))
-	if f.wantClean(1, 2); !slices.Equal(attempts, []int{2, 1}) {
+	f.wantClean(1, 2)
+	if !slices.Equal(attempts, []int{2, 1}) {
 		t.Errorf("the next owner saw the attempts %v", attempts)
 	}
 }
@@ -60,7 +61,8 @@ func TestOneKeyInFiveAlwaysFails(t *testing.T) {
 	var told atomic.Int32
 	f.drain(failing(func(r *shard.Record) bool { return strings.HasSuffix(r.Key(), "0") || strings.HasSuffix(r.Key(), "5") }),
 		hasty, shard.OnDead(func(d shard.DeadLetter) {
-			if told.Add(1); !d.Held || d.Attempts != 5 || !errors.Is(d.Err, errDown) {
+			told.Add(1)
+			if !d.Held || d.Attempts != 5 || !errors.Is(d.Err, errDown) {
 				t.Errorf("told of %+v", d)
 			}
 		}))
@@ -77,7 +79,8 @@ func TestOneKeyInFiveAlwaysFails(t *testing.T) {
 	// The outage ends, and nobody has to act.
 	f.start(count)
 	f.awaitHandled(1000)
-	if f.wantClean(50, 20); len(f.dead()) > 0 {
+	f.wantClean(50, 20)
+	if len(f.dead()) > 0 {
 		t.Errorf("still listed: %+v", f.dead())
 	}
 }
@@ -157,7 +160,8 @@ func TestHotSlowKeyDelaysNoOtherAndShowsInStatus(t *testing.T) {
 		t.Errorf("the hottest shard is %+v", hot)
 	}
 	g.open()
-	if f.awaitHandled(500); f.tallies(groupName)[key(0)] != clean(400) {
+	f.awaitHandled(500)
+	if f.tallies(groupName)[key(0)] != clean(400) {
 		t.Errorf("got %+v", f.tallies(groupName)[key(0)])
 	}
 }
@@ -179,7 +183,8 @@ func TestRepeatIsDroppedAcrossTakeovers(t *testing.T) {
 		send(k, "2", "second")
 	}
 	f.drain(count)
-	if f.wantClean(2, 2); f.status().Duplicates != 4 {
+	f.wantClean(2, 2)
+	if f.status().Duplicates != 4 {
 		t.Errorf("%d duplicates were counted, want 4", f.status().Duplicates)
 	}
 

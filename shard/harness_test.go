@@ -50,7 +50,8 @@ func fixtureOn(t testing.TB, rdb redis.UniversalClient, shards int, opts ...shar
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if all := logs.All(); t.Failed() {
+		if t.Failed() {
+			all := logs.All()
 			for _, e := range all[max(0, len(all)-30):] {
 				t.Log(e.Message, e.ContextMap())
 			}

@@ -74,7 +74,8 @@ func TestARejectedRowIsADeadLetterAlone(t *testing.T) {
 		}
 
 		n, err := f.admin().RetryDead(t.Context(), groupName, dead[0].ID, dead[2].ID)
-		if f.must(err); n != 4 {
+		f.must(err)
+		if n != 4 {
 			t.Errorf("%d letters were retried", n)
 		}
 		f.drain(count, mode, decodeRows(map[string]string{"two": "key-0=2", "three": "key-0=3"}))

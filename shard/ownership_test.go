@@ -32,7 +32,8 @@ func newGate(t *testing.T, number int) *gate {
 }
 
 func (g *gate) pass(r *shard.Record) (stopped bool) {
-	if stopped = r.Key() == key(0) && number(r) == g.number && !g.taken.Swap(true); stopped {
+	stopped = r.Key() == key(0) && number(r) == g.number && !g.taken.Swap(true)
+	if stopped {
 		close(g.reached)
 		<-g.opened
 	}
@@ -73,7 +74,8 @@ func TestFormerOwnersCommitIsRefused(t *testing.T) {
 		f.publish(1, n, n)
 		f.awaitHandled(n)
 	}
-	if f.wantClean(1, 2); f.status().Refused == 0 {
+	f.wantClean(1, 2)
+	if f.status().Refused == 0 {
 		t.Error("no refusal was counted")
 	}
 }
@@ -101,7 +103,8 @@ func TestLapsedLeaseWonAgainRunsNoKeyTwiceAtOnce(t *testing.T) {
 
 	epoch, ctx := f.status().Shards[0].Epoch, *blocked.Load()
 	link.Cut()
-	if <-ctx.Done(); !errors.Is(context.Cause(ctx), coordinator.ErrLeaseInDoubt) {
+	<-ctx.Done()
+	if !errors.Is(context.Cause(ctx), coordinator.ErrLeaseInDoubt) {
 		t.Errorf("the call was cancelled with %v", context.Cause(ctx))
 	}
 	link.Heal()

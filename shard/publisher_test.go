@@ -289,7 +289,8 @@ func (c *narrowConn) Read(p []byte) (int, error) {
 
 func (c *narrowConn) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p[:min(len(p), 350<<10-c.sent)])
-	if c.sent += n; err == nil && n < len(p) {
+	c.sent += n
+	if err == nil && n < len(p) {
 		_ = c.Conn.(*net.TCPConn).CloseWrite()
 		_, _ = io.Copy(io.Discard, c.Conn)
 		err = os.ErrDeadlineExceeded

@@ -126,7 +126,8 @@ func TestOfflineGroupCatchesUpThroughTheOldGenerations(t *testing.T) {
 	seen := 0
 	f.must(shard.Scan(t.Context(), f.topic, time.Time{}, false, func(r *shard.Record) error {
 		if r.Key() == key(3) {
-			if seen++; number(r) != seen {
+			seen++
+			if number(r) != seen {
 				t.Errorf("a scan has %d in place %d", number(r), seen)
 			}
 		}
@@ -147,10 +148,12 @@ func TestFrameThatLandedBeforeTheSealIsNotSentOn(t *testing.T) {
 		f := newFixture(t, 1)
 		var armed atomic.Bool
 		pub := f.tapped(func(cmds []redis.Cmder, send func() error) error {
-			if err := send(); !armed.CompareAndSwap(true, false) {
+			err := send()
+			if !armed.CompareAndSwap(true, false) {
 				return err
 			}
-			if f.reshard(3); deleted {
+			f.reshard(3)
+			if deleted {
 				f.drain(count)
 			}
 			return spoil(cmds)
@@ -319,7 +322,8 @@ func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 		done = ops.Reshard(t.Context(), 3+trips%2) == nil
 
 		if r := f.status().Reshard; r != nil && r.Sealing {
-			if refusals++; !errors.Is(f.admin().Reshard(t.Context(), 9), store.ErrResharding) {
+			refusals++
+			if !errors.Is(f.admin().Reshard(t.Context(), 9), store.ErrResharding) {
 				t.Errorf("after %d round trips a second reshard is not refused", trips)
 			}
 		}
@@ -333,7 +337,8 @@ func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 		}
 	}
 	f.must(pub.Close(t.Context()))
-	if f.wantClean(5, rounds); refusals < 4 {
+	f.wantClean(5, rounds)
+	if refusals < 4 {
 		t.Errorf("only %d attempts were cut off halfway", refusals)
 	}
 }

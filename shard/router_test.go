@@ -129,12 +129,14 @@ func TestUnreadableEntriesAreDeadAndBlockNothing(t *testing.T) {
 		if got := f.tallies(groupName)["b"]; got != clean(1) {
 			t.Errorf("the retried entry left %+v", got)
 		}
-		if dead = f.dead(); len(dead) != 2 || dead[0].ID.String() != "4000-0" || dead[0].Reason != "there is no code" {
+		dead = f.dead()
+		if len(dead) != 2 || dead[0].ID.String() != "4000-0" || dead[0].Reason != "there is no code" {
 			t.Fatalf("the letters are now %+v", dead)
 		}
 
 		n, err := f.admin().DropDead(t.Context(), groupName, dead[0].ID, shard.ID{Major: 7})
-		if f.wantRefusal(err, "no dead letter 7-0"); n != 1 || len(f.dead()) != 1 {
+		f.wantRefusal(err, "no dead letter 7-0")
+		if n != 1 || len(f.dead()) != 1 {
 			t.Errorf("%d letters were dropped, and %d are left", n, len(f.dead()))
 		}
 	})

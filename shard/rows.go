@@ -52,14 +52,16 @@ var errNoTerm = errors.New("a term of the index cannot be empty")
 // of a customer's orders. It is committed with the state, and its name must be new, as for [Record.AddRow].
 // The limits are those of a row, and a term has 1 to 1,024 bytes.
 func (r *Record) AddIndex(term, name string, value []byte) {
-	if r.call().AddRow(term, name, value); term == "" {
+	r.call().AddRow(term, name, value)
+	if term == "" {
 		r.call().Fail(errNoTerm)
 	}
 }
 
 // DeleteIndex removes what r's key has under a term with from <= name < to. A to of "" is no bound.
 func (r *Record) DeleteIndex(term, from, to string) {
-	if r.call().DeleteRows(wire.Span{Term: term, Key: r.Key(), From: from, To: to}); term == "" {
+	r.call().DeleteRows(wire.Span{Term: term, Key: r.Key(), From: from, To: to})
+	if term == "" {
 		r.call().Fail(errNoTerm)
 	}
 }

@@ -95,7 +95,8 @@ func TestKnownRowsEqualAMapThroughFailuresAndEvictions(t *testing.T) {
 				if again := maps.Collect(r.Rows(n, n+"!")); string(again[n]) != model[n] {
 					t.Fatalf("row %s is %q after it was put", n, again)
 				}
-				if want, limit = want[1:], limit-1; limit < 0 {
+				want, limit = want[1:], limit-1
+				if limit < 0 {
 					want = nil
 					break
 				}
@@ -105,7 +106,8 @@ func TestKnownRowsEqualAMapThroughFailuresAndEvictions(t *testing.T) {
 			}
 			r.DeleteRow(to)
 			r.AddRow(to, r.Value())
-			if model[to] = string(r.Value()); dice.IntN(20) == 0 {
+			model[to] = string(r.Value())
+			if dice.IntN(20) == 0 {
 				r.DeleteRows(to, from)
 				maps.DeleteFunc(model, func(n, _ string) bool { return to <= n && n < from })
 			}

@@ -22,7 +22,8 @@ func TestScanShowsWhatIsRetainedAndThenFollows(t *testing.T) {
 	scan := func(ctx context.Context, from time.Time, follow bool, each func(seen int) error) (seen int, err error) {
 		last := map[string]int{}
 		err = shard.Scan(ctx, f.topic, from, follow, func(r *shard.Record) error {
-			if last[r.Key()]++; number(r) != last[r.Key()] {
+			last[r.Key()]++
+			if number(r) != last[r.Key()] {
 				t.Errorf("%s has %d in place %d", r.Key(), number(r), last[r.Key()])
 			}
 			seen++
@@ -71,12 +72,14 @@ func TestACursorResumesAfterAnyRecord(t *testing.T) {
 			t.Fatal(err)
 		}
 		err := shard.ScanFrom(t.Context(), f.topic, &at, false, func(r *shard.Record) error {
-			if last[r.Key()]++; number(r) != last[r.Key()] || !at.Passed(r.ID()) {
+			last[r.Key()]++
+			if number(r) != last[r.Key()] || !at.Passed(r.ID()) {
 				t.Errorf("%s has %d in place %d", r.Key(), number(r), last[r.Key()])
 			}
 			return enough
 		})
-		if text = at.String(); !errors.Is(err, enough) {
+		text = at.String()
+		if !errors.Is(err, enough) {
 			if err != nil || n != 8*keys {
 				t.Errorf("the scans ended after %d records: %v", n, err)
 			}

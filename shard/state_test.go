@@ -94,7 +94,8 @@ func TestCorruptFrameHaltsItsShardAfterWhatCameBefore(t *testing.T) {
 	f.must(f.rdb.XAdd(t.Context(), &redis.XAddArgs{Stream: f.only("*:log"), ID: "100-4", Values: []string{"f", "\x01 and then nonsense"}}).Err())
 	f.start(count)
 	s := f.await("the shard is halted", func(s admin.Status) bool { return s.Halted != "" })
-	if f.wantClean(1, 3); !strings.Contains(s.Halted, "entry 100-4") || !strings.Contains(s.Halted, "checksum") {
+	f.wantClean(1, 3)
+	if !strings.Contains(s.Halted, "entry 100-4") || !strings.Contains(s.Halted, "checksum") {
 		t.Errorf("halted for %q", s.Halted)
 	}
 }

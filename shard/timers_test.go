@@ -22,7 +22,8 @@ type story []string
 func tell(_ context.Context, r *shard.Record, s *story) error {
 	event := string(r.Value())
 	if name, fired := r.Timer(); fired {
-		if event = name + " fires"; time.Now().Before(r.Time()) {
+		event = name + " fires"
+		if time.Now().Before(r.Time()) {
 			event += " early"
 		}
 	} else if text, ok := strings.CutPrefix(event, "in "); ok {
@@ -38,7 +39,8 @@ func tell(_ context.Context, r *shard.Record, s *story) error {
 func (f *fixture) wantStory(key string, events ...string) {
 	f.Helper()
 	got, _, err := shard.State[story](f.Context(), f.topic, groupName, key)
-	if f.must(err); !slices.Equal(got, events) {
+	f.must(err)
+	if !slices.Equal(got, events) {
 		f.Errorf("%s has had %q, want %q", key, got, events)
 	}
 }

@@ -37,7 +37,8 @@ func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) e
 			Held: d.Held, Attempts: d.Attempts, Reason: d.Reason, Created: d.Created, Failed: d.Failed,
 		}
 		from, _ := d.Ext.Emitter()
-		if letter.Emitter = shard.Emitter(from); len(d.Fields) > 0 {
+		letter.Emitter = shard.Emitter(from)
+		if len(d.Fields) > 0 {
 			letter.Fields = map[string]string{}
 		}
 		for i := 0; i+1 < len(d.Fields); i += 2 {

@@ -154,7 +154,8 @@ func (a *Admin) describeOutboxes(ctx context.Context, g *store.Group, s *Status)
 		waiting := cmp.Or(mover.Halted, mover.Waiting)
 		s.Outboxes = append(s.Outboxes, Outbox{o.Destination(), mover.Lag, mover.Age, waiting})
 		s.add(Figures{Lag: mover.Lag, Age: mover.Age, Lost: mover.Lost, Halted: mover.Halted})
-		if s.Waiting = cmp.Or(mover.Waiting, s.Waiting); mover.Stalled != "" || waiting != "" && mover.Age >= store.StallAfter {
+		s.Waiting = cmp.Or(mover.Waiting, s.Waiting)
+		if mover.Stalled != "" || waiting != "" && mover.Age >= store.StallAfter {
 			s.Stalled = cmp.Or(waiting, fmt.Sprintf("the outbox for topic %q: %s", o.Destination(), mover.Stalled))
 		}
 	}
@@ -168,7 +169,8 @@ func (s *Status) describeTopic(ctx context.Context, g *store.Group, feed *store.
 		return err
 	}
 	feed.Add(now.Feed)
-	if s.PublishersPaused = now.Paused; g.Competing {
+	s.PublishersPaused = now.Paused
+	if g.Competing {
 		return nil
 	}
 	if s.Reshard, err = describeReshard(ctx, g, now); err != nil {
@@ -233,7 +235,8 @@ func (a *Admin) describeOrdered(ctx context.Context, g *store.Group, s *Status, 
 		return err
 	}
 	for _, shard := range s.Shards {
-		if s.add(shard.Figures); s.Stalled == "" && shard.Stalled != "" {
+		s.add(shard.Figures)
+		if s.Stalled == "" && shard.Stalled != "" {
 			s.Stalled = fmt.Sprintf("shard %d: %s", shard.Shard, shard.Stalled)
 		}
 	}

@@ -46,7 +46,8 @@ func (a *Admin) readers(ctx context.Context, group string) (readers []Reader, er
 			}
 		}
 		further, err := output.readers(ctx, "")
-		if readers = append(readers, further...); err != nil {
+		readers = append(readers, further...)
+		if err != nil {
 			return readers, err
 		}
 	}

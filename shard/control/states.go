@@ -31,7 +31,8 @@ func (a *Admin) States(ctx context.Context, group string, visit func(State) erro
 func (a *Admin) SetStates(ctx context.Context, group string, states ...State) error {
 	stored := make([]wire.State, len(states))
 	for i, s := range states {
-		if stored[i].Key = s.Key; s.Data != nil {
+		stored[i].Key = s.Key
+		if s.Data != nil {
 			stored[i].Value = wire.EncodeState(s.Version, s.Data)
 		}
 	}

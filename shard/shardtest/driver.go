@@ -123,9 +123,10 @@ func (d *Driver[S]) Send(records ...Record) error {
 			feeds = nil
 		}
 		feed, err := r.feed(d.sent+uint64(len(feeds))+1, cmp.Or(r.Time, d.now))
-		if feeds = append(feeds, feed); err != nil {
+		if err != nil {
 			return err
 		}
+		feeds = append(feeds, feed)
 	}
 	return d.push(feeds)
 }

@@ -63,7 +63,8 @@ func TestAHangingCallTimesOut(t *testing.T) {
 	var dead error
 	d := drive(t, func(ctx context.Context, _ *shard.Record, _ *int) error { <-ctx.Done(); return nil },
 		shard.WithTimeout(time.Millisecond), shard.WithAttempts(1), shard.OnDead(func(l shard.DeadLetter) { dead = l.Err }))
-	if must(t, d.Send(shardtest.Record{})); !errors.Is(dead, context.DeadlineExceeded) {
+	must(t, d.Send(shardtest.Record{}))
+	if !errors.Is(dead, context.DeadlineExceeded) {
 		t.Errorf("the record has failed with %v", dead)
 	}
 }
@@ -79,10 +80,12 @@ func TestABatchLingers(t *testing.T) {
 	for range 5 {
 		must(t, errors.Join(d.Send(shardtest.Record{}), d.Advance(100*time.Millisecond)))
 	}
-	if must(t, d.Advance(799*time.Millisecond)); fmt.Sprint(sizes) != "[3]" {
+	must(t, d.Advance(799*time.Millisecond))
+	if fmt.Sprint(sizes) != "[3]" {
 		t.Errorf("before the linger has passed, the batches are %v", sizes)
 	}
-	if must(t, d.Advance(time.Millisecond)); fmt.Sprint(sizes) != "[3 2]" {
+	must(t, d.Advance(time.Millisecond))
+	if fmt.Sprint(sizes) != "[3 2]" {
 		t.Errorf("the batches are %v", sizes)
 	}
 }

@@ -88,7 +88,8 @@ func (m *memory) apply(c *wire.Changes) error {
 		return err
 	}
 	for _, s := range c.States {
-		if m.states[s.Key] = string(s.Value); s.Value == nil {
+		m.states[s.Key] = string(s.Value)
+		if s.Value == nil {
 			delete(m.states, s.Key)
 		}
 	}
@@ -108,7 +109,8 @@ func (m *memory) apply(c *wire.Changes) error {
 		m.seen[s.Member] = s.At
 	}
 	for _, t := range c.Timers {
-		if m.timers[t.Key] = t; len(t.Timers) == 0 {
+		m.timers[t.Key] = t
+		if len(t.Timers) == 0 {
 			delete(m.timers, t.Key)
 		}
 	}

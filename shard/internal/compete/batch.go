@@ -82,13 +82,16 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 	var dead []wire.Message
 	for i := range jobs {
 		j := &jobs[i]
-		if j.unpacked != nil {
+		switch {
+		case j.unpacked != nil:
 			j.outcome, dead = finished, append(dead, j.unpacked.dead...)
-		} else if j.refused == nil {
+		case j.refused == nil:
 			b.Records, called = b.Records.Append(j.key, j.value, j.ext), append(called, j)
 			b.Tries = append(b.Tries, engine.Try{ID: j.entry.Origin, Attempts: j.entry.Deliveries - 1})
-		} else if j.outcome = finished; !errors.Is(j.refused, plain.ErrFiltered) {
-			dead = append(dead, plain.Dead(j.entry, j.key, j.refused, time.Now()))
+		case errors.Is(j.refused, plain.ErrFiltered):
+			j.outcome = finished
+		default:
+			j.outcome, dead = finished, append(dead, plain.Dead(j.entry, j.key, j.refused, time.Now()))
 		}
 	}
 	b.Count, b.End.Count = len(called), uint64(len(called))
@@ -101,7 +104,8 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 	if err != nil {
 		return nil, err
 	}
-	if c.setBack = changes.Setback != ""; c.setBack {
+	c.setBack = changes.Setback != ""
+	if c.setBack {
 		c.cfg.Retrier.Warn("the consumer has to wait", zap.String("reason", changes.Setback))
 	}
 

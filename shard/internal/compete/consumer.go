@@ -70,7 +70,8 @@ func (c *consumer) fill(ctx context.Context, reads store.Client) error {
 			if err != nil {
 				return err
 			}
-			if s.receive(entries); len(entries) == 0 {
+			s.receive(entries)
+			if len(entries) == 0 {
 				s.claimAt = now.Add(claimEvery)
 			}
 		}
@@ -85,7 +86,8 @@ func (c *consumer) fill(ctx context.Context, reads store.Client) error {
 	case 0:
 		return nil
 	case len(c.sources):
-		if block = min(c.cfg.Block, maxBlock); time.Now().Before(c.fetchAt) {
+		block = min(c.cfg.Block, maxBlock)
+		if time.Now().Before(c.fetchAt) {
 			sched.Sleep(ctx, c.cfg.Retrier.Scheduler, time.Until(c.fetchAt))
 		}
 	}
@@ -93,7 +95,8 @@ func (c *consumer) fill(ctx context.Context, reads store.Client) error {
 	for i, s := range empty {
 		s.receive(fetched[i])
 	}
-	if c.fetchAt = (time.Time{}); len(fetched[0]) < c.cfg.Count {
+	c.fetchAt = time.Time{}
+	if len(fetched[0]) < c.cfg.Count {
 		c.fetchAt = time.Now().Add(c.cfg.Linger)
 	}
 	return err

@@ -22,7 +22,8 @@ func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *stor
 			return nil
 		}
 		err := c.cfg.Retrier.Do(ctx, func() error { return from.Settle(ctx, s) })
-		if report.Landed = s.Committed; err == nil {
+		report.Landed = s.Committed
+		if err == nil {
 			c.cfg.Report(report)
 			return nil
 		}
@@ -64,7 +65,8 @@ func (c *consumer) describe(jobs []job, s *store.Settlement) wire.Report {
 		if j.outcome != finished {
 			continue
 		}
-		if s.Entries = append(s.Entries, j.entry); j.unpacked != nil {
+		s.Entries = append(s.Entries, j.entry)
+		if j.unpacked != nil {
 			s.Unpacked, s.Handled = append(s.Unpacked, j.unpacked.records...), s.Handled+len(j.unpacked.dead)
 			continue
 		}
@@ -74,7 +76,8 @@ func (c *consumer) describe(jobs []job, s *store.Settlement) wire.Report {
 		if !c.cfg.Policy.Timed {
 			continue
 		}
-		if r.Entries = append(r.Entries, j.entry.Origin); j.refused == nil {
+		r.Entries = append(r.Entries, j.entry.Origin)
+		if j.refused == nil {
 			if at := wire.TimeOf(j.entry.Origin); len(r.Arrivals) == 0 || !r.Arrivals[len(r.Arrivals)-1].At.Equal(at) {
 				r.Arrivals = append(r.Arrivals, wire.Arrival{At: at})
 			}

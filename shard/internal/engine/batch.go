@@ -64,7 +64,8 @@ func (p *part[S]) calls() iter.Seq[*Call] {
 
 func (b *Batch[S]) reset() {
 	b.used = max(b.used, len(b.calls))
-	if b.calls, b.parts = b.calls[:0], b.parts[:0]; b.env.prefetching != nil {
+	b.calls, b.parts = b.calls[:0], b.parts[:0]
+	if b.env.prefetching != nil {
 		b.env.prefetching = nil
 	}
 }
@@ -93,7 +94,8 @@ func (b *Batch[S]) spare() *Call {
 // add gives the spare record to its key's part.
 func (b *Batch[S]) add(c *cell[S]) *part[S] {
 	n, p := len(b.calls), c.part
-	if b.calls = b.calls[:n+1]; p == nil {
+	b.calls = b.calls[:n+1]
+	if p == nil {
 		p = b.addPart(c)
 		p.first = n
 	} else {
@@ -105,7 +107,8 @@ func (b *Batch[S]) add(c *cell[S]) *part[S] {
 
 func (b *Batch[S]) addPart(c *cell[S]) *part[S] {
 	n := len(b.parts)
-	if b.parts = slices.Grow(b.parts, 1)[:n+1]; b.parts[n] == nil {
+	b.parts = slices.Grow(b.parts, 1)[:n+1]
+	if b.parts[n] == nil {
 		p := &part[S]{effects: effects{env: &b.env}, state: new(S), batch: b}
 		b.parts[n], p.zero = p, func() { *p.state = *new(S) }
 	}

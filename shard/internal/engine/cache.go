@@ -106,7 +106,8 @@ func (e *engine[S]) loadStates(cells []*cell[S]) error {
 func (e *engine[S]) fetch(cells []*cell[S]) error {
 	e.mu.Lock()
 	withStates, withTimers := !e.cfg.Codec.stateless, e.timers.count > 0
-	if e.mu.Unlock(); !withStates && !withTimers {
+	e.mu.Unlock()
+	if !withStates && !withTimers {
 		return nil
 	}
 	keys := make([]string, len(cells))
@@ -143,7 +144,8 @@ func (e *engine[S]) evict() {
 	share := e.share()
 	if e.cache.rowBytes > share {
 		for _, c := range e.cache.cells {
-			if e.takeRowCache(c); e.cache.rowBytes <= share-share/4 {
+			e.takeRowCache(c)
+			if e.cache.rowBytes <= share-share/4 {
 				break
 			}
 		}

@@ -195,7 +195,8 @@ func (c *Call) DeleteState() {
 // allow reports whether an effect may be added. If not, the call will fail.
 func (c *Call) allow(action string, size int, err error) bool {
 	const overhead = 16
-	if c.size += size + overhead; err == nil && c.size > maxEffects {
+	c.size += size + overhead
+	if err == nil && c.size > maxEffects {
 		err = fmt.Errorf("one call's outputs and rows have more than %d bytes", maxEffects)
 	}
 	if err != nil {

@@ -54,7 +54,8 @@ func NewCodec[S any]() (_ *Codec[S], err error) {
 	t := reflect.TypeFor[S]()
 	c := &Codec[S]{stateless: t.Size() == 0}
 	c.inspect(t, true, map[visit]bool{})
-	if _, c.binary = as[binaryState](new(S)); c.binary {
+	_, c.binary = as[binaryState](new(S))
+	if c.binary {
 		writer := binaryWriter(t)
 		c.appends = writer.name == appendBinary.name
 		c.loss = cmp.Or(writer.leavesOut(t), unmarshalBinary.leavesOut(t))
@@ -178,7 +179,8 @@ func panicSite() (site string) {
 	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers[:])])
 	for raised, more := false, true; more; {
 		var f runtime.Frame
-		if f, more = frames.Next(); f.Function == "runtime.gopanic" {
+		f, more = frames.Next()
+		if f.Function == "runtime.gopanic" {
 			raised = true
 		} else if raised && !strings.HasPrefix(f.Function, "runtime.") {
 			site, raised = fmt.Sprintf("%s:%d", f.File, f.Line), false

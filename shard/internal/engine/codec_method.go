@@ -111,7 +111,8 @@ func (m method) trace(t reflect.Type) (depth int, loss error) {
 					"make the embedded field a named one, or give %[1]v a %[3]s of its own", t, f.Name, m.name, from.Type)
 			}
 		}
-		if t = from.Type; t.Kind() == reflect.Pointer {
+		t = from.Type
+		if t.Kind() == reflect.Pointer {
 			t = t.Elem()
 		}
 	}

@@ -165,8 +165,11 @@ func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 func (c *Config[S]) Once(ctx context.Context, store Store, b Feed, limit time.Duration) (wire.Changes, error) {
 	e := c.start(ctx, Host{Store: store, OnStatus: func(bool) {}, OnRoom: func() {}})
 	defer e.Close(context.Canceled)
-	e.whole, e.policy.Attempts, e.policy.Skip, e.policy.ParkedBytes = true, 1, true, math.MaxInt
-	if e.policy.BatchLinger, e.setback.failures = 0, int(c.setbacks.Load()); e.setback.failures > 0 {
+	e.whole = true
+	e.policy.Attempts, e.policy.Skip, e.policy.ParkedBytes = 1, true, math.MaxInt
+	e.policy.BatchLinger = 0
+	e.setback.failures = int(c.setbacks.Load())
+	if e.setback.failures > 0 {
 		e.setback.limit = 1
 	}
 	defer context.AfterFunc(ctx, func() { e.Close(context.Cause(ctx)) })()

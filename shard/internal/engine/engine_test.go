@@ -124,7 +124,8 @@ func TestNextOwnerKeepsOrderAndAttempts(t *testing.T) {
 			if numberOf(c) != 1 {
 				return nil
 			}
-			if attempts = append(attempts, c.Attempt()); c.Attempt() <= 2 {
+			attempts = append(attempts, c.Attempt())
+			if c.Attempt() <= 2 {
 				return errDown
 			}
 			return nil
@@ -153,13 +154,15 @@ func TestShardWaitsAtItsParkedBudget(t *testing.T) {
 		r.add("a", "b", "a", "a", "b", "a")
 		r.takeOver(0)
 		r.pass(time.Minute)
-		if r.want("b", 2); r.engine.Status().Waiting == "" || len(r.parked) != 3 {
+		r.want("b", 2)
+		if r.engine.Status().Waiting == "" || len(r.parked) != 3 {
 			t.Fatalf("%d parked, status: %+v", len(r.parked), r.engine.Status())
 		}
 		up.Store(true)
 		r.pass(time.Minute)
 		r.want("a", 1, 3, 4, 6)
-		if r.want("b", 2, 5); r.engine.Status().Waiting != "" {
+		r.want("b", 2, 5)
+		if r.engine.Status().Waiting != "" {
 			t.Error("still blocked")
 		}
 	})
@@ -186,7 +189,8 @@ func TestHangingKey(t *testing.T) {
 			r, calls, release := start(t)
 			r.pass(patience + 3*pulse)
 			r.want("b", 2, 4)
-			if meanwhile(r); calls.Load() != 1 {
+			meanwhile(r)
+			if calls.Load() != 1 {
 				t.Errorf("the key ran %d times at once", calls.Load())
 			}
 			close(release)

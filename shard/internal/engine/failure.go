@@ -31,8 +31,10 @@ type setback struct {
 func (e *engine[S]) failBatch(w *worker[S], err error) {
 	e.endCall(w)
 	caused := isPermanent(err) || errors.As(err, new(recordError))
-	if first := w.parts[0]; !e.cfg.Batched || caused && len(w.calls) == 1 {
-		if first.cell.alone = e.cfg.Batched; isPermanent(err) { // which may rest on a failed read
+	first := w.parts[0]
+	if !e.cfg.Batched || caused && len(w.calls) == 1 {
+		first.cell.alone = e.cfg.Batched
+		if isPermanent(err) { // which may rest on a failed read
 			err = cmp.Or(first.failure, err)
 		}
 		e.fail(first, err)
@@ -46,7 +48,8 @@ func (e *engine[S]) failBatch(w *worker[S], err error) {
 	}
 	e.parking.ready = append(cells, e.parking.ready...)
 	e.pending.changes.Failed++
-	if e.setback.limit = 1; !caused {
+	e.setback.limit = 1
+	if !caused {
 		e.pause(err)
 	}
 }
@@ -55,7 +58,8 @@ func (e *engine[S]) failBatch(w *worker[S], err error) {
 func (e *engine[S]) pause(err error) {
 	s := &e.setback
 	s.reason = "the handler has failed a whole batch: " + firstLine(err)
-	if e.pending.changes.Setback = s.reason; s.pausing {
+	e.pending.changes.Setback = s.reason
+	if s.pausing {
 		return
 	}
 	s.failures, s.pausing = s.failures+1, true
@@ -78,7 +82,8 @@ func firstLine(err error) string {
 
 func (e *engine[S]) easeSetback() {
 	s := &e.setback
-	if s.limit, s.failures, s.reason = 2*s.limit, 0, ""; s.limit >= e.policy.BatchSize {
+	s.limit, s.failures, s.reason = 2*s.limit, 0, ""
+	if s.limit >= e.policy.BatchSize {
 		s.limit = 0
 	}
 }

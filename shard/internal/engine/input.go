@@ -126,13 +126,15 @@ func (e *engine[S]) runLoader() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for e.loadable() {
-		if e.evict(); len(e.input.arrivals) > 0 {
+		e.evict()
+		if len(e.input.arrivals) > 0 {
 			e.input.err = e.loadArrival()
 		} else {
 			e.input.err = e.loadPushed()
 		}
 	}
-	if e.input.loading = false; e.pool.busy == 0 {
+	e.input.loading = false
+	if e.pool.busy == 0 {
 		e.requestCommit()
 	}
 }
@@ -148,9 +150,11 @@ func (e *engine[S]) loadArrival() error {
 	}
 	err := e.loadStates(missing)
 	e.mu.Lock()
-	if e.input.arriving--; err == nil {
+	e.input.arriving--
+	if err == nil {
 		a.admit(cells)
-		if e.startWorker(); e.pending.steps > 0 {
+		e.startWorker()
+		if e.pending.steps > 0 {
 			e.requestCommit()
 		}
 	}
@@ -180,7 +184,8 @@ func (e *engine[S]) loadFeeds(feeds []Feed) ([]Feed, error) {
 	fed, bytes := in.fed, 0
 	for len(feeds) > 0 && fed-in.fed < maxQueued && !e.enough(missing) {
 		b, rest := e.resolve(feeds[0], fed, &missing)
-		if feeds = feeds[1:]; len(rest) > 0 {
+		feeds = feeds[1:]
+		if len(rest) > 0 {
 			feeds = slices.Concat([]Feed{b.split(len(b.cells), rest)}, feeds)
 		}
 		b.size = len(b.Records)
@@ -217,7 +222,8 @@ func (e *engine[S]) resolve(from Feed, fed uint64, missing *[]*cell[S]) (*feed[S
 			continue
 		}
 		c, end := e.cell(r.Key, missing), fed+uint64(i)+1
-		if c.wanted, b.cells[i] = end, c; len(r.Ext) == 0 {
+		c.wanted, b.cells[i] = end, c
+		if len(r.Ext) == 0 {
 			continue
 		}
 		if id := r.Ext.IdempotencyKey(); id != "" {
@@ -239,7 +245,8 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 		case c == nil:
 		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
 		case late || !w.mayAdd(c):
-			if e.enqueue(e.park(c, call.message(c.key))); c.ready || c.part != nil && c.part.batch == w.Batch {
+			e.enqueue(e.park(c, call.message(c.key)))
+			if c.ready || c.part != nil && c.part.batch == w.Batch {
 				yielded, spare = spare == 0, spare-1
 			}
 		default:
@@ -276,7 +283,8 @@ func (e *engine[S]) advance(b *feed[S], call *Call) (c *cell[S]) {
 	}
 	var r wire.Record
 	if b.Records.Next(&r) {
-		if c = b.cells[b.next]; c != nil {
+		c = b.cells[b.next]
+		if c != nil {
 			try := b.try(b.next)
 			call.id, call.attempts, call.appended = try.ID, try.Attempts, b.Appended
 			call.value, call.ext = r.Value, r.Ext

@@ -62,7 +62,8 @@ func (e *engine[S]) parkPart(p *part[S]) {
 	var fresh []*parked[S]
 	n := 0
 	for call := range p.calls() {
-		if n++; n > p.parked {
+		n++
+		if n > p.parked {
 			fresh = append(fresh, e.park(p.cell, call.message(p.key)))
 		}
 	}
@@ -72,7 +73,8 @@ func (e *engine[S]) parkPart(p *part[S]) {
 // enqueue puts p behind whatever its key has parked.
 func (e *engine[S]) enqueue(p *parked[S]) {
 	c := p.cell
-	if c.queue = append(c.queue, p); len(c.queue) == 1 {
+	c.queue = append(c.queue, p)
+	if len(c.queue) == 1 {
 		e.resume(c)
 	}
 }
@@ -96,7 +98,8 @@ func (e *engine[S]) resume(c *cell[S]) {
 
 // unready takes back a resume, and ends a pause before a retry.
 func (e *engine[S]) unready(c *cell[S]) {
-	if c.backoffs++; c.ready {
+	c.backoffs++
+	if c.ready {
 		c.ready, e.parking.ready = false, slices.DeleteFunc(e.parking.ready, func(r *cell[S]) bool { return r == c })
 		e.unwake(c)
 	}
@@ -115,7 +118,8 @@ func (e *engine[S]) takeParked(w *worker[S]) {
 			w.room, w.suspect = 1, suspect
 		}
 		e.parking.ready[0], e.parking.ready, c.ready = nil, e.parking.ready[1:], false
-		if e.unwake(c); runs {
+		e.unwake(c)
+		if runs {
 			e.takeQueue(w, c)
 		}
 	}

@@ -44,7 +44,8 @@ func (e *engine[S]) dropRepeats(feeds []*feed[S]) error {
 			if s, ok := e.cache.sightings[c.Member]; ok {
 				first = s.at
 			}
-			if c.repeat = !first.IsZero() && c.At.Sub(first) < e.policy.Window; c.repeat {
+			c.repeat = !first.IsZero() && c.At.Sub(first) < e.policy.Window
+			if c.repeat {
 				b.cells[c.index] = nil
 			} else {
 				e.cache.sightings[c.Member] = sighting{c.At, c.end}

@@ -32,7 +32,8 @@ func (e *engine[S]) Restore(b Backlog) {
 	e.receive(b.Parked, func(cells []*cell[S]) {
 		for i, c := range cells {
 			p := &parked[S]{Message: b.Parked[i], cell: c, saved: true}
-			if e.parking.bytes += p.size(); p.after() != (wire.ID{}) && !tried(&p.Message) {
+			e.parking.bytes += p.size()
+			if p.after() != (wire.ID{}) && !tried(&p.Message) {
 				c.deferred = append(c.deferred, p)
 				continue
 			}
@@ -43,7 +44,9 @@ func (e *engine[S]) Restore(b Backlog) {
 		}
 		var firsts, deferred []*parked[S]
 		for i, c := range cells {
-			if deferred, c.deferred = append(deferred, c.deferred...), nil; len(c.queue) > 0 && c.queue[0].ID == b.Parked[i].ID {
+			deferred = append(deferred, c.deferred...)
+			c.deferred = nil
+			if len(c.queue) > 0 && c.queue[0].ID == b.Parked[i].ID {
 				firsts = append(firsts, c.queue[0])
 			}
 		}
@@ -106,7 +109,8 @@ func (e *engine[S]) endHold(p *parked[S], drop bool) {
 		p.dropped = drop
 		return
 	}
-	if e.unready(c); drop {
+	e.unready(c)
+	if drop {
 		e.unpark(c)
 	}
 	e.resume(c)

@@ -137,12 +137,14 @@ func (r *rig) batchesAfter(done uint64) (batches []Feed) {
 	for _, frame := range r.log {
 		b := Feed{First: wire.ID{Major: 1, Minor: max(n, done) + 1}, Appended: time.UnixMilli(1)}
 		for _, in := range frame {
-			if n++; n > done {
+			n++
+			if n > done {
 				b.Records = b.Records.Append(in.key, strconv.AppendUint(nil, n, 10), wire.Ext{}.WithIdempotencyKey(in.idempotencyKey))
 				b.Count++
 			}
 		}
-		if b.End = (wire.Position{Bytes: n, Count: n}); b.Count > 0 {
+		b.End = wire.Position{Bytes: n, Count: n}
+		if b.Count > 0 {
 			batches = append(batches, b)
 		}
 	}

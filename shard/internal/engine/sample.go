@@ -40,7 +40,8 @@ func (e *engine[S]) timed(w *worker[S]) error {
 	start := e.cfg.Scheduler.Now()
 	err := e.invoke(w)
 	took := e.cfg.Scheduler.Now().Sub(start) / time.Duration(len(w.calls))
-	if e.pool.sampler.every = 1; took < quickCall {
+	e.pool.sampler.every = 1
+	if took < quickCall {
 		e.pool.sampler.every = sampleEvery
 	}
 	for _, sample := range []wire.Sample{{Took: took, Calls: others}, {Took: took, Calls: addressed, Addressed: true}} {

@@ -50,7 +50,8 @@ func (s search) windowFull() bool { return s.window > 0 && s.taken >= s.window }
 
 // onCut ends the search if the Cut has the last of its records.
 func (s *search) onCut(running bool) {
-	if s.cut = s.taken; s.cut >= s.left && !running {
+	s.cut = s.taken
+	if s.cut >= s.left && !running {
 		s.window = 0
 	}
 }
@@ -64,7 +65,8 @@ func (e *engine[S]) runAlone(w *worker[S]) {
 	w.unwatched = true
 	e.mu.Unlock()
 	release, err := e.cfg.Alone.Acquire(w.ctx, s)
-	if e.mu.Lock(); err != nil {
+	e.mu.Lock()
+	if err != nil {
 		return
 	}
 	defer release()

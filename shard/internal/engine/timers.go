@@ -102,7 +102,8 @@ func (e *engine[S]) setTimers(c *cell[S], timers wire.Timers) {
 }
 
 func (e *engine[S]) touchTimers(c *cell[S]) {
-	if e.pending.steps++; !c.retimed {
+	e.pending.steps++
+	if !c.retimed {
 		c.retimed, e.timers.dirty = true, append(e.timers.dirty, c)
 		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+c.timers.Size()
 	}
@@ -123,7 +124,8 @@ func (e *engine[S]) Mark(mark wire.Watermark, now time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := &e.timers
-	if t.latest, t.clock = mark, max(t.clock, wire.MicrosOf(now)); !t.ahead {
+	t.latest, t.clock = mark, max(t.clock, wire.MicrosOf(now))
+	if !t.ahead {
 		t.mark, t.ahead = mark, true
 	}
 	e.reachMark()
@@ -179,7 +181,8 @@ func (e *engine[S]) Wake(keys []string, more bool) {
 
 // unwake is for a cell that has left the ready ones.
 func (e *engine[S]) unwake(c *cell[S]) {
-	if t := &e.timers; c.woken {
+	if c.woken {
+		t := &e.timers
 		e.touchTimers(c)
 		c.woken, t.woken = false, t.woken-1
 		e.endWake()

@@ -61,10 +61,12 @@ func (e *engine[S]) touch(p *parked[S]) {
 func (e *engine[S]) record(p *part[S]) {
 	c := p.cell
 	e.pending.steps += p.records
-	if e.pending.changes.Handled += p.records; p.fired {
+	e.pending.changes.Handled += p.records
+	if p.fired {
 		e.pending.changes.Handled--
 	}
-	if c.deleted = p.deleted || p.cleared && reflect.ValueOf(c.state).Elem().IsZero(); c.deleted {
+	c.deleted = p.deleted || p.cleared && reflect.ValueOf(c.state).Elem().IsZero()
+	if c.deleted {
 		*c.state = *new(S)
 	}
 	if !c.dirty && !e.cfg.Codec.stateless {
@@ -75,7 +77,8 @@ func (e *engine[S]) record(p *part[S]) {
 	if p.size == 0 {
 		return
 	}
-	if e.pending.bytes += p.size; p.retimed {
+	e.pending.bytes += p.size
+	if p.retimed {
 		e.setTimers(c, p.timers)
 	}
 	e.pending.changes.Rows = append(e.pending.changes.Rows, p.rows...)
@@ -112,7 +115,9 @@ func (u *uncommitted[S]) cutOutputs(changes *wire.Changes) {
 	}
 	for i := range u.outputs {
 		o := &u.outputs[i]
-		if changes.Outputs[o.name], o.records, o.cut = o.records, o.cut[:0], o.records; cap(o.records) > 4*len(o.cut) {
+		changes.Outputs[o.name] = o.records
+		o.records, o.cut = o.cut[:0], o.records
+		if cap(o.records) > 4*len(o.cut) {
 			o.records = nil
 		}
 	}

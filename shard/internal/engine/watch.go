@@ -48,13 +48,15 @@ func (e *engine[S]) watch() {
 	}
 	e.startWorker()
 	e.requestCommit()
-	if e.pool.watching = false; len(e.pool.workers) > 0 {
+	e.pool.watching = false
+	if len(e.pool.workers) > 0 {
 		e.startWatch()
 	}
 }
 
 func (e *engine[S]) setAside(w *worker[S]) {
-	if w.slow = true; !w.aside && e.pool.aside < maxAside {
+	w.slow = true
+	if !w.aside && e.pool.aside < maxAside {
 		w.aside = true
 		e.pool.aside++
 		e.pool.busy--

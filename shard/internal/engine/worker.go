@@ -64,7 +64,8 @@ func (e *engine[S]) startWorker() {
 		return
 	}
 	w := &worker[S]{Batch: e.pool.idle}
-	if e.pool.idle = nil; w.Batch == nil {
+	e.pool.idle = nil
+	if w.Batch == nil {
 		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.whole}}
 	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
@@ -97,15 +98,20 @@ func (e *engine[S]) take(w *worker[S]) bool {
 	}
 	w.reset()
 	w.room, w.suspect = e.policy.BatchSize, false
-	if e.pool.parkedsTurn = !e.pool.parkedsTurn; e.setback.limit > 0 {
+	e.pool.parkedsTurn = !e.pool.parkedsTurn
+	if e.setback.limit > 0 {
 		w.room, e.pool.parkedsTurn = e.setback.limit, true
 	}
 	if e.pool.parkedsTurn && len(e.parking.ready) > 0 {
 		e.takeParked(w)
 	}
-	for again := true; again; again = again && len(w.calls) == 0 {
-		if again = (len(w.calls) > 0 || !e.lingering()) && e.takeFresh(w); len(e.parking.ready) > 0 {
+	for {
+		yielded := (len(w.calls) > 0 || !e.lingering()) && e.takeFresh(w)
+		if len(e.parking.ready) > 0 {
 			e.takeParked(w)
+		}
+		if !yielded || len(w.calls) > 0 {
+			break
 		}
 	}
 	if len(w.calls) == 0 {
@@ -187,7 +193,8 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 func (e *engine[S]) succeed(p *part[S]) {
 	c := p.cell
 	c.state, p.state, c.part = p.state, c.state, nil
-	if e.record(p); p.rowCache != nil {
+	e.record(p)
+	if p.rowCache != nil {
 		c.rowCache, p.rowCache = p.rowCache, nil
 		c.rowCache.applied, c.rowCache.fetched = 0, 0
 		e.cache.rowBytes += c.rowCache.bytes
@@ -195,7 +202,8 @@ func (e *engine[S]) succeed(p *part[S]) {
 	for range p.parked {
 		e.unpark(c)
 	}
-	if c.limit *= 2; len(c.queue) == 0 || c.limit >= e.policy.BatchSize {
+	c.limit *= 2
+	if len(c.queue) == 0 || c.limit >= e.policy.BatchSize {
 		c.limit = 0
 	}
 	c.alone = false
@@ -204,7 +212,8 @@ func (e *engine[S]) succeed(p *part[S]) {
 
 // endCall ends w's present call, whose parts are yet to be entered.
 func (e *engine[S]) endCall(w *worker[S]) {
-	if w.calling = false; e.pool.first == w {
+	w.calling = false
+	if e.pool.first == w {
 		e.pool.firstEnded = true
 	}
 }

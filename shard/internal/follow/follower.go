@@ -40,7 +40,8 @@ type Follower struct {
 func New(topic *store.Topic, client store.Client, reads *round.Loop, retrier *round.Retrier, pace round.Pace) *Follower {
 	f := &Follower{retrier: retrier, reads: reads, waits: round.NewLoop(client, retrier.Scheduler, pace)}
 	ctx, stop := context.WithCancel(context.Background())
-	if f.stop = stop; client.Master(topic.WakeChannel()) == "" {
+	f.stop = stop
+	if client.Master(topic.WakeChannel()) == "" {
 		f.tail = f.waits.Add(f, &f.mu, "")
 	} else {
 		f.listening.Go(retrier.Scheduler, func() { client.Subscribe(ctx, topic.WakeChannel(), f.heard) })
@@ -74,7 +75,8 @@ func (f *Follower) heard(message string) {
 
 // join has the shared read cover one more shard.
 func (f *Follower) join(now time.Time) {
-	if f.joined = now; f.tail != nil {
+	f.joined = now
+	if f.tail != nil {
 		f.tail.Wake()
 	}
 }

@@ -27,7 +27,8 @@ func CursorAt(ctx context.Context, t *store.Topic, from time.Time) (Cursor, erro
 	at := Cursor{topic: now.Incarnation()}
 	for _, g := range now.Since(0) {
 		starts, ends, err := g.Seek(ctx, from, nil)
-		if at.enter(g.Generation()); errors.Is(err, store.ErrLost) {
+		at.enter(g.Generation())
+		if errors.Is(err, store.ErrLost) {
 			continue // it has just been retired. If the topic is gone, a scan tells.
 		} else if err != nil {
 			return at, err
@@ -100,7 +101,8 @@ func (c *Cursor) place(ctx context.Context, now *store.Topic) error {
 func (c *Cursor) resume(starts, ends []wire.Position) (err error) {
 	counts := make([]uint64, len(starts))
 	for i, start := range starts {
-		if counts[i] = min(max(c.count(i), start.Count), ends[i].Count); counts[i] != c.count(i) {
+		counts[i] = min(max(c.count(i), start.Count), ends[i].Count)
+		if counts[i] != c.count(i) {
 			err = ErrGap
 		}
 		starts[i].Count = counts[i]
@@ -135,7 +137,8 @@ func (f *Follower) scan(ctx context.Context, t *store.Topic, from *Cursor, follo
 			return ctx.Err()
 		case e := <-events:
 			if b := e.from; !b.done {
-				if err = b.show(e, follow, visit); b.done {
+				err = b.show(e, follow, visit)
+				if b.done {
 					open--
 				}
 			}
@@ -169,7 +172,8 @@ func (b *browser) HasRoom() bool {
 func (b *browser) Push(entries []store.Entry) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.waiting = append(b.waiting, entries...); len(b.waiting) == len(entries) {
+	b.waiting = append(b.waiting, entries...)
+	if len(b.waiting) == len(entries) {
 		b.events <- event{from: b}
 	}
 }
@@ -181,7 +185,8 @@ func (b *browser) show(e event, follow bool, visit func(store.Entry) error) erro
 	entries := b.waiting
 	b.waiting = nil
 	b.mu.Unlock()
-	if b.done = e.end != nil || !follow && entries[len(entries)-1].End.Bytes >= b.end.Bytes; b.done {
+	b.done = e.end != nil || !follow && entries[len(entries)-1].End.Bytes >= b.end.Bytes
+	if b.done {
 		b.sub.Stop()
 	}
 	b.sub.Resume()

@@ -126,7 +126,8 @@ func (s *Subscription) probe(r *round.Round) {
 	s.send(r, call, func(now time.Time) {
 		loss, more, err := s.reader.Probed(call)
 		s.probeAt = round.Tick(now, probeEvery)
-		if s.push(loss, now); err != nil {
+		s.push(loss, now)
+		if err != nil {
 			s.end(err)
 		} else if more || s.state == probing { // a window would not find it after a gap
 			s.state, s.pollAt = polling, now
@@ -153,7 +154,8 @@ func (s *Subscription) send(r *round.Round, call *store.Call, done func(now time
 // receive passes on a read's entries, and reports whether it had any.
 func (s *Subscription) receive(reply store.Reply, now time.Time) bool {
 	entries, more, err := s.reader.Decode(reply)
-	switch s.push(entries, now); {
+	s.push(entries, now)
+	switch {
 	case errors.Is(err, store.ErrSealed):
 		s.state = probing
 	case err != nil:

@@ -108,7 +108,8 @@ func listen(ctx context.Context, sub *redis.PubSub, heard func(string)) error {
 		if m, ok := event.(*redis.Message); ok {
 			heard(m.Payload)
 		}
-		if pinged = !pinged && errors.Is(err, os.ErrDeadlineExceeded); pinged {
+		pinged = !pinged && errors.Is(err, os.ErrDeadlineExceeded)
+		if pinged {
 			err = sub.Ping(ctx)
 		}
 		if err != nil {

@@ -55,7 +55,8 @@ func (c *cluster) attempt(ctx context.Context, calls []*store.Call) {
 	byMaster := map[*redis.Client][]*store.Call{}
 	for _, call := range calls {
 		master, err := c.rdb.MasterForKey(ctx, call.Keys[0])
-		if call.Reply.Value, call.Err = nil, translate(err); err == nil {
+		call.Reply.Value, call.Err = nil, translate(err)
+		if err == nil {
 			byMaster[master] = append(byMaster[master], call)
 		}
 	}

@@ -65,7 +65,8 @@ func send(ctx context.Context, rdb redis.UniversalClient, calls []*store.Call, a
 	}
 	_, failure := pipe.Exec(ctx)
 	for i, c := range calls {
-		if finish(c, cmds[i], failure); c.Replicas > 0 && c.Outcome() == nil {
+		finish(c, cmds[i], failure)
+		if c.Replicas > 0 && c.Outcome() == nil {
 			c.Err = replicated(wait, c.Replicas)
 		}
 	}

@@ -45,7 +45,8 @@ func (m *member) serveAssignments(ctx context.Context) error {
 			a.watch(during)
 		})
 		failure := a.work(during)
-		if end(); ctx.Err() != nil {
+		end()
+		if ctx.Err() != nil {
 			return failure
 		}
 
@@ -86,7 +87,8 @@ func (a *assignment) watch(ctx context.Context) {
 			a.group.Paused && store.Classify(err) == store.Fatal {
 			return
 		}
-		if pause += pause / 8; pause > watchEvery || copied == 0 {
+		pause += pause / 8
+		if pause > watchEvery || copied == 0 {
 			pause = watchEvery
 		}
 	}
@@ -96,7 +98,8 @@ func (a *assignment) watch(ctx context.Context) {
 func (a *assignment) copiedShards(more int) (int, <-chan struct{}) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.copied += more; more > 0 {
+	a.copied += more
+	if more > 0 {
 		a.nudge.Broadcast()
 	}
 	return a.copied, a.nudge.Next()

@@ -58,7 +58,8 @@ func (d *drain) look(ctx context.Context) (drained bool, err error) {
 	var moved int64
 	for _, outbox := range outboxes {
 		mover, err := totalOf(ctx, outbox, store.Mover)
-		if moved += mover.handled; err != nil || !mover.idle {
+		moved += mover.handled
+		if err != nil || !mover.idle {
 			return false, err
 		}
 	}
@@ -80,7 +81,8 @@ func totalOf(ctx context.Context, t *store.Topic, group string) (sum total, err 
 		return sum, err
 	}
 	err = now.WithGroup(ctx, group, func(g *store.Group) error {
-		if sum = (total{idle: g.Competing || g.Topic.Generation() >= now.Generation(), due: wire.Never}); !sum.idle {
+		sum = total{idle: g.Competing || g.Topic.Generation() >= now.Generation(), due: wire.Never}
+		if !sum.idle {
 			return nil
 		}
 		progress, err := g.Topic.Progress(ctx, false, g.Tasks()...)

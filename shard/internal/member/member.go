@@ -88,7 +88,8 @@ func Run(ctx context.Context, topic *store.Topic, group string, cfg Config) erro
 	m := &member{cfg: cfg, conn: cfg.Connect(), retrier: &round.Retrier{Scheduler: s, Log: cfg.Log}}
 	pace := round.Pace{Step: step, Linger: cfg.Linger, Burst: true}
 	reads, commits := round.NewLoop(m.conn.Client, s, pace), round.NewLoop(m.conn.Client, s, pace)
-	if m.topic = topic.With(reads); cfg.Competing {
+	m.topic = topic.With(reads)
+	if cfg.Competing {
 		m.topic = topic.With(m.conn.Client)
 	}
 	defer reads.Close(context.Background())
@@ -104,7 +105,8 @@ func Run(ctx context.Context, topic *store.Topic, group string, cfg Config) erro
 	var logs *follow.Follower
 	defer func() {
 		hangUp()
-		if m.background.Wait(context.Background(), s); logs != nil {
+		m.background.Wait(context.Background(), s)
+		if logs != nil {
 			logs.Close()
 		}
 	}()
@@ -203,7 +205,8 @@ func (m *member) serve(ctx context.Context) (failure error) {
 	if m.cfg.Drain {
 		start(func(ctx context.Context) error {
 			err := m.awaitDrained(ctx)
-			if drained = err == nil && ctx.Err() == nil; drained {
+			drained = err == nil && ctx.Err() == nil
+			if drained {
 				stop()
 			}
 			return err

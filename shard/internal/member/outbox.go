@@ -41,7 +41,8 @@ func (m *member) moveOutboxes(ctx context.Context) error {
 		}
 	}
 	stop(nil)
-	if movers.Wait(context.Background(), m.cfg.Scheduler); ctx.Err() != nil {
+	movers.Wait(context.Background(), m.cfg.Scheduler)
+	if ctx.Err() != nil {
 		return nil
 	}
 	return context.Cause(moving)
@@ -65,7 +66,8 @@ func (m *member) moverConfig(outbox *store.Topic) Config {
 func (m *member) mover(owners *owner.Config) move.Outbox {
 	box, client := move.Outbox{Config: owners}, m.conn.Client
 	if m.cfg.Stream != nil {
-		if box.Stream = new(*m.cfg.Stream); box.Stream.Apart {
+		box.Stream = new(*m.cfg.Stream)
+		if box.Stream.Apart {
 			client = box.Stream.Topic.Client()
 		}
 		box.Stream.Topic = box.Stream.Topic.With(client)

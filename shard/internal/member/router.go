@@ -53,7 +53,8 @@ func (m *member) runRouter(ctx context.Context, lease owner.Lease) error {
 	for _, source := range m.topic.Router().Sources() {
 		m.inBackground(func(context.Context) { move.Run(routing, cfg, source, lease.Token, end) })
 	}
-	if m.cfg.Scheduler.Wait(routing.Done(), lease.Handover); routing.Err() == nil || ctx.Err() != nil {
+	m.cfg.Scheduler.Wait(routing.Done(), lease.Handover)
+	if routing.Err() == nil || ctx.Err() != nil {
 		return nil
 	}
 	switch err, moved := context.Cause(routing), new(store.MovedError); {

@@ -103,7 +103,8 @@ func (m *mover) stored(measure store.Measure) store.Cursor {
 // Next implements [round.Machine].
 func (m *mover) Next(r *round.Round) time.Time {
 	status := m.sender.Status()
-	if m.end(status.Err); m.state == ended {
+	m.end(status.Err)
+	if m.state == ended {
 		return time.Time{}
 	}
 	if m.fetched != nil && !m.decoding && status.HasRoom {
@@ -149,7 +150,8 @@ func (m *mover) read(r *round.Round) time.Time {
 			entries, decoder, err = m.source.Read(ctx, after, count, block)
 		}
 	}, func(now time.Time) {
-		switch m.reading = false; {
+		m.reading = false
+		switch {
 		case m.cfg.Retrier.Again(&m.retries, err, now):
 			m.readAt = m.retries.Until
 		case err != nil:
@@ -170,7 +172,8 @@ func (m *mover) read(r *round.Round) time.Time {
 // fetch enters a read.
 func (m *mover) fetch(entries []store.PlainEntry, now time.Time) {
 	before := m.cursor.Cursor
-	if m.cursor.advance(entries); m.cursor.Cursor != before {
+	m.cursor.advance(entries)
+	if m.cursor.Cursor != before {
 		m.fetched = &step{entries: entries, to: m.cursor.Cursor}
 	}
 	if n := len(entries); n > 0 {
@@ -238,7 +241,8 @@ func (m *mover) sendCommit(r *round.Round, c *commit) time.Time {
 	report := wire.Report{Shard: store.Plain, Housekeeping: true, Lost: int(c.to.Lost - m.committed.Lost), Dead: c.dead}
 	m.committing = true
 	r.Start(func(ctx context.Context) {
-		if m.cfg.Client.Exchange(ctx, call); call.Outcome() == nil {
+		m.cfg.Client.Exchange(ctx, call)
+		if call.Outcome() == nil {
 			m.cfg.Report(report)
 		}
 	}, func(now time.Time) {

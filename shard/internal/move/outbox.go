@@ -248,7 +248,8 @@ func (o *outbox) connect(r *round.Round) {
 			err = log.CheckMark(ctx, highest)
 		}
 	}, func(now time.Time) {
-		if o.busy = false; err != nil {
+		o.busy = false
+		if err != nil {
 			o.failed(err, now)
 		} else {
 			o.sender, o.trouble = sender, nil
@@ -266,7 +267,8 @@ func (box Outbox) resume(ctx context.Context, outbox *store.Topic, cfg produce.C
 		return nil, wire.ID{}, err
 	}
 	err = t.AllowFrames(ctx)
-	if cfg.Frames, cfg.Entries = err == nil, errors.As(err, new(store.CompetingError)); !cfg.Frames && !cfg.Entries {
+	cfg.Frames, cfg.Entries = err == nil, errors.As(err, new(store.CompetingError))
+	if !cfg.Frames && !cfg.Entries {
 		return nil, wire.ID{}, err
 	}
 	return produce.Resume(ctx, t, t.Client(), cfg)

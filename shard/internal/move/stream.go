@@ -33,9 +33,10 @@ func (s *Stream) resume(ctx context.Context, cfg produce.Config) (*produce.Sende
 // prepareStream names the producer, and sends the records that a member with a handler has left parked in the shard.
 func (o *outbox) prepareStream(ctx context.Context, group *store.Group) error {
 	name, err := group.Topic.Settings(group.Name).Init(ctx, producerSetting, rand.Text())
-	if o.producer += ":" + name; err != nil {
+	if err != nil {
 		return err
 	}
+	o.producer += ":" + name
 	unpark := wire.Changes{Checkpoint: o.session.Checkpoint}
 	var records []*produce.Record
 	for m, err := range o.session.Parked(ctx) {

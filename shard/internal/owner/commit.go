@@ -46,7 +46,8 @@ func (o *owner) advanceCommit(r *round.Round, due bool) {
 	call := o.session.Commit(&c.changes, o.cfg.Window, r.Now)
 	r.Send(call, func(now time.Time) {
 		if err := call.Outcome(); err != nil {
-			if c.waiting = err.Error(); call.Err == nil {
+			c.waiting = err.Error()
+			if call.Err == nil {
 				o.explained = c.waiting // the script has
 			}
 			o.succeeded(fmt.Errorf("commit shard %d at epoch %d: %w", o.lease.Shard, o.lease.Epoch, err), now)

@@ -60,7 +60,8 @@ type owner struct {
 
 func newOwner(ctx context.Context, cfg *Config, group *store.Group, session *store.Session, lease Lease, b engine.Backlog) *owner {
 	o := &owner{cfg: cfg, lease: lease, group: group, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
-	if o.alarm = (alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}); b.Timers > 0 {
+	o.alarm = alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}
+	if b.Timers > 0 {
 		o.alarm.next = 0
 	}
 	o.handle = cfg.Commits.Add(o, &o.mu, session.Key())
@@ -135,7 +136,8 @@ func (o *owner) end(err error) {
 // Next implements [round.Machine].
 func (o *owner) Next(r *round.Round) time.Time {
 	status := o.engine.Status()
-	if o.observe(status); o.state == ended {
+	o.observe(status)
+	if o.state == ended {
 		return time.Time{}
 	}
 	if r.Now.Before(o.backoff.Until) {
@@ -164,7 +166,8 @@ func (o *owner) observe(status engine.Status) {
 			o.enter(finishing)
 		}
 	case store.Classify(failure) == store.Corrupt:
-		if o.enter(halting); o.state == finishing {
+		o.enter(halting)
+		if o.state == finishing {
 			o.state = handingOver
 		}
 		o.err = failure
@@ -212,7 +215,8 @@ func (o *owner) readInbox(r *round.Round) time.Time {
 			o.logEnd = err
 		}
 		// Those that the engine has are removed by a commit to come.
-		if requests = slices.DeleteFunc(requests, func(q wire.Request) bool { return q.Entry.Compare(o.asked) <= 0 }); len(requests) > 0 {
+		requests = slices.DeleteFunc(requests, func(q wire.Request) bool { return q.Entry.Compare(o.asked) <= 0 })
+		if len(requests) > 0 {
 			o.asked = requests[len(requests)-1].Entry
 			o.engine.Answer(requests...)
 		}

@@ -83,7 +83,8 @@ func readBacklog(ctx context.Context, s *store.Session) (b engine.Backlog, err e
 		}
 		b.Parked = append(b.Parked, m)
 	}
-	if b.Unread, b.Deaths, b.Timers, b.Now = s.Unread, s.Deaths, s.Timers, s.Opened; len(b.Parked) > 0 {
+	b.Unread, b.Deaths, b.Timers, b.Now = s.Unread, s.Deaths, s.Timers, s.Opened
+	if len(b.Parked) > 0 {
 		b.Dropped, err = s.Dropped(ctx)
 	}
 	return b, err

@@ -66,7 +66,8 @@ func (o *owner) wakeDue(r *round.Round, horizon wire.Micros) {
 	)
 	a.fetching, a.next = true, wire.Never // but for the commits that land meanwhile
 	r.Start(func(ctx context.Context) { keys, next, err = o.session.Due(ctx, horizon) }, func(now time.Time) {
-		if a.fetching = false; !o.succeeded(err, now) {
+		a.fetching = false
+		if !o.succeeded(err, now) {
 			next = horizon
 		} else if len(keys) > 0 {
 			o.engine.Wake(keys, next <= horizon)
@@ -100,7 +101,8 @@ func (o *owner) findMark(r *round.Round, awaited wire.ID) {
 			routing, err = o.session.Log().Routing(ctx, measure)
 		}
 	}, func(now time.Time) {
-		if m.checking = false; o.succeeded(err, now) {
+		m.checking = false
+		if o.succeeded(err, now) {
 			o.alarm.skew = routing.Now.Sub(now)
 			o.engine.Mark(m.enter(routing, awaited, now), routing.Now)
 			o.handle.Hurry()
@@ -123,7 +125,8 @@ func (cfg *Config) measure(ctx context.Context, t *store.Topic, since time.Time)
 		return store.Measure{}, err
 	}
 	defer release()
-	if began := s.Now(); m.began.Before(since) && !t.IsOutput {
+	began := s.Now()
+	if m.began.Before(since) && !t.IsOutput {
 		if m.value, err = t.Measure(ctx); err != nil {
 			began = time.Time{}
 		}
@@ -144,7 +147,8 @@ func (m *marker) enter(r store.Routing, awaited wire.ID, now time.Time) wire.Wat
 	} else {
 		m.backoff.Fail(now)
 	}
-	if mark.Clear = m.clear; r.Sealed { // later records lie in the next generation
+	mark.Clear = m.clear
+	if r.Sealed { // later records lie in the next generation
 		mark.Count = math.MaxUint64
 	}
 	return mark

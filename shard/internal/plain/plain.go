@@ -82,7 +82,8 @@ func (d *Decoded) nextID() string {
 
 // admit counts one more part.
 func (d *Decoded) admit(bytes int) bool {
-	if d.size += bytes; d.size > maxBytes || len(d.Records)+len(d.Dead) >= MaxRecords {
+	d.size += bytes
+	if d.size > maxBytes || len(d.Records)+len(d.Dead) >= MaxRecords {
 		d.err = cmp.Or(d.err, errTooMany)
 	}
 	return d.err == nil
@@ -96,7 +97,8 @@ func (d *Decoded) Add(key string, value []byte, own wire.Ext) {
 	start := len(d.buf)
 	ext := wire.Ext(append(d.buf, value...))
 	middle := len(ext)
-	if ext = append(append(ext, own...), d.headers...); d.id != "" && own.IdempotencyKey() == "" {
+	ext = append(append(ext, own...), d.headers...)
+	if d.id != "" && own.IdempotencyKey() == "" {
 		ext = ext.WithIdempotencyKey(d.nextID())
 	}
 	d.err = wire.Check(key, value, ext[middle:]) // what follows is ours, and not held to the limit

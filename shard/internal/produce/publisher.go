@@ -56,7 +56,8 @@ func (p *Publisher) Publish(ctx context.Context, key string, value []byte, ext w
 		}
 	}
 	s := p.sender
-	if p.at.Major++; p.Source != nil {
+	p.at.Major++
+	if p.Source != nil {
 		if err := p.verify(key, value); err != nil {
 			return err
 		}
@@ -82,7 +83,8 @@ func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	if fields = store.AppendExtFields(fields, ext); len(fields) == 0 || len(fields)%2 != 0 || len(fields) > maxEntryFields {
+	fields = store.AppendExtFields(fields, ext)
+	if len(fields) == 0 || len(fields)%2 != 0 || len(fields) > maxEntryFields {
 		return nil, fmt.Errorf("an entry needs 1 to %d names, each with a value, but has %d texts", maxEntryFields/2, len(fields))
 	}
 	return fields, nil
@@ -126,7 +128,8 @@ func (p *Publisher) start(ctx context.Context) (err error) {
 	p.starting = true
 	p.unlocked(func() { t, marks, err = p.prepare(ctx, &cfg) })
 	p.starting = false
-	if p.changed.Broadcast(); err == nil {
+	p.changed.Broadcast()
+	if err == nil {
 		p.sender = newSender(t, t.Client(), marks, cfg, &p.mu, &p.changed)
 		p.sender.withheld = p.Source.expect(marks)
 	}

@@ -158,7 +158,8 @@ func (q *queue) send(r *round.Round) {
 	for i, size := q.skip, 0; ; i++ {
 		b := q.batches[i]
 		b.call = q.target.Append(store.Move{Producer: s.Producer, From: from, To: b.last, Keep: s.Keep, Fence: s.fence, MaxLen: s.MaxLen}, b.seal(), b.entries)
-		if from, size = b.last, size+b.size; size >= maxInFlight || i+1-q.skip >= q.window || i+1 == len(q.batches) {
+		from, size = b.last, size+b.size
+		if size >= maxInFlight || i+1-q.skip >= q.window || i+1 == len(q.batches) {
 			r.Send(b.call, func(now time.Time) { q.receive(i+1, began, now) })
 			return
 		}
@@ -172,7 +173,8 @@ func (q *queue) receive(end int, began, now time.Time) {
 	defer s.announce()
 	sent := end - q.skip
 	stored, err := q.outcome(end)
-	if q.window = 2 * sent; now.Sub(began) > slowRound || err != nil && store.Classify(err) == store.Transient {
+	q.window = 2 * sent
+	if now.Sub(began) > slowRound || err != nil && store.Classify(err) == store.Transient {
 		q.window = sent / 2
 	}
 	// A longer round may have got further before it failed. The repeat of its last append waits for any replicas.

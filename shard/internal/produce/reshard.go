@@ -29,7 +29,8 @@ func (s *Sender) findSuccessor(r *round.Round) {
 		}
 	}, func(now time.Time) {
 		defer s.announce()
-		if s.findingSuccessor = false; err == nil && next.Generation() > old.Generation() {
+		s.findingSuccessor = false
+		if err == nil && next.Generation() > old.Generation() {
 			s.fail(s.moveTo(next, marks, now))
 			return
 		}
@@ -59,7 +60,8 @@ func (s *Sender) moveTo(next *store.Topic, marks store.Marks, now time.Time) err
 		for _, b := range q.batches {
 			waiting = b.appendRecords(waiting)
 		}
-		if s.buffered -= q.bytes; q.handle != nil {
+		s.buffered -= q.bytes
+		if q.handle != nil {
 			q.handle.Stop()
 		}
 	}

@@ -115,7 +115,8 @@ func NewLoop(client store.Client, cfg Config) *round.Loop {
 
 func newSender(t *store.Topic, client store.Client, marks store.Marks, cfg Config, mu *sync.Mutex, changed *sched.Cond) *Sender {
 	s := &Sender{Config: cfg, mu: mu, changed: changed}
-	if s.loop = cfg.Loop; s.loop == nil {
+	s.loop = cfg.Loop
+	if s.loop == nil {
 		s.loop = NewLoop(client, cfg)
 	}
 	s.openQueues(t, marks)
@@ -262,7 +263,8 @@ func (s *Sender) fail(err error) {
 }
 
 func (s *Sender) announce() {
-	if s.changed.Broadcast(); s.OnChange != nil {
+	s.changed.Broadcast()
+	if s.OnChange != nil {
 		s.OnChange()
 	}
 }

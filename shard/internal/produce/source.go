@@ -66,7 +66,8 @@ func (p *Publisher) verify(key string, value []byte) error {
 	case source.ahead[0] != p.at:
 		s.fail(fmt.Errorf("%w: its first %d records differ", ErrSourceChanged, p.at.Major))
 	default:
-		if source.ahead = source.ahead[1:]; len(source.ahead) == 0 {
+		source.ahead = source.ahead[1:]
+		if len(source.ahead) == 0 {
 			s.withheld = false
 			s.hurryAll(p.at)
 		}
@@ -95,7 +96,8 @@ func (p *Publisher) closeUnused(ctx context.Context) (err error) {
 			marks, err = p.Source.marks(ctx, t, &p.Config)
 		}
 	})
-	if p.Source.expect(marks); err != nil {
+	p.Source.expect(marks)
+	if err != nil {
 		return err
 	}
 	return p.Source.shortfall(p.at)

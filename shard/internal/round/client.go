@@ -70,7 +70,8 @@ type request struct {
 func (q *request) Next(r *Round) time.Time {
 	for i := q.answered; i < len(q.copies); i++ {
 		r.Send(&q.copies[i], func(time.Time) {
-			if q.answered++; q.answered == len(q.copies) {
+			q.answered++
+			if q.answered == len(q.copies) {
 				close(q.done)
 			}
 		})

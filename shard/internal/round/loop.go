@@ -67,7 +67,8 @@ func (l *Loop) enqueue(h *Handle, name string, hurry bool) {
 	if h.queue == nil {
 		h.queue, m.ready = m, append(m.ready, h)
 	}
-	if m = h.queue; hurry {
+	m = h.queue
+	if hurry {
 		m.hurried = true
 		m.hurry.Broadcast()
 	}
@@ -126,7 +127,8 @@ func (l *Loop) run(m *master, r *Round) (collecting bool) {
 	for h := l.take(m, r); h != nil; h = l.take(m, r) {
 		h.turn(r)
 	}
-	if collecting = len(r.calls) == 0; !collecting {
+	collecting = len(r.calls) == 0
+	if !collecting {
 		l.mu.Lock()
 		m.allowed, m.collecting, m.inFlight = l.pace.after(r, m.allowed), false, m.inFlight+1
 		l.start(m)

@@ -106,7 +106,8 @@ func (h *Handle) turn(r *Round) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
 	first := len(r.calls)
-	if r.turns = append(r.turns, turn{h, first, first}); h.ctx.Err() == nil {
+	r.turns = append(r.turns, turn{h, first, first})
+	if h.ctx.Err() == nil {
 		h.setAlarm(h.machine.Next(r), r.Now)
 		r.turns[len(r.turns)-1].end = len(r.calls)
 	}

@@ -46,7 +46,8 @@ func (m *Mutex) Acquire(ctx context.Context, s Scheduler) (release func(), err e
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for m.held {
-		if m.freed.Wait(ctx, s, &m.mu); ctx.Err() != nil {
+		m.freed.Wait(ctx, s, &m.mu)
+		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 	}
@@ -78,7 +79,8 @@ func (g *Group) Go(s Scheduler, f func()) {
 func (g *Group) add(n int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.running += n; g.running == 0 {
+	g.running += n
+	if g.running == 0 {
 		g.ended.Broadcast()
 	}
 }

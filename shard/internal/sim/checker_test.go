@@ -87,7 +87,8 @@ func (c *checker) checkFrame(frame wire.Frame, isOutput bool) {
 			if n != last[key]+1 {
 				c.fail("P1, P2: record %d of key %s is %s after record %d", n, key, did, last[key])
 			}
-			if last[key] = n; isOutput {
+			last[key] = n
+			if isOutput {
 				c.touched = append(c.touched, key)
 			}
 		}

@@ -98,7 +98,8 @@ func (w *world) runPublisher(p *process) bool {
 	pub.Source = source
 	for i := 0; i < perKey*len(framedKeys) && err == nil; i++ {
 		key, n := framedKeys[i%len(framedKeys)], 1+i/len(framedKeys)
-		if err = pub.Publish(p.ctx, key, fmt.Append(nil, n), nil, false); n > w.checker.appended[key] && w.s.random.IntN(3) == 0 {
+		err = pub.Publish(p.ctx, key, fmt.Append(nil, n), nil, false)
+		if n > w.checker.appended[key] && w.s.random.IntN(3) == 0 {
 			p.sleep(w.s.upTo(faultTime / 10))
 		}
 	}

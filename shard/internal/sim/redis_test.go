@@ -81,7 +81,8 @@ func (d database) exec(now time.Time, name string, args []string) any {
 	case "EXISTS", "UNLINK":
 		for _, key := range args {
 			_, isStream := d.streams[key]
-			if n += count(isStream || d.hashes[key] != nil); name == "UNLINK" {
+			n += count(isStream || d.hashes[key] != nil)
+			if name == "UNLINK" {
 				delete(d.hashes, key)
 				delete(d.streams, key)
 			}

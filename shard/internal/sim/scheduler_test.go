@@ -119,7 +119,8 @@ func (s *scheduler) newProcess() *process {
 }
 
 func (p *process) crash() {
-	if p.terminate(); !sched.Closed(p.crashed) {
+	p.terminate()
+	if !sched.Closed(p.crashed) {
 		close(p.crashed)
 	}
 }

@@ -62,7 +62,8 @@ func (s *server) execute(q request) (reply any) {
 		case s.full && !wrote && slices.Contains(growing, name):
 			return serverError("OOM command not allowed when used memory > 'maxmemory'.")
 		case slices.Contains(writing, name):
-			if wrote = true; name == "XADD" {
+			wrote = true
+			if name == "XADD" {
 				s.appended.Broadcast()
 			}
 			s.checker.beforeWrite(s.db, q, args)
@@ -85,7 +86,8 @@ func (s *server) do(args ...string) any { return s.execute(request{args: args}) 
 // serve runs a pipeline, between whose requests other clients get a turn.
 func (s *server) serve(requests []request, epoch int) (replies []any) {
 	for _, q := range requests {
-		if s.Yield(); s.epoch != epoch {
+		s.Yield()
+		if s.epoch != epoch {
 			return nil
 		}
 		if q.script == nil && q.args[0] == "PUBLISH" {
@@ -94,7 +96,8 @@ func (s *server) serve(requests []request, epoch int) (replies []any) {
 		}
 		reply := s.execute(q)
 		for deadline := s.Now().Add(q.block); reply == nil && s.Now().Before(deadline); {
-			if sched.Sleep(context.Background(), s, deadline.Sub(s.Now()), s.appended.Next()); s.epoch != epoch {
+			sched.Sleep(context.Background(), s, deadline.Sub(s.Now()), s.appended.Next())
+			if s.epoch != epoch {
 				return nil
 			}
 			reply = s.execute(q)
@@ -168,8 +171,10 @@ func (c *client) Exchange(ctx context.Context, calls ...*store.Call) {
 		replies, err = nil, store.ErrClosed
 	}
 	for i, call := range calls {
-		if call.Reply.Value, call.Err = nil, err; i < len(replies) {
-			if call.Err, _ = replies[i].(error); call.Err == nil {
+		call.Reply.Value, call.Err = nil, err
+		if i < len(replies) {
+			call.Err, _ = replies[i].(error)
+			if call.Err == nil {
 				call.Reply.Value = replies[i]
 			}
 		}
@@ -190,7 +195,8 @@ func (c *client) send(requests []request, answer func([]any)) {
 		return
 	}
 	timeOut := func() { s.s.after(s.s.upTo(time.Second), func() { answer(nil) }) }
-	switch ignore := func([]any) {}; s.s.random.IntN(4) {
+	ignore := func([]any) {}
+	switch s.s.random.IntN(4) {
 	case 0:
 		timeOut()
 	case 1:

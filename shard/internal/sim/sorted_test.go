@@ -38,7 +38,8 @@ func rangeOf(scores map[string]string, args []string) any {
 	}
 	reply := []any{}
 	for _, m := range members[min(first, len(members)):min(first+count, len(members))] {
-		if reply = append(reply, m); slices.Contains(args, "WITHSCORES") {
+		reply = append(reply, m)
+		if slices.Contains(args, "WITHSCORES") {
 			reply = append(reply, scores[m])
 		}
 	}

@@ -67,7 +67,8 @@ type Request struct {
 // Encode returns the stored form of m.
 func (m Message) Encode() []byte {
 	// An entry's ID can be any number, but JSON has no year past 9999.
-	if m.Created = m.Created.UTC(); m.Created.Year() < 0 || m.Created.Year() > 9999 {
+	m.Created = m.Created.UTC()
+	if m.Created.Year() < 0 || m.Created.Year() > 9999 {
 		m.Created = time.Time{}
 	}
 	data, err := json.Marshal(m)

@@ -31,7 +31,8 @@ func (s Span) appendRowName(dst []byte, name string) []byte {
 	}
 	dst = appendField(dst, s.Key)
 	for i := range len(name) {
-		if dst = append(dst, name[i]); name[i] == 0 {
+		dst = append(dst, name[i])
+		if name[i] == 0 {
 			dst = append(dst, 1)
 		}
 	}
@@ -132,7 +133,8 @@ func Net(changes []RowChange) (emptied []Span, put []*RowChange) {
 		if done || slices.ContainsFunc(ranges[c.Key], func(s Span) bool { return s.Term == c.Term && s.Has(c.From) }) {
 			continue
 		}
-		if later[row] = !c.New; !c.New {
+		later[row] = !c.New
+		if !c.New {
 			emptied = append(emptied, c.Span)
 		}
 		if !again && c.Value != nil {

@@ -68,7 +68,8 @@ func (ts Timers) With(t Timer) (Timers, error) {
 	for i > 0 && ts[i-1].At > t.At {
 		i--
 	}
-	switch ts = slices.Concat(ts[:i], Timers{t}, ts[i:]); {
+	ts = slices.Concat(ts[:i], Timers{t}, ts[i:])
+	switch {
 	case len(ts) > MaxTimers:
 		return nil, fmt.Errorf("a key can have %d timers", MaxTimers)
 	case ts.Size() > MaxTimerBytes:

@@ -44,7 +44,8 @@ func TestEveryDamageIsNoticed(t *testing.T) {
 		if f[:i].Verify() == nil {
 			t.Errorf("a frame cut to %d bytes passed", i)
 		}
-		if f[i] ^= 2; f.Verify() == nil {
+		f[i] ^= 2
+		if f.Verify() == nil {
 			t.Errorf("a change of byte %d passed", i)
 		}
 	}
@@ -59,7 +60,8 @@ func TestPackKeepsFramesNearTheirSize(t *testing.T) {
 		records = records.Append("k", make([]byte, 5000), nil)
 	}
 	for _, f := range Pack(records) {
-		if joined = append(joined, f.Records()...); f.Verify() != nil || len(f) > FrameSize+5100 {
+		joined = append(joined, f.Records()...)
+		if f.Verify() != nil || len(f) > FrameSize+5100 {
 			t.Errorf("a frame of %d bytes: %v", len(f), f.Verify())
 		}
 	}
@@ -91,7 +93,8 @@ func TestMessageKeepsAnyBytes(t *testing.T) {
 	l := Message{ID: ID{1<<64 - 1, 2}, Key: []byte("\xff\x00"), Value: []byte("\xfe"), Fields: [][]byte{[]byte("\xfd"), {}}}
 	l.Fail(errors.New(strings.Repeat("é", maxReason)), time.Now())
 	got, err := DecodeMessage(string(l.Encode()))
-	if l.Cause = nil; err != nil || !reflect.DeepEqual(got, l) || len(got.Reason) > maxReason {
+	l.Cause = nil
+	if err != nil || !reflect.DeepEqual(got, l) || len(got.Reason) > maxReason {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
