@@ -17,8 +17,8 @@ func (t *Topic) Await(ctx context.Context, group string, patience time.Duration)
 	err = t.store.WithGroup(ctx, group, func(g *store.Group) error {
 		goal, err := g.Reading(ctx)
 		for now, left, moved := goal, int64(-1), time.Now(); err == nil; now, err = g.Reading(ctx) {
-			if before := left; before != now.Short(goal) {
-				left, moved = now.Short(goal), time.Now()
+			if short := now.Short(goal); short != left {
+				left, moved = short, time.Now()
 			}
 			done = left == 0
 			if done || time.Since(moved) > patience || !sched.Sleep(ctx, sched.Real{}, awaitEvery) {

@@ -63,7 +63,7 @@ func WithMultiDecoder(decode MultiDecoder) Option {
 // WithConcurrency sets how many calls run at once in one shard, or in a competing
 // consumer: 1 by default, at most 4,096. A call that has run
 // for a second no longer counts, so that a key that hangs delays no other; at
-// most 64 a shard are set aside like that.
+// most 64 calls a shard run on uncounted like that.
 func WithConcurrency(n int) Option { return func(c *config) { c.Concurrency = n } }
 
 // WithBatch sets how many records one call of [ConsumeBatches] gets at most, and how long

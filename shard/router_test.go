@@ -310,7 +310,7 @@ func TestRouterSeesAPlainStreamThatWasBegunAnew(t *testing.T) {
 	f.drain(count)
 	f.wantClean(1, 8)
 
-	// Its IDs may also begin below the router's cursor.
+	// Its IDs may also begin below the router's position.
 	f.must(f.rdb.Del(t.Context(), topicName).Err())
 	f.addEntryAt("1-0", "key", "another", "value", "1")
 	f.drain(count)

@@ -19,11 +19,11 @@ func (f *fixture) redisTime() time.Time {
 	return now
 }
 
-// wantFedBy checks that the topic was last published to while feed ran, and returns when.
-func (f *fixture) wantFedBy(what string, feed func()) time.Time {
+// wantPublishedBy checks that the topic was last published to while publish ran, and returns when.
+func (f *fixture) wantPublishedBy(what string, publish func()) time.Time {
 	f.Helper()
 	before := f.redisTime().Truncate(time.Millisecond)
-	feed()
+	publish()
 	after := f.redisTime()
 	last := f.status().LastPublished
 	if last.Before(before) || last.After(after) {
@@ -60,7 +60,7 @@ func TestSilenceOfFramesOutlastsRulesTrimsAndReshards(t *testing.T) {
 	t.Parallel()
 	f := realFixture(t, 1)
 	f.drain(count)
-	last := f.wantFedBy("frames", func() { f.publish(1, 1, 3) })
+	last := f.wantPublishedBy("frames", func() { f.publish(1, 1, 3) })
 	f.drain(count)
 	f.retain(time.Millisecond, 1<<20)
 	f.wantSilentSince(last, "at first")
@@ -72,7 +72,7 @@ func TestSilenceOfFramesOutlastsRulesTrimsAndReshards(t *testing.T) {
 	f.wantSilentSince(last, "after an addressed record")
 	f.reshard(3)
 	f.wantSilentSince(last, "before the group has crossed")
-	last = f.wantFedBy("frames in the next generation", func() { f.publish(1, 5, 5) })
+	last = f.wantPublishedBy("frames in the next generation", func() { f.publish(1, 5, 5) })
 	f.reshard(2)
 	f.drain(count)
 	f.retain(time.Millisecond, 1<<20)
@@ -86,7 +86,7 @@ func TestSilenceGoesOnWhileTimersFire(t *testing.T) {
 	t.Parallel()
 	f := realFixture(t, 1)
 	f.drain(count)
-	last := f.wantFedBy("a frame", func() { f.publish(1, 1, 1) })
+	last := f.wantPublishedBy("a frame", func() { f.publish(1, 1, 1) })
 	f.start(func(_ context.Context, r *shard.Record, s *tally) error {
 		if _, fired := r.Timer(); fired {
 			s.Count++
@@ -103,7 +103,7 @@ func TestSilenceOfPlainEntriesCountsFromTheirArrival(t *testing.T) {
 	bothModes(t, func(t *testing.T, mode shard.Option) {
 		f := realFixture(t, 2)
 		f.drain(count, mode)
-		last := f.wantFedBy("an entry", func() { f.xadd("key", "a", "value", "1") })
+		last := f.wantPublishedBy("an entry", func() { f.xadd("key", "a", "value", "1") })
 		f.wantSilentSince(last, "with no member")
 		f.publish(1, 1, 1, shard.ToGroup(groupName))
 		f.drain(count, mode)
@@ -120,13 +120,13 @@ func TestSilenceWithIDsThatAreNoTimes(t *testing.T) {
 		f := realFixture(t, 2)
 		f.drain(count, mode)
 		for _, id := range []string{"7-1", "1500000000000-0", "9000000000000-0"} {
-			last := f.wantFedBy("entry "+id+", seen by status", func() {
+			last := f.wantPublishedBy("entry "+id+", seen by status", func() {
 				f.addEntryAt(id, "key", "a", "value", "1")
 				f.status()
 			})
 			f.wantSilentSince(last, "after entry "+id)
 		}
-		last := f.wantFedBy("an entry that a member saw", func() {
+		last := f.wantPublishedBy("an entry that a member saw", func() {
 			f.addEntryAt("18000000000000000000-0", "key", "a", "value", "1")
 			f.drain(count, mode)
 		})
@@ -143,6 +143,6 @@ func TestSilenceIsToldToAUserWhoMayNotWrite(t *testing.T) {
 	reader := *f
 	reader.rdb = redis.NewClient(&redis.Options{Addr: addr, Username: "reader", Password: "secret"})
 	defer reader.rdb.Close()
-	last := reader.wantFedBy("an entry", func() { f.xadd("key", "a", "value", "1") })
+	last := reader.wantPublishedBy("an entry", func() { f.xadd("key", "a", "value", "1") })
 	reader.wantSilentSince(last, "for the reader")
 }

@@ -16,8 +16,8 @@ import (
 type PendingEntry struct {
 	ID       shard.ID
 	Consumer string
-	// Idle is the time since its consumer last vouched for it. To hand an entry
-	// back, that is set forward, by up to a day.
+	// Idle is the time since its consumer last claimed it or renewed that claim. To hand
+	// an entry back, that is set forward, by up to a day.
 	Idle       time.Duration
 	Deliveries int
 }

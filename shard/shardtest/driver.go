@@ -37,7 +37,7 @@ type Driver[S any] struct {
 	clock  *clock
 	stored *memory
 	// log has the records after the checkpoint, of all that were sent.
-	log  []engine.Feed
+	log  []engine.Chunk
 	sent uint64
 }
 
@@ -114,26 +114,26 @@ func (d *Driver[S]) Now() time.Time { return d.now }
 
 // Send stores some records together. One with a later Time first moves the clock there.
 func (d *Driver[S]) Send(records ...Record) error {
-	var feeds []engine.Feed
+	var chunks []engine.Chunk
 	for _, r := range records {
 		if r.Time.After(d.now) {
-			if err := cmp.Or(d.push(feeds), d.Advance(r.Time.Sub(d.now))); err != nil {
+			if err := cmp.Or(d.push(chunks), d.Advance(r.Time.Sub(d.now))); err != nil {
 				return err
 			}
-			feeds = nil
+			chunks = nil
 		}
-		feed, err := r.feed(d.sent+uint64(len(feeds))+1, cmp.Or(r.Time, d.now))
+		chunk, err := r.chunk(d.sent+uint64(len(chunks))+1, cmp.Or(r.Time, d.now))
 		if err != nil {
 			return err
 		}
-		feeds = append(feeds, feed)
+		chunks = append(chunks, chunk)
 	}
-	return d.push(feeds)
+	return d.push(chunks)
 }
 
-func (d *Driver[S]) push(feeds []engine.Feed) error {
-	d.log, d.sent = append(d.log, feeds...), d.sent+uint64(len(feeds))
-	d.engine.Push(feeds...)
+func (d *Driver[S]) push(chunks []engine.Chunk) error {
+	d.log, d.sent = append(d.log, chunks...), d.sent+uint64(len(chunks))
+	d.engine.Push(chunks...)
 	return d.settle()
 }
 
@@ -155,7 +155,7 @@ func (d *Driver[S]) Advance(by time.Duration) error {
 func (d *Driver[S]) settle() error {
 	const pulse = 50 * time.Millisecond
 	now := wire.MicrosOf(d.now)
-	d.engine.Mark(wire.Watermark{Through: wire.MaxID, Clear: now, Count: d.sent}, d.now)
+	d.engine.SetWatermark(wire.Watermark{Through: wire.MaxID, Clear: now, Count: d.sent}, d.now)
 	for d.ctx.Err() == nil {
 		status := d.engine.Status()
 		if !status.Idle && !status.CommitDue {

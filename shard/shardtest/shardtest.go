@@ -74,8 +74,8 @@ func Run[S any](ctx context.Context, handler shard.Handler[S], records ...Record
 	return result, nil
 }
 
-// feed returns r as the nth record of a shard.
-func (r Record) feed(n uint64, stored time.Time) (engine.Feed, error) {
+// chunk returns r as the nth record of a shard.
+func (r Record) chunk(n uint64, stored time.Time) (engine.Chunk, error) {
 	ext := wire.Ext{}.WithIdempotencyKey(r.IdempotencyKey)
 	for name, value := range r.Headers {
 		ext = ext.WithHeader(name, value)
@@ -90,9 +90,9 @@ func (r Record) feed(n uint64, stored time.Time) (engine.Feed, error) {
 		ext = ext.WithEmitter(wire.Emitter(r.Emitter))
 	}
 	if err := wire.Check(r.Key, r.Value, ext); err != nil {
-		return engine.Feed{}, fmt.Errorf("record %d: %w", n, err)
+		return engine.Chunk{}, fmt.Errorf("record %d: %w", n, err)
 	}
-	return engine.Feed{
+	return engine.Chunk{
 		Records: wire.Records{}.Append(r.Key, r.Value, ext), Count: 1,
 		First: wire.ID{Major: 1, Minor: n}, Appended: stored, End: wire.Position{Count: n},
 	}, nil

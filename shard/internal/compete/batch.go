@@ -78,7 +78,7 @@ func (c *consumer) work(calls, commits context.Context, from *source, entries []
 
 // handle calls the handler on freshly loaded states, and sets the jobs' outcomes.
 func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store.Settlement, error) {
-	b, called := engine.Feed{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
+	chunk, called := engine.Chunk{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
 	var dead []wire.Message
 	for i := range jobs {
 		j := &jobs[i]
@@ -86,27 +86,27 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 		case j.unpacked != nil:
 			j.outcome, dead = finished, append(dead, j.unpacked.dead...)
 		case j.refused == nil:
-			b.Records, called = b.Records.Append(j.key, j.value, j.ext), append(called, j)
-			b.Tries = append(b.Tries, engine.Try{ID: j.entry.Origin, Attempts: j.entry.Deliveries - 1})
+			chunk.Records, called = chunk.Records.Append(j.key, j.value, j.ext), append(called, j)
+			chunk.Tries = append(chunk.Tries, engine.Try{ID: j.entry.Origin, Attempts: j.entry.Deliveries - 1})
 		case errors.Is(j.refused, plain.ErrFiltered):
 			j.outcome = finished
 		default:
 			j.outcome, dead = finished, append(dead, plain.Dead(j.entry, j.key, j.refused, time.Now()))
 		}
 	}
-	b.Count, b.End.Count = len(called), uint64(len(called))
+	chunk.Count, chunk.End.Count = len(called), uint64(len(called))
 	states := &stateReads{Task: from.Task, read: map[string]string{}}
 	var changes wire.Changes
 	err := c.cfg.Retrier.Do(ctx, func() (err error) {
-		changes, err = c.cfg.Engines.Once(ctx, states, b, passTime)
+		changes, err = c.cfg.Engines.Once(ctx, states, chunk, passTime)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.setBack = changes.Setback != ""
-	if c.setBack {
-		c.cfg.Retrier.Warn("the consumer has to wait", zap.String("reason", changes.Setback))
+	c.batchesFail = changes.BatchFailure != ""
+	if c.batchesFail {
+		c.cfg.Retrier.Warn("the consumer has to wait", zap.String("reason", changes.BatchFailure))
 	}
 
 	// The engine parks what it did not get to finish, and buries whatever failed.

@@ -77,7 +77,7 @@ func Run(ctx context.Context, cfg *Config, group *store.Group) error {
 	stopBeating()
 	heart.Wait()
 	for _, source := range c.sources {
-		_ = source.handBackAll(commits, c.setBack) // what stays pending is claimed in time all the same
+		_ = source.handBackAll(commits, c.batchesFail) // what stays pending is claimed in time all the same
 	}
 	return cmp.Or(heartErr, err)
 }

@@ -26,8 +26,8 @@ type consumer struct {
 	group   *store.Group
 	sources [2]*source // the plain stream, then the inbox
 	fetchAt time.Time
-	// setBack is set while the handler fails whole batches, which is no fault of their entries.
-	setBack bool
+	// batchesFail is set while the handler fails whole batches, which is no fault of their entries.
+	batchesFail bool
 }
 
 func newConsumer(cfg *Config, group *store.Group) *consumer {

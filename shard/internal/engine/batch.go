@@ -27,7 +27,7 @@ type part[S any] struct {
 	// Its records are linked from first to last. The first so many of them lead the cell's queue.
 	first, last, records, parked int
 	fired                        bool // the first is a timer
-	stray                        bool // has barred its key
+	barred                       bool // has barred its key
 }
 
 // A Handler works on a batch. Its error fails all of that.

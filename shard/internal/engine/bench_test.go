@@ -44,7 +44,7 @@ func benchmarkHandler(b *testing.B, batched bool, handler Handler[bulky]) {
 		if err := frame.Verify(); err != nil {
 			b.Fatal(err)
 		}
-		e.Push(Feed{Records: frame.Records(), Count: frame.Count()})
+		e.Push(Chunk{Records: frame.Records(), Count: frame.Count()})
 		for !e.Status().Idle {
 			<-due
 		}

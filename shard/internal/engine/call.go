@@ -176,7 +176,8 @@ func (c *Call) TimerAt(name string) (time.Time, bool) {
 
 // CancelTimer removes a timer of the call's key, if it has that.
 func (c *Call) CancelTimer(name string) {
-	if timers := c.timers.Without(name); c.allow("cancel a timer", 0, CheckName("timer", name)) && len(timers) < len(c.timers) {
+	timers := c.timers.Without(name)
+	if c.allow("cancel a timer", 0, CheckName("timer", name)) && len(timers) < len(c.timers) {
 		c.timers, c.retimed = timers, true
 	}
 }

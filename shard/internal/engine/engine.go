@@ -26,12 +26,12 @@ type Engine interface {
 	// Restore takes over from the shard's earlier owners. It comes before all else.
 	Restore(Backlog)
 	// Push queues records. Its caller asks HasRoom before it fetches them.
-	Push(...Feed)
+	Push(...Chunk)
 	HasRoom() bool
 	// Answer carries out an operator's requests. A later Cut lists them.
 	Answer(...wire.Request)
-	// Mark enters a watermark, which Redis's clock read now after.
-	Mark(mark wire.Watermark, now time.Time)
+	// SetWatermark enters a watermark, which Redis's clock read now after.
+	SetWatermark(watermark wire.Watermark, now time.Time)
 	// Wake fires the timers of some keys, as far as they are due. If there are more
 	// such keys, the next Wake waits for a commit, or it would get these again.
 	Wake(keys []string, more bool)
@@ -61,8 +61,8 @@ type Status struct {
 	Awaited wire.ID
 	// Every record that was stored before Horizon has been taken, so timers up to it are due.
 	Horizon wire.Micros
-	// WantsMark is set if records wait for a watermark, and HasMark while the checkpoint has far to go to the last.
-	WantsMark, HasMark bool
+	// WantsWatermark is set if records wait for a watermark, and HasWatermark while the checkpoint has far to go to the last.
+	WantsWatermark, HasWatermark bool
 	// Waking is set until the next Wake may come.
 	Waking bool
 	// Waiting says why records are handled slowly, or not at all.
@@ -95,11 +95,11 @@ type Store interface {
 type Factory interface {
 	// New returns an engine whose handlers get the values of ctx.
 	New(ctx context.Context, host Host) Engine
-	// Once runs one feed on an engine of its own, and returns the changes of the
+	// Once runs one chunk on an engine of its own, and returns the changes of the
 	// records that it got through. It starts no call after limit has passed, and
 	// ends those that run when ctx is cancelled. Each record has one attempt, and
 	// is dead if that fails.
-	Once(ctx context.Context, store Store, b Feed, limit time.Duration) (wire.Changes, error)
+	Once(ctx context.Context, store Store, chunk Chunk, limit time.Duration) (wire.Changes, error)
 }
 
 // Config is the Factory of one member.
@@ -115,9 +115,9 @@ type Config[S any] struct {
 	Alone *sched.Mutex
 
 	engines atomic.Int64
-	strays  strays
-	// setbacks is how many batches in a row had failed when Once last returned.
-	setbacks atomic.Int64
+	barred  barredKeys
+	// batchFailures is how many batches in a row had failed when Once last returned.
+	batchFailures atomic.Int64
 }
 
 type engine[S any] struct {
@@ -126,8 +126,8 @@ type engine[S any] struct {
 	host   Host
 	ctx    context.Context // of the handlers
 	cancel context.CancelCauseFunc
-	// whole lifts the limits of a load and of a Cut, for Once.
-	whole bool
+	// competing is set by Once, which a competing consumer calls. It lifts the limits of a load and of a Cut.
+	competing bool
 
 	mu              sync.Mutex
 	changed         sched.Cond // a commit has landed, or a goroutine has left
@@ -139,7 +139,7 @@ type engine[S any] struct {
 	parking parking[S]
 	timers  timers[S]
 	search  search
-	setback setback
+	backoff batchBackoff
 	pending uncommitted[S]
 }
 
@@ -162,26 +162,26 @@ func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 }
 
 // Once implements [Factory].
-func (c *Config[S]) Once(ctx context.Context, store Store, b Feed, limit time.Duration) (wire.Changes, error) {
+func (c *Config[S]) Once(ctx context.Context, store Store, chunk Chunk, limit time.Duration) (wire.Changes, error) {
 	e := c.start(ctx, Host{Store: store, OnStatus: func(bool) {}, OnRoom: func() {}})
 	defer e.Close(context.Canceled)
-	e.whole = true
+	e.competing = true
 	e.policy.Attempts, e.policy.Skip, e.policy.ParkedBytes = 1, true, math.MaxInt
 	e.policy.BatchLinger = 0
-	e.setback.failures = int(c.setbacks.Load())
-	if e.setback.failures > 0 {
-		e.setback.limit = 1
+	e.backoff.failures = int(c.batchFailures.Load())
+	if e.backoff.failures > 0 {
+		e.backoff.limit = 1
 	}
 	defer context.AfterFunc(ctx, func() { e.Close(context.Cause(ctx)) })()
-	if _, err := e.loadFeeds([]Feed{b}); err != nil {
+	if _, err := e.loadChunks([]Chunk{chunk}); err != nil {
 		return wire.Changes{}, err
 	}
 	defer c.Scheduler.AfterFunc(limit, e.Stop)()
 	e.mu.Lock()
-	for len(e.pool.workers) > 0 || e.setback.pausing && !e.closed {
+	for len(e.pool.workers) > 0 || e.backoff.pausing && !e.closed {
 		e.changed.Wait(e.ctx, c.Scheduler, &e.mu)
 	}
-	c.setbacks.Store(int64(e.setback.failures))
+	c.batchFailures.Store(int64(e.backoff.failures))
 	e.mu.Unlock()
 	changes, _, err := e.Cut()
 	return changes, err
@@ -191,24 +191,24 @@ func (e *engine[S]) Status() Status {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := Status{
-		CommitDue: e.pending.due,
-		Idle:      len(e.pool.workers) == 0 && (e.closed || !e.input.loading) && (e.stopped || !e.full()),
-		Drained:   !e.input.loading && len(e.input.pushed)+len(e.input.loaded) == 0,
-		Awaited:   e.parking.awaited,
-		Horizon:   e.horizon(),
-		WantsMark: e.parking.awaited != wire.ID{} || len(e.timers.waiting) > 0,
-		HasMark:   e.timers.ahead && !e.timers.runsOut(),
-		Waking:    e.waking(),
-		Err:       e.input.err,
+		CommitDue:      e.pending.due,
+		Idle:           len(e.pool.workers) == 0 && (e.closed || !e.input.loading) && (e.stopped || !e.full()),
+		Drained:        !e.input.loading && len(e.input.pushed)+len(e.input.loaded) == 0,
+		Awaited:        e.parking.awaited,
+		Horizon:        e.horizon(),
+		WantsWatermark: e.parking.awaited != wire.ID{} || len(e.timers.waiting) > 0,
+		HasWatermark:   e.timers.ahead && !e.timers.runsOut(),
+		Waking:         e.waking(),
+		Err:            e.input.err,
 	}
 	switch {
-	case e.setback.reason != "":
-		s.Waiting = e.setback.reason
+	case e.backoff.reason != "":
+		s.Waiting = e.backoff.reason
 	case e.search.window > 0:
 		s.Waiting = e.search.String()
 	case e.blocked():
 		s.Waiting = "parked records fill their budget"
-	case e.pool.aside == maxAside:
+	case e.pool.uncounted == maxUncounted:
 		s.Waiting = "too many of the handler's calls have not returned"
 	}
 	return s

@@ -316,7 +316,7 @@ func TestUndecodableStateIsNotOverwritten(t *testing.T) {
 		r := newRig(t, failing(func(context.Context, *Call) error { return nil }))
 		r.states["a"] = "revision\x00{"
 		r.add("a")
-		changes, err := r.cfg.Once(t.Context(), r, r.batchesAfter(0)[0], time.Hour)
+		changes, err := r.cfg.Once(t.Context(), r, r.chunksAfter(0)[0], time.Hour)
 		if bad, ok := errors.AsType[wire.StateError](err); !ok || bad.Key != "a" || len(changes.States) > 0 {
 			t.Errorf("got %+v, %v", changes, err)
 		}

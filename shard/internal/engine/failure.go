@@ -17,8 +17,8 @@ type recordError struct{ error }
 
 func (e recordError) Unwrap() error { return e.error }
 
-// A setback is what follows when whole batches fail.
-type setback struct {
+// A batchBackoff is what follows when whole batches fail.
+type batchBackoff struct {
 	// limit is the size of the next batch, or 0 if it is not limited.
 	limit int
 	// failures were nobody's fault, and came in a row. Each is followed by a pause.
@@ -48,7 +48,7 @@ func (e *engine[S]) failBatch(w *worker[S], err error) {
 	}
 	e.parking.ready = append(cells, e.parking.ready...)
 	e.pending.changes.Failed++
-	e.setback.limit = 1
+	e.backoff.limit = 1
 	if !caused {
 		e.pause(err)
 	}
@@ -56,17 +56,17 @@ func (e *engine[S]) failBatch(w *worker[S], err error) {
 
 // pause backs the whole shard off.
 func (e *engine[S]) pause(err error) {
-	s := &e.setback
-	s.reason = "the handler has failed a whole batch: " + firstLine(err)
-	e.pending.changes.Setback = s.reason
-	if s.pausing {
+	b := &e.backoff
+	b.reason = "the handler has failed a whole batch: " + firstLine(err)
+	e.pending.changes.BatchFailure = b.reason
+	if b.pausing {
 		return
 	}
-	s.failures, s.pausing = s.failures+1, true
-	e.cfg.Scheduler.AfterFunc(e.policy.Pause(s.failures, err), func() {
+	b.failures, b.pausing = b.failures+1, true
+	e.cfg.Scheduler.AfterFunc(e.policy.Pause(b.failures, err), func() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		s.pausing = false
+		b.pausing = false
 		e.startWorker()
 		e.changed.Broadcast()
 	})
@@ -80,11 +80,12 @@ func firstLine(err error) string {
 	return string(text[:min(len(text), 300)])
 }
 
-func (e *engine[S]) easeSetback() {
-	s := &e.setback
-	s.limit, s.failures, s.reason = 2*s.limit, 0, ""
-	if s.limit >= e.policy.BatchSize {
-		s.limit = 0
+// growBatch follows a success while the size of batches is limited.
+func (e *engine[S]) growBatch() {
+	b := &e.backoff
+	b.limit, b.failures, b.reason = 2*b.limit, 0, ""
+	if b.limit >= e.policy.BatchSize {
+		b.limit = 0
 	}
 }
 
@@ -101,7 +102,7 @@ func (e *engine[S]) fail(part *part[S], err error) {
 	switch {
 	case part.records == 1:
 		e.blame(p, err)
-	case isPermanent(err) || e.whole:
+	case isPermanent(err) || e.competing:
 		e.resume(c)
 	default:
 		e.retryLater(c, e.policy.Pause(1, err))

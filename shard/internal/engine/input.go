@@ -21,14 +21,14 @@ const maxLoad = 1024
 // input is the records on their way to the workers. The loader is a goroutine
 // that runs while some are pushed and there is room to load them.
 type input[S any] struct {
-	pushed                   []Feed
-	loaded                   []*feed[S]
+	pushed                   []Chunk
+	loaded                   []*loadedChunk[S]
 	pushedBytes, loadedBytes int
 	// arrivals are the records from outside the log. They go first, and are arriving until they are admitted.
 	arrivals []arrival[S]
 	arriving int
-	// fed and taken count the records that were loaded, and that the checkpoint has passed.
-	fed, taken uint64
+	// loadedCount and taken count the records that were ever loaded, and that the checkpoint has passed.
+	loadedCount, taken uint64
 
 	loading bool
 	// alarm is set while the end of a linger is awaited.
@@ -42,28 +42,28 @@ type arrival[S any] struct {
 	admit    func([]*cell[S])
 }
 
-// feed is a Feed whose keys are in memory. Its Records shrink as they are taken.
-type feed[S any] struct {
-	Feed
+// A loadedChunk is a Chunk whose keys are in memory. Its Records shrink as they are taken.
+type loadedChunk[S any] struct {
+	Chunk
 	cells      []*cell[S] // by record; nil for one that is passed over
 	next, size int
 	// ripe is when a batch no longer waits for more records.
 	ripe time.Time
 	// These are the records that have an idempotency key, in order.
-	claims []claim
+	dedups []dedup
 }
 
-func (e *engine[S]) Push(feeds ...Feed) {
+func (e *engine[S]) Push(chunks ...Chunk) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.input.pushed = append(e.input.pushed, feeds...)
-	e.input.pushedBytes += sizeOf(feeds)
+	e.input.pushed = append(e.input.pushed, chunks...)
+	e.input.pushedBytes += sizeOf(chunks)
 	e.startLoader()
 }
 
-func sizeOf(feeds []Feed) (bytes int) {
-	for i := range feeds {
-		bytes += len(feeds[i].Records)
+func sizeOf(chunks []Chunk) (bytes int) {
+	for i := range chunks {
+		bytes += len(chunks[i].Records)
 	}
 	return bytes
 }
@@ -99,14 +99,14 @@ func (e *engine[S]) loadable() bool {
 func (e *engine[S]) crowded() bool {
 	in, size := &e.input, e.policy.BatchSize
 	// A record keeps its key in the cache until it is committed.
-	pinning := e.cache.bytes > e.share() && in.fed-e.pending.committed >= uint64(max(maxLoad, 2*size))
-	return in.fed-in.taken >= uint64(max(maxQueued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || pinning
+	pinning := e.cache.bytes > e.share() && in.loadedCount-e.pending.committed >= uint64(max(maxLoad, 2*size))
+	return in.loadedCount-in.taken >= uint64(max(maxQueued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || pinning
 }
 
 // lingering reports whether the loaded records are to wait for more.
 func (e *engine[S]) lingering() bool {
 	in := &e.input
-	if e.policy.BatchLinger == 0 || len(in.loaded) == 0 || in.fed-in.taken >= uint64(e.policy.BatchSize) || e.crowded() {
+	if e.policy.BatchLinger == 0 || len(in.loaded) == 0 || in.loadedCount-in.taken >= uint64(e.policy.BatchSize) || e.crowded() {
 		return false
 	}
 	left := in.loaded[0].ripe.Sub(e.cfg.Scheduler.Now())
@@ -163,10 +163,10 @@ func (e *engine[S]) loadArrival() error {
 
 func (e *engine[S]) loadPushed() error {
 	in := &e.input
-	feeds, size := in.pushed, in.pushedBytes
+	chunks, size := in.pushed, in.pushedBytes
 	in.pushed = nil
 	e.mu.Unlock()
-	rest, err := e.loadFeeds(feeds)
+	rest, err := e.loadChunks(chunks)
 	e.mu.Lock()
 	hadRoom := in.hasRoom()
 	in.pushed, in.pushedBytes = slices.Concat(rest, in.pushed), in.pushedBytes-size+sizeOf(rest)
@@ -176,20 +176,20 @@ func (e *engine[S]) loadPushed() error {
 	return err
 }
 
-// loadFeeds gives the workers some records after one load, and returns the rest.
-func (e *engine[S]) loadFeeds(feeds []Feed) ([]Feed, error) {
+// loadChunks gives the workers some records after one load, and returns the rest.
+func (e *engine[S]) loadChunks(chunks []Chunk) ([]Chunk, error) {
 	var missing []*cell[S]
-	var loaded []*feed[S]
+	var loaded []*loadedChunk[S]
 	in := &e.input
-	fed, bytes := in.fed, 0
-	for len(feeds) > 0 && fed-in.fed < maxQueued && !e.enough(missing) {
-		b, rest := e.resolve(feeds[0], fed, &missing)
-		feeds = feeds[1:]
+	count, bytes := in.loadedCount, 0
+	for len(chunks) > 0 && count-in.loadedCount < maxQueued && !e.enough(missing) {
+		chunk, rest := e.resolve(chunks[0], count, &missing)
+		chunks = chunks[1:]
 		if len(rest) > 0 {
-			feeds = slices.Concat([]Feed{b.split(len(b.cells), rest)}, feeds)
+			chunks = slices.Concat([]Chunk{chunk.split(len(chunk.cells), rest)}, chunks)
 		}
-		b.size = len(b.Records)
-		loaded, fed, bytes = append(loaded, b), fed+uint64(b.Count), bytes+b.size
+		chunk.size = len(chunk.Records)
+		loaded, count, bytes = append(loaded, chunk), count+uint64(chunk.Count), bytes+chunk.size
 	}
 	if err := e.loadStates(missing); err != nil {
 		return nil, err
@@ -203,36 +203,36 @@ func (e *engine[S]) loadFeeds(feeds []Feed) ([]Feed, error) {
 	for i := 0; i < len(loaded) && e.policy.BatchLinger > 0; i++ {
 		loaded[i].ripe = e.cfg.Scheduler.Now().Add(e.policy.BatchLinger)
 	}
-	in.loaded, in.fed, in.loadedBytes = append(in.loaded, loaded...), fed, in.loadedBytes+bytes
+	in.loaded, in.loadedCount, in.loadedBytes = append(in.loaded, loaded...), count, in.loadedBytes+bytes
 	e.startWorker()
-	return feeds, nil
+	return chunks, nil
 }
 
-func (e *engine[S]) enough(missing []*cell[S]) bool { return len(missing) >= maxLoad && !e.whole }
+func (e *engine[S]) enough(missing []*cell[S]) bool { return len(missing) >= maxLoad && !e.competing }
 
 // resolve finds each record's cell until enough are missing, and returns the
 // records that it did not get to. A cell stays in the cache until its record is
-// committed; fed records come before the feed.
-func (e *engine[S]) resolve(from Feed, fed uint64, missing *[]*cell[S]) (*feed[S], wire.Records) {
-	b := &feed[S]{Feed: from, cells: make([]*cell[S], from.Count)}
+// committed; before counts the records ahead of the chunk.
+func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*loadedChunk[S], wire.Records) {
+	chunk := &loadedChunk[S]{Chunk: from, cells: make([]*cell[S], from.Count)}
 	var r wire.Record
 	i := 0
 	for ; !e.enough(*missing) && from.Records.Next(&r); i++ {
-		if len(r.Ext) > 0 && b.Filter.drops(r.Ext, b.End.Count) {
+		if len(r.Ext) > 0 && chunk.Filter.drops(r.Ext, chunk.End.Count) {
 			continue
 		}
-		c, end := e.cell(r.Key, missing), fed+uint64(i)+1
-		c.wanted, b.cells[i] = end, c
+		c, end := e.cell(r.Key, missing), before+uint64(i)+1
+		c.wanted, chunk.cells[i] = end, c
 		if len(r.Ext) == 0 {
 			continue
 		}
 		if id := r.Ext.IdempotencyKey(); id != "" {
-			seen := wire.Seen{ID: b.try(i).ID, Key: c.key, Member: wire.SeenMember(c.key, id), At: r.Ext.Time(b.Appended)}
-			b.claims = append(b.claims, claim{Seen: seen, index: i, end: end})
+			seen := wire.Seen{ID: chunk.try(i).ID, Key: c.key, Member: wire.SeenMember(c.key, id), At: r.Ext.Time(chunk.Appended)}
+			chunk.dedups = append(chunk.dedups, dedup{Seen: seen, index: i, end: end})
 		}
 	}
-	b.cells = b.cells[:i]
-	return b, from.Records
+	chunk.cells = chunk.cells[:i]
+	return chunk, from.Records
 }
 
 // takeFresh gives w the next records whose keys are free, and parks the others. It reports whether it has
@@ -241,7 +241,8 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 	for spare := e.policy.BatchSize / 32; !yielded && w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full(); {
 		call := w.spare()
 		c := e.advance(e.input.loaded[0], call)
-		switch late := c != nil && e.timers.count > 0 && e.afterTimer(c, call); {
+		late := c != nil && e.timers.count > 0 && e.afterTimer(c, call)
+		switch {
 		case c == nil:
 		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
 		case late || !w.mayAdd(c):
@@ -254,7 +255,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 			w.room--
 		}
 		if e.timers.ahead {
-			e.reachMark()
+			e.reachWatermark()
 		}
 	}
 	if e.blocked() {
@@ -272,41 +273,41 @@ func (b *Batch[S]) mayAdd(c *cell[S]) bool {
 	return p.batch == b && p.parked == len(c.queue) && p.records != c.limit
 }
 
-// advance moves the checkpoint over b's next record, which it puts into call.
-func (e *engine[S]) advance(b *feed[S], call *Call) (c *cell[S]) {
+// advance moves the checkpoint over the chunk's next record, which it puts into call.
+func (e *engine[S]) advance(chunk *loadedChunk[S], call *Call) (c *cell[S]) {
 	in, changes := &e.input, &e.pending.changes
-	if b.next == 0 {
-		changes.Lost += b.Lost
-		changes.Last = b.End
-		e.timers.frame = wire.MicrosOf(b.Appended)
+	if chunk.next == 0 {
+		changes.Lost += chunk.Lost
+		changes.Last = chunk.End
+		e.timers.frame = wire.MicrosOf(chunk.Appended)
 		e.timers.clock = max(e.timers.clock, e.timers.frame)
 	}
 	var r wire.Record
-	if b.Records.Next(&r) {
-		c = b.cells[b.next]
+	if chunk.Records.Next(&r) {
+		c = chunk.cells[chunk.next]
 		if c != nil {
-			try := b.try(b.next)
-			call.id, call.attempts, call.appended = try.ID, try.Attempts, b.Appended
+			try := chunk.try(chunk.next)
+			call.id, call.attempts, call.appended = try.ID, try.Attempts, chunk.Appended
 			call.value, call.ext = r.Value, r.Ext
 		}
-		if len(b.claims) > 0 && b.claims[0].index == b.next {
-			b.claims[0].enter(changes)
-			b.claims = b.claims[1:]
+		if len(chunk.dedups) > 0 && chunk.dedups[0].index == chunk.next {
+			chunk.dedups[0].enter(changes)
+			chunk.dedups = chunk.dedups[1:]
 		}
-		b.next++
+		chunk.next++
 		in.taken++
 		e.search.taken++
 	}
 	e.pending.steps++
-	changes.Checkpoint.Count = b.End.Count - uint64(b.Count-b.next+b.beyond)
-	if len(b.Records) == 0 {
-		if b.beyond == 0 {
-			changes.Checkpoint = b.End
+	changes.Checkpoint.Count = chunk.End.Count - uint64(chunk.Count-chunk.next+chunk.beyond)
+	if len(chunk.Records) == 0 {
+		if chunk.beyond == 0 {
+			changes.Checkpoint = chunk.End
 		}
-		if e.policy.Timed && b.Count > 0 {
-			changes.Arrivals = append(changes.Arrivals, wire.Arrival{At: r.Ext.Time(b.Appended), Records: b.Count})
+		if e.policy.Timed && chunk.Count > 0 {
+			changes.Arrivals = append(changes.Arrivals, wire.Arrival{At: r.Ext.Time(chunk.Appended), Records: chunk.Count})
 		}
-		in.loaded[0], in.loaded, in.loadedBytes = nil, in.loaded[1:], in.loadedBytes-b.size
+		in.loaded[0], in.loaded, in.loadedBytes = nil, in.loaded[1:], in.loadedBytes-chunk.size
 		e.startLoader()
 	}
 	return c

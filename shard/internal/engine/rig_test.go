@@ -105,13 +105,13 @@ func (r *rig) takeOver(deaths int) {
 	e := r.cfg.start(ctx, host)
 	var tasks sync.WaitGroup
 	r.engine, r.crash = e, func() { cancel(); e.Close(context.Canceled); tasks.Wait() }
-	batches := r.batchesAfter(r.checkpoint.Count)
+	chunks := r.chunksAfter(r.checkpoint.Count)
 	backlog := Backlog{Parked: slices.Collect(maps.Values(r.parked)), Deaths: deaths}
-	for _, b := range batches {
+	for _, b := range chunks {
 		backlog.Unread += b.Count
 	}
 	e.Restore(backlog)
-	e.Push(batches...)
+	e.Push(chunks...)
 	tasks.Go(func() {
 		for {
 			select {
@@ -132,10 +132,10 @@ func (r *rig) takeOver(deaths int) {
 	synctest.Wait()
 }
 
-func (r *rig) batchesAfter(done uint64) (batches []Feed) {
+func (r *rig) chunksAfter(done uint64) (chunks []Chunk) {
 	var n uint64
 	for _, frame := range r.log {
-		b := Feed{First: wire.ID{Major: 1, Minor: max(n, done) + 1}, Appended: time.UnixMilli(1)}
+		b := Chunk{First: wire.ID{Major: 1, Minor: max(n, done) + 1}, Appended: time.UnixMilli(1)}
 		for _, in := range frame {
 			n++
 			if n > done {
@@ -145,10 +145,10 @@ func (r *rig) batchesAfter(done uint64) (batches []Feed) {
 		}
 		b.End = wire.Position{Bytes: n, Count: n}
 		if b.Count > 0 {
-			batches = append(batches, b)
+			chunks = append(chunks, b)
 		}
 	}
-	return batches
+	return chunks
 }
 
 func (r *rig) commit(c wire.Changes) {

@@ -20,9 +20,9 @@ type timers[S any] struct {
 	horizon wire.Micros
 	// frame is when the latest record's frame was stored, and clock the latest time that Redis is known to have reached.
 	frame, clock wire.Micros
-	// While mark is ahead, the checkpoint has yet to reach its count, and a later one waits as latest.
-	mark, latest wire.Watermark
-	ahead        bool
+	// While watermark is ahead, the checkpoint has yet to reach its count, and a later one waits as latest.
+	watermark, latest wire.Watermark
+	ahead             bool
 
 	// waiting are the cells whose next record comes after a timer that the horizon has yet to reach.
 	waiting []*cell[S]
@@ -35,20 +35,20 @@ type timers[S any] struct {
 // horizon moves on with the frames, unless plain entries from before them may follow.
 func (e *engine[S]) horizon() wire.Micros {
 	t := &e.timers
-	for _, mark := range [...]*wire.Watermark{&t.mark, &t.latest} {
-		if t.frame > mark.RoutedAt {
-			t.horizon = max(t.horizon, min(t.frame, mark.Clear))
+	for _, watermark := range [...]*wire.Watermark{&t.watermark, &t.latest} {
+		if t.frame > watermark.RoutedAt {
+			t.horizon = max(t.horizon, min(t.frame, watermark.Clear))
 		}
 	}
 	return t.horizon
 }
 
-// markLead is how long before a backlog's frames pass the latest watermark the next is fetched.
+// watermarkLead is how long before a backlog's frames pass the latest watermark the next is fetched.
 // Without it, the records that follow a timer would be parked for a round trip.
-const markLead wire.Micros = 250_000
+const watermarkLead wire.Micros = 250_000
 
 func (t *timers[S]) runsOut() bool {
-	return t.frame > t.latest.RoutedAt && t.frame+markLead > t.latest.Clear
+	return t.frame > t.latest.RoutedAt && t.frame+watermarkLead > t.latest.Clear
 }
 
 // afterTimer reports whether a fresh record comes after its key's first timer.
@@ -59,14 +59,14 @@ func (e *engine[S]) afterTimer(c *cell[S], call *Call) bool {
 	}
 	stored := wire.MicrosOf(call.Time())
 	// The router keeps the order of plain entries, whose IDs are times unless their producer chose them.
-	if _, routed := call.ext.Origin(); routed && stored <= t.frame && !e.whole {
+	if _, routed := call.ext.Origin(); routed && stored <= t.frame && !e.competing {
 		t.horizon = max(t.horizon, stored)
 	}
 	return e.timerFirst(c, stored)
 }
 
 func (e *engine[S]) timerFirst(c *cell[S], stored wire.Micros) bool {
-	return c.timers.First() <= min(stored, e.timers.clock) && !e.whole
+	return c.timers.First() <= min(stored, e.timers.clock) && !e.competing
 }
 
 func (e *engine[S]) due(c *cell[S]) bool { return len(c.timers) > 0 && c.timers.First() <= e.horizon() }
@@ -120,25 +120,25 @@ func (e *engine[S]) cutTimers(changes *wire.Changes) {
 	e.timers.dirty, changes.TimerCount = nil, e.timers.count
 }
 
-func (e *engine[S]) Mark(mark wire.Watermark, now time.Time) {
+func (e *engine[S]) SetWatermark(watermark wire.Watermark, now time.Time) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	t := &e.timers
-	t.latest, t.clock = mark, max(t.clock, wire.MicrosOf(now))
+	t.latest, t.clock = watermark, max(t.clock, wire.MicrosOf(now))
 	if !t.ahead {
-		t.mark, t.ahead = mark, true
+		t.watermark, t.ahead = watermark, true
 	}
-	e.reachMark()
+	e.reachWatermark()
 	e.resumeWaiting()
 	e.startWorker()
 }
 
-// reachMark enters the watermark if the checkpoint has come to it.
-func (e *engine[S]) reachMark() {
-	for t := &e.timers; t.ahead && e.pending.changes.Checkpoint.Count >= t.mark.Count; {
-		t.horizon = max(t.horizon, t.mark.Clear)
-		e.routed(t.mark.Through, t.mark.Named)
-		t.mark, t.ahead = t.latest, t.mark != t.latest
+// reachWatermark enters the watermark if the checkpoint has come to it.
+func (e *engine[S]) reachWatermark() {
+	for t := &e.timers; t.ahead && e.pending.changes.Checkpoint.Count >= t.watermark.Count; {
+		t.horizon = max(t.horizon, t.watermark.Clear)
+		e.routed(t.watermark.Through, t.watermark.Named)
+		t.watermark, t.ahead = t.latest, t.watermark != t.latest
 		e.resumeWaiting()
 		e.host.OnStatus(false)
 	}

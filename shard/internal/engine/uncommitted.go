@@ -37,7 +37,7 @@ type uncommitted[S any] struct {
 // full reports whether the workers have to wait for a commit.
 func (e *engine[S]) full() bool {
 	u := &e.pending
-	return (u.steps >= maxSteps || u.items >= maxDirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.whole || e.search.windowFull()
+	return (u.steps >= maxSteps || u.items >= maxDirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.competing || e.search.windowFull()
 }
 
 func (e *engine[S]) requestCommit() {
@@ -135,7 +135,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	running := false
 	for _, w := range e.pool.workers {
 		if w.calling {
-			running = running || !w.aside
+			running = running || !w.uncounted
 			e.parkCall(w)
 		}
 	}

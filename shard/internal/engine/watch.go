@@ -14,10 +14,10 @@ import (
 const (
 	// pulse is how often running calls are looked at, and finished ones committed.
 	pulse = 50 * time.Millisecond
-	// A call that takes longer than patience is set aside: it runs on, but
-	// another takes its place. At most maxAside are, in one shard.
-	patience = time.Second
-	maxAside = 64
+	// A call that takes longer than patience no longer counts against Concurrency: it runs
+	// on, but another takes its place. One shard has at most maxUncounted such calls.
+	patience     = time.Second
+	maxUncounted = 64
 )
 
 func (e *engine[S]) startWatch() {
@@ -38,12 +38,12 @@ func (e *engine[S]) watch() {
 		case w.since.IsZero():
 			w.since = now
 		case now.Sub(w.since) >= e.policy.Timeout:
-			e.setAside(w)
+			e.noteSlow(w)
 			err := fmt.Errorf("no result after %v: %w", e.policy.Timeout, context.DeadlineExceeded)
 			e.abandon(w, err)
 			e.failBatch(w, err)
 		case now.Sub(w.since) >= patience:
-			e.setAside(w)
+			e.noteSlow(w)
 		}
 	}
 	e.startWorker()
@@ -54,11 +54,11 @@ func (e *engine[S]) watch() {
 	}
 }
 
-func (e *engine[S]) setAside(w *worker[S]) {
+func (e *engine[S]) noteSlow(w *worker[S]) {
 	w.slow = true
-	if !w.aside && e.pool.aside < maxAside {
-		w.aside = true
-		e.pool.aside++
+	if !w.uncounted && e.pool.uncounted < maxUncounted {
+		w.uncounted = true
+		e.pool.uncounted++
 		e.pool.busy--
 	}
 }
@@ -72,7 +72,7 @@ func (e *engine[S]) abandon(w *worker[S], cause error) {
 	if w.calling {
 		e.parkCall(w)
 		for _, p := range w.parts {
-			p.stray = e.cfg.strays.add(p.cell.key)
+			p.barred = e.cfg.barred.add(p.cell.key)
 		}
 	}
 	e.changed.Broadcast()
@@ -84,17 +84,17 @@ func (e *engine[S]) parkCall(w *worker[S]) {
 	}
 }
 
-func (e *engine[S]) freeStrays(w *worker[S]) {
+func (e *engine[S]) unbarKeys(w *worker[S]) {
 	for _, p := range w.parts {
-		if p.stray {
-			e.cfg.strays.remove(p.key)
+		if p.barred {
+			e.cfg.barred.remove(p.key)
 		}
 	}
 }
 
-// strays are the keys whose abandoned calls have yet to return. They outlive
+// barredKeys are the keys whose abandoned calls have yet to return. They outlive
 // their engines, so that a key never runs twice at once in one member.
-type strays struct {
+type barredKeys struct {
 	count atomic.Int64
 	mu    sync.Mutex
 	keys  map[string]chan struct{}
@@ -102,34 +102,34 @@ type strays struct {
 
 // add bars a key. It reports false if the key is barred already: the caller's
 // call is then still in wait, and will never reach the handler.
-func (s *strays) add(key string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.keys[key] != nil {
+func (b *barredKeys) add(key string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.keys[key] != nil {
 		return false
 	}
-	if s.keys == nil {
-		s.keys = map[string]chan struct{}{}
+	if b.keys == nil {
+		b.keys = map[string]chan struct{}{}
 	}
-	s.keys[key] = make(chan struct{})
-	s.count.Add(1)
+	b.keys[key] = make(chan struct{})
+	b.count.Add(1)
 	return true
 }
 
-func (s *strays) remove(key string) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	close(s.keys[key])
-	delete(s.keys, key)
-	s.count.Add(-1)
+func (b *barredKeys) remove(key string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	close(b.keys[key])
+	delete(b.keys, key)
+	b.count.Add(-1)
 }
 
 // wait returns once the key is not barred, or with the reason why ctx ended.
-func (s *strays) wait(ctx context.Context, scheduler sched.Scheduler, key string) error {
-	if s.count.Load() > 0 {
-		s.mu.Lock()
-		returned := s.keys[key]
-		s.mu.Unlock()
+func (b *barredKeys) wait(ctx context.Context, scheduler sched.Scheduler, key string) error {
+	if b.count.Load() > 0 {
+		b.mu.Lock()
+		returned := b.keys[key]
+		b.mu.Unlock()
 		if returned != nil {
 			scheduler.Wait(returned, ctx.Done())
 		}

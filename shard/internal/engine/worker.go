@@ -17,11 +17,11 @@ type pool[S any] struct {
 	// workers are those whose results count.
 	workers []*worker[S]
 	// Of the goroutines that have yet to return, busy count against
-	// Concurrency, and aside do not.
-	busy, aside int
-	parkedsTurn bool
-	watching    bool
-	sampler     sampler
+	// Concurrency, and uncounted do not.
+	busy, uncounted int
+	parkedsTurn     bool
+	watching        bool
+	sampler         sampler
 	// idle is the batch of a worker that has ended.
 	idle *Batch[S]
 
@@ -51,7 +51,7 @@ type worker[S any] struct {
 	since     time.Time
 	unwatched bool
 	slow      bool // has run for longer than patience
-	aside     bool
+	uncounted bool // against Concurrency, since it is slow
 	abandoned bool
 }
 
@@ -66,7 +66,7 @@ func (e *engine[S]) startWorker() {
 	w := &worker[S]{Batch: e.pool.idle}
 	e.pool.idle = nil
 	if w.Batch == nil {
-		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.whole}}
+		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.competing}}
 	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	w.env.ctx = w.ctx
@@ -76,7 +76,7 @@ func (e *engine[S]) startWorker() {
 	e.cfg.Scheduler.Go(func() { e.work(w) })
 }
 
-func (e *engine[S]) mayCall() bool { return !e.stopped && !e.setback.pausing && !e.full() }
+func (e *engine[S]) mayCall() bool { return !e.stopped && !e.backoff.pausing && !e.full() }
 
 func (e *engine[S]) work(w *worker[S]) {
 	e.mu.Lock()
@@ -93,14 +93,14 @@ func (e *engine[S]) work(w *worker[S]) {
 
 // take fills w's batch. Parked and fresh records take turns at going first, so neither starves.
 func (e *engine[S]) take(w *worker[S]) bool {
-	if w.aside || w.abandoned || !e.mayCall() {
+	if w.uncounted || w.abandoned || !e.mayCall() {
 		return false
 	}
 	w.reset()
 	w.room, w.suspect = e.policy.BatchSize, false
 	e.pool.parkedsTurn = !e.pool.parkedsTurn
-	if e.setback.limit > 0 {
-		w.room, e.pool.parkedsTurn = e.setback.limit, true
+	if e.backoff.limit > 0 {
+		w.room, e.pool.parkedsTurn = e.backoff.limit, true
 	}
 	if e.pool.parkedsTurn && len(e.parking.ready) > 0 {
 		e.takeParked(w)
@@ -154,8 +154,8 @@ func (e *engine[S]) run(w *worker[S]) {
 				e.succeed(p)
 			}
 		}
-		if e.setback.limit > 0 {
-			e.easeSetback()
+		if e.backoff.limit > 0 {
+			e.growBatch()
 		}
 	}
 }
@@ -169,7 +169,7 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 		e.mu.Lock()
 	}()
 	for _, p := range w.parts {
-		if err := e.cfg.strays.wait(w.ctx, e.cfg.Scheduler, p.key); err != nil {
+		if err := e.cfg.barred.wait(w.ctx, e.cfg.Scheduler, p.key); err != nil {
 			return err
 		}
 		if err := e.cfg.Codec.detach(p.state); err != nil {
@@ -225,13 +225,13 @@ func (e *engine[S]) endWorker(w *worker[S]) {
 	w.cancel(nil)
 	e.pool.remove(w)
 	if w.abandoned {
-		e.freeStrays(w)
+		e.unbarKeys(w)
 	} else {
 		w.clear()
 		e.pool.idle = w.Batch
 	}
-	if w.aside {
-		e.pool.aside--
+	if w.uncounted {
+		e.pool.uncounted--
 	} else {
 		e.pool.busy--
 	}

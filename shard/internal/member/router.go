@@ -63,7 +63,7 @@ func (m *member) runRouter(ctx context.Context, lease owner.Lease) error {
 	case !errors.As(err, moved):
 		return m.afterLease(ctx, err)
 	case errors.Is(err, store.ErrLost):
-		// On one server the cursor went back too, and all is routed again. On a Cluster it may not have.
+		// On one server the router's position went back too, and all is routed again. On a Cluster it may not have.
 		m.cfg.Log.Error("records that were routed to a shard are gone from it", zap.Error(err))
 	}
 	return nil // or else a former router's last frame has landed

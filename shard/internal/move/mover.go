@@ -31,7 +31,7 @@ var errBehind = errors.New("the plain stream ends before entries that were read 
 type state int
 
 const (
-	starting state = iota // commits the cursor that it starts from
+	starting state = iota // commits the position that it starts from
 	moving
 	ended
 )
@@ -39,7 +39,7 @@ const (
 // A step is one read's entries on their way: read, decoded, stored, committed.
 type step struct {
 	entries []store.PlainEntry
-	to      store.Cursor
+	to      store.PlainPosition
 	dead    []wire.Message
 }
 
@@ -56,8 +56,8 @@ type mover struct {
 	mu    sync.Mutex
 	state state
 
-	// cursor is after the last entry that was read.
-	cursor  cursor
+	// tracker is after the last entry that was read.
+	tracker tracker
 	count   int // of the next read
 	reading bool
 	readAt  time.Time
@@ -69,7 +69,7 @@ type mover struct {
 	decoded  plain.Decoded
 
 	queued     []*step // in the sender, or stored
-	committed  store.Cursor
+	committed  store.PlainPosition
 	commit     *commit
 	commitAt   time.Time
 	committing bool
@@ -85,17 +85,17 @@ type commit struct {
 
 func (m *mover) start(sender *produce.Sender, measure store.Measure, highestMark wire.ID) {
 	m.sender, m.committed = sender, m.stored(measure)
-	m.cursor = cursor{Cursor: m.committed}
-	if !m.source.Inbox && m.cursor.restart(measure, highestMark) {
+	m.tracker = tracker{PlainPosition: m.committed}
+	if !m.source.Inbox && m.tracker.restart(measure, highestMark) {
 		m.cfg.Retrier.Warn("the plain stream was begun anew with lower IDs, and is read from its start")
 	}
-	m.commit = &commit{step: step{to: m.cursor.Cursor}}
+	m.commit = &commit{step: step{to: m.tracker.PlainPosition}}
 }
 
-// stored returns the source's cursor as Redis has it.
-func (m *mover) stored(measure store.Measure) store.Cursor {
+// stored returns the source's position as Redis has it.
+func (m *mover) stored(measure store.Measure) store.PlainPosition {
 	if m.source.Inbox {
-		return store.Cursor{At: measure.InboxCursor}
+		return store.PlainPosition{At: measure.InboxAt}
 	}
 	return measure.Routed
 }
@@ -130,9 +130,9 @@ func (m *mover) read(r *round.Round) time.Time {
 	}
 	m.reading = true
 	var (
-		after, count, committed = m.cursor.At, m.count, m.committed.At
-		measuring, block        = m.cursor.wantsMeasure(r.Now), maxBlock
-		behind                  = m.cursor.behindMeasure()
+		after, count, committed = m.tracker.At, m.count, m.committed.At
+		measuring, block        = m.tracker.wantsMeasure(r.Now), maxBlock
+		behind                  = m.tracker.behindMeasure()
 		measure                 store.Measure
 		entries                 []store.PlainEntry
 		decoder                 bool
@@ -160,7 +160,7 @@ func (m *mover) read(r *round.Round) time.Time {
 			m.end(ErrNotOurs)
 		case measuring && m.stored(measure).At.Compare(committed) < 0:
 			m.end(store.ErrRewound)
-		case measuring && !m.source.Inbox && !m.cursor.measured(measure, now):
+		case measuring && !m.source.Inbox && !m.tracker.measured(measure, now):
 			m.end(errBehind)
 		default:
 			m.fetch(entries, now)
@@ -171,10 +171,10 @@ func (m *mover) read(r *round.Round) time.Time {
 
 // fetch enters a read.
 func (m *mover) fetch(entries []store.PlainEntry, now time.Time) {
-	before := m.cursor.Cursor
-	m.cursor.advance(entries)
-	if m.cursor.Cursor != before {
-		m.fetched = &step{entries: entries, to: m.cursor.Cursor}
+	before := m.tracker.PlainPosition
+	m.tracker.advance(entries)
+	if m.tracker.PlainPosition != before {
+		m.fetched = &step{entries: entries, to: m.tracker.PlainPosition}
 	}
 	if n := len(entries); n > 0 {
 		size := 1 + entries[n-1].Size()
@@ -212,7 +212,7 @@ func (m *mover) decode(r *round.Round) {
 	})
 }
 
-// commitStored moves the cursor over the steps whose records lie before the first unsent one.
+// commitStored moves the position over the steps whose records lie before the first unsent one.
 func (m *mover) commitStored(r *round.Round, unsent wire.ID) time.Time {
 	stored := func() bool { return len(m.queued) > 0 && m.queued[0].to.Raise(m.queued[0].to.At).Compare(unsent) < 0 }
 	switch {

@@ -62,7 +62,7 @@ func (box Outbox) Serve(ctx context.Context, group *store.Group, lease owner.Lea
 }
 
 // An outbox is the state machine that publishes one shard. An entry is read, then
-// vouched for by a commit, which finds it in the log and waits for any replicas, and only then
+// confirmed by a commit, which finds it in the log and waits for any replicas, and only then
 // sent. A later commit moves the checkpoint over it.
 type outbox struct {
 	cfg      Outbox
@@ -78,11 +78,11 @@ type outbox struct {
 	backoff     round.Backoff
 
 	// Of the session's entries, the first so many are finished, more are in the sender, and yet
-	// more are vouched for. Those that are not finished are kept.
-	finished, put, vouched int
-	entries                []store.Entry
-	bytes                  int
-	full                   bool
+	// more are confirmed. Those that are not finished are kept.
+	finished, put, confirmed int
+	entries                  []store.Entry
+	bytes                    int
+	full                     bool
 
 	sender *produce.Sender // nil while the destination is not open
 	// busy is set while a job opens the destination, or gives it records.
@@ -95,11 +95,11 @@ type outbox struct {
 	explained string
 }
 
-// An outboxCommit says how many entries are finished and vouched for. It never changes.
+// An outboxCommit says how many entries are finished and confirmed. It never changes.
 type outboxCommit struct {
-	changes           wire.Changes
-	marks             []store.Mark
-	finished, vouched int
+	changes             wire.Changes
+	marks               []store.Mark
+	finished, confirmed int
 	// last is set if the session cannot go on after it.
 	last error
 }
@@ -219,12 +219,12 @@ func (o *outbox) failed(err error, now time.Time) {
 	o.retries.Fail(now)
 }
 
-// send opens the destination, or gives the sender the entries that are vouched for.
+// send opens the destination, or gives the sender the entries that are confirmed.
 func (o *outbox) send(r *round.Round) (retry time.Time) {
 	switch {
-	case o.busy || o.put == o.vouched:
+	case o.busy || o.put == o.confirmed:
 	case o.sender != nil:
-		o.putVouched(r)
+		o.putConfirmed(r)
 	case r.Now.Before(o.retries.Until):
 		return o.retries.Until
 	default:
@@ -274,8 +274,8 @@ func (box Outbox) resume(ctx context.Context, outbox *store.Topic, cfg produce.C
 	return produce.Resume(ctx, t, t.Client(), cfg)
 }
 
-func (o *outbox) putVouched(r *round.Round) {
-	entries, end := o.entries[o.put-o.finished:o.vouched-o.finished], o.vouched
+func (o *outbox) putConfirmed(r *round.Round) {
+	entries, end := o.entries[o.put-o.finished:o.confirmed-o.finished], o.confirmed
 	sender, fence, log := o.sender, o.fence(), o.session.Log()
 	o.busy = true
 	r.Start(func(context.Context) { sender.Put(recordsOf(log, entries, o.cfg.Stream), fence) }, func(time.Time) { o.busy, o.put = false, end })
@@ -311,9 +311,9 @@ func recordsOf(log store.Log, entries []store.Entry, stream *Stream) iter.Seq[*p
 	}
 }
 
-// nextCommit returns nil if there is nothing to finish or to vouch for.
+// nextCommit returns nil if there is nothing to finish or to confirm.
 func (o *outbox) nextCommit(unsent wire.ID) *outboxCommit {
-	c := &outboxCommit{changes: wire.Changes{Checkpoint: o.session.Checkpoint, Progress: true}, finished: o.finished, vouched: o.finished + len(o.entries)}
+	c := &outboxCommit{changes: wire.Changes{Checkpoint: o.session.Checkpoint, Progress: true}, finished: o.finished, confirmed: o.finished + len(o.entries)}
 	for _, e := range o.entries[:o.put-o.finished] {
 		if o.session.Log().PositionOf(e.End).Compare(unsent) >= 0 {
 			break
@@ -323,10 +323,10 @@ func (o *outbox) nextCommit(unsent wire.ID) *outboxCommit {
 	}
 	if c.finished > o.finished {
 		c.marks, o.retries = o.sender.NewMarks(), round.Backoff{}
-	} else if c.vouched == o.vouched {
+	} else if c.confirmed == o.confirmed {
 		return nil
 	}
-	if last := o.entries[len(o.entries)-1]; c.vouched > o.vouched && last.Count > 0 {
+	if last := o.entries[len(o.entries)-1]; c.confirmed > o.confirmed && last.Count > 0 {
 		c.changes.Last = last.End
 	}
 	return c
@@ -352,7 +352,7 @@ func (o *outbox) sendCommit(r *round.Round, c *outboxCommit) {
 			o.cfg.Report(changes.Report(o.session.Shard, o.session.Log().RecordID(changes.Checkpoint.Count), landed))
 		}
 		o.entries, o.commit = o.entries[c.finished-o.finished:], nil
-		o.finished, o.put, o.vouched = c.finished, max(o.put, c.finished), c.vouched
+		o.finished, o.put, o.confirmed = c.finished, max(o.put, c.finished), c.confirmed
 		if o.full {
 			o.full = false
 			o.log.Resume()

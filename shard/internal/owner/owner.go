@@ -49,9 +49,9 @@ type owner struct {
 	logEnd  error
 	backoff round.Backoff
 
-	commit commit
-	marker marker
-	alarm  alarm
+	commit      commit
+	watermarker watermarker
+	alarm       alarm
 	// asked is the last request that the engine was given.
 	asked     wire.ID
 	inboxAt   time.Time
@@ -95,11 +95,11 @@ func (o *owner) HasRoom() bool { return o.engine.HasRoom() }
 // Push implements [follow.Sink].
 func (o *owner) Push(entries []store.Entry) {
 	filter := engine.Filter{Group: o.group.Name, After: o.group.After, Deleted: o.session.Deleted}
-	feeds := make([]engine.Feed, len(entries))
+	chunks := make([]engine.Chunk, len(entries))
 	for i, e := range entries {
-		feeds[i] = engine.Feed{Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended, Filter: filter, End: e.End, Lost: e.Lost}
+		chunks[i] = engine.Chunk{Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended, Filter: filter, End: e.End, Lost: e.Lost}
 	}
-	o.engine.Push(feeds...)
+	o.engine.Push(chunks...)
 }
 
 // End implements [follow.Sink].

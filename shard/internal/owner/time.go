@@ -12,8 +12,8 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// markEvery is the least time between two watermarks.
-const markEvery = 10 * time.Millisecond
+// watermarkEvery is the least time between two watermarks.
+const watermarkEvery = 10 * time.Millisecond
 
 // keepTime gives the engine a watermark when a timer or a deferred record needs one,
 // and the keys whose timers the engine's horizon has reached.
@@ -26,17 +26,17 @@ func (o *owner) keepTime(r *round.Round, status engine.Status) time.Time {
 	case !status.Waking:
 		o.wakeDue(r, status.Horizon)
 	}
-	if status.WantsMark {
+	if status.WantsWatermark {
 		needed = r.Now
 	}
-	switch m := &o.marker; {
-	case needed.IsZero() || m.checking || status.HasMark:
+	switch m := &o.watermarker; {
+	case needed.IsZero() || m.checking || status.HasWatermark:
 	case r.Now.Before(needed):
 		return needed
 	case r.Now.Before(m.backoff.Until):
 		return m.backoff.Until
 	default:
-		o.findMark(r, status.Awaited)
+		o.findWatermark(r, status.Awaited)
 	}
 	return time.Time{}
 }
@@ -76,9 +76,9 @@ func (o *owner) wakeDue(r *round.Round, horizon wire.Micros) {
 	})
 }
 
-// A marker makes watermarks. The IDs of plain entries need not be times, so it notes
+// A watermarker makes watermarks. The IDs of plain entries need not be times, so it notes
 // the last entry at some moment. That moment is clear once the router has passed the entry.
-type marker struct {
+type watermarker struct {
 	checking bool
 	backoff  round.Backoff
 	clear    wire.Micros
@@ -87,9 +87,9 @@ type marker struct {
 	noted wire.Micros
 }
 
-func (o *owner) findMark(r *round.Round, awaited wire.ID) {
+func (o *owner) findWatermark(r *round.Round, awaited wire.ID) {
 	var (
-		m       = &o.marker
+		m       = &o.watermarker
 		routing store.Routing
 		err     error
 	)
@@ -104,7 +104,7 @@ func (o *owner) findMark(r *round.Round, awaited wire.ID) {
 		m.checking = false
 		if o.succeeded(err, now) {
 			o.alarm.skew = routing.Now.Sub(now)
-			o.engine.Mark(m.enter(routing, awaited, now), routing.Now)
+			o.engine.SetWatermark(m.enter(routing, awaited, now), routing.Now)
 			o.handle.Hurry()
 		}
 	})
@@ -135,21 +135,21 @@ func (cfg *Config) measure(ctx context.Context, t *store.Topic, since time.Time)
 	return m.value, err
 }
 
-func (m *marker) enter(r store.Routing, awaited wire.ID, now time.Time) wire.Watermark {
-	cursor, at := r.Follow(r.Routed), min(wire.MicrosOf(r.At), wire.MicrosOf(r.Now))
-	mark := wire.Watermark{Through: cursor.Raise(cursor.At), RoutedAt: r.RoutedAt, Count: r.Count}
-	if r.Length == 0 || r.Last.Compare(cursor.At) <= 0 { // nothing is left to route, whatever was named
-		mark.Named, m.last, m.noted = awaited, wire.ID{}, at
+func (m *watermarker) enter(r store.Routing, awaited wire.ID, now time.Time) wire.Watermark {
+	routed, at := r.Follow(r.Routed), min(wire.MicrosOf(r.At), wire.MicrosOf(r.Now))
+	watermark := wire.Watermark{Through: routed.Raise(routed.At), RoutedAt: r.RoutedAt, Count: r.Count}
+	if r.Length == 0 || r.Last.Compare(routed.At) <= 0 { // nothing is left to route, whatever was named
+		watermark.Named, m.last, m.noted = awaited, wire.ID{}, at
 	}
-	if m.last.Compare(mark.Through) <= 0 {
-		m.clear, m.last, m.noted = m.noted, cursor.Raise(r.Last), at
-		m.backoff = round.Backoff{Until: round.Tick(now, markEvery)}
+	if m.last.Compare(watermark.Through) <= 0 {
+		m.clear, m.last, m.noted = m.noted, routed.Raise(r.Last), at
+		m.backoff = round.Backoff{Until: round.Tick(now, watermarkEvery)}
 	} else {
 		m.backoff.Fail(now)
 	}
-	mark.Clear = m.clear
+	watermark.Clear = m.clear
 	if r.Sealed { // later records lie in the next generation
-		mark.Count = math.MaxUint64
+		watermark.Count = math.MaxUint64
 	}
-	return mark
+	return watermark
 }

@@ -38,16 +38,16 @@ type Measure struct {
 	// The stream has had Added entries, up to Last, and still has Length.
 	Added, Length int64
 	Last          wire.ID
-	Routed        Cursor
-	// InboxCursor is the last entry of the router's inbox that was moved.
-	InboxCursor wire.ID
+	Routed        PlainPosition
+	// InboxAt is the last entry of the router's inbox that was moved.
+	InboxAt wire.ID
 	// At is that moment. All entries up to the cursor were in the shards by RoutedAt.
 	At       time.Time
 	RoutedAt wire.Micros
 }
 
-// A Cursor is the router's place in a source.
-type Cursor struct {
+// A PlainPosition is the router's place in a source.
+type PlainPosition struct {
 	At wire.ID
 	// Settled counts the stream's entries up to there. Handled and Lost count from the topic's start.
 	Settled, Handled, Lost int64
@@ -57,12 +57,12 @@ type Cursor struct {
 }
 
 // Raise returns the ID that an entry of c's stream has in the shards.
-func (c Cursor) Raise(id wire.ID) wire.ID {
+func (c PlainPosition) Raise(id wire.ID) wire.ID {
 	return wire.ID{Major: id.Major + c.Offset, Minor: id.Minor}
 }
 
 // Follow returns c, or the start of the stream if m shows that it was begun anew.
-func (m Measure) Follow(c Cursor) Cursor {
+func (m Measure) Follow(c PlainPosition) PlainPosition {
 	if m.Added > 0 && m.Last.Compare(c.At) < 0 {
 		c.Offset, c.At, c.Settled = c.Offset+c.At.Major+1, wire.ID{}, 0
 	}
@@ -78,8 +78,8 @@ func (t *Topic) Measure(ctx context.Context) (Measure, error) {
 		id, _ := wire.ParseID(f[name]) // zero if there is none
 		return id
 	}
-	m := Measure{Added: number(f["added"]), Length: number(f["length"]), Last: id("last"), InboxCursor: id("inbox_cursor")}
-	m.Routed = Cursor{id("cursor"), number(f["settled"]), number(f["handled"]), number(f["lost"]), uint64(number(f["offset"]))}
+	m := Measure{Added: number(f["added"]), Length: number(f["length"]), Last: id("last"), InboxAt: id("inbox_cursor")}
+	m.Routed = PlainPosition{id("cursor"), number(f["settled"]), number(f["handled"]), number(f["lost"]), uint64(number(f["offset"]))}
 	if m.At = time.UnixMicro(number(f["now"])); m.Routed.At != (wire.ID{}) {
 		m.RoutedAt = wire.Micros(number(cmp.Or(f["routed_at"], f["now"])))
 	}

@@ -41,7 +41,7 @@ func (k Task) Expect(commit *Call, marks []Mark) {
 
 // Route returns the call that moves the router's cursor under its lease, lists the entries
 // that are dead, and expects the marks.
-func (s Source) Route(token string, from, to Cursor, dead []wire.Message, marks []Mark) *Call {
+func (s Source) Route(token string, from, to PlainPosition, dead []wire.Message, marks []Mark) *Call {
 	field := "cursor"
 	if s.Inbox {
 		field = "inbox_cursor"

@@ -109,8 +109,8 @@ type Activity struct {
 	Failed, Retried int
 	Calls           []Sample
 	Arrivals        []Arrival
-	// Setback says why a whole batch has failed, if one has.
-	Setback string
+	// BatchFailure says why a whole batch has failed, if one has.
+	BatchFailure string
 }
 
 // A Sample is how long one call took. It stands for so many.

@@ -119,7 +119,7 @@ type TimerChange struct {
 }
 
 // A Watermark says how far the records that reach a shard have come. It is found by
-// reading the router's cursor, and then the length of the log.
+// reading the router's position, and then the length of the log.
 type Watermark struct {
 	// The plain entries up to Through were in the shards by RoutedAt, and so were all that were stored before Clear.
 	Through         ID

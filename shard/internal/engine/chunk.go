@@ -6,8 +6,8 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// A Feed is a run of records, such as those of one frame.
-type Feed struct {
+// A Chunk is a run of records, such as those of one frame.
+type Chunk struct {
 	Records wire.Records
 	Count   int
 	// First is the first record's ID, and the others count up from it.
@@ -50,20 +50,20 @@ func (f Filter) drops(ext wire.Ext, end uint64) bool {
 	return ok && origin.Compare(f.After) <= 0
 }
 
-// split leaves b its first n records, and returns a feed of the others, rest.
-func (b *Feed) split(n int, rest wire.Records) Feed {
-	tail := *b
-	tail.Records, tail.Count, tail.First, tail.Lost = rest, b.Count-n, b.try(n).ID, 0
-	if b.Tries != nil {
-		tail.Tries = b.Tries[n:]
+// split leaves c its first n records, and returns a chunk of the others, rest.
+func (c *Chunk) split(n int, rest wire.Records) Chunk {
+	tail := *c
+	tail.Records, tail.Count, tail.First, tail.Lost = rest, c.Count-n, c.try(n).ID, 0
+	if c.Tries != nil {
+		tail.Tries = c.Tries[n:]
 	}
-	b.Records, b.Count, b.beyond = b.Records[:len(b.Records)-len(rest)], n, tail.Count
+	c.Records, c.Count, c.beyond = c.Records[:len(c.Records)-len(rest)], n, tail.Count
 	return tail
 }
 
-func (b *Feed) try(i int) Try {
-	if b.Tries != nil {
-		return b.Tries[i]
+func (c *Chunk) try(i int) Try {
+	if c.Tries != nil {
+		return c.Tries[i]
 	}
-	return Try{ID: wire.ID{Major: b.First.Major, Minor: b.First.Minor + uint64(i)}}
+	return Try{ID: wire.ID{Major: c.First.Major, Minor: c.First.Minor + uint64(i)}}
 }
