@@ -65,7 +65,8 @@ func TestPlantedBugsAreFound(t *testing.T) {
 	t.Parallel()
 	for name, bug := range map[string]struct {
 		promise string
-		// from is the first seed to try. Some bugs take hundreds to find.
+		// from is the first seed to try. Some bugs take hundreds to find, and any change
+		// in the requests that a member sends moves their seeds.
 		from  uint64
 		edits []string
 	}{
@@ -75,13 +76,13 @@ func TestPlantedBugsAreFound(t *testing.T) {
 			 local status, detail = each_write(check_write, commit)
 			 if status == 'refused' then each_write(function(c, command, ...) if command == 'HSET' then write(c, command, ...) end end, commit) end`,
 		}},
-		"a takeover counts as a death":             {"no process has died", 441, []string{"if first then", "if false then"}},
+		"a takeover counts as a death":             {"no process has died", 451, []string{"if first then", "if false then"}},
 		"a commit is not fenced":                   {"P3", 0, []string{"if redis.call('HGET', KEYS[3], 'token') ~= token then\n", "if false then\n", "if stored ~= before then", "if false then"}},
 		"a repeated append is not noticed":         {"P1, P2", 0, []string{"if mark.stored == mark.after then", "if mark.stored == mark.after then return end if false then"}},
-		"trimming overtakes the group":             {"P4", 22, []string{"bytes = math.min(handled, math.max(old,", "bytes = math.min(log.bytes, math.max(old,"}},
-		"a watermark overlooks the router":         {"passed a record", 21, []string{"'length', int(length), 'last', last, 'now'", "'length', '0', 'last', last, 'now'"}},
-		"a mover appends what was rolled back":     {"P4", 208, []string{"if holder ~= token or tonumber(commits) < tonumber(number) then", "if false then"}},
-		"a mover's checkpoint passes lost appends": {"moved", 210, []string{"< sortable(ARGV[last]) then return 'rewound'", "< '' then return 'rewound'"}},
+		"trimming overtakes the group":             {"P4", 24, []string{"bytes = math.min(handled, math.max(old,", "bytes = math.min(log.bytes, math.max(old,"}},
+		"a watermark overlooks the router":         {"passed a record", 24, []string{"'length', int(length), 'last', last, 'now'", "'length', '0', 'last', last, 'now'"}},
+		"a mover appends what was rolled back":     {"P4", 221, []string{"if holder ~= token or tonumber(commits) < tonumber(number) then", "if false then"}},
+		"a mover's checkpoint passes lost appends": {"moved", 94, []string{"< sortable(ARGV[last]) then return 'rewound'", "< '' then return 'rewound'"}},
 		"a seal wakes nobody, and no probe sees it": {"after 45s", 0, []string{
 			"if not log.sealed then redis.call('XADD'", "if false then redis.call('XADD'", "log.sealed or '0'}", "'0'}",
 		}},
