@@ -24,15 +24,15 @@ func wantError(t *testing.T, err error, want string) {
 func TestCanonicalText(t *testing.T) {
 	for _, c := range []struct{ fields, where, wantFields, wantWhere string }{
 		{"", "", "", ""},
-		{"price=price, symbol=symbol,", " ", "", ""},
+		{"price=price, symbol=symbol,", " ", "symbol=symbol,price=price", ""},
 		{" Size = 4,time=Date + Time,symbol=data.code", "", "symbol=data.code,size=4,time=Date+Time", ""},
 		{"time=date+time,prev_close=none", "", "time=date+time,prev_close=none", ""},
 		{"", "type = E,board=RG,type=E,note=", "", "board=RG,note=,type=E"},
 	} {
 		s := mustParse(t, c.fields, c.where)
-		for _, s := range []Spec{s, mustParse(t, s.Fields(), s.Where())} {
-			if s.Fields() != c.wantFields || s.Where() != c.wantWhere {
-				t.Errorf("%q, %q: got %q, %q, want %q, %q", c.fields, c.where, s.Fields(), s.Where(), c.wantFields, c.wantWhere)
+		for _, s := range []Spec{s, mustParse(t, s.Flags().Fields, s.Where())} {
+			if s.Flags().Fields != c.wantFields || s.Where() != c.wantWhere {
+				t.Errorf("%q, %q: got %q, %q, want %q, %q", c.fields, c.where, s.Flags().Fields, s.Where(), c.wantFields, c.wantWhere)
 			}
 		}
 	}
