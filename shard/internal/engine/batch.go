@@ -27,7 +27,7 @@ type part[S any] struct {
 	// Its records are linked from first to last. The first so many of them lead the cell's queue.
 	first, last, records, parked int
 	fired                        bool // the first is a timer
-	stray                        bool // has barred its key
+	barred                       bool // has barred its key
 }
 
 // A Handler works on a batch. Its error fails all of that.
@@ -64,7 +64,8 @@ func (p *part[S]) calls() iter.Seq[*Call] {
 
 func (b *Batch[S]) reset() {
 	b.used = max(b.used, len(b.calls))
-	if b.calls, b.parts = b.calls[:0], b.parts[:0]; b.env.prefetching != nil {
+	b.calls, b.parts = b.calls[:0], b.parts[:0]
+	if b.env.prefetching != nil {
 		b.env.prefetching = nil
 	}
 }
@@ -74,7 +75,7 @@ func (b *Batch[S]) clear() {
 	b.reset()
 	clear(b.calls[:min(b.used+1, cap(b.calls))])
 	for _, p := range b.parts[:min(b.used, cap(b.parts))] {
-		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0 || p.known != nil) {
+		if p != nil && (cap(p.buf) > 1<<10 || cap(p.rows) > 0 || p.rowCache != nil) {
 			p.effects = effects{env: p.env, zero: p.zero}
 		}
 	}
@@ -93,7 +94,8 @@ func (b *Batch[S]) spare() *Call {
 // add gives the spare record to its key's part.
 func (b *Batch[S]) add(c *cell[S]) *part[S] {
 	n, p := len(b.calls), c.part
-	if b.calls = b.calls[:n+1]; p == nil {
+	b.calls = b.calls[:n+1]
+	if p == nil {
 		p = b.addPart(c)
 		p.first = n
 	} else {
@@ -105,7 +107,8 @@ func (b *Batch[S]) add(c *cell[S]) *part[S] {
 
 func (b *Batch[S]) addPart(c *cell[S]) *part[S] {
 	n := len(b.parts)
-	if b.parts = slices.Grow(b.parts, 1)[:n+1]; b.parts[n] == nil {
+	b.parts = slices.Grow(b.parts, 1)[:n+1]
+	if b.parts[n] == nil {
 		p := &part[S]{effects: effects{env: &b.env}, state: new(S), batch: b}
 		b.parts[n], p.zero = p, func() { *p.state = *new(S) }
 	}

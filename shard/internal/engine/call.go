@@ -46,12 +46,13 @@ type effects struct {
 	// zero resets the state that the handler has.
 	zero func()
 
-	emitted []emitted
-	rows    []wire.RowChange
-	known   *knownRows
-	single  *singleRows
-	buf     wire.Records
-	size    int
+	emitted  []emitted
+	rows     []wire.RowChange
+	rowCache *rowCache
+	// wanted are the names of the rows to prefetch.
+	wanted []string
+	buf    wire.Records
+	size   int
 	// deleted is set by the key's last record, and cleared by an earlier one.
 	deleted, cleared bool
 	timers           wire.Timers
@@ -78,7 +79,7 @@ type emitted struct {
 }
 
 func (e *effects) reset() {
-	if e.size > 0 || e.single != nil || e.deleted || e.cleared || e.failure != nil {
+	if e.size > 0 || e.wanted != nil || e.deleted || e.cleared || e.failure != nil {
 		*e = effects{env: e.env, zero: e.zero, emitted: e.emitted[:0], rows: e.rows[:0], buf: e.buf[:0]}
 	}
 }
@@ -175,7 +176,8 @@ func (c *Call) TimerAt(name string) (time.Time, bool) {
 
 // CancelTimer removes a timer of the call's key, if it has that.
 func (c *Call) CancelTimer(name string) {
-	if timers := c.timers.Without(name); c.allow("cancel a timer", 0, CheckName("timer", name)) && len(timers) < len(c.timers) {
+	timers := c.timers.Without(name)
+	if c.allow("cancel a timer", 0, CheckName("timer", name)) && len(timers) < len(c.timers) {
 		c.timers, c.retimed = timers, true
 	}
 }
@@ -194,7 +196,8 @@ func (c *Call) DeleteState() {
 // allow reports whether an effect may be added. If not, the call will fail.
 func (c *Call) allow(action string, size int, err error) bool {
 	const overhead = 16
-	if c.size += size + overhead; err == nil && c.size > maxEffects {
+	c.size += size + overhead
+	if err == nil && c.size > maxEffects {
 		err = fmt.Errorf("one call's outputs and rows have more than %d bytes", maxEffects)
 	}
 	if err != nil {

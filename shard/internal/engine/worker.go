@@ -17,11 +17,11 @@ type pool[S any] struct {
 	// workers are those whose results count.
 	workers []*worker[S]
 	// Of the goroutines that have yet to return, busy count against
-	// Concurrency, and aside do not.
-	busy, aside int
-	parkedsTurn bool
-	watching    bool
-	sampler     sampler
+	// Concurrency, and uncounted do not.
+	busy, uncounted int
+	parkedsTurn     bool
+	watching        bool
+	sampler         sampler
 	// idle is the batch of a worker that has ended.
 	idle *Batch[S]
 
@@ -51,7 +51,7 @@ type worker[S any] struct {
 	since     time.Time
 	unwatched bool
 	slow      bool // has run for longer than patience
-	aside     bool
+	uncounted bool // against Concurrency, since it is slow
 	abandoned bool
 }
 
@@ -64,8 +64,9 @@ func (e *engine[S]) startWorker() {
 		return
 	}
 	w := &worker[S]{Batch: e.pool.idle}
-	if e.pool.idle = nil; w.Batch == nil {
-		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.whole}}
+	e.pool.idle = nil
+	if w.Batch == nil {
+		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.competing}}
 	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	w.env.ctx = w.ctx
@@ -75,7 +76,7 @@ func (e *engine[S]) startWorker() {
 	e.cfg.Scheduler.Go(func() { e.work(w) })
 }
 
-func (e *engine[S]) mayCall() bool { return !e.stopped && !e.setback.pausing && !e.full() }
+func (e *engine[S]) mayCall() bool { return !e.stopped && !e.backoff.pausing && !e.full() }
 
 func (e *engine[S]) work(w *worker[S]) {
 	e.mu.Lock()
@@ -92,27 +93,32 @@ func (e *engine[S]) work(w *worker[S]) {
 
 // take fills w's batch. Parked and fresh records take turns at going first, so neither starves.
 func (e *engine[S]) take(w *worker[S]) bool {
-	if w.aside || w.abandoned || !e.mayCall() {
+	if w.uncounted || w.abandoned || !e.mayCall() {
 		return false
 	}
 	w.reset()
 	w.room, w.suspect = e.policy.BatchSize, false
-	if e.pool.parkedsTurn = !e.pool.parkedsTurn; e.setback.limit > 0 {
-		w.room, e.pool.parkedsTurn = e.setback.limit, true
+	e.pool.parkedsTurn = !e.pool.parkedsTurn
+	if e.backoff.limit > 0 {
+		w.room, e.pool.parkedsTurn = e.backoff.limit, true
 	}
 	if e.pool.parkedsTurn && len(e.parking.ready) > 0 {
 		e.takeParked(w)
 	}
-	for again := true; again; again = again && len(w.calls) == 0 {
-		if again = (len(w.calls) > 0 || !e.lingering()) && e.takeFresh(w); len(e.parking.ready) > 0 {
+	for {
+		yielded := (len(w.calls) > 0 || !e.lingering()) && e.takeFresh(w)
+		if len(e.parking.ready) > 0 {
 			e.takeParked(w)
+		}
+		if !yielded || len(w.calls) > 0 {
+			break
 		}
 	}
 	if len(w.calls) == 0 {
 		return false
 	}
 	for _, p := range w.parts {
-		p.known = e.takeRows(p.cell)
+		p.rowCache = e.takeRowCache(p.cell)
 	}
 	w.calling, w.since, w.slow = true, time.Time{}, false
 	if e.pool.first == nil {
@@ -148,8 +154,8 @@ func (e *engine[S]) run(w *worker[S]) {
 				e.succeed(p)
 			}
 		}
-		if e.setback.limit > 0 {
-			e.easeSetback()
+		if e.backoff.limit > 0 {
+			e.growBatch()
 		}
 	}
 }
@@ -163,7 +169,7 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 		e.mu.Lock()
 	}()
 	for _, p := range w.parts {
-		if err := e.cfg.strays.wait(w.ctx, e.cfg.Scheduler, p.key); err != nil {
+		if err := e.cfg.barred.wait(w.ctx, e.cfg.Scheduler, p.key); err != nil {
 			return err
 		}
 		if err := e.cfg.Codec.detach(p.state); err != nil {
@@ -177,8 +183,8 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 		if p.failure == nil {
 			p.failure = e.cfg.Codec.check(p.state)
 		}
-		if p.known != nil {
-			p.catchUp()
+		if p.rowCache != nil {
+			p.trimRowCache()
 		}
 	}
 	return nil
@@ -187,15 +193,17 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 func (e *engine[S]) succeed(p *part[S]) {
 	c := p.cell
 	c.state, p.state, c.part = p.state, c.state, nil
-	if e.record(p); p.known != nil {
-		c.known, p.known = p.known, nil
-		c.known.applied, c.known.fetched = 0, 0
-		e.cache.rowBytes += c.known.bytes
+	e.record(p)
+	if p.rowCache != nil {
+		c.rowCache, p.rowCache = p.rowCache, nil
+		c.rowCache.applied, c.rowCache.fetched = 0, 0
+		e.cache.rowBytes += c.rowCache.bytes
 	}
 	for range p.parked {
 		e.unpark(c)
 	}
-	if c.limit *= 2; len(c.queue) == 0 || c.limit >= e.policy.BatchSize {
+	c.limit *= 2
+	if len(c.queue) == 0 || c.limit >= e.policy.BatchSize {
 		c.limit = 0
 	}
 	c.alone = false
@@ -204,7 +212,8 @@ func (e *engine[S]) succeed(p *part[S]) {
 
 // endCall ends w's present call, whose parts are yet to be entered.
 func (e *engine[S]) endCall(w *worker[S]) {
-	if w.calling = false; e.pool.first == w {
+	w.calling = false
+	if e.pool.first == w {
 		e.pool.firstEnded = true
 	}
 }
@@ -216,13 +225,13 @@ func (e *engine[S]) endWorker(w *worker[S]) {
 	w.cancel(nil)
 	e.pool.remove(w)
 	if w.abandoned {
-		e.freeStrays(w)
+		e.unbarKeys(w)
 	} else {
 		w.clear()
 		e.pool.idle = w.Batch
 	}
-	if w.aside {
-		e.pool.aside--
+	if w.uncounted {
+		e.pool.uncounted--
 	} else {
 		e.pool.busy--
 	}

@@ -53,7 +53,8 @@ func (m *member) runRouter(ctx context.Context, lease owner.Lease) error {
 	for _, source := range m.topic.Router().Sources() {
 		m.inBackground(func(context.Context) { move.Run(routing, cfg, source, lease.Token, end) })
 	}
-	if m.cfg.Scheduler.Wait(routing.Done(), lease.Handover); routing.Err() == nil || ctx.Err() != nil {
+	m.cfg.Scheduler.Wait(routing.Done(), lease.Handover)
+	if routing.Err() == nil || ctx.Err() != nil {
 		return nil
 	}
 	switch err, moved := context.Cause(routing), new(store.MovedError); {
@@ -62,7 +63,7 @@ func (m *member) runRouter(ctx context.Context, lease owner.Lease) error {
 	case !errors.As(err, moved):
 		return m.afterLease(ctx, err)
 	case errors.Is(err, store.ErrLost):
-		// On one server the cursor went back too, and all is routed again. On a Cluster it may not have.
+		// On one server the router's position went back too, and all is routed again. On a Cluster it may not have.
 		m.cfg.Log.Error("records that were routed to a shard are gone from it", zap.Error(err))
 	}
 	return nil // or else a former router's last frame has landed

@@ -68,7 +68,8 @@ func (ts Timers) With(t Timer) (Timers, error) {
 	for i > 0 && ts[i-1].At > t.At {
 		i--
 	}
-	switch ts = slices.Concat(ts[:i], Timers{t}, ts[i:]); {
+	ts = slices.Concat(ts[:i], Timers{t}, ts[i:])
+	switch {
 	case len(ts) > MaxTimers:
 		return nil, fmt.Errorf("a key can have %d timers", MaxTimers)
 	case ts.Size() > MaxTimerBytes:
@@ -118,7 +119,7 @@ type TimerChange struct {
 }
 
 // A Watermark says how far the records that reach a shard have come. It is found by
-// reading the router's cursor, and then the length of the log.
+// reading the router's position, and then the length of the log.
 type Watermark struct {
 	// The plain entries up to Through were in the shards by RoutedAt, and so were all that were stored before Clear.
 	Through         ID
