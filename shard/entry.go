@@ -33,8 +33,6 @@ type MultiDecoder func(Entry, *Decoded) error
 // keep their order, and each has the entry's headers. If the entry has an event_id, that is the
 // first one's idempotency key, and the others have "#1", "#2" and so on after it.
 // So an entry that is sent again counts once.
-//
-// More than one record for an entry needs a topic in the newest format.
 type Decoded plain.Decoded
 
 // Add adds a record, and does not keep its value.

@@ -135,7 +135,7 @@ func Classify(err error) Class {
 		return slices.ContainsFunc(targets, func(target error) bool { return errors.Is(err, target) })
 	}
 	switch {
-	case is(ErrLost, ErrDeleted, ErrFramed, ErrClosed, ErrOldFormat, ErrNoTimers) || has[CompetingError](err) || says(err, "WRONGTYPE", "NOPERM", "CROSSSLOT"):
+	case is(ErrLost, ErrDeleted, ErrFramed, ErrClosed, ErrOldFormat, ErrNoTimers) || has[CompetingError](err) || has[formatError](err) || says(err, "WRONGTYPE", "NOPERM", "CROSSSLOT"):
 		return Fatal
 	case has[CorruptError](err) || has[wire.StateError](err):
 		return Corrupt

@@ -18,13 +18,19 @@ var reserveScript = newScript("reserve")
 // ErrOldFormat is what an earlier release has stored. Only package migrate reads that.
 var ErrOldFormat = errors.New("an earlier release has stored it; stop the members, and run ticklane upgrade")
 
+// A formatError is a topic that this build cannot read, and no upgrade by it would help.
+type formatError struct{ error }
+
 func checkFormat(meta map[string]string) error {
-	stored := max(number(meta[formatField]), number(meta["format"]))
+	frames := number(meta["format"])
+	stored := max(number(meta[formatField]), frames)
 	switch {
 	case stored < format:
 		return ErrOldFormat
-	case stored > format || number(meta["format"]) != framesFormat:
-		return fmt.Errorf("it is stored in format %d, and this build reads only format %d", stored, format)
+	case stored > format:
+		return formatError{fmt.Errorf("it is stored in format %d, and this build reads only format %d", stored, format)}
+	case frames != framesFormat:
+		return formatError{fmt.Errorf("its frames are in format %d, and this build reads only format %d", frames, framesFormat)}
 	}
 	return nil
 }

@@ -52,6 +52,9 @@ func (t *Topic) Reload(ctx context.Context) (*Topic, error) {
 	if meta["id"] != t.id {
 		return nil, refusal("lost", nil)
 	}
+	if err := checkFormat(meta); err != nil {
+		return nil, err
+	}
 	now := *t
 	now.describe(meta)
 	return &now, nil
