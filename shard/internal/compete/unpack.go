@@ -21,7 +21,7 @@ func (c *consumer) decode(entries []store.PlainEntry) []job {
 	jobs, unpacking := make([]job, len(entries)), false
 	for i := range jobs {
 		e, j := &entries[i], &jobs[i]
-		j.entry, j.refused = e, c.cfg.Decode.Decode(c.group.Topic, e, e.Origin, &out)
+		j.entry, j.refused = e, c.cfg.Decode.Decode(e, e.Origin, &out)
 		if earlier := e.Deliveries - 1; j.refused == nil && earlier >= c.cfg.Policy.Attempts && earlier > c.suspectAfter() {
 			e.Deliveries, j.refused = earlier, fmt.Errorf("delivered %d times, and never acknowledged", earlier)
 		}

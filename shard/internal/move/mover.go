@@ -193,7 +193,7 @@ func (m *mover) decode(r *round.Round) {
 		out.Reset()
 		for i := range s.entries {
 			e := &s.entries[i]
-			if err := m.cfg.Decode.Decode(m.source.Topic, e, s.to.Raise(e.Origin), out); err == nil {
+			if err := m.cfg.Decode.Decode(e, s.to.Raise(e.Origin), out); err == nil {
 				for _, r := range out.Records {
 					records = append(records, produce.Record{At: s.to.Raise(e.At), Key: r.Key, Value: r.Value, Ext: r.Ext})
 				}

@@ -120,7 +120,7 @@ func (d *Decoded) Reject(cause error, fields []string) {
 
 // Decode reads an entry of a topic into out, and gives its records an origin. After an
 // error, they are of no use but for their keys. No entry can make it panic.
-func (decode Decoder) Decode(t *store.Topic, e *store.PlainEntry, origin wire.ID, out *Decoded) (err error) {
+func (decode Decoder) Decode(e *store.PlainEntry, origin wire.ID, out *Decoded) (err error) {
 	*out = Decoded{Records: out.Records[:0], entry: e, origin: origin, headers: out.headers[:0], buf: out.buf}
 	if m := e.Record; m != nil {
 		out.Records = append(out.Records, Record{string(m.Key), m.Value, m.Ext})
