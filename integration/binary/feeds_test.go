@@ -18,8 +18,8 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
-// A sample is a small feed with one kind of fault, its flags, and some fields of its right quote.
-type sample struct {
+// A faultyFeed is a small feed with one kind of fault, its flags, and some fields of its right quote.
+type faultyFeed struct {
 	File             string
 	Replay, Evaluate []string
 	Quote            map[string]json.RawMessage
@@ -27,7 +27,7 @@ type sample struct {
 	Candles          []map[string]json.RawMessage
 }
 
-func (f sample) path() string { return filepath.Join("testdata/feeds", f.File) }
+func (f faultyFeed) path() string { return filepath.Join("testdata/feeds", f.File) }
 
 func (r *rig) read(path string) string {
 	r.Helper()
@@ -42,7 +42,7 @@ func (r *rig) xadd(stream string, fields ...string) {
 }
 
 // entriesOf returns a feed with an entry for each row or message, if it has names for their fields.
-func (r *rig) entriesOf(f sample) (entries [][]string) {
+func (r *rig) entriesOf(f faultyFeed) (entries [][]string) {
 	text := r.read(f.path())
 	switch filepath.Ext(f.File) {
 	case ".csv":
@@ -88,7 +88,7 @@ func (r *rig) wantFields(lines string, want ...map[string]json.RawMessage) {
 	}
 }
 
-func (r *rig) wantQuote(topic string, f sample, flags ...string) {
+func (r *rig) wantQuote(topic string, f faultyFeed, flags ...string) {
 	r.Helper()
 	r.run("evaluate --drain --shards 2 --topic "+topic, flags...)
 	r.wantFields(r.run("quotes --format json --topic "+topic), f.Quote)
@@ -99,7 +99,7 @@ func (r *rig) wantQuote(topic string, f sample, flags ...string) {
 
 func TestDirtyFeeds(t *testing.T) {
 	t.Parallel()
-	var feeds []sample
+	var feeds []faultyFeed
 	shared := &rig{TB: t, addr: redistest.RealAddr(t)}
 	shared.must(json.Unmarshal([]byte(shared.read("testdata/feeds/cases.json")), &feeds))
 	for _, f := range feeds {
@@ -132,7 +132,7 @@ func TestDirtyFeeds(t *testing.T) {
 
 func TestFeedsWithWrongTimesAndSessions(t *testing.T) {
 	t.Parallel()
-	var feeds []sample
+	var feeds []faultyFeed
 	shared := &rig{TB: t, addr: redistest.RealAddr(t)}
 	shared.must(json.Unmarshal([]byte(shared.read("testdata/feeds/time.json")), &feeds))
 	for _, f := range feeds {
