@@ -62,7 +62,7 @@ func BenchmarkRows(b *testing.B) {
 		names[i] = "r" + strconv.FormatUint(uint64(i)*0x9e3779b97f4a7c15, 36)
 	}
 	readSpan := func(c *Call) {
-		for range c.Rows(wire.Span{Key: c.key, From: "a", To: "b"}) {
+		for range c.Rows(wire.Span{Key: c.key, From: "a", To: "b"}) { //nolint:revive // reading is all that is measured
 		}
 	}
 	b.Run("span", func(b *testing.B) {

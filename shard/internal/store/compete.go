@@ -50,7 +50,8 @@ func (g *Group) CreateRedisGroups(ctx context.Context) error {
 		settled, cursor = settled-length, last
 	}
 	for _, err := range t.scanStream(ctx, t.Name, "("+cursor, last, page) {
-		if settled--; err != nil {
+		settled--
+		if err != nil {
 			return err
 		}
 	}

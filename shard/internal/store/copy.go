@@ -63,7 +63,8 @@ var counters = []string{"handled", "duplicates", "lost", "refused", "dead_evicte
 // add queues a write to a part of a new task.
 func (c *copier) add(shard int, command, part string, args ...any) {
 	t, task := c.to.Topic, c.to.Task(shard)
-	if c.items++; c.calls == nil {
+	c.items++
+	if c.calls == nil {
 		c.calls = map[int]*Call{}
 	}
 	if c.calls[shard] == nil {
@@ -117,7 +118,8 @@ func (c *copier) copyHashes(ctx context.Context) error {
 				return err
 			}
 			shard := c.to.Topic.ShardOf(field.Name)
-			if c.add(shard, "HSET", part, field.Name, field.Value); part == partTimers {
+			c.add(shard, "HSET", part, field.Name, field.Value)
+			if part == partTimers {
 				timers, _ := wire.DecodeTimers(field.Value) // its next owner tells of what cannot be read
 				c.timers[shard] += max(len(timers), 1)
 			}
@@ -178,7 +180,8 @@ func (c *copier) copyDead(ctx context.Context) error {
 		}
 		letter := it.fields.field("letter").text()
 		m, _ := wire.DecodeMessage(letter) // one that cannot be read moves as it is
-		if c.add(c.to.Topic.ShardOf(string(m.Key)), "bury", partDead, letter); c.items == messagePage {
+		c.add(c.to.Topic.ShardOf(string(m.Key)), "bury", partDead, letter)
+		if c.items == messagePage {
 			if err := c.send(ctx, 1, number); err != nil {
 				return err
 			}

@@ -23,7 +23,8 @@ func TestLateCopyIsRefusedAndARepeatedOneAddsNothing(t *testing.T) {
 	check(t, err)
 	check(t, old.Topic.run(ctx, old.Finish()))
 	for letter, err := range old.Dead(ctx) {
-		if check(t, err); !errors.Is(letter.Drop(ctx), ErrResharding) {
+		check(t, err)
+		if !errors.Is(letter.Drop(ctx), ErrResharding) {
 			t.Error("a letter was dropped from a task that is being copied")
 		}
 	}
@@ -43,7 +44,8 @@ func TestLateCopyIsRefusedAndARepeatedOneAddsNothing(t *testing.T) {
 	states, _, err := now.Load(ctx, []string{"k"}, true, false)
 	check(t, err)
 	progress, err := next.Progress(ctx, false, now.Task)
-	if check(t, err); states[0] != "new" || progress[0].Handled != 2 || progress[0].Dead != 2 {
+	check(t, err)
+	if states[0] != "new" || progress[0].Handled != 2 || progress[0].Dead != 2 {
 		t.Errorf("the state is %q, with %+v", states[0], progress[0])
 	}
 }

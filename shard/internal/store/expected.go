@@ -56,7 +56,8 @@ func (g *Group) parkMissing(ctx context.Context, now *Topic, inbox Source) error
 	for it, err := range now.scanStream(ctx, inbox.stream(), "-", last.String(), messagePage) {
 		id.Minor++
 		key := it.fields.field("key").text()
-		if missing[key]--; err == nil && missing[key] >= 0 {
+		missing[key]--
+		if err == nil && missing[key] >= 0 {
 			entry := PlainEntry{Addressee: g.Name, fields: it.fields}
 			err = c.park(ctx, wire.Message{
 				ID: id, Created: wire.TimeOf(it.id), Key: []byte(key), Value: []byte(it.fields.field("value").text()), Ext: entry.AppendHeaders(nil).WithIdempotencyKey(entry.IdempotencyKey()),

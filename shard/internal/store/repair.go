@@ -134,7 +134,8 @@ func (g *Group) rewindPlain(ctx context.Context, after wire.ID, keepStates, appl
 		return r, t.explainType(err)
 	}
 	for _, err := range t.scanStream(ctx, t.Name, "("+after.String(), c.result().at(0).text(), page) {
-		if r.Records++; err != nil {
+		r.Records++
+		if err != nil {
 			return r, err
 		}
 	}

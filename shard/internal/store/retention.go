@@ -160,7 +160,8 @@ func (t *Topic) plainCursors(ctx context.Context) ([]wire.ID, error) {
 		if err := errors.Join(err, errCursor); err != nil {
 			return nil, err
 		}
-		if needAfter(cursor); pending.len() > 0 {
+		needAfter(cursor)
+		if pending.len() > 0 {
 			cursors = append(cursors, itemOf(pending.at(0)).id)
 		}
 	}

@@ -53,7 +53,8 @@ func (s Source) Route(token string, from, to PlainPosition, dead []wire.Message,
 		}
 	})
 	s.Expect(c, marks)
-	if c.bury(s.key(partDead), dead); s.Inbox {
+	c.bury(s.key(partDead), dead)
+	if s.Inbox {
 		c.write("XTRIM", s.stream(), "MINID", to.At.String())
 		c.write("XDEL", s.stream(), to.At.String())
 	}

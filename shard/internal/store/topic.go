@@ -88,7 +88,8 @@ func (t *Topic) load(ctx context.Context, first int, newTags func() []string) er
 	if err := checkFormat(meta); err != nil {
 		return err
 	}
-	if t.describe(meta); meta["ready"] != "" {
+	t.describe(meta)
+	if meta["ready"] != "" {
 		return nil
 	}
 	// Anyone who finds the creation unfinished finishes it.

@@ -55,7 +55,8 @@ func (t *Topic) plainFlow(ctx context.Context, now time.Time) (Flow, error) {
 	window, recent := rateWindow, 0
 	for entry := range latest.items() {
 		if age := now.Sub(wire.TimeOf(itemOf(entry).id)); age <= rateWindow {
-			if recent++; recent == rateEntries {
+			recent++
+			if recent == rateEntries {
 				window = max(time.Millisecond, age)
 			}
 		}

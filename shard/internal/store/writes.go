@@ -43,7 +43,8 @@ func (k Task) addEffects(c *Call, e *wire.Effects, window time.Duration, now tim
 		// An entry's time is up to its producer, so one far ahead must not expire the rest.
 		oldest := now
 		for _, s := range e.Seen {
-			if seen.add(max(1, s.At.UnixMilli()), s.Member); s.At.Before(oldest) {
+			seen.add(max(1, s.At.UnixMilli()), s.Member)
+			if s.At.Before(oldest) {
 				oldest = s.At
 			}
 		}
