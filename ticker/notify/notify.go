@@ -85,7 +85,8 @@ func (n Notifier) run(ctx context.Context, topic *shard.Topic, group string, wor
 		return err
 	}
 	if n.Output == records.Quotes {
-		stop, err := settings.Subscribe(ctx, d.topic, d.group, d.Every, d.Logger, d.askForAll)
+		catchUp := func(ctx context.Context, since time.Time) error { return d.catchUp(ctx, output, since) }
+		stop, err := settings.Subscribe(ctx, d.topic, d.group, d.Every, d.Logger, catchUp)
 		if err != nil {
 			return err
 		}

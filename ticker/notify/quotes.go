@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"errors"
+	"strconv"
 	"time"
 
 	"go.uber.org/zap"
@@ -16,8 +17,25 @@ import (
 // patience is how long a group may stand still before its quotes are no longer waited for.
 const patience = 500 * time.Millisecond
 
-// askForAll has the group emit the quote of every symbol.
-func (d delivery) askForAll(ctx context.Context) error {
+// caughtUpSetting is a notifier's, and has the start of the subscription in which it was given every quote.
+const caughtUpSetting = "ticker.caught-up"
+
+// catchUp gets a notifier the quotes that changed before a subscription began. That is needed
+// once for its name, however many members it has and however often they restart.
+func (d delivery) catchUp(ctx context.Context, output *shard.Topic, since time.Time) error {
+	own, start := output.Settings(d.Name), strconv.FormatInt(since.UnixMilli(), 10)
+	last, _, err := own.Get(ctx, caughtUpSetting)
+	if err != nil || last == start {
+		return err
+	}
+	if err := d.emitAll(ctx); err != nil {
+		return err
+	}
+	return own.Set(ctx, caughtUpSetting, start)
+}
+
+// emitAll has the group emit the quote of every symbol.
+func (d delivery) emitAll(ctx context.Context) error {
 	pub, value := d.topic.NewPublisher(shard.ToGroup(d.group)), records.Change{Kind: records.EmitQuote, Every: d.Every}.Value()
 	err := shard.States(ctx, d.topic, d.group, func(symbol string, _ *market.State) error {
 		return pub.Enqueue(ctx, symbol, value)

@@ -93,9 +93,10 @@ func (s *Subscriber) Renew(ctx context.Context, every time.Duration) (gap bool, 
 	return gap, min(max(since.Add(heardWithin).Sub(all.Now), 0), heardWithin), nil
 }
 
-// Subscribe keeps a subscription until stop is called. After each gap, and so at first, it calls catchUp if there is one.
+// Subscribe keeps a subscription until stop is called. After each gap, and so at first, it calls catchUp if there is one,
+// with the time since which the subscription is unbroken.
 func Subscribe(ctx context.Context, topic *shard.Topic, group string, every time.Duration, log *zap.Logger,
-	catchUp func(context.Context) error,
+	catchUp func(ctx context.Context, since time.Time) error,
 ) (stop func(), err error) {
 	subscriber, missed := Subscriber{Topic: topic, Group: group}, false
 	renew := func(ctx context.Context) error {
@@ -107,7 +108,7 @@ func Subscribe(ctx context.Context, topic *shard.Topic, group string, every time
 		if err := poll.Sleep(ctx, wait); err != nil {
 			return err
 		}
-		err = catchUp(ctx)
+		err = catchUp(ctx, subscriber.since)
 		missed = err != nil
 		return err
 	}
