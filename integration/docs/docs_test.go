@@ -1,6 +1,6 @@
 //go:build unix
 
-// Package docs_test runs the programs and command lines of README.md and docs/*.md, taken from the pages themselves.
+// Package docs_test runs the programs and command lines of README.md, CHANGELOG.md and docs/*.md, as they stand there.
 // It does so for this tree's pages, and for what the last release's pages have besides.
 //
 // A page's Go blocks are compiled together. Every other block needs an entry in the table trials, which runs
@@ -41,7 +41,9 @@ func tryPages(t *testing.T, pages, elsewhere []*page) {
 	isNew := func(b block) bool { return !slices.ContainsFunc(tried, b.equals) }
 	commands := readCommands(t)
 	for _, p := range pages {
-		t.Run(p.name+"/prose", func(t *testing.T) { commands.checkProse(t, p) })
+		if p.name != "CHANGELOG.md" { // which names what is gone
+			t.Run(p.name+"/prose", func(t *testing.T) { commands.checkProse(t, p) })
+		}
 		if slices.ContainsFunc(p.blocksIn("go"), isNew) {
 			t.Run(p.name+"/go", func(t *testing.T) {
 				t.Parallel()

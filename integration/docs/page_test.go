@@ -82,7 +82,7 @@ func presentPages(t testing.TB) (pages []*page) {
 	if len(files) == 0 {
 		t.Fatal("found no pages")
 	}
-	for _, file := range append(files, root+"/README.md") {
+	for _, file := range append(files, root+"/README.md", root+"/CHANGELOG.md") {
 		pages = append(pages, parsePage(filepath.Base(file), read(t, file)))
 	}
 	return pages

@@ -13,7 +13,7 @@ var (
 	httpFlag = regexp.MustCompile(`--http :?(\d+)`)
 	// These are the ways in which a line can name a place outside its session.
 	namedHost     = regexp.MustCompile(`://([^/\s'"]+)|((?:localhost|\d+\.\d+\.\d+\.\d+):\d+)`)
-	absolutePath  = regexp.MustCompile(`(?:^|[\s'"=<>])((?:/|~|\.\./)[^\s'"]*)`)
+	absolutePath  = regexp.MustCompile(`(?:^|[\s'"=<>])((?:/|~|\.\./)[^\s'";]*)`)
 	otherListener = regexp.MustCompile(`--http[ =]\S\S|--port \d|--serve|redis-cli.* -[hps] |unset |TICKLANE_(?:HTTP|REDIS=(?:\s|$))`)
 )
 

@@ -23,6 +23,7 @@ var unrunnable = []trial{
 	{mark: ".ci/run", whyNot: "it runs this test"},
 	{mark: "go test ./integration/chaos", whyNot: ".ci/run runs the short suite, and the long one takes hours"},
 	{mark: "go test ./shard/internal/sim", whyNot: ".ci/run runs the simulation with fewer seeds"},
+	{mark: "bench/compare", whyNot: "it is a benchmark, which needs an idle machine"},
 	{mark: "-bench 'BenchmarkRun$'", whyNot: "it is a benchmark, which needs an idle machine"},
 }
 

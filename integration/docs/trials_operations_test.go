@@ -24,9 +24,8 @@ var operationTrials = []trial{
 	}},
 	{mark: "OTEL_EXPORTER_OTLP_ENDPOINT", run: func(s *session) {
 		// At the block's rate and ratio, a span comes about once a second.
-		feed := s.watch("ticklane generate")
+		s.watch("ticklane generate")
 		s.awaitRequest(`^POST /v1/traces `)
-		s.stop(feed, 1)
 	}},
 	{mark: `kill -TERM "$OLD_PID"`, run: func(s *session) {
 		s.market()
@@ -63,6 +62,7 @@ var operationTrials = []trial{
 	{mark: "evaluate --remap", run: func(s *session) {
 		s.do("redis-cli XADD market-updates '*' kode BBCA harga 9875", drain)
 		s.want(s.status(), `"dead":1,`)
+		s.persist()
 		s.run()
 		s.do("ticklane dead retry --all", drain)
 		s.want(s.quote("BBCA"), `"last":"9875"`)
@@ -122,6 +122,13 @@ var operationTrials = []trial{
 		s.run()
 		s.want(s.printed("ticklane upgrade"), "already")
 	}},
+}
+
+// persist makes the server one in which doctor finds nothing bad.
+func (s *session) persist() {
+	s.Helper()
+	s.do("redis-cli CONFIG SET appendonly yes")
+	s.await("redis-cli INFO persistence", "^aof_rewrite_in_progress:0")
 }
 
 func (s *session) anotherRedis() (addr string) {

@@ -22,6 +22,7 @@ var startTrials = []trial{
 	{mark: "COMPETING  ORDERED", whyNot: "it is the demo's output, whose labels are checked where the demo runs"},
 	{mark: "go install", run: func(s *session) {
 		s.skip("go install", "it would fetch a published module, and not this tree")
+		s.persist()
 		s.run()
 		s.want(s.printed("doctor"), "eviction")
 	}},
