@@ -192,7 +192,7 @@ func (s Spec) pairs() (pairs []string) {
 }
 
 // Like reports whether two Specs look for the same things in the same places. It does
-// not count whether a field may be missing, nor a pair such as size=size.
+// not count whether a field may be missing, a pair such as size=size, or how an equality is spelled.
 func (s Spec) Like(other Spec) bool {
 	plain := func(s Spec) Flags {
 		for p := range s.fields {
@@ -203,6 +203,12 @@ func (s Spec) Like(other Spec) bool {
 			target, name, _ := strings.Cut(pair, "=")
 			return name == target && slices.Contains(targets[:partEventID], target)
 		}))
+		var where []string
+		for _, c := range s.where {
+			where = append(where, c.loosely())
+		}
+		slices.Sort(where)
+		flags.Where = joinItems(where)
 		return flags
 	}
 	return plain(s) == plain(other)

@@ -32,11 +32,27 @@ type condition struct {
 	literal *condition
 }
 
+// String keeps the operator apart from a name or a value that would read as part of it.
 func (c *condition) String() string {
-	if strings.HasPrefix(c.value, "=") && c.operator != equal {
-		return c.name + c.operator + " " + c.value
+	name, value := c.name, c.value
+	if strings.HasSuffix(name, "!") {
+		name += " "
 	}
-	return c.name + c.operator + c.value
+	if strings.HasPrefix(value, "=") && c.operator != equal {
+		value = " " + value
+	}
+	return name + c.operator + value
+}
+
+// loosely is String, but spells a pattern for one whole text, such as v~^7$, as v=7.
+func (c *condition) loosely() string {
+	if c.operator == matches {
+		text, _ := c.pattern.LiteralPrefix()
+		if c.value == "^"+regexp.QuoteMeta(text)+"$" {
+			return c.name + equal + text
+		}
+	}
+	return c.String()
 }
 
 func compareConditions(a, b condition) int {

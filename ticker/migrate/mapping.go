@@ -2,8 +2,10 @@ package migrate
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 
+	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
@@ -36,5 +38,18 @@ func oldMapping(setting string) (flags mapping.Flags, isOld bool) {
 		pairs = append(pairs, part+"="+name)
 	}
 	// With a space after it, a backslash escapes nothing.
-	return mapping.Flags{Fields: strings.Join(pairs, " ,") + " ", Where: strings.ReplaceAll(stored.Where, ",", " ,") + " "}, true
+	return mapping.Flags{Fields: strings.Join(pairs, " ,") + " ", Where: strings.Join(oldConditions(stored.Where), " ,") + " "}, true
+}
+
+// oldConditions were all equalities of text. One that would now compare numbers, or read as "!=", becomes a pattern.
+func oldConditions(where string) (conditions []string) {
+	for condition := range strings.SplitSeq(where, ",") {
+		name, value, _ := strings.Cut(condition, "=")
+		_, notNumber := ticker.ParseDecimal(value)
+		if notNumber == nil || strings.HasSuffix(name, "!") {
+			condition = name + " ~^" + regexp.QuoteMeta(value) + "$"
+		}
+		conditions = append(conditions, condition)
+	}
+	return conditions
 }
