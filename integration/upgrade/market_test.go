@@ -142,9 +142,9 @@ func (m *market) finish() {
 	m.tape = append(m.tape, event{ticks: []tick{late}})
 	m.catchUp(b)
 
-	s := m.status(b, "")
-	if s.Handled != m.tape.records() || s.Duplicates != m.repeats || s.Lost+s.Parked+s.Pending+s.Dead != 0 {
-		m.Errorf("the figures are %+v, want %d handled, %d duplicates, and none lost or unfinished", s, m.tape.records(), m.repeats)
+	s, records := m.status(b, ""), m.tape.records()+m.notifiers.requests()
+	if s.Handled != records || s.Duplicates != m.repeats || s.Lost+s.Parked+s.Pending+s.Dead != 0 {
+		m.Errorf("the figures are %+v, want %d handled, %d duplicates, and none lost or unfinished", s, records, m.repeats)
 	}
 	last := m.rows(b, "quotes ICBP")[0].text("last")
 	if (last == "7777") != (m.lateRule() == "apply") {

@@ -64,12 +64,20 @@ func (n *notifiers) create(b build) {
 	}
 }
 
+// requests returns how many records they have sent to the market: the notifier of quotes asks for each state's.
+func (n *notifiers) requests() int {
+	if n.creator.format < 2 {
+		return 0
+	}
+	return len(symbols) + 1 // BBNI has a rule
+}
+
 func (n *notifiers) deliver(b build) {
 	n.run(b, toStream)
 	n.run(b, n.webhook)
 	if n.creator.format >= 2 {
-		n.run(b, candlesToStream)
 		n.run(b, quotesToStream)
+		n.run(b, candlesToStream)
 	}
 }
 
@@ -77,7 +85,9 @@ func (n *notifiers) finish() {
 	b := n.present
 	n.mend()
 	n.run(b, "notify dead retry --all")
+	member := n.start(b, n.evaluate("")) // which quotes need
 	n.deliver(b)
+	member.Stop()
 
 	fired := column(n.rows(b, "alert fired"), "event_id")
 	n.wantList("the event IDs in the stream", column(n.entries("fired"), "event_id"), fired)
@@ -143,7 +153,7 @@ func TestAStreamThatIsNotConvertedAlongIsNamed(t *testing.T) {
 		r := newRig(t, ordered)
 		r.storeLittle(old)
 		r.run(old, named)
-		r.run(old, "orders -topic fired -drain bill")
+		r.run(old, "orders -topic fired -shards 16 -drain bill")
 
 		said := r.upgrade(r.present, marketTopic)
 		if !strings.Contains(said, advice+" --topic fired") {

@@ -18,7 +18,11 @@ func TestUpgradeGivesAGroupItsSessionAndIntervals(t *testing.T) {
 		r.storeLittle(old)
 		r.run(r.present, "upgrade "+calendarFlags)
 		r.wantRefusal("evaluate --drain --session 09:00-16:00", "16:55-17:05")
-		r.wantRefusal("candles BBCA --interval 1m", "cannot be made")
+		minutes := r.start(r.present, "candles BBCA --interval 1m")
+		minutes.Wait(2)
+		if !strings.Contains(minutes.Stderr(), "[5m 1h 1d]") {
+			t.Errorf("the refusal does not name the stored intervals: %v", minutes)
+		}
 
 		// A group that has them keeps them.
 		r.run(r.present, "upgrade --session 09:00-16:00 --candles 1m:1d")

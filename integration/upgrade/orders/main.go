@@ -25,6 +25,7 @@ import (
 var (
 	addrs     = flag.String("addrs", "", "the server, or the nodes of a Cluster")
 	topicName = flag.String("topic", "orders", "the topic")
+	shards    = flag.Int("shards", 2, "the topic's shards")
 	name      = flag.String("name", "clerk", "the member's name")
 	competing = flag.Bool("competing", false, "bill in competing mode")
 	broken    = flag.Bool("broken", false, `fail on the items "held" and "skipped"`)
@@ -55,7 +56,7 @@ func run(command func(context.Context, *shard.Topic) error) error {
 	defer stop()
 	rdb := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: strings.Split(*addrs, ",")})
 	defer rdb.Close()
-	topic, err := shard.Open(ctx, rdb, *topicName, shard.WithShards(2))
+	topic, err := shard.Open(ctx, rdb, *topicName, shard.WithShards(*shards))
 	if err != nil {
 		return err
 	}
