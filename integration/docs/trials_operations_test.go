@@ -16,7 +16,7 @@ var operationTrials = []trial{
 	{mark: "$ ticklane status", run: func(s *session) {
 		// Only a busy group has every line of the sample.
 		s.do("ticklane evaluate --name pod-1 --shards 4 --delay 1ms --count 10 &")
-		feed := s.enter("ticklane generate --rate 2000 --symbols 3 --ticks 100000000 &")
+		feed := s.enter("ticklane generate --shards 4 --rate 2000 --symbols 3 --ticks 100000000 &")
 		for _, label := range regexp.MustCompile(`(?m)^(Group .*|[A-Z][a-z ]+:)`).FindAllString(s.block.text, -1) {
 			s.await("ticklane status", "^"+regexp.QuoteMeta(label))
 		}
