@@ -48,7 +48,7 @@ func (s *survey) add(t *ticker.Tick, line int) {
 	}
 	switch {
 	case s.time == nil:
-		s.time = (&symbolTimes{latest: t.Time, line: line})
+		s.time = &symbolTimes{latest: t.Time, line: line}
 		if s.times == nil {
 			s.times = map[string]*symbolTimes{}
 		}

@@ -126,7 +126,7 @@ func (w *writer) closeBar() {
 		return
 	}
 	s := span{start: w.start, Bar: w.open, revision: 1}
-	w.open = (Bar{})
+	w.open = Bar{}
 	if w.amendments != "" {
 		w.takeAmendment(&s)
 	}

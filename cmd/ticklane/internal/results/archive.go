@@ -69,14 +69,14 @@ func flushTime(text string) (time.Duration, error) {
 }
 
 func (c *archiveCommand) run(ctx context.Context, args []string) error {
-	archiver := archiver.Archiver{Dir: args[0], Flush: c.flush, Logger: c.Log}
+	writer := archiver.Archiver{Dir: args[0], Flush: c.flush, Logger: c.Log}
 	options := append([]shard.Option{shard.WithGrace(c.FinishTime())}, c.options...)
 	if c.drain {
-		archiver.Flush, options = min(c.flush, drainFlush), append(options, shard.Drain())
+		writer.Flush, options = min(c.flush, drainFlush), append(options, shard.Drain())
 	}
 	return cli.UntilStopped(ctx, c.WithExisting(ctx, func(topic cli.Existing) error {
 		return c.RunMember(ctx, cli.Member{HTTP: c.http, Group: c.ownGroup, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
-			return archiver.Run(ctx, topic.Topic, c.ownGroup, append(options, watching...)...)
+			return writer.Run(ctx, topic.Topic, c.ownGroup, append(options, watching...)...)
 		})
 	}))
 }

@@ -23,7 +23,7 @@ func startInGroup(cmd *exec.Cmd) (*group, error) {
 		return nil, err
 	}
 	leader := cmd
-	cmd.SysProcAttr = (&syscall.SysProcAttr{Setpgid: true})
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	if guard.Start() == nil {
 		leader, cmd.SysProcAttr.Pgid = guard, guard.Process.Pid
 	}
