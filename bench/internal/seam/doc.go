@@ -1,7 +1,7 @@
 // Package seam holds every use of ticklane's API that may differ between this
 // tree and the last release, so that the same harness can drive both.
 //
-// The file tree.go is for this tree. Its twin release.go has the same names, is
+// Only what does differ is in tree.go. Its twin release.go has the same names, is
 // chosen by the build tag "release", and compiles only through bench/build. It
 // is written against the last commit in .ci/releases, and becomes a copy of
 // tree.go when a release is added. The rivals are never built against the
