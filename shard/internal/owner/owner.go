@@ -64,6 +64,9 @@ func newOwner(ctx context.Context, cfg *Config, group *store.Group, session *sto
 	if b.Timers > 0 {
 		o.alarm.next = 0
 	}
+	// What is restored may ask for a commit at once. The first turn has to wait until the owner is whole.
+	o.mu.Lock()
+	defer o.mu.Unlock()
 	o.handle = cfg.Commits.Add(o, &o.mu, session.Key())
 	o.engine = cfg.Engines.New(ctx, engine.Host{
 		Store: session.Task, Checkpoint: session.Checkpoint, OnStatus: o.onStatus, OnRoom: func() { o.log.Resume() },
