@@ -66,8 +66,11 @@ func (f *Follower) heard(message string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, s := range f.subs {
-		if appended[s.reader.Shard] {
-			s.announced = true
+		if !appended[s.reader.Shard] {
+			continue
+		}
+		s.announced = true
+		if s.state != full { // that one waits for Resume, which may be its first
 			s.handle.Wake()
 		}
 	}
