@@ -5,20 +5,26 @@ import (
 	"slices"
 )
 
+// A seat is a member with the places of its shards, in ascending order.
+type seat struct {
+	ID      string
+	Shards  []int
+	Leaving bool
+}
+
 // assign returns the ID of the member that should own each shard, or "" for
 // all of them if no member is staying. Shares differ by at most one, and a shard
-// leaves a staying owner only if that owner has more than its share. Each
-// member's Shards are in ascending order.
+// leaves a staying owner only if that owner has more than its share.
 //
 // Members act on it at different moments, so the answer must not change while
 // they follow it: that is why nothing here ranks members by how much they hold.
-func assign(shards int, roster []Member) []string {
+func assign(shards int, roster []seat) []string {
 	plan := make([]string, shards)
-	live := slices.DeleteFunc(slices.Clone(roster), func(m Member) bool { return m.Leaving })
+	live := slices.DeleteFunc(slices.Clone(roster), func(m seat) bool { return m.Leaving })
 	if len(live) == 0 {
 		return plan
 	}
-	slices.SortFunc(live, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(live, func(a, b seat) int { return cmp.Compare(a.ID, b.ID) })
 	share, spare := shards/len(live), shards%len(live)
 
 	room := make([]int, len(live))
@@ -26,7 +32,7 @@ func assign(shards int, roster []Member) []string {
 	for i, m := range live {
 		room[i] = share
 		for _, s := range m.Shards {
-			if s < 0 || s >= shards || plan[s] != "" {
+			if plan[s] != "" {
 				continue
 			}
 			if room[i] == 0 && !large[i] && spare > 0 {
@@ -57,21 +63,24 @@ func assign(shards int, roster []Member) []string {
 
 // decide returns the shards that self should hold and those that it should
 // give up. A shard that another member still claims is left to be handed over.
-func decide(self string, shards int, roster []Member, claims map[int]bool) (take, give []int) {
-	claimed := make([]bool, shards)
-	for _, m := range roster {
-		for _, s := range m.Shards {
-			if s >= 0 && s < shards {
-				claimed[s] = true
-			}
+func decide(self string, ps pools, roster []Member, claims map[Shard]bool) (take, give []Shard) {
+	shards, seats := ps.shards(), make([]seat, len(roster))
+	claimed := make([]bool, len(shards))
+	for i, m := range roster {
+		seats[i] = seat{m.ID, ps.places(m), m.Leaving}
+		for _, place := range seats[i].Shards {
+			claimed[place] = true
 		}
 	}
-	for s, owner := range assign(shards, roster) {
-		switch {
-		case owner != self && claims[s]:
+	kept := make(map[Shard]bool, len(claims))
+	for place, owner := range assign(len(shards), seats) {
+		if s := shards[place]; owner == self && (claims[s] || !claimed[place]) {
+			take, kept[s] = append(take, s), true
+		}
+	}
+	for s := range claims {
+		if !kept[s] {
 			give = append(give, s)
-		case owner == self && (claims[s] || !claimed[s]):
-			take = append(take, s)
 		}
 	}
 	return take, give

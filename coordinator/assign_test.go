@@ -10,11 +10,11 @@ import (
 
 // drawGroup returns members that hold some of the shards, however unevenly. The
 // first is staying.
-func drawGroup(t *rapid.T) (shards int, roster []Member) {
+func drawGroup(t *rapid.T) (shards int, roster []seat) {
 	shards = rapid.IntRange(1, 64).Draw(t, "shards")
 	for i, id := range rapid.SliceOfNDistinct(rapid.IntRange(0, 99), 1, 12, rapid.ID).Draw(t, "ids") {
 		leaving := i > 0 && rapid.IntRange(0, 4).Draw(t, "leaving") == 4
-		roster = append(roster, Member{ID: fmt.Sprint(id), Leaving: leaving})
+		roster = append(roster, seat{ID: fmt.Sprint(id), Leaving: leaving})
 	}
 	for s := range shards {
 		if i := rapid.IntRange(-1, len(roster)-1).Draw(t, "owner"); i >= 0 {
@@ -24,8 +24,8 @@ func drawGroup(t *rapid.T) (shards int, roster []Member) {
 	return shards, roster
 }
 
-func staying(roster []Member) []Member {
-	return slices.DeleteFunc(slices.Clone(roster), func(m Member) bool { return m.Leaving })
+func staying(roster []seat) []seat {
+	return slices.DeleteFunc(slices.Clone(roster), func(m seat) bool { return m.Leaving })
 }
 
 func shardsOf(plan []string, id string) (shards []int) {
@@ -40,7 +40,7 @@ func shardsOf(plan []string, id string) (shards []int) {
 func TestAssignIsBalancedEvenWithFalseClaims(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		shards, roster := drawGroup(t)
-		roster[0].Shards = rapid.SliceOfDistinct(rapid.IntRange(-2, shards+2), rapid.ID).Draw(t, "false claims")
+		roster[0].Shards = rapid.SliceOfDistinct(rapid.IntRange(0, shards-1), rapid.ID).Draw(t, "false claims")
 		slices.Sort(roster[0].Shards)
 		plan, live, total := assign(shards, roster), staying(roster), 0
 		for _, m := range live {
@@ -103,17 +103,22 @@ func TestAssignStandsWhileMembersFollowIt(t *testing.T) {
 }
 
 // moveOne makes m take or give one shard as decide tells it to, if there is one.
-func moveOne(t *rapid.T, shards int, roster []Member, m *Member) bool {
-	claims := map[int]bool{}
+func moveOne(t *rapid.T, shards int, roster []seat, m *seat) bool {
+	claims := map[Shard]bool{}
 	for _, s := range m.Shards {
-		claims[s] = true
+		claims[Shard{"pool", s}] = true
 	}
-	take, give := decide(m.ID, shards, roster, claims)
-	moves := slices.Concat(give, slices.DeleteFunc(take, func(s int) bool { return claims[s] }))
+	var members []Member
+	for _, s := range roster {
+		members = append(members, Member{ID: s.ID, Shards: map[string][]int{"pool": s.Shards, "gone": {0}}, Leaving: s.Leaving})
+	}
+	take, give := decide(m.ID, pools{{"pool", 0, shards}}, members, claims)
+	slices.SortFunc(give, Shard.compare)
+	moves := slices.Concat(give, slices.DeleteFunc(take, func(s Shard) bool { return claims[s] }))
 	if len(moves) == 0 {
 		return false
 	}
-	s := rapid.SampledFrom(moves).Draw(t, "move")
+	s := rapid.SampledFrom(moves).Draw(t, "move").Number
 	if at, held := slices.BinarySearch(m.Shards, s); held {
 		m.Shards = slices.Delete(m.Shards, at, at+1)
 	} else {

@@ -2,15 +2,14 @@ package coordinator
 
 import (
 	"context"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"fmt"
-	"strconv"
-	"strings"
+	"slices"
 	"sync/atomic"
-	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/coordinator/transport"
 )
 
 // backend is what one member asks of Redis. Every call may be repeated, and one
@@ -23,8 +22,8 @@ type backend interface {
 	// hold passes each reply to use as it arrives, on the caller's goroutine.
 	// Some requests may be answered even if it fails.
 	hold(ctx context.Context, requests []leaseRequest, use func(leaseReply)) error
-	// release frees those of the shards that the member with this ID holds.
-	release(ctx context.Context, id string, shards []int) error
+	// release frees those of the shards that the member with this ID holds. Of a pool that has gone it leaves nothing.
+	release(ctx context.Context, id string, shards map[string][]int) error
 	// listen keeps the member subscribed, and signals on changed when the
 	// roster changes. Signals may be lost.
 	listen(ctx context.Context) (changed <-chan struct{}, unsubscribe func())
@@ -44,7 +43,7 @@ type beatReply struct {
 
 // A leaseRequest asks for a shard's lease under a token, or for more time.
 type leaseRequest struct {
-	shard   int
+	shard   Shard
 	token   string
 	renewal bool
 }
@@ -61,30 +60,33 @@ const (
 	taken   = -1 // another member holds the lease
 )
 
+//go:embed lua
+var sources embed.FS
+
+func newScript(name string) *resp.Script {
+	source, err := sources.ReadFile("lua/" + name + ".lua")
+	if err != nil {
+		panic(err)
+	}
+	return resp.NewScript(name, string(source))
+}
+
 var (
-	//go:embed lua/beat.lua
-	beatSource string
-	beatScript = redis.NewScript(beatSource)
-	//go:embed lua/remove.lua
-	removeSource string
-	//go:embed lua/hold.lua
-	holdSource string
-	holdScript = redis.NewScript(holdSource)
-	//go:embed lua/release.lua
-	releaseSource string
-	releaseScript = redis.NewScript(releaseSource)
+	beatScript    = newScript("beat")
+	removeScript  = newScript("remove")
+	holdScript    = newScript("hold")
+	releaseScript = newScript("release")
 )
 
 type redisBackend struct {
-	rdb    redis.UniversalClient
+	client *transport.Client
 	cfg    Config
 	id     string
-	router *router
 	sub    atomic.Pointer[subscription] // nil while the member is not subscribed
 }
 
-func newRedisBackend(rdb redis.UniversalClient, cfg Config, id string) *redisBackend {
-	return &redisBackend{rdb: rdb, cfg: cfg, id: id, router: &router{rdb: rdb, timeout: cfg.callTimeout()}}
+func (b *redisBackend) do(ctx context.Context, c *resp.Call) error {
+	return send(ctx, b.client, b.cfg.callTimeout(), []*resp.Call{c}, func(int) {})
 }
 
 func (b *redisBackend) beat(ctx context.Context, self Member) (beatReply, error) {
@@ -92,15 +94,11 @@ func (b *redisBackend) beat(ctx context.Context, self Member) (beatReply, error)
 	if err != nil {
 		return beatReply{}, err
 	}
-	sub := b.sub.Load()
-	keys := []string{b.cfg.Roster}
-	var reply []string
-	err = send(ctx, b.router, keys, func(ctx context.Context, _ []int) ([]string, error) {
-		return beatScript.Run(ctx, b.rdb, keys, b.id, entry, b.cfg.TTL.Milliseconds()).StringSlice()
-	}, func(got []string) { reply = got })
-	if err != nil {
-		return beatReply{}, fmt.Errorf("send heartbeat to %q: %w", b.cfg.Roster, err)
+	sub, call := b.sub.Load(), beatScript.Call([]string{b.cfg.Roster}, b.id, entry, b.cfg.TTL.Milliseconds())
+	if err := b.do(ctx, call); err != nil {
+		return beatReply{}, fmt.Errorf("send a heartbeat: %w", err)
 	}
+	reply := call.Reply.Texts()
 	r := beatReply{listed: reply[0] == "1"}
 	for _, mark := range reply[1] {
 		r.subscribed = append(r.subscribed, mark == '1')
@@ -118,110 +116,44 @@ func (b *redisBackend) beat(ctx context.Context, self Member) (beatReply, error)
 }
 
 func (b *redisBackend) remove(ctx context.Context, id string) error {
-	keys := []string{b.cfg.Roster}
-	err := send(ctx, b.router, keys, func(ctx context.Context, _ []int) (int64, error) {
-		return b.rdb.Eval(ctx, removeSource, keys, id).Int64()
-	}, func(int64) {})
-	if err != nil {
-		return fmt.Errorf("take a member off %q: %w", b.cfg.Roster, err)
+	if err := b.do(ctx, removeScript.Call([]string{b.cfg.Roster}, id)); err != nil {
+		return fmt.Errorf("take a member off the roster: %w", err)
 	}
 	return nil
 }
 
 func (b *redisBackend) hold(ctx context.Context, requests []leaseRequest, use func(leaseReply)) error {
-	ttl := strconv.FormatInt(b.cfg.TTL.Milliseconds(), 10)
-	keys, args := make([]string, len(requests)), make([][]string, len(requests))
-	for i, r := range requests {
-		renewal := "0"
-		if r.renewal {
-			renewal = "1"
-		}
-		keys[i], args[i] = b.cfg.Leases[r.shard], []string{r.token, b.id, b.cfg.Name, ttl, renewal}
+	byKey := map[string][]leaseRequest{}
+	for _, r := range requests {
+		byKey[r.shard.Pool] = append(byKey[r.shard.Pool], r)
 	}
-	err := b.runEach(ctx, holdScript, keys, args, func(i int, epoch int64) { use(leaseReply{requests[i], epoch}) })
+	var calls []*resp.Call
+	for key, requests := range byKey {
+		var shards, tokens, renewals resp.Args
+		for _, r := range requests {
+			shards, tokens, renewals = append(shards, r.shard.Number), append(tokens, r.token), append(renewals, r.renewal)
+		}
+		calls = append(calls, holdScript.Call([]string{key}, slices.Concat(resp.Args{b.id, b.cfg.Name, b.cfg.TTL.Milliseconds()}, shards, tokens, renewals)...))
+	}
+	err := send(ctx, b.client, b.cfg.callTimeout(), calls, func(i int) {
+		for n, r := range byKey[calls[i].Keys[0]] {
+			use(leaseReply{r, calls[i].Reply.At(n).Int()})
+		}
+	})
 	if err != nil {
 		return fmt.Errorf("hold leases: %w", err)
 	}
 	return nil
 }
 
-func (b *redisBackend) release(ctx context.Context, id string, shards []int) error {
-	keys, args := make([]string, len(shards)), make([][]string, len(shards))
-	for i, s := range shards {
-		keys[i], args[i] = b.cfg.Leases[s], []string{id}
+func (b *redisBackend) release(ctx context.Context, id string, shards map[string][]int) error {
+	var calls []*resp.Call
+	current, _ := b.cfg.Pools()
+	for key, numbers := range shards {
+		calls = append(calls, releaseScript.Call([]string{key}, append(resp.Args{id, pools(current).has(key)}, resp.ArgsOf(numbers)...)...))
 	}
-	if err := b.runEach(ctx, releaseScript, keys, args, func(int, int64) {}); err != nil {
+	if err := send(ctx, b.client, b.cfg.callTimeout(), calls, func(int) {}); err != nil {
 		return fmt.Errorf("release leases: %w", err)
 	}
 	return nil
-}
-
-// runEach runs script on each of keys with its args, in one pipeline for each
-// master, and passes use the index and the reply of each run that succeeds.
-func (b *redisBackend) runEach(ctx context.Context, script *redis.Script, keys []string, args [][]string, use func(int, int64)) error {
-	if len(keys) == 0 {
-		return nil
-	}
-	return send(ctx, b.router, keys, func(ctx context.Context, indexes []int) (replies map[int]int64, err error) {
-		replies = make(map[int]int64, len(indexes))
-		// The first command carries the source, and loads it for the rest. One that
-		// is redirected may still meet NOSCRIPT, and is sent again with the source.
-		for again := false; len(indexes) > 0; again = true {
-			pipe, cmds := b.rdb.Pipeline(), make([]*redis.Cmd, len(indexes))
-			for n, i := range indexes {
-				eval := script.EvalSha
-				if n == 0 || again {
-					eval = script.Eval
-				}
-				cmds[n] = eval(ctx, pipe, keys[i:i+1], args[i])
-			}
-			_, _ = pipe.Exec(ctx) // each command has its own error
-			var unloaded []int
-			for n, i := range indexes {
-				switch reply, failure := cmds[n].Int64(); {
-				case failure == nil:
-					replies[i] = reply
-				case !again && redis.HasErrorPrefix(failure, "NOSCRIPT"):
-					unloaded = append(unloaded, i)
-				case err == nil || permanent(failure):
-					err = fmt.Errorf("key %q: %w", keys[i], failure)
-				}
-			}
-			indexes = unloaded
-		}
-		return replies, err
-	}, func(replies map[int]int64) {
-		for i, reply := range replies {
-			use(i, reply)
-		}
-	})
-}
-
-// permanent reports whether only a person can mend err: a key holds something
-// else, or the ACL forbids it.
-func permanent(err error) bool {
-	return err != nil && (redis.IsPermissionError(err) || strings.Contains(err.Error(), "WRONGTYPE"))
-}
-
-// within waits for call no longer than limit. A client ignores deadlines unless
-// it has ContextTimeoutEnabled, so a late call is left behind, to end at the
-// client's own ReadTimeout or when the client is closed.
-func within[T any](ctx context.Context, limit time.Duration, call func(context.Context) (T, error)) (T, error) {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	var (
-		value, none T
-		err         error
-		done        = make(chan struct{})
-	)
-	go func() {
-		defer close(done)
-		value, err = call(ctx)
-	}()
-	select {
-	case <-done:
-		return value, err
-	case <-ctx.Done():
-		return none, fmt.Errorf("no reply within %v: %w", limit, ctx.Err())
-	}
 }

@@ -1,13 +1,11 @@
 package coordinator
 
 import (
-	"context"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
-
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -16,13 +14,14 @@ func TestBackendsAnswerRepeatsAlike(t *testing.T) {
 	t.Parallel()
 	rdb, cfg, model := newServer(t), testConfig(1, longTTL), newModel(1, longTTL)
 	for name, connect := range map[string]func(id string) backend{
-		"redis": func(id string) backend { return newRedisBackend(rdb, cfg, id) },
+		"redis": func(id string) backend { return &redisBackend{client: transport.Wrap(rdb), cfg: cfg, id: id} },
 		"model": func(id string) backend { return model.connect(id, 1) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			ctx, a, b := t.Context(), connect("a"), connect("b")
 			hold := func(who backend, request leaseRequest, want int64) {
 				t.Helper()
+				request.shard = shardOf(0)
 				for range 2 {
 					var got []int64
 					err := who.hold(ctx, []leaseRequest{request}, func(r leaseReply) { got = append(got, r.epoch) })
@@ -42,11 +41,11 @@ func TestBackendsAnswerRepeatsAlike(t *testing.T) {
 			hold(b, leaseRequest{token: "b1"}, taken)
 			hold(a, leaseRequest{token: "a2"}, 2)
 			hold(a, leaseRequest{token: "a1", renewal: true}, notHeld)
-			must(t, b.release(ctx, "a", []int{0}))
+			must(t, b.release(ctx, "a", byPool([]Shard{shardOf(0)})))
 			hold(a, leaseRequest{token: "a2", renewal: true}, notHeld)
 			hold(a, leaseRequest{renewal: true}, notHeld)
 			hold(b, leaseRequest{token: "b1"}, 3)
-			must(t, b.release(ctx, "a", []int{0}))
+			must(t, b.release(ctx, "a", byPool([]Shard{shardOf(0)})))
 			hold(a, leaseRequest{token: "a2", renewal: true}, taken)
 
 			beat(a, "a", false, 1)
@@ -61,46 +60,16 @@ func TestBackendsAnswerRepeatsAlike(t *testing.T) {
 	}
 }
 
-func TestAPipelineSendsItsScriptOnce(t *testing.T) {
+func TestRenewingAPoolCostsTheSameAtAnySize(t *testing.T) {
 	t.Parallel()
-	for name, c := range map[string]struct {
-		flush bool
-		evals string
-	}{
-		"the server keeps it": {false, "calls=1,"},
-		"the server loses it": {true, "calls=8,"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			rdb := redistest.Client(t, redistest.RealAddr(t))
-			if c.flush {
-				rdb.AddHook(flushAfterFirst{})
-			}
-			requests, won := make([]leaseRequest, 8), 0
-			for s := range requests {
-				requests[s] = leaseRequest{shard: s, token: "token"}
-			}
-			b := newRedisBackend(rdb, testConfig(len(requests), longTTL), "a")
-			must(t, b.hold(t.Context(), requests, func(r leaseReply) { won += int(r.epoch) }))
-			if evals := redistest.Info(t, rdb, "Commandstats", "cmdstat_eval"); won != 8 || !strings.HasPrefix(evals, c.evals) {
-				t.Errorf("won %d leases with EVAL %s; want 8 with %s", won, evals, c.evals)
-			}
-		})
+	rdb := redistest.Client(t, redistest.RealAddr(t))
+	requests, won := make([]leaseRequest, 1024), 0
+	for s := range requests {
+		requests[s] = leaseRequest{shard: Shard{"pool", s}, token: "token"}
 	}
-}
-
-// flushAfterFirst makes the server forget its scripts after a pipeline's first EVAL.
-type flushAfterFirst struct{}
-
-func (flushAfterFirst) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (flushAfterFirst) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
-
-func (flushAfterFirst) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		if cmds[0].Name() == "eval" {
-			cmds = slices.Concat(cmds[:1], []redis.Cmder{redis.NewCmd(ctx, "script", "flush")}, cmds[1:])
-		}
-		return next(ctx, cmds)
+	b := &redisBackend{client: transport.Wrap(rdb), cfg: testConfig(0, longTTL), id: "a"}
+	must(t, b.hold(t.Context(), requests, func(r leaseReply) { won += int(r.epoch) }))
+	if writes := redistest.Info(t, rdb, "Commandstats", "cmdstat_hset"); won != 1024 || !strings.HasPrefix(writes, "calls=1,") {
+		t.Errorf("won %d leases with HSET %s; want 1024 with one", won, writes)
 	}
 }

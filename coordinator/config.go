@@ -26,13 +26,14 @@ const (
 	minWorkInterval = 25 * time.Millisecond
 )
 
-// Config describes one member. All members of a group must agree on Roster and Leases.
+// Config describes one member. All members of a group must agree on Roster, and soon on Pools.
 type Config struct {
 	// Roster is the key of the hash that lists the live members. They use the
 	// Pub/Sub channels Roster and Roster+":"+ID if they may.
 	Roster string
-	// Leases holds the key of each shard's lease, a hash.
-	Leases []string
+	// Pools returns the shards to be shared, up to 1,024 in a pool, and a channel that is closed when they
+	// may have changed. Those that leave the list are handed over to nobody. It must not wait.
+	Pools func() (pools []Pool, changed <-chan struct{})
 	// Name labels the member for people. It need not be unique.
 	Name string
 	// TTL is how long the member may be silent before its shards are taken.
@@ -46,8 +47,8 @@ func (c Config) withDefaults() (Config, error) {
 	c.TTL = cmp.Or(c.TTL, DefaultTTL)
 	c.Logger = cmp.Or(c.Logger, zap.L())
 	switch {
-	case c.Roster == "" || len(c.Leases) == 0:
-		return c, errors.New("a member needs a Roster key and at least one key in Leases")
+	case c.Roster == "" || c.Pools == nil:
+		return c, errors.New("a member needs a Roster key and Pools")
 	case c.TTL < minTTL:
 		return c, fmt.Errorf("the lease (%v) must be at least %v", c.TTL, minTTL)
 	case len(c.Name) > maxName:
@@ -57,7 +58,7 @@ func (c Config) withDefaults() (Config, error) {
 }
 
 // renewEvery leaves room for renewals to fail before the lease is in doubt: one
-// that fails is tried again at each heartbeat. They are most of an idle fleet's cost.
+// that fails is tried again at each heartbeat.
 func (c Config) renewEvery() time.Duration { return min(c.TTL/3, maxRenew) }
 
 func (c Config) beatEvery() time.Duration { return min(c.TTL/8, maxBeat) }

@@ -6,7 +6,7 @@
 // wake without knowing it, so whatever must have one writer has to check the
 // lease's token in the same Redis script that writes:
 //
-//	if redis.call('HGET', leaseKey, 'token') ~= token then return 'fenced' end
+//	if string.match(redis.call('HGET', pool, shard) or '', '%S+') ~= token then return 'fenced' end
 //
 // Deadlines are kept on Redis's clock and decide only when a shard may be
 // taken over. The members' wall clocks are never read.
@@ -19,11 +19,9 @@
 //
 // On a Redis Cluster, a master that leaves a call unanswered is skipped until it
 // answers a PING or is replaced, so the leases on the other masters are kept.
-// Meanwhile the slot map is reloaded a few times a second. Give the client
-// ContextTimeoutEnabled, or each reload that asks the silent master delays the
-// news of a failover by the client's ReadTimeout.
+// That needs a client with ContextTimeoutEnabled, as a private one is.
 //
-// An ACL must allow EVAL, EVALSHA, TIME, HGET, HMGET, HGETALL, HVALS, HSET and
+// An ACL must allow EVAL, EVALSHA, TIME, HMGET, HGETALL, HVALS, HSET and
 // HDEL. Without SUBSCRIBE, PUBLISH and PUBSUB NUMSUB on the channels that start
 // with the roster's key, changes are noticed at the next heartbeat and a dead
 // member's shards move only when its leases run out.

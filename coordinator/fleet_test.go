@@ -5,24 +5,44 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
 // longTTL outlasts any test, so whatever moves under it did not wait for a lease.
 const longTTL = time.Hour
 
+// testConfig has pools of up to three shards.
 func testConfig(shards int, ttl time.Duration) Config {
-	cfg := Config{Roster: "group:members", TTL: ttl}
-	for s := range shards {
-		cfg.Leases = append(cfg.Leases, fmt.Sprintf("group:{%d}:lease", s))
+	var ps []Pool
+	for first := 0; first < shards; first += 3 {
+		ps = append(ps, Pool{shardOf(first).Pool, first, min(3, shards-first)})
 	}
-	return cfg
+	return Config{Roster: "group:members", TTL: ttl, Pools: fixed(ps...)}
+}
+
+func shardOf(n int) Shard { return Shard{fmt.Sprintf("group:{%d}:leases", n/3), n} }
+
+func fixed(ps ...Pool) func() ([]Pool, <-chan struct{}) {
+	return func() ([]Pool, <-chan struct{}) { return ps, nil }
+}
+
+func holdersOf(t testing.TB, rdb redis.UniversalClient, cfg Config) ([]Holder, error) {
+	ps, _ := cfg.Pools()
+	return Holders(t.Context(), transport.Wrap(rdb), ps...)
+}
+
+func storedToken(t testing.TB, rdb redis.UniversalClient, s Shard) string {
+	token, _, _ := strings.Cut(rdb.HGet(context.WithoutCancel(t.Context()), s.Pool, strconv.Itoa(s.Number)).Val(), " ")
+	return strings.TrimPrefix(token, "-")
 }
 
 // A fleet runs members on a real server, and records their calls of Work.
@@ -55,7 +75,7 @@ func (f *fleet) joinWith(rdb redis.UniversalClient, work Work) (stop func()) {
 	ctx, cancel := context.WithCancel(f.t.Context())
 	var member sync.WaitGroup
 	member.Go(func() {
-		err := Run(ctx, rdb, f.cfg, func(ctx context.Context, lease Lease) error {
+		err := Run(ctx, transport.Wrap(rdb), f.cfg, func(ctx context.Context, lease Lease) error {
 			f.mu.Lock()
 			f.calls, f.running[lease.Token] = append(f.calls, lease), lease
 			f.mu.Unlock()
@@ -89,8 +109,8 @@ func (f *fleet) history() []Lease {
 func (f *fleet) settle(shares ...int) (owners []string) {
 	f.t.Helper()
 	redistest.Eventually(f.t, fmt.Sprint("members serve ", shares), func() bool {
-		members, _ := Members(f.t.Context(), f.rdb, f.cfg.Roster)
-		holders, err := Holders(f.t.Context(), f.rdb, f.cfg.Leases)
+		members, _ := Members(f.t.Context(), transport.Wrap(f.rdb), f.cfg.Roster)
+		holders, err := holdersOf(f.t, f.rdb, f.cfg)
 		if err != nil {
 			return false
 		}
@@ -98,14 +118,14 @@ func (f *fleet) settle(shares ...int) (owners []string) {
 		f.mu.Lock()
 		defer f.mu.Unlock()
 		for lease := range maps.Values(f.running) {
-			if h := holders[lease.Shard]; h.Member == lease.Member && h.Epoch == lease.Epoch {
-				owners[lease.Shard] = lease.Member
+			if h := holders[lease.Number]; h.Member == lease.Member && h.Epoch == lease.Epoch {
+				owners[lease.Number] = lease.Member
 			}
 		}
 		var got []int
 		for _, m := range members {
-			if slices.Equal(m.Shards, shardsOf(owners, m.ID)) {
-				got = append(got, len(m.Shards))
+			if ps, _ := f.cfg.Pools(); slices.Equal(pools(ps).places(m), shardsOf(owners, m.ID)) {
+				got = append(got, m.Count())
 			}
 		}
 		slices.Sort(got)

@@ -2,11 +2,13 @@ package coordinator
 
 import (
 	"context"
-	_ "embed"
 	"encoding/json"
 	"fmt"
+	"strconv"
+	"strings"
+	"time"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/ticklane/ticklane/coordinator/resp"
 )
 
 // A Member is a live process of a group.
@@ -14,10 +16,18 @@ type Member struct {
 	// ID is random, and new at each Run.
 	ID   string `json:"id"`
 	Name string `json:"name"`
-	// Shards are those that the member held at its last heartbeat.
-	Shards []int `json:"shards"`
+	// Shards are those that the member held at its last heartbeat, by the key of their pool.
+	Shards map[string][]int `json:"shards"`
 	// Leaving is set while the member hands over its last shards.
 	Leaving bool `json:"leaving,omitempty"`
+}
+
+// Count returns how many shards m holds.
+func (m Member) Count() (n int) {
+	for _, shards := range m.Shards {
+		n += len(shards)
+	}
+	return n
 }
 
 // A Holder is the state of one lease.
@@ -27,44 +37,46 @@ type Holder struct {
 	Epoch        int64
 }
 
-var (
-	//go:embed lua/members.lua
-	membersSource string
-	//go:embed lua/holder.lua
-	holderSource string
-)
+var membersScript = newScript("members")
 
 // Members returns the live members in the roster, in no particular order.
-func Members(ctx context.Context, rdb redis.UniversalClient, roster string) ([]Member, error) {
-	entries, err := rdb.Eval(ctx, membersSource, []string{roster}).StringSlice()
+func Members(ctx context.Context, client resp.Client, roster string) ([]Member, error) {
+	entries, err := resp.Do(ctx, client, membersScript.Call([]string{roster}))
 	if err != nil {
 		return nil, fmt.Errorf("list members: %w", err)
 	}
-	return decodeMembers(entries)
+	return decodeMembers(entries.Texts())
 }
 
-// Holders returns the present holder of each lease.
-func Holders(ctx context.Context, rdb redis.UniversalClient, leases []string) ([]Holder, error) {
-	pipe := rdb.Pipeline()
-	replies := make([]*redis.Cmd, len(leases))
-	for i, key := range leases {
-		replies[i] = pipe.Eval(ctx, holderSource, []string{key})
+// Holders returns the present holder of each lease of some pools, in order.
+func Holders(ctx context.Context, client resp.Client, pools ...Pool) (holders []Holder, err error) {
+	var calls []*resp.Call
+	for _, p := range pools {
+		calls = append(calls, resp.CommandAt(p.Key, "TIME"), resp.Command("HGETALL", p.Key))
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := resp.Run(ctx, client, calls...); err != nil {
 		return nil, fmt.Errorf("read leases: %w", err)
 	}
-	holders := make([]Holder, len(leases))
-	for i, reply := range replies {
-		fields, err := reply.StringSlice()
-		if err == nil {
-			holders[i].Member, holders[i].Name = fields[0], fields[1]
-			_, err = fmt.Sscan(fields[2], &holders[i].Epoch)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("read lease %q: %w", leases[i], err)
+	for i, p := range pools {
+		now, leases := calls[2*i].Reply.Time(), calls[2*i+1].Reply.Fields()
+		for n := range p.Count {
+			holders = append(holders, decodeHolder(leases[strconv.Itoa(p.First+n)], now))
 		}
 	}
 	return holders, nil
+}
+
+// decodeHolder reads what hold.lua wrote.
+func decodeHolder(lease string, now time.Time) (h Holder) {
+	words := strings.SplitN(lease, " ", 5)
+	if len(words) < 5 {
+		return h
+	}
+	h.Epoch = resp.Number(words[3])
+	if resp.Number(words[2]) > now.UnixMilli() {
+		h.Member, h.Name = words[1], words[4]
+	}
+	return h
 }
 
 func decodeMembers(entries []string) ([]Member, error) {

@@ -12,10 +12,10 @@ var ErrLeaseInDoubt = errors.New("the shard's lease is in doubt")
 
 // A Lease is one member's right to one shard, for one call of [Work].
 type Lease struct {
-	Shard int
+	Shard
 	// Member is the random ID of the member that holds the lease.
 	Member string
-	// Token is the random value in the lease hash's field "token". Fence on it:
+	// Token is the random value with which the shard's field in its pool begins. Fence on it:
 	// a failover can repeat an Epoch, but never a Token.
 	Token string
 	// Epoch counts the shard's leases, for people to read.
@@ -67,6 +67,6 @@ func (c *workCall) handOver() {
 
 // ended reports that a call of Work has returned.
 type ended struct {
-	shard int
+	shard Shard
 	err   error
 }

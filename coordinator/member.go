@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
-	"errors"
 	"maps"
 	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/coordinator/transport"
 )
 
 // Run joins the group and calls work for each shard that comes to this member.
@@ -18,16 +19,15 @@ import (
 // nil; a silent Redis delays that by one TTL, at worst two or three.
 //
 // While Redis is unreachable Run keeps trying, once a heartbeat. It hands over
-// and fails if one of its keys has the wrong type or is denied by the ACL.
-func Run(ctx context.Context, rdb redis.UniversalClient, cfg Config, work Work) error {
+// and fails if one of its keys has the wrong type or is denied by the ACL, or
+// if the server keeps giving an error that is not known to pass.
+func Run(ctx context.Context, client *transport.Client, cfg Config, work Work) error {
 	cfg, err := cfg.withDefaults()
 	if err != nil {
 		return err
 	}
 	id := rand.Text()
-	b := newRedisBackend(rdb, cfg, id)
-	defer b.router.down.close()
-	return newMember(id, cfg, b, work).run(ctx)
+	return newMember(id, cfg, &redisBackend{client: client, cfg: cfg, id: id}, work).run(ctx)
 }
 
 // member is the loop that keeps one process's shards in line with assign. Only
@@ -40,8 +40,8 @@ type member struct {
 
 	// claims are the shards that the roster shows as ours. A claim lasts until
 	// another member has the lease, so that an outage of Redis moves nothing.
-	claims  map[int]bool
-	running map[int]*workCall
+	claims  map[Shard]bool
+	running map[Shard]*workCall
 	ended   chan ended
 
 	detector failureDetector
@@ -51,14 +51,15 @@ type member struct {
 	failure error // the first reason to leave, other than being told to
 	renewed time.Time
 	failing bool
+	streak  resp.Streak
 }
 
 func newMember(id string, cfg Config, b backend, work Work) *member {
 	return &member{
 		id: id, cfg: cfg, backend: b, work: work,
-		claims:  map[int]bool{},
-		running: map[int]*workCall{},
-		ended:   make(chan ended, len(cfg.Leases)),
+		claims:  map[Shard]bool{},
+		running: map[Shard]*workCall{},
+		ended:   make(chan ended, 1024),
 		missing: missingMembers{ttl: cfg.TTL},
 	}
 }
@@ -72,6 +73,10 @@ func (m *member) run(ctx context.Context) error {
 
 	timer := time.NewTimer(0)
 	defer timer.Stop()
+	var (
+		current  []Pool
+		repooled <-chan struct{}
+	)
 	for stop := parent.Done(); ; {
 		select {
 		case <-stop:
@@ -79,6 +84,7 @@ func (m *member) run(ctx context.Context) error {
 		case e := <-m.ended:
 			m.finish(e)
 		case <-changed:
+		case <-repooled:
 		case <-timer.C:
 		}
 		if parent.Err() != nil {
@@ -90,7 +96,8 @@ func (m *member) run(ctx context.Context) error {
 		if m.leaving && len(m.running) == 0 {
 			break
 		}
-		timer.Reset(m.step(ctx))
+		current, repooled = m.cfg.Pools()
+		timer.Reset(m.step(ctx, current))
 	}
 	if err := m.removeMember(ctx, m.self()); err != nil {
 		m.cfg.Logger.Warn("left without a handover; the leases will run out", zap.Error(err))
@@ -99,7 +106,7 @@ func (m *member) run(ctx context.Context) error {
 }
 
 func (m *member) self() Member {
-	return Member{ID: m.id, Name: m.cfg.Name, Shards: slices.Sorted(maps.Keys(m.claims)), Leaving: m.leaving}
+	return Member{ID: m.id, Name: m.cfg.Name, Shards: byPool(slices.Collect(maps.Keys(m.claims))), Leaving: m.leaving}
 }
 
 func (m *member) leave(failure error) {
@@ -120,14 +127,14 @@ func (m *member) finish(e ended) {
 }
 
 // step makes one round of calls to Redis and returns the time until the next.
-func (m *member) step(ctx context.Context) time.Duration {
+func (m *member) step(ctx context.Context, ps pools) time.Duration {
 	// On a Cluster the roster may be within reach when some leases are not.
 	renewErr := m.renew(ctx)
 	roster, again, err := m.heartbeat(ctx)
 	if err == nil {
-		err = m.rebalance(ctx, roster)
+		err = m.rebalance(ctx, ps, roster)
 	}
-	m.report(errors.Join(renewErr, err))
+	m.report(worse(renewErr, err))
 	if renewErr == nil && time.Since(m.renewed) >= m.cfg.renewEvery() {
 		return 0 // a call that timed out has left the renewal little time
 	}
@@ -152,7 +159,7 @@ func (m *member) renew(ctx context.Context) error {
 		}
 		requests = append(requests, r)
 	}
-	var lost []int
+	var lost []Shard
 	err := m.backend.hold(ctx, requests, func(a leaseReply) {
 		if a.epoch == taken {
 			delete(m.claims, a.shard)
@@ -187,7 +194,7 @@ func (m *member) heartbeat(ctx context.Context) (roster []Member, again time.Tim
 	living, dead, again := m.detector.split(r, now)
 	for _, d := range dead {
 		m.cfg.Logger.Info("a member's connection is gone; freeing its shards",
-			zap.String("member", d.Name), zap.Ints("shards", d.Shards))
+			zap.String("member", d.Name), zap.Int("shards", d.Count()))
 		if err := m.removeMember(ctx, d); err != nil {
 			return nil, again, err
 		}
@@ -198,18 +205,17 @@ func (m *member) heartbeat(ctx context.Context) (roster []Member, again time.Tim
 // removeMember ends a membership, ours or a dead member's. The leases go first,
 // so that they are free when the others hear of the change.
 func (m *member) removeMember(ctx context.Context, who Member) error {
-	shards := slices.DeleteFunc(slices.Clone(who.Shards), func(s int) bool { return s < 0 || s >= len(m.cfg.Leases) })
-	if err := m.backend.release(ctx, who.ID, shards); err != nil {
+	if err := m.backend.release(ctx, who.ID, who.Shards); err != nil {
 		return err
 	}
 	return m.backend.remove(ctx, who.ID)
 }
 
 // rebalance moves our shards towards the plan, and tells the others if any moved.
-func (m *member) rebalance(ctx context.Context, roster []Member) error {
-	take, give := decide(m.id, len(m.cfg.Leases), roster, m.claims)
+func (m *member) rebalance(ctx context.Context, ps pools, roster []Member) error {
+	take, give := decide(m.id, ps, roster, m.claims)
 
-	var free []int
+	var free []Shard
 	for _, s := range give {
 		if call := m.running[s]; call != nil {
 			call.handOver()
@@ -217,7 +223,7 @@ func (m *member) rebalance(ctx context.Context, roster []Member) error {
 			free = append(free, s)
 		}
 	}
-	if err := m.backend.release(ctx, m.id, free); err != nil {
+	if err := m.backend.release(ctx, m.id, byPool(free)); err != nil {
 		return err
 	}
 	for _, s := range free {
@@ -225,7 +231,7 @@ func (m *member) rebalance(ctx context.Context, roster []Member) error {
 	}
 	m.logShards("handed over shards", free)
 
-	won, err := m.acquire(ctx, slices.DeleteFunc(take, func(s int) bool { return m.running[s] != nil }))
+	won, err := m.acquire(ctx, slices.DeleteFunc(take, func(s Shard) bool { return m.running[s] != nil }))
 	if err == nil && len(free)+len(won) > 0 {
 		_, err = m.backend.beat(ctx, m.self())
 	}
@@ -234,7 +240,7 @@ func (m *member) rebalance(ctx context.Context, roster []Member) error {
 
 // acquire starts Work on those of the shards whose lease it can get, and
 // returns the ones that are new to this member.
-func (m *member) acquire(ctx context.Context, shards []int) (won []int, err error) {
+func (m *member) acquire(ctx context.Context, shards []Shard) (won []Shard, err error) {
 	requests := make([]leaseRequest, len(shards))
 	for i, s := range shards {
 		requests[i] = leaseRequest{shard: s, token: rand.Text()}
@@ -264,10 +270,14 @@ func (m *member) start(ctx context.Context, a leaseReply, asked time.Time) {
 	go func() { m.ended <- ended{a.shard, serve(ctx, m.work, lease)} }()
 }
 
-func (m *member) logShards(what string, shards []int) {
-	if len(shards) > 0 {
-		slices.Sort(shards)
-		m.cfg.Logger.Info(what, zap.Ints("shards", shards))
+func (m *member) logShards(what string, shards []Shard) {
+	var numbers []int
+	for _, s := range shards {
+		numbers = append(numbers, s.Number)
+	}
+	if len(numbers) > 0 {
+		slices.Sort(numbers)
+		m.cfg.Logger.Info(what, zap.Ints("shards", numbers))
 	}
 }
 
@@ -275,7 +285,7 @@ func (m *member) logShards(what string, shards []int) {
 // retrying cannot help, the member leaves.
 func (m *member) report(err error) {
 	switch {
-	case permanent(err):
+	case resp.Permanent(err) || m.streak.Hopeless(err, time.Now()):
 		m.leave(err)
 	case err != nil && !m.failing:
 		m.cfg.Logger.Warn("cannot keep leases in Redis; retrying", zap.Error(err))

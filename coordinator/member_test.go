@@ -11,6 +11,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/goleak"
 
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -32,7 +33,7 @@ func TestANewcomerTakesItsShareAndNothingElseMoves(t *testing.T) {
 	if len(moved) != 5 || slices.ContainsFunc(moved, func(l Lease) bool { return slices.Contains(before, l.Member) }) {
 		t.Errorf("new calls of Work: %v; want 5, all in the newcomer", moved)
 	}
-	holders, err := Holders(t.Context(), f.rdb, f.cfg.Leases)
+	holders, err := holdersOf(t, f.rdb, f.cfg)
 	if err != nil || slices.ContainsFunc(holders, func(h Holder) bool { return h.Name != "twin" }) {
 		t.Errorf("holders = %v, %v; want all named twin", holders, err)
 	}
@@ -56,7 +57,7 @@ func TestStoppingHandsOverWithoutWaitingForTheLease(t *testing.T) {
 	f := newFleet(t, newServer(t), 4, longTTL)
 	stop := f.joinWith(f.rdb, func(ctx context.Context, lease Lease) error {
 		<-lease.Handover
-		if token := f.rdb.HGet(ctx, f.cfg.Leases[lease.Shard], "token").Val(); token != lease.Token {
+		if token := storedToken(t, f.rdb, lease.Shard); token != lease.Token {
 			t.Errorf("during the handover the token is %q, want %q", token, lease.Token)
 		}
 		return nil
@@ -78,7 +79,7 @@ func TestWorkThatReturnsGetsAFreshLease(t *testing.T) {
 	})
 	redistest.Eventually(t, "Work is called again", func() bool { return len(f.history()) == 2 })
 	first, second := f.history()[0], f.history()[1]
-	stored := f.rdb.HGet(t.Context(), f.cfg.Leases[0], "token").Val()
+	stored := storedToken(t, f.rdb, shardOf(0))
 	if second.Token == first.Token || second.Token != stored || second.Epoch != 2 {
 		t.Errorf("leases %v and %v, and Redis has token %q", first, second, stored)
 	}
@@ -90,8 +91,8 @@ func TestWorksErrorEndsRunAndLeavesNothingBehind(t *testing.T) {
 	const peer = "github.com/alicebob/miniredis/v2/server.(*Server).servePeer" // serves each of the client's connections
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent(), goleak.IgnoreAnyFunction(peer), goleak.IgnoreAnyFunction(peer+".func2"))
 
-	err := Run(t.Context(), rdb, cfg, func(ctx context.Context, lease Lease) error {
-		if lease.Shard == 2 {
+	err := Run(t.Context(), transport.Wrap(rdb), cfg, func(ctx context.Context, lease Lease) error {
+		if lease.Number == 2 {
 			return broken
 		}
 		return serveUntilTold(ctx, lease)
@@ -99,10 +100,10 @@ func TestWorksErrorEndsRunAndLeavesNothingBehind(t *testing.T) {
 	if !errors.Is(err, broken) {
 		t.Errorf("Run = %v, want %v", err, broken)
 	}
-	if members, err := Members(t.Context(), rdb, cfg.Roster); err != nil || len(members) > 0 {
+	if members, err := Members(t.Context(), transport.Wrap(rdb), cfg.Roster); err != nil || len(members) > 0 {
 		t.Errorf("members = %v, %v; want none", members, err)
 	}
-	if holders, err := Holders(t.Context(), rdb, cfg.Leases); !slices.Equal(holders, slices.Repeat([]Holder{{Epoch: 1}}, 4)) {
+	if holders, err := holdersOf(t, rdb, cfg); !slices.Equal(holders, slices.Repeat([]Holder{{Epoch: 1}}, 4)) {
 		t.Errorf("holders = %v, %v; want all free", holders, err)
 	}
 }
@@ -110,13 +111,13 @@ func TestWorksErrorEndsRunAndLeavesNothingBehind(t *testing.T) {
 func TestAKeyOfTheWrongTypeEndsRun(t *testing.T) {
 	t.Parallel()
 	cfg := testConfig(4, longTTL)
-	for _, key := range []string{cfg.Roster, cfg.Leases[2]} {
+	for _, key := range []string{cfg.Roster, shardOf(3).Pool} {
 		rdb := newServer(t)
 		must(t, rdb.Set(t.Context(), key, "foreign", 0).Err())
-		if err := Run(t.Context(), rdb, cfg, serveUntilTold); err == nil || !strings.Contains(err.Error(), key) {
+		if err := Run(t.Context(), transport.Wrap(rdb), cfg, serveUntilTold); err == nil || !strings.Contains(err.Error(), key) {
 			t.Errorf("Run = %v, want an error that names %s", err, key)
 		}
-		if rdb.Get(t.Context(), key).Val() != "foreign" || rdb.HExists(t.Context(), cfg.Leases[0], "token").Val() {
+		if rdb.Get(t.Context(), key).Val() != "foreign" || storedToken(t, rdb, shardOf(0)) != "" {
 			t.Errorf("%s was overwritten, or a lease is still held", key)
 		}
 	}
@@ -169,12 +170,35 @@ func TestBadConfigIsRefused(t *testing.T) {
 	named := testConfig(1, 0)
 	named.Name = strings.Repeat("n", maxName+1)
 	for want, cfg := range map[string]Config{
-		"at least one key": testConfig(0, 0),
-		"at least 100ms":   testConfig(1, time.Millisecond),
-		"the limit is 256": named,
+		"a Roster key and Pools": {Roster: "group:members"},
+		"at least 100ms":         testConfig(1, time.Millisecond),
+		"the limit is 256":       named,
 	} {
 		if err := Run(t.Context(), nil, cfg, serveUntilTold); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("Run = %v, want %q", err, want)
 		}
+	}
+}
+
+func TestPoolsComeAndGo(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, newServer(t), 0, longTTL)
+	stays, goes, comes := Pool{"stays", 0, 2}, Pool{"goes", 2, 2}, Pool{"comes", 2, 4}
+	changed := make(chan struct{})
+	f.cfg.Pools = func() ([]Pool, <-chan struct{}) {
+		select {
+		case <-changed:
+			return []Pool{stays, comes}, nil
+		default:
+			return []Pool{stays, goes}, changed
+		}
+	}
+	f.join(f.rdb)
+	f.settle(4)
+	close(changed)
+	f.settle(6)
+	redistest.Eventually(t, "the pool that has gone leaves nothing", func() bool { return f.rdb.Exists(t.Context(), goes.Key).Val() == 0 })
+	if calls := f.history(); len(calls) != 8 {
+		t.Errorf("calls of Work: %v; want 8, since the first pool is not disturbed", calls)
 	}
 }

@@ -113,7 +113,7 @@ func (b *modelBackend) beat(_ context.Context, self Member) (r beatReply, err er
 		before, listed := b.roster[b.id]
 		r.listed, r.members = listed, append(make([]Member, 0, size+1), self)
 		maps.DeleteFunc(b.roster, func(id string, l listing) bool { return id != b.id && !l.deadline.After(now) })
-		if len(b.roster) < size || !listed || before.Leaving != self.Leaving || !slices.Equal(before.Shards, self.Shards) {
+		if len(b.roster) < size || !listed || before.Leaving != self.Leaving || !maps.EqualFunc(before.Shards, self.Shards, slices.Equal) {
 			b.notify()
 		}
 		b.roster[b.id] = listing{self, now.Add(b.ttl)}
@@ -161,7 +161,7 @@ func (b *modelBackend) hold(_ context.Context, requests []leaseRequest, use func
 }
 
 func (b *modelBackend) answer(r leaseRequest) int64 {
-	l := &b.leases[r.shard]
+	l := &b.leases[r.shard.Number]
 	switch {
 	case l.token != "" && l.token == r.token:
 	case l.token != "" && l.member != b.id && l.deadline.After(b.now()):
@@ -175,12 +175,12 @@ func (b *modelBackend) answer(r leaseRequest) int64 {
 	return l.epoch
 }
 
-func (b *modelBackend) release(_ context.Context, id string, shards []int) error {
+func (b *modelBackend) release(_ context.Context, id string, shards map[string][]int) error {
 	if len(shards) == 0 {
 		return nil
 	}
 	return b.call(func() {
-		for _, s := range shards {
+		for _, s := range slices.Concat(slices.Collect(maps.Values(shards))...) {
 			if l := &b.leases[s]; l.member == id {
 				*l = modelLease{epoch: l.epoch}
 			}

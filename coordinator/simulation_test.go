@@ -159,18 +159,18 @@ func (s *simulation) work(b *modelBackend) Work {
 	return func(ctx context.Context, lease Lease) error {
 		load, fenced := 0, false
 		commit := func() {
-			fenced = !s.unfenced && s.leases[lease.Shard].token != lease.Token
+			fenced = !s.unfenced && s.leases[lease.Number].token != lease.Token
 			if fenced {
 				return
 			}
 			if load == 0 {
-				s.loads[lease.Shard]++
-				load = s.loads[lease.Shard]
+				s.loads[lease.Number]++
+				load = s.loads[lease.Number]
 			}
-			if load != s.loads[lease.Shard] && s.err == nil {
-				s.err = fmt.Errorf("%w on shard %d: %s was superseded", errTwoCommitters, lease.Shard, lease.Member)
+			if load != s.loads[lease.Number] && s.err == nil {
+				s.err = fmt.Errorf("%w on shard %d: %s was superseded", errTwoCommitters, lease.Number, lease.Member)
 			}
-			s.commits[lease.Shard]++
+			s.commits[lease.Number]++
 		}
 		for b.call(commit) == nil && !fenced && !s.restless {
 			select {

@@ -4,8 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
 )
 
 // resubscribeEvery is the least time between two attempts to subscribe.
@@ -40,7 +41,7 @@ func (b *redisBackend) listen(ctx context.Context) (<-chan struct{}, func()) {
 func (b *redisBackend) keepSubscribed(ctx context.Context, changed chan<- struct{}) {
 	for number := 1; ctx.Err() == nil; number++ {
 		pause := time.After(resubscribeEvery)
-		if err := b.subscribe(ctx, number, changed); redis.IsPermissionError(err) {
+		if err := b.subscribe(ctx, number, changed); resp.Says(err, "NOPERM") {
 			b.cfg.Logger.Warn("may not subscribe, so shards will move more slowly", zap.Error(err))
 			return
 		}
@@ -55,21 +56,11 @@ func (b *redisBackend) keepSubscribed(ctx context.Context, changed chan<- struct
 func (b *redisBackend) subscribe(ctx context.Context, number int, changed chan<- struct{}) error {
 	ctx, drop := context.WithCancel(ctx)
 	defer drop()
-	server, err := b.rosterServer(ctx)
-	if err != nil {
-		return err
-	}
 	own := b.cfg.Roster + ":" + b.id
-	sub := server.Subscribe(ctx, b.cfg.Roster, own)
-	defer sub.Close()
-	defer context.AfterFunc(ctx, func() { _ = sub.Close() })() // interrupts Receive
 	defer b.sub.Store(nil)
-	for {
-		message, err := sub.Receive(ctx)
-		if err != nil {
-			return err
-		}
-		if s, ok := message.(*redis.Subscription); ok && s.Channel == own {
+	// Each node of a Cluster counts only its own subscribers, so this is on the server that runs the heartbeats.
+	return b.client.Subscribe(ctx, func(channel string) {
+		if channel == own {
 			b.sub.Store(&subscription{number, drop})
 		}
 		// A confirmation signals too, for whatever was missed while unsubscribed.
@@ -77,14 +68,5 @@ func (b *redisBackend) subscribe(ctx context.Context, number int, changed chan<-
 		case changed <- struct{}{}:
 		default:
 		}
-	}
-}
-
-// rosterServer returns a client of the server that runs the heartbeats. Each
-// node of a Cluster counts only its own subscribers.
-func (b *redisBackend) rosterServer(ctx context.Context) (redis.UniversalClient, error) {
-	if c, ok := b.rdb.(cluster); ok {
-		return c.MasterForKey(ctx, b.cfg.Roster)
-	}
-	return b.rdb, nil
+	}, b.cfg.Roster, own)
 }

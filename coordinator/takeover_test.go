@@ -8,6 +8,7 @@ import (
 	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -25,7 +26,7 @@ func takeOver(t *testing.T, connect func() redis.UniversalClient, rosterServer r
 
 	must(t, doomed.Close())
 	redistest.Eventually(t, "its shards are taken", func() bool { return len(f.history()) >= calls+4 })
-	members, err := Members(t.Context(), f.rdb, f.cfg.Roster)
+	members, err := Members(t.Context(), transport.Wrap(f.rdb), f.cfg.Roster)
 	if moved := f.history()[calls:]; len(members) != 2 || len(moved) != 4 {
 		t.Errorf("members %v (%v), new calls of Work %v; want 2 and 4", members, err, moved)
 	}
@@ -123,7 +124,7 @@ func TestARestartOfRedisMovesNothing(t *testing.T) {
 			must(t, server.Restart(t.Context()))
 			f.settle(4, 4, 4)
 			f.awaitAcquaintance(f.rdb)
-			if again := f.history()[calls:]; slices.ContainsFunc(again, func(l Lease) bool { return l.Member != owners[l.Shard] }) {
+			if again := f.history()[calls:]; slices.ContainsFunc(again, func(l Lease) bool { return l.Member != owners[l.Number] }) {
 				t.Errorf("owners were %v, and then Work was called with %v", owners, again)
 			}
 		})

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,10 +10,9 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/shard/internal/engine"
-	"github.com/ticklane/ticklane/shard/internal/goredis"
 	"github.com/ticklane/ticklane/shard/internal/member"
-	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 )
 
@@ -30,8 +30,8 @@ var alone sched.Mutex
 // to the other members and returns nil. It rides out an outage of Redis, and
 // returns an error only for what no retry can mend, such as [ErrLost].
 //
-// It opens a handful of connections of its own to each master, with the options of the
-// topic's client but without its hooks, and as many for each topic that the group emits to.
+// It opens a handful of connections of its own to each master, and one for each slot, with the options of the
+// topic's client but without its hooks.
 func Consume[S any](ctx context.Context, topic *Topic, group string, handler Handler[S], opts ...Option) error {
 	return consume(ctx, topic, group, handler.internal(), false, opts)
 }
@@ -53,17 +53,17 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 	for _, warning := range codec.Warnings {
 		m.Log.Warn(warning)
 	}
+	return join(ctx, topic, group, m, handler, batched, codec)
+}
+
+func join[S any](ctx context.Context, topic *Topic, group string, m member.Config, handler engine.Handler[S], batched bool, codec *engine.Codec[S]) error {
 	m.Engines = &engine.Config[S]{
 		Topic: topic.Name(), Group: group, Handler: handler, Batched: batched,
 		Codec: codec, Policy: m.Policy, Scheduler: sched.Real{}, Alone: &alone,
 	}
-	return topic.join(ctx, group, m)
-}
-
-func (t *Topic) join(ctx context.Context, group string, m member.Config) error {
-	m.Linger, m.Scheduler = t.linger, sched.Real{}
-	m.Connect = func() member.Connection { return t.server.connect(m.Name, m.Lease) }
-	return member.Run(ctx, t.store, group, m)
+	m.Linger, m.FetchLinger, m.Scheduler = cmp.Or(topic.linger, memberLinger), topic.linger, sched.Real{}
+	m.Connect = func() member.Connection { return topic.server.connect(m.Name, m.Lease) }
+	return member.Run(ctx, topic.inner, group, m)
 }
 
 // A connector hides go-redis's types, or each package that names a Topic would compile their methods anew.
@@ -72,7 +72,7 @@ type connector interface {
 	sameServer(connector) bool
 }
 
-type privateClients struct{ shared *goredis.Client }
+type privateClients struct{ shared *transport.Client }
 
 func (p privateClients) sameServer(other connector) bool {
 	o, ok := other.(privateClients)
@@ -81,11 +81,8 @@ func (p privateClients) sameServer(other connector) bool {
 
 func (p privateClients) connect(name string, lease time.Duration) member.Connection {
 	client, closeClient := p.shared.Private()
-	hold := func(ctx context.Context, roster string, leases []string, log *zap.Logger, work func(context.Context, owner.Lease) error) error {
-		cfg := coordinator.Config{Roster: roster, Leases: leases, Name: name, TTL: lease, Logger: log}
-		return coordinator.Run(ctx, client.Redis, cfg, func(ctx context.Context, l coordinator.Lease) error {
-			return work(ctx, owner.Lease{Shard: l.Shard, Token: l.Token, Epoch: l.Epoch, Handover: l.Handover})
-		})
+	hold := func(ctx context.Context, roster string, pools func() ([]coordinator.Pool, <-chan struct{}), log *zap.Logger, work coordinator.Work) error {
+		return coordinator.Run(ctx, client, coordinator.Config{Roster: roster, Pools: pools, Name: name, TTL: lease, Logger: log}, work)
 	}
 	return member.Connection{Client: client, Close: closeClient, Hold: hold}
 }

@@ -4,13 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"time"
 
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/move"
-	"github.com/ticklane/ticklane/shard/internal/wire"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 )
 
 // A Stream is the destination of [Copy].
@@ -25,26 +24,29 @@ type Stream struct {
 }
 
 // Copy is [Consume] for an ordered group that adds each record to a Redis stream,
-// exactly once and in order for each key. The options that concern a handler have no effect.
+// exactly once and in order for each key. The entries pass through an outbox, as those of [Record.EmitTo] do.
 func Copy(ctx context.Context, topic *Topic, group string, to Stream, opts ...Option) error {
 	m, err := config{}.Member(opts, topic.log.With(zap.String("group", group)))
-	if to.Topic == nil || to.Encode == nil || to.MaxLen < 0 || m.Competing || to.Topic.store.IsOutput || to.Topic.Name() == topic.Name() {
+	if to.Topic == nil || to.Encode == nil || to.MaxLen < 0 || m.Competing || to.Topic.inner.IsOutput() || to.Topic.Name() == topic.Name() {
 		err = errors.New("a copy needs an ordered group, another topic's stream, a function to encode, and a MaxLen that is not negative")
 	}
 	if err = errors.Join(err, engine.CheckName("group", group)); err == nil {
-		err = to.Topic.store.CheckPlain(ctx)
+		err = plain.Check(ctx, to.Topic.inner)
 	}
 	if err == nil {
-		m.Stream = &move.Stream{
-			Topic: to.Topic.store, Apart: !topic.server.sameServer(to.Topic.server), MaxLen: to.MaxLen,
-			Encode: func(id wire.ID, r wire.Record, appended time.Time) []string {
-				return to.Encode((*Record)(engine.View(id, r, appended)))
-			},
-		}
-		err = topic.join(ctx, group, m)
+		m.Stream = &move.Stream{Topic: to.Topic.inner, Apart: !topic.server.sameServer(to.Topic.server), MaxLen: to.MaxLen}
+		codec, _ := engine.NewCodec[struct{}]() // which stores nothing
+		err = join(ctx, topic, group, m, engine.Single(to.emit), false, codec)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("copy topic %q as group %q: %w", topic.Name(), group, err)
+	}
+	return nil
+}
+
+func (s Stream) emit(_ context.Context, c *engine.Call, _ *struct{}) error {
+	if fields := s.Encode((*Record)(c)); len(fields) > 0 {
+		c.EmitEntry(s.Topic.Name(), fields)
 	}
 	return nil
 }

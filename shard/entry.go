@@ -5,12 +5,11 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/plain"
-	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // An Entry is an entry of the plain stream.
-type Entry struct{ entry *store.PlainEntry }
+type Entry struct{ entry *plain.Entry }
 
 // Lookup returns one of the entry's fields, and whether it has it.
 func (e Entry) Lookup(field string) (string, bool) { return e.entry.Field(field) }
@@ -19,7 +18,7 @@ func (e Entry) Lookup(field string) (string, bool) { return e.entry.Field(field)
 func (e Entry) Fields() iter.Seq2[string, string] { return e.entry.Fields }
 
 // Time returns the time in the entry's ID, which is when Redis stored it unless its producer chose the ID.
-func (e Entry) Time() time.Time { return wire.TimeOf(e.entry.Origin) }
+func (e Entry) Time() time.Time { return wire.TimeOf(e.entry.ID) }
 
 // A Decoder makes a record of a plain entry. After an error the entry is a dead
 // letter, unless the error is [ErrFiltered]. It may be called concurrently.
@@ -65,5 +64,5 @@ func (d MultiDecoder) internal() plain.Decoder {
 	if d == nil {
 		return nil
 	}
-	return func(e *store.PlainEntry, out *plain.Decoded) error { return d(Entry{e}, (*Decoded)(out)) }
+	return func(e *plain.Entry, out *plain.Decoded) error { return d(Entry{e}, (*Decoded)(out)) }
 }

@@ -26,9 +26,8 @@ func OnLease(f func(shard int, held bool)) Option { return func(c *config) { c.m
 type Commit struct {
 	// Shard is -1 in competing mode.
 	Shard int
-	// Every record of the shard up to Last is finished or parked. Its Minor
-	// counts the shard's records. It is zero in competing mode.
-	Last ID
+	// Offset is how many of the shard's records are finished or parked, since the last reshard. It is 0 in competing mode.
+	Offset uint64
 	// Entries are the IDs of the records that a competing member acknowledged.
 	Entries []ID
 
@@ -88,7 +87,7 @@ func (o observer) report(r wire.Report) {
 		return
 	}
 	c := Commit{
-		Shard: r.Shard, Last: r.Last, Entries: r.Entries, Handled: r.Handled, Failed: r.Failed, Retried: r.Retried,
+		Shard: r.Shard, Offset: r.Offset, Entries: r.Entries, Handled: r.Handled, Failed: r.Failed, Retried: r.Retried,
 		Duplicates: r.Duplicates, Lost: r.Lost, Dead: len(r.Dead),
 	}
 	for _, s := range r.Calls {

@@ -11,7 +11,7 @@ import (
 	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/member"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/redisgroup"
 )
 
 // An Option changes one member of a group.
@@ -30,10 +30,10 @@ func WithName(name string) Option { return func(c *config) { c.member.Name = nam
 
 // From makes a new group start with what reached Redis at or after t, rather
 // than with all that is retained. It has no effect on a group that exists.
-func From(t time.Time) Option { return func(c *config) { c.member.Start = store.Start{Time: t} } }
+func From(t time.Time) Option { return func(c *config) { c.member.Start = member.Start{Time: t} } }
 
 // FromNow is From the moment when the group is created, on Redis's clock.
-func FromNow() Option { return func(c *config) { c.member.Start = store.Start{Now: true} } }
+func FromNow() Option { return func(c *config) { c.member.Start = member.Start{Now: true} } }
 
 // Drain makes Consume return once the whole group has nothing left to do but
 // the records of held keys, and timers that are not yet due.
@@ -109,6 +109,11 @@ func WithParkedBudget(bytes int) Option {
 	return func(c *config) { c.ParkedBytes = bytes }
 }
 
+// WithCommitEvery sets how long an ordered member's work may stay uncommitted while nothing waits for it: 100 ms
+// by default, at most a minute. A changed state is written once in that time, and is as much behind for its readers. A commit
+// goes at once for an output, a failed or addressed record, a timer that is due sooner, a drain or a handover, and with 0 for all.
+func WithCommitEvery(d time.Duration) Option { return func(c *config) { c.CommitEvery = d } }
+
 // WithCache sets about how many bytes of idle states a member keeps in memory, and as many of rows: 32 MiB by default.
 func WithCache(bytes int) Option { return func(c *config) { c.CacheBytes = bytes } }
 
@@ -163,14 +168,18 @@ func (config) Member(opts []Option, log *zap.Logger) (member.Config, error) {
 		within("the first back-off", p.MinBackoff, time.Microsecond, day),
 		within("the longest back-off", p.MaxBackoff, p.MinBackoff, day),
 		within("the idempotency window", p.Window, time.Millisecond, 365*day),
+		within("the time between commits", p.CommitEvery, 0, time.Minute),
 		within("the parked budget", p.ParkedBytes, 1, 1<<30),
 		within("the cache", int64(p.CacheBytes), 0, 1<<40),
 		within("the count", m.Count, 1, 10_000),
 		within("the time to block", m.Block, time.Millisecond, time.Hour),
-		within("the time before a claim", m.ClaimAfter, 100*time.Millisecond, store.Forever/2),
+		within("the time before a claim", m.ClaimAfter, 100*time.Millisecond, redisgroup.Forever/2),
 	)
 	if time.Until(m.Start.Time) > time.Minute {
 		err = errors.Join(err, fmt.Errorf("a group cannot start in the future (%s)", m.Start.Time.Format(time.RFC3339)))
+	}
+	if m.Drain {
+		c.CommitEvery = 0
 	}
 	m.Policy, m.Log = c.Policy, log.With(zap.String("member", m.Name))
 	m.Report = observer{m.Log, c.onDead, c.onCommit}.report

@@ -1,11 +1,13 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"fmt"
 	"time"
 
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/produce"
 	"github.com/ticklane/ticklane/shard/internal/round"
@@ -39,21 +41,20 @@ func AsEntries(encode Encoder) PublisherOption {
 	if encode == nil {
 		encode = plain.EncodeKeyValue
 	}
-	return func(p *Publisher) { p.writeEntries(encode, "") }
+	return func(p *Publisher) {
+		p.inner.Encode, p.inner.Config.AsEntries, p.inner.Config.Frames.Addressee = encode, true, ""
+	}
 }
 
 // ToGroup addresses a publisher's records to one group, of either mode: think
 // of settings for a key. They travel with their key's other records, and never
 // appear in the plain stream. They wait for its entries only with [After].
 //
-// An ordered group that is created later gets them if it starts early enough.
+// A group that is created later gets them too.
 func ToGroup(group string) PublisherOption {
-	return func(p *Publisher) { p.writeEntries(plain.EncodeKeyValue, group) }
-}
-
-func (p *Publisher) writeEntries(encode Encoder, addressee string) {
-	c := &p.inner.Config
-	p.inner.Encode, c.Frames, c.Entries, c.Addressee = encode, addressee != "", true, addressee
+	return func(p *Publisher) {
+		p.inner.Encode, p.inner.Config.AsEntries, p.inner.Config.Frames.Addressee = plain.EncodeKeyValue, false, group
+	}
 }
 
 // GiveUpAfter sets how long a publisher tries while Redis is away or full.
@@ -71,27 +72,26 @@ var ErrSourceChanged = produce.ErrSourceChanged
 // until it has seen that they are the same. Until then, a call that would have
 // to wait for a record to be stored fails with [ErrSourceChanged].
 //
-// A source's place is kept, in some 60 bytes a shard, until [Topic.ForgetSource].
+// A source's place is kept, in some 60 bytes a slot, until [Topic.ForgetSource].
 func FromSource(name string) PublisherOption {
 	return func(p *Publisher) {
-		p.inner.Source = &produce.Source{Name: name}
-		p.inner.Config.Producer, p.inner.Config.Keep = p.inner.Source.Producer(), 0
+		p.inner.Source, p.inner.Config.Keep = &produce.Source{Name: name}, 0
 	}
 }
 
 // ForgetSource lets a source be published again from its start.
 func (t *Topic) ForgetSource(ctx context.Context, name string) error {
-	if err := t.store.Forget(ctx, (&produce.Source{Name: name}).Producer()); err != nil {
+	if err := log.Forget(ctx, t.inner, name); err != nil {
 		return fmt.Errorf("forget source %q: %w", name, err)
 	}
 	return nil
 }
 
 // NewPublisher returns a publisher. It starts nothing until it has a record. Keep
-// one for all records: each leaves a mark in its shards, which Redis keeps for a day.
+// one for all records: each leaves a mark in its slots, which Redis keeps for a day.
 func (t *Topic) NewPublisher(opts ...PublisherOption) *Publisher {
-	p := &Publisher{&produce.Publisher{Topic: t.store, Config: produce.Config{
-		Producer: rand.Text(), Keep: 24 * time.Hour, Patience: produce.DefaultPatience, Linger: t.linger, Frames: true,
+	p := &Publisher{&produce.Publisher{Topic: t.inner, Lingers: t.linger > 0, Config: produce.Config{
+		Producer: rand.Text(), Keep: 24 * time.Hour, Patience: produce.DefaultPatience, Linger: cmp.Or(t.linger, publisherLinger),
 		Retrier: &round.Retrier{Scheduler: sched.Real{}, Log: t.log},
 	}}}
 	for _, opt := range opts {
@@ -107,7 +107,7 @@ func (p *Publisher) Publish(ctx context.Context, key string, value []byte, opts 
 }
 
 // Enqueue copies a record into the publisher's buffer of 8 MiB, and waits only
-// while that is full and the key's shard has its share of it. Flush and Close tell whether the record was stored.
+// while that is full and the key's slot has its share of it. Flush and Close tell whether the record was stored.
 func (p *Publisher) Enqueue(ctx context.Context, key string, value []byte, opts ...RecordOption) error {
 	return p.wrap(p.inner.Publish(ctx, key, value, extOf(opts), false))
 }

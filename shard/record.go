@@ -40,16 +40,22 @@ func (h Handler[S]) internal() engine.Handler[S] {
 	return engine.Single(func(ctx context.Context, c *engine.Call, s *S) error { return h(ctx, (*Record)(c), s) })
 }
 
-// An ID names a record within its topic and never changes. In ordered mode a
-// key's IDs increase; in competing mode it is the ID of the plain entry. That of a
-// timer has the Major 0, and no order.
+// An ID names a record within its topic, and is never given to another. In ordered mode a key's IDs increase;
+// in competing mode it is the ID of the plain entry. That of a timer has the Major 0, and no order.
 //
 // It has the numbers Major and Minor, the methods Compare and String, and a
-// text form such as 10003-42.
+// text form such as 1740103201000000-42.
 type ID = wire.ID
 
 // ParseID reads the text form of an ID.
 func ParseID(s string) (ID, error) { return wire.ParseID(s) }
+
+// An Origin says where a record comes from: a plain entry and its row, a publisher's source and the record's place
+// there, or what a group has made of another record. If Redis loses a record and it is stored again, as by a resend, a
+// replay or a handler that runs again, it has a new [ID] but the same origin. An entry that is added again is a new one.
+//
+// It can be compared with ==, and has a text form of at most 80 bytes.
+type Origin = wire.Origin
 
 // A Record is what a [Handler] is given.
 type Record engine.Call
@@ -58,6 +64,9 @@ func (r *Record) call() *engine.Call { return (*engine.Call)(r) }
 
 // ID returns the record's ID.
 func (r *Record) ID() ID { return r.call().ID() }
+
+// Origin returns the record's origin, by which an effect outside Redis can be made to happen once.
+func (r *Record) Origin() Origin { return r.call().Origin() }
 
 // Key returns the record's key.
 func (r *Record) Key() string { return r.call().Key() }
@@ -74,7 +83,7 @@ func (r *Record) Addressed() bool { return r.call().Ext().Addressee() != "" }
 
 // Entry returns the ID of the plain entry that the record was, if it was one.
 func (r *Record) Entry() (ID, bool) {
-	id, ok := r.call().Ext().Origin()
+	id, ok := r.call().Ext().Entry()
 	return id, ok && !r.Addressed()
 }
 
@@ -110,13 +119,13 @@ func (r *Record) Emit(output string, value []byte, opts ...RecordOption) {
 //
 // To end a loop, the call fails for good if 100 records in a row have each caused the next like this.
 func (r *Record) EmitTo(topic, key string, value []byte, opts ...RecordOption) {
-	r.call().EmitTo(wire.Output{Name: topic, Outbox: true}, key, value, extOf(opts))
+	r.call().EmitTo(wire.Output{Name: topic, Kind: wire.ToTopic}, key, value, extOf(opts))
 }
 
 // EmitAs is [Record.EmitTo] for one of the group's own outputs, which then has its records by another key
 // than the group's. It counts as two outputs. Do not give the same output to [Record.Emit].
 func (r *Record) EmitAs(output, key string, value []byte, opts ...RecordOption) {
-	r.call().EmitTo(wire.Output{Name: output, Outbox: true, Own: true}, key, value, extOf(opts))
+	r.call().EmitTo(wire.Output{Name: output, Kind: wire.ToOutput}, key, value, extOf(opts))
 }
 
 // An Emitter is the record whose handler called [Record.EmitTo], and the group that handled it.

@@ -15,7 +15,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 )
 
 func (f *fixture) reshard(shards int) {
@@ -323,7 +323,7 @@ func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 
 		if r := f.status().Reshard; r != nil && r.Sealing {
 			refusals++
-			if !errors.Is(f.admin().Reshard(t.Context(), 9), store.ErrResharding) {
+			if !errors.Is(f.admin().Reshard(t.Context(), 9), fault.ErrResharding) {
 				t.Errorf("after %d round trips a second reshard is not refused", trips)
 			}
 		}

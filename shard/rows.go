@@ -5,7 +5,7 @@ import (
 	"errors"
 	"iter"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -69,28 +69,30 @@ func (r *Record) DeleteIndex(term, from, to string) {
 // Rows calls visit with each row that a group has committed for a key, in the
 // range and the order of [Record.Rows]. An error of visit ends it.
 func Rows(ctx context.Context, topic *Topic, group, key, from, to string, visit func(name string, value []byte) error) error {
-	rest := wire.Span{Key: key, From: from, To: to}
-	return topic.explainRead(group, topic.store.WithGroup(ctx, group, func(g *store.Group) error {
-		for row, err := range g.Task(g.Topic.ShardOf(key)).Rows(ctx, rest) {
-			if err == nil {
-				rest, err = rest.After(row.Name), visit(row.Name, row.Value)
-			}
-			if err != nil {
-				return err
-			}
+	g, err := topic.inner.Group(ctx, group)
+	if err != nil {
+		return topic.explainRead(group, err)
+	}
+	for row, err := range task.OfKey(g, key).Rows(ctx, wire.Span{Key: key, From: from, To: to}) {
+		if err == nil {
+			err = visit(row.Name, row.Value)
 		}
-		return nil
-	}))
+		if err != nil {
+			return topic.explainRead(group, err)
+		}
+	}
+	return nil
 }
 
 // Index calls visit with all that a group has committed under a term, in no order. It asks
-// every shard, in one round trip, and reads nothing else. An error of visit ends it.
+// every slot, in one round trip, and reads nothing else. An error of visit ends it.
 func Index(ctx context.Context, topic *Topic, group, term string, visit func(key, name string, value []byte) error) error {
 	var rows []wire.Row
-	err := topic.explainRead(group, topic.store.WithGroup(ctx, group, func(g *store.Group) (err error) {
-		rows, err = g.Indexed(ctx, term)
-		return err
-	}))
+	g, err := topic.inner.Group(ctx, group)
+	if err == nil {
+		rows, err = task.Indexed(ctx, g, term)
+	}
+	err = topic.explainRead(group, err)
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = visit(rows[i].Key, rows[i].Name, rows[i].Value)
 	}

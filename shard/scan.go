@@ -7,8 +7,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
-	logs "github.com/ticklane/ticklane/shard/internal/follow"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/scan"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -32,19 +31,19 @@ func Scan(ctx context.Context, topic *Topic, from time.Time, follow bool, visit 
 // A Cursor is a place among a topic's records, from which any process can scan on, across a
 // reshard too. The zero Cursor is before all that is retained. It has a text form and these methods:
 //
-//	Clone() Cursor           // a cursor that moves apart from this one
-//	Passed(ID) bool          // whether a record lies before it
-//	Pass(ID)                 // moves it over a record
-//	Covers(Cursor) bool      // whether it has passed all that another has
-type Cursor = logs.Cursor
+//	Clone() Cursor            // a cursor that moves apart from this one
+//	Passed(key, ID) bool      // whether a record lies before it
+//	Pass(key, ID)             // moves it over a record
+//	Covers(Cursor) bool       // whether it has passed all that another has
+type Cursor = scan.Cursor
 
-// ErrGap is wrapped by the error of a scan whose next records are no longer retained, or whose
-// topic was deleted or has gone back since. The cursor has then moved to where a scan can go on.
-var ErrGap = logs.ErrGap
+// ErrGap is wrapped by the error of a scan whose next records are no longer retained, whose topic was
+// deleted, or whose last record Redis has lost. The cursor has then moved to where a scan can go on.
+var ErrGap = scan.ErrGap
 
 // CursorAt returns the place before the first record that reached Redis at or after a time.
 func CursorAt(ctx context.Context, topic *Topic, from time.Time) (Cursor, error) {
-	at, err := logs.CursorAt(ctx, topic.store, from)
+	at, err := scan.CursorAt(ctx, topic.inner, from)
 	return at, topic.explainScan(err)
 }
 
@@ -52,12 +51,8 @@ func CursorAt(ctx context.Context, topic *Topic, from time.Time) (Cursor, error)
 func ScanFrom(ctx context.Context, topic *Topic, at *Cursor, follow bool, visit func(*Record) error) error {
 	conn := topic.server.connect("", 0)
 	defer conn.Close()
-	err := logs.Scan(ctx, topic.store.With(conn.Client), conn.Close, topic.log, at, follow, func(e store.Entry) (err error) {
-		for r, id := (wire.Record{}), e.First; err == nil && e.Records.Next(&r); id.Minor++ {
-			at.Pass(id)
-			err = visit((*Record)(engine.View(id, r, e.Appended)))
-		}
-		return err
+	err := scan.Scan(ctx, topic.inner.With(conn.Client), conn.Close, at, follow, func(id wire.ID, serial wire.Serial, r wire.Record, appended time.Time) error {
+		return visit((*Record)(engine.View(id, serial, r, appended)))
 	})
 	if follow && ctx.Err() != nil {
 		return nil

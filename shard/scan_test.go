@@ -73,7 +73,7 @@ func TestACursorResumesAfterAnyRecord(t *testing.T) {
 		}
 		err := shard.ScanFrom(t.Context(), f.topic, &at, false, func(r *shard.Record) error {
 			last[r.Key()]++
-			if number(r) != last[r.Key()] || !at.Passed(r.ID()) {
+			if number(r) != last[r.Key()] || !at.Passed(r.Key(), r.ID()) {
 				t.Errorf("%s has %d in place %d", r.Key(), number(r), last[r.Key()])
 			}
 			return enough

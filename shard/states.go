@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -16,7 +17,11 @@ func States[S any](ctx context.Context, topic *Topic, group string, visit func(k
 	if err != nil {
 		return err
 	}
-	return topic.explainRead(group, topic.store.EachState(ctx, group, keys, func(key, stored string) error {
+	g, err := topic.inner.Group(ctx, group)
+	if err != nil {
+		return topic.explainRead(group, err)
+	}
+	return topic.explainRead(group, task.EachState(ctx, g, keys, func(key, stored string) error {
 		var state S
 		if err := codec.Decode(stored, &state); err != nil {
 			return wire.StateError{Key: key, Err: err}
@@ -46,12 +51,12 @@ func SetState[S any](ctx context.Context, topic *Topic, group, key string, state
 	if err != nil {
 		return wire.StateError{Key: key, Err: err}
 	}
-	return topic.store.SetStates(ctx, group, []wire.State{{Key: key, Value: stored}})
+	return task.SetStates(ctx, topic.inner, group, []wire.State{{Key: key, Value: stored}})
 }
 
 // DeleteState is [SetState] for no state. The key's rows and timers stay.
 func DeleteState(ctx context.Context, topic *Topic, group, key string) error {
-	return topic.store.SetStates(ctx, group, []wire.State{{Key: key}})
+	return task.SetStates(ctx, topic.inner, group, []wire.State{{Key: key}})
 }
 
 func (t *Topic) explainRead(group string, err error) error {

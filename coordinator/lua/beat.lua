@@ -11,9 +11,6 @@ local roster, id, entry = KEYS[1], ARGV[1], ARGV[2]
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
--- A full server lets a script go on once it has written, even nothing.
-redis.call('HDEL', roster, '')
-
 local reply, channels = {'0', '', entry}, {roster .. ':' .. id}
 local before, dropped = nil, false
 local fields = redis.call('HGETALL', roster)
@@ -29,7 +26,11 @@ for i = 1, #fields, 2 do
     dropped = true
   end
 end
-redis.call('HSET', roster, id, string.format('%.0f ', now + ARGV[3]) .. entry)
+local listing = string.format('%.0f ', now + ARGV[3]) .. entry
+if type(redis.pcall('HSET', roster, id, listing)) ~= 'number' then
+  redis.call('HDEL', roster, '') -- A full server lets a script go on once it has written, even nothing.
+  redis.call('HSET', roster, id, listing)
+end
 
 -- Pub/Sub only makes members react sooner, so it may be denied or missing.
 if dropped or before ~= entry then redis.pcall('PUBLISH', roster, '') end

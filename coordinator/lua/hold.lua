@@ -1,16 +1,29 @@
--- Acquires or renews a lease. A repeat finds its own token and only renews.
--- KEYS   1 the lease
--- ARGV   1 token   2 member ID   3 name   4 TTL in ms   5 "1" to renew only
--- Reply  the epoch; -1 if another member holds it; 0 if there is nothing to renew
+-- Acquires or renews some leases of a pool. A repeat finds its own token and only renews.
+-- KEYS   1 the pool: shard -> "<token> <member ID> <deadline in ms> <epoch> <name>", or "- - 0 <epoch> " if it is free
+-- ARGV   1 member ID   2 name   3 TTL in ms   then the shards, then their tokens, then for each "1" to renew only
+-- Reply  for each its epoch; -1 if another member holds it; 0 if there is nothing to renew
+local pool, id, name, count = KEYS[1], ARGV[1], ARGV[2], (#ARGV - 3) / 3
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
-local token, member, deadline, epoch = unpack(redis.call('HMGET', KEYS[1], 'token', 'member', 'deadline', 'epoch'))
-if token ~= ARGV[1] then
-  if token and member ~= ARGV[2] and tonumber(deadline) > now then return -1 end
-  if ARGV[5] == '1' then return 0 end
-  epoch = (epoch or 0) + 1
+local holder = string.format(' %s %.0f ', id, now + ARGV[3])
+local reply, held = {}, {}
+for i, lease in ipairs(redis.call('HMGET', pool, unpack(ARGV, 4, 3 + count))) do
+  local asked = ARGV[3 + count + i]
+  local token, member, deadline, epoch = string.match(lease or '- - 0 0', '^(%S+) (%S+) (%d+) (%d+)')
+  if token == asked then
+    reply[i] = tonumber(epoch)
+  elseif member ~= id and tonumber(deadline) > now then
+    reply[i] = -1
+  else
+    reply[i] = ARGV[3 + 2 * count + i] == '1' and 0 or epoch + 1
+  end
+  if reply[i] > 0 then
+    held[#held + 1] = ARGV[3 + i]
+    held[#held + 1] = asked .. holder .. reply[i] .. ' ' .. name
+  end
 end
-redis.call('HDEL', KEYS[1], '') -- lets a full server write
-redis.call('HSET', KEYS[1], 'token', ARGV[1], 'member', ARGV[2], 'name', ARGV[3],
-  'epoch', epoch, 'deadline', string.format('%.0f', now + ARGV[4]))
-return tonumber(epoch)
+if #held > 0 and type(redis.pcall('HSET', pool, unpack(held))) ~= 'number' then
+  redis.call('HDEL', pool, '') -- A full server lets a script go on once it has written, even nothing.
+  redis.call('HSET', pool, unpack(held))
+end
+return reply

@@ -1,6 +1,18 @@
--- Frees a lease if the given member holds it. The epoch stays.
--- KEYS   1 the lease; a key of another type is held by nobody
--- ARGV   1 member ID
--- Reply  0 if that member did not hold it
-if redis.pcall('HGET', KEYS[1], 'member') ~= ARGV[1] then return 0 end
-return redis.call('HDEL', KEYS[1], 'token', 'member', 'name', 'deadline')
+-- Frees those of some leases that a member holds.
+-- KEYS   1 the pool, as in hold.lua; a key of another type is held by nobody
+-- ARGV   1 member ID   2 "1" to keep their epochs   3... the shards
+-- Reply  0
+local leases, held, free = redis.pcall('HMGET', KEYS[1], unpack(ARGV, 3)), {}, {}
+for i, lease in ipairs(leases) do
+  local member, epoch = string.match(lease or '', '^%S+ (%S+) %d+ (%d+)')
+  if member == ARGV[1] then
+    held[#held + 1] = ARGV[2 + i]
+    free[#free + 1] = ARGV[2 + i]
+    free[#free + 1] = '- - 0 ' .. epoch .. ' '
+  end
+end
+if #held > 0 then
+  redis.call('HDEL', KEYS[1], unpack(held))
+  if ARGV[2] == '1' then redis.call('HSET', KEYS[1], unpack(free)) end
+end
+return 0

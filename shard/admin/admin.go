@@ -1,7 +1,7 @@
 // Package admin shows how far a topic's groups have come, and lists, retries and
 // drops their dead letters. It knows nothing of what records mean.
 //
-// What it reports is read shard by shard, and is no snapshot of one moment.
+// What it reports is read slot by slot, and is no snapshot of one moment.
 package admin
 
 import (

@@ -6,7 +6,8 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/internal/inspect"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
 // A DeadLetter is a record that a group gave up on, or a plain entry that the
@@ -31,9 +32,9 @@ type DeadLetter struct {
 // Dead calls visit with each dead letter of a group and, if that is ordered, of
 // the router. An error of visit ends it.
 func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) error) error {
-	return a.eachDead(ctx, "list the dead letters of", group, func(d store.DeadLetter) error {
+	return a.eachDead(ctx, "list the dead letters of", group, func(d task.DeadLetter) error {
 		letter := DeadLetter{
-			ID: d.ID, Shard: d.Task.Shard, Key: string(d.Key), Value: d.Value,
+			ID: d.ID, Shard: d.Shard(), Key: string(d.Key), Value: d.Value,
 			Held: d.Held, Attempts: d.Attempts, Reason: d.Reason, Created: d.Created, Failed: d.Failed,
 		}
 		from, _ := d.Ext.Emitter()
@@ -52,32 +53,35 @@ func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) e
 // set of attempts, and returns how many. A running member takes them up within
 // about a second. One that was skipped is then out of its key's order.
 func (a *Admin) RetryDead(ctx context.Context, group string, ids ...shard.ID) (int, error) {
-	return a.actOnDead(ctx, "retry dead letters of", group, ids, store.DeadLetter.Retry)
+	return a.actOnDead(ctx, "retry dead letters of", group, ids, task.DeadLetter.Retry)
 }
 
 // DropDead deletes the letters with these IDs, or all if there are none, and
 // returns how many. One that is held goes once its shard's owner hears of it,
 // and its key then goes on. Until then, for about a second, a retry can still succeed.
 func (a *Admin) DropDead(ctx context.Context, group string, ids ...shard.ID) (int, error) {
-	return a.actOnDead(ctx, "drop dead letters of", group, ids, store.DeadLetter.Drop)
+	return a.actOnDead(ctx, "drop dead letters of", group, ids, task.DeadLetter.Drop)
 }
 
-func (a *Admin) actOnDead(ctx context.Context, action, group string, ids []shard.ID, act func(store.DeadLetter, context.Context) error) (int, error) {
+func (a *Admin) actOnDead(ctx context.Context, action, group string, ids []shard.ID, act func(task.DeadLetter, context.Context) error) (int, error) {
 	chosen := inspect.Choose(ids)
-	err := a.eachDead(ctx, action, group, func(d store.DeadLetter) error {
+	err := a.eachDead(ctx, action, group, func(d task.DeadLetter) error {
 		return chosen.Offer(d.ID, func() error { return act(d, ctx) })
 	})
 	return chosen.Result(err, "dead letter")
 }
 
-func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(store.DeadLetter) error) error {
-	return a.topic().WithGroup(ctx, action, group, func(g *store.Group) error {
-		tasks := g.Tasks()
-		if !g.Competing {
-			tasks = append(tasks, a.topic().Store().Router())
+func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(task.DeadLetter) error) error {
+	return a.topic().WithGroup(ctx, action, group, func(g *topology.Group) error {
+		if err := g.Topic.Look(ctx, g.Slots()...); err != nil {
+			return err
 		}
-		for _, task := range tasks {
-			for letter, err := range task.Dead(ctx) {
+		tasks := task.All(g)
+		if !g.Competing() {
+			tasks = append(tasks, task.Router(g.Topic))
+		}
+		for _, k := range tasks {
+			for letter, err := range k.Dead(ctx) {
 				if err == nil {
 					err = visit(letter)
 				}

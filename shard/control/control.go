@@ -6,25 +6,23 @@ package control
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/internal/inspect"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
 // An Admin is an [admin.Admin] with all of an operator's other actions. It is safe for concurrent use.
 type Admin struct {
 	*admin.Admin
 	inspected *inspect.Topic
-	topic     *store.Topic
-	retention atomic.Pointer[Retention] // once it was set here
+	topic     *topology.Topic
 }
 
 func newAdmin(t *inspect.Topic) *Admin {
-	return &Admin{Admin: (*admin.Admin)(t), inspected: t, topic: t.Store()}
+	return &Admin{Admin: (*admin.Admin)(t), inspected: t, topic: t.Topic()}
 }
 
 // Open returns the Admin of a topic. If there is none of that name, the error

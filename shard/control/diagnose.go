@@ -10,8 +10,9 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/ticklane/ticklane/shard/internal/goredis"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/coordinator/transport"
+	"github.com/ticklane/ticklane/shard/internal/inspect"
+	"github.com/ticklane/ticklane/shard/internal/server"
 )
 
 const (
@@ -56,20 +57,20 @@ func (c Check) fix(text string) Check {
 }
 
 // Rights returns the ACL rules with which a user can do everything to a topic.
-func Rights(topic string) string { return store.Rights(topic) }
+func Rights(topic string) string { return server.Rights(topic) }
 
 // Diagnose checks that a deployment is fit for a topic, which need not exist:
 // each master's version, eviction, memory, persistence and replicas, that a
 // Cluster is used as one, the server's limits on commands, the user's rights,
 // whether read accepts the plain stream's latest entries, and whether that is trimmed. It changes nothing.
 func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) ([]Check, error) {
-	servers, err := goredis.Wrap(rdb).Servers(ctx)
+	servers, err := inspect.Servers(ctx, transport.Wrap(rdb))
 	if err != nil {
 		return nil, fmt.Errorf("list the servers: %w", err)
 	}
 	var checks []Check
-	add := func(name, server string, c Check) {
-		c.Name, c.Server = name, server
+	add := func(name, addr string, c Check) {
+		c.Name, c.Server = name, addr
 		checks = append(checks, c)
 	}
 	for _, s := range servers {
@@ -94,7 +95,7 @@ func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read
 
 var serverChecks = []struct {
 	name, needs string
-	run         func(context.Context, store.Server) Check
+	run         func(context.Context, server.Server) Check
 }{
 	{"version", "redis_version", checkVersion},
 	{"eviction", "maxmemory_policy", checkEviction},
@@ -103,7 +104,7 @@ var serverChecks = []struct {
 	{"replicas", "role", checkReplicas},
 }
 
-func checkVersion(_ context.Context, s store.Server) Check {
+func checkVersion(_ context.Context, s server.Server) Check {
 	version := s.Info["redis_version"]
 	major, _, _ := strings.Cut(version, ".")
 	if n, _ := strconv.Atoi(major); n < leastVersion {
@@ -114,29 +115,29 @@ func checkVersion(_ context.Context, s store.Server) Check {
 	return found(OK, "Redis %s", version)
 }
 
-func checkEviction(_ context.Context, s store.Server) Check {
-	server := newServer(s)
-	if server.Evicts() {
-		return found(Bad, "%s: a full server deletes records and state", server.Policy).fix("CONFIG SET maxmemory-policy noeviction")
+func checkEviction(_ context.Context, s server.Server) Check {
+	master := newServer(s)
+	if master.Evicts() {
+		return found(Bad, "%s: a full server deletes records and state", master.Policy).fix("CONFIG SET maxmemory-policy noeviction")
 	}
-	return found(OK, "%s: a full server deletes nothing of ticklane's", server.Policy)
+	return found(OK, "%s: a full server deletes nothing of ticklane's", master.Policy)
 }
 
-func checkMemory(_ context.Context, s store.Server) Check {
-	server := newServer(s)
-	if server.MaxMemory == 0 {
-		return found(Unknown, "%d MiB used, and no limit", server.Memory>>20).
+func checkMemory(_ context.Context, s server.Server) Check {
+	master := newServer(s)
+	if master.MaxMemory == 0 {
+		return found(Unknown, "%d MiB used, and no limit", master.Memory>>20).
 			fix("CONFIG SET maxmemory, well below the machine's: publishers then wait, where the kernel would kill Redis")
 	}
-	percent := 100 * server.Memory / server.MaxMemory
-	c := found(OK, "%d of %d MiB used (%d %%)", server.Memory>>20, server.MaxMemory>>20, percent)
+	percent := 100 * master.Memory / master.MaxMemory
+	c := found(OK, "%d of %d MiB used (%d %%)", master.Memory>>20, master.MaxMemory>>20, percent)
 	if percent >= fullAt {
 		c.Verdict, c.Fix = Bad, "raise maxmemory, lower the topic's retention, or trim the plain stream"
 	}
 	return c
 }
 
-func checkPersistence(ctx context.Context, s store.Server) Check {
+func checkPersistence(ctx context.Context, s server.Server) Check {
 	const appendOnly = "CONFIG SET appendonly yes"
 	switch {
 	case s.Info["aof_last_write_status"] == "err" || s.Info["rdb_last_bgsave_status"] == "err":
@@ -153,7 +154,7 @@ func checkPersistence(ctx context.Context, s store.Server) Check {
 	return found(Bad, "none: a restart loses every record and state").fix(appendOnly)
 }
 
-func checkReplicas(_ context.Context, s store.Server) Check {
+func checkReplicas(_ context.Context, s server.Server) Check {
 	if s.Info["role"] != "master" {
 		return found(Bad, "this server is itself a replica").fix("connect to its master, or through Sentinel")
 	}
@@ -200,7 +201,7 @@ func checkLimits(ctx context.Context, rdb redis.UniversalClient, topic string) C
 
 func checkRights(ctx context.Context, rdb redis.UniversalClient, topic string) Check {
 	fix := "give it these rules: " + Rights(topic)
-	switch denied, err := store.Denied(ctx, goredis.Wrap(rdb), topic); {
+	switch denied, err := server.Denied(ctx, transport.Wrap(rdb), topic); {
 	case redis.IsPermissionError(err):
 		return found(Bad, "%v", err).fix(fix)
 	case err != nil:

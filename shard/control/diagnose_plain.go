@@ -10,14 +10,14 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/internal/goredis"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // A PlainEntry is one that [Diagnose] tries. It has the methods of a [shard.Entry].
-type PlainEntry struct{ entry *store.PlainEntry }
+type PlainEntry struct{ entry *plain.Entry }
 
 // Lookup returns one of the entry's fields, and whether it has it.
 func (e PlainEntry) Lookup(field string) (string, bool) { return e.entry.Field(field) }
@@ -26,10 +26,10 @@ func (e PlainEntry) Lookup(field string) (string, bool) { return e.entry.Field(f
 func (e PlainEntry) Fields() iter.Seq2[string, string] { return e.entry.Fields }
 
 // Time returns the time in the entry's ID.
-func (e PlainEntry) Time() time.Time { return wire.TimeOf(e.entry.Origin) }
+func (e PlainEntry) Time() time.Time { return wire.TimeOf(e.entry.ID) }
 
 func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) Check {
-	entries, err := store.SamplePlain(ctx, goredis.Wrap(rdb), topic, sampled)
+	entries, err := plain.Sample(ctx, transport.Wrap(rdb), topic, sampled)
 	if err != nil {
 		return found(Bad, "%v", err).fix("check the topic's name and the user's rights")
 	} else if len(entries) == 0 {
@@ -60,18 +60,14 @@ func checkTrimming(ctx context.Context, rdb redis.UniversalClient, topic string)
 	if errors.Is(err, shard.ErrNotFound) {
 		return found(OK, "there is no topic yet")
 	}
-	var m store.Measure
-	var trims bool
+	var m plain.Measure
 	if err == nil {
-		m, err = a.topic.Measure(ctx)
-	}
-	if err == nil {
-		trims, err = a.topic.TrimsPlain(ctx)
+		m, err = plain.TakeMeasure(ctx, a.topic)
 	}
 	switch {
 	case err != nil:
 		return found(Unknown, "%v", err)
-	case trims:
+	case a.topic.TrimsPlain():
 		return found(OK, "running members trim the plain stream; its length is %d", m.Length)
 	case m.Length > 0 && m.Length == m.Added:
 		return found(Warning, "the plain stream only grows: nothing has ever trimmed it, and its length is %d", m.Length).

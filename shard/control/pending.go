@@ -8,7 +8,8 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/internal/inspect"
 	"github.com/ticklane/ticklane/shard/internal/plain"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/redisgroup"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -25,15 +26,15 @@ type PendingEntry struct {
 // Pending calls visit with each pending entry of a competing group, oldest
 // first. An error of visit ends it.
 func (a *Admin) Pending(ctx context.Context, group string, visit func(PendingEntry) error) error {
-	return a.eachPending(ctx, "list the pending entries of", group, func(_ store.Consumer, e PendingEntry) error { return visit(e) })
+	return a.eachPending(ctx, "list the pending entries of", group, func(_ redisgroup.Consumer, e PendingEntry) error { return visit(e) })
 }
 
 // Claim hands the pending entries with these IDs, or all if there are none, to
 // whichever consumer asks next, and returns how many.
 func (a *Admin) Claim(ctx context.Context, group string, ids ...shard.ID) (int, error) {
 	chosen := inspect.Choose(ids)
-	err := a.eachPending(ctx, "hand back pending entries of", group, func(c store.Consumer, e PendingEntry) error {
-		return chosen.Offer(e.ID, func() error { return c.Touch(ctx, store.Forever, []wire.ID{e.ID}) })
+	err := a.eachPending(ctx, "hand back pending entries of", group, func(c redisgroup.Consumer, e PendingEntry) error {
+		return chosen.Offer(e.ID, func() error { return c.Touch(ctx, redisgroup.Forever, []wire.ID{e.ID}) })
 	})
 	return chosen.Result(err, "pending entry")
 }
@@ -42,9 +43,9 @@ func (a *Admin) Claim(ctx context.Context, group string, ids ...shard.ID) (int, 
 // there are none, and returns how many.
 func (a *Admin) Bury(ctx context.Context, group string, ids ...shard.ID) (int, error) {
 	chosen := inspect.Choose(ids)
-	err := a.eachPending(ctx, "bury pending entries of", group, func(c store.Consumer, e PendingEntry) error {
+	err := a.eachPending(ctx, "bury pending entries of", group, func(c redisgroup.Consumer, e PendingEntry) error {
 		err := chosen.Offer(e.ID, func() error { return bury(ctx, c, e) })
-		if errors.As(err, new(store.ConflictError)) {
+		if errors.As(err, new(redisgroup.ConflictError)) {
 			return nil // its consumer was quicker
 		}
 		return err
@@ -52,26 +53,26 @@ func (a *Admin) Bury(ctx context.Context, group string, ids ...shard.ID) (int, e
 	return chosen.Result(err, "pending entry")
 }
 
-func bury(ctx context.Context, c store.Consumer, e PendingEntry) error {
+func bury(ctx context.Context, c redisgroup.Consumer, e PendingEntry) error {
 	entry, err := c.Entry(ctx, e.ID)
 	if err != nil {
 		return err
 	}
 	entry.Deliveries = e.Deliveries
 	letter := plain.Dead(&entry, "", errors.New("buried by an operator"), time.Now())
-	return c.Settle(ctx, &store.Settlement{Entries: []*store.PlainEntry{&entry}, Effects: wire.Effects{Dead: []wire.Message{letter}}})
+	return c.Settle(ctx, &redisgroup.Settlement{Entries: []*plain.Entry{&entry}, Effects: wire.Effects{Dead: []wire.Message{letter}}})
 }
 
-func (a *Admin) eachPending(ctx context.Context, action, group string, visit func(store.Consumer, PendingEntry) error) error {
-	return a.inspected.WithGroup(ctx, action, group, func(g *store.Group) error {
-		if !g.Competing {
+func (a *Admin) eachPending(ctx context.Context, action, group string, visit func(redisgroup.Consumer, PendingEntry) error) error {
+	return a.inspected.WithGroup(ctx, action, group, func(g *topology.Group) error {
+		if !g.Competing() {
 			return errors.New("it is ordered, and only a competing group has pending entries")
 		}
-		source := store.Source{Task: g.Task(store.Plain)}
-		for p, err := range (store.Consumer{Source: source}).Pending(ctx) {
+		all := redisgroup.Consumer{Group: redisgroup.Of(g), Source: redisgroup.Of(g).Sources()[0]}
+		for p, err := range all.Pending(ctx) {
 			if err == nil {
 				entry := PendingEntry{ID: p.ID, Consumer: p.Consumer, Idle: p.Idle, Deliveries: p.Deliveries}
-				err = visit(store.Consumer{Source: source, Name: p.Consumer}, entry)
+				err = visit(redisgroup.Consumer{Group: all.Group, Source: all.Source, Name: p.Consumer}, entry)
 			}
 			if err != nil {
 				return err

@@ -26,11 +26,10 @@ func (a *Admin) Readers(ctx context.Context, group string) ([]Reader, error) {
 }
 
 func (a *Admin) readers(ctx context.Context, group string) (readers []Reader, err error) {
-	outputs, err := a.topic.Outputs(ctx, group)
-	if err != nil {
+	if err := a.topic.Look(ctx); err != nil {
 		return nil, err
 	}
-	for _, o := range outputs {
+	for _, o := range a.topic.Outputs(group) {
 		output := newAdmin(a.inspected.Beside(o))
 		names, err := output.Groups(ctx)
 		if err != nil {

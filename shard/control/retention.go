@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
 // Retention says how much of what every group has handled is kept, for groups
@@ -13,31 +15,22 @@ import (
 type Retention struct {
 	// Age is an hour on a new topic. It is applied while a member runs.
 	Age time.Duration
-	// Bytes is 1 GiB on a new topic, and each shard has an equal share. When
-	// unhandled records fill a shard's share, its publishers wait.
+	// Bytes is 1 GiB on a new topic, and each slot has an equal share. When
+	// unhandled records fill a slot's share, its publishers wait.
 	Bytes int64
 }
 
-// Retention returns the retention as it was when the Admin was opened, or as it set it since.
-func (a *Admin) Retention() Retention {
-	if r := a.retention.Load(); r != nil {
-		return *r
-	}
-	return Retention(a.topic.Retention)
-}
+// Retention returns the retention, as far as a has learnt.
+func (a *Admin) Retention() Retention { return Retention(a.topic.Retention()) }
 
 // Retain sets the retention of the topic and of each of its outputs, and applies it.
 func (a *Admin) Retain(ctx context.Context, r Retention) error {
 	if r.Age < 0 || r.Bytes < 1 || r.Bytes > 1<<50 {
 		return fmt.Errorf("retain %v and %d bytes: the age cannot be negative, and the size is from 1 byte to 1 PiB", r.Age, r.Bytes)
 	}
-	family, err := a.topic.Family(ctx)
-	for i := 0; i < len(family) && err == nil; i++ {
-		err = family[i].Retain(ctx, store.Retention(r))
-	}
+	err := a.topic.Retain(ctx, topology.Retention(r))
 	if err == nil {
-		a.retention.Store(&r)
-		err = a.topic.Trim(ctx, false)
+		err = log.Trim(ctx, a.topic, false)
 	}
 	if err != nil {
 		return fmt.Errorf("set the retention of topic %q: %w", a.topic.Name, err)
@@ -49,7 +42,7 @@ func (a *Admin) Retain(ctx context.Context, r Retention) error {
 // pending for the router or any Redis group, other programs' included. It
 // returns how many. With no reader at all it removes nothing.
 func (a *Admin) TrimPlain(ctx context.Context) (int64, error) {
-	n, err := a.topic.TrimPlain(ctx)
+	n, err := plain.Trim(ctx, a.topic)
 	if err != nil {
 		return n, fmt.Errorf("trim the plain stream %q: %w", a.topic.Name, err)
 	}
@@ -58,11 +51,18 @@ func (a *Admin) TrimPlain(ctx context.Context) (int64, error) {
 
 // AutoTrimPlain sets whether running members do what [Admin.TrimPlain] does, every few seconds.
 func (a *Admin) AutoTrimPlain(ctx context.Context, on bool) error {
-	if err := a.topic.SetTrimsPlain(ctx, on); err != nil {
+	err := plain.ErrNone
+	if !a.topic.IsOutput() {
+		err = a.topic.SetTrimsPlain(ctx, on)
+	}
+	if err != nil {
 		return fmt.Errorf("set the trimming of the plain stream %q: %w", a.topic.Name, err)
 	}
 	return nil
 }
 
 // TrimsPlain reports what [Admin.AutoTrimPlain] has set.
-func (a *Admin) TrimsPlain(ctx context.Context) (bool, error) { return a.topic.TrimsPlain(ctx) }
+func (a *Admin) TrimsPlain(ctx context.Context) (bool, error) {
+	err := a.topic.Look(ctx, a.topic.Home())
+	return a.topic.TrimsPlain(), err
+}

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/server"
 )
 
 // A Server is a master of the deployment.
@@ -21,7 +21,7 @@ type Server struct {
 // Evicts reports whether s, when full, deletes keys such as a topic's.
 func (s Server) Evicts() bool { return strings.HasPrefix(s.Policy, "allkeys-") }
 
-func newServer(s store.Server) Server {
+func newServer(s server.Server) Server {
 	return Server{s.Addr, s.Number("used_memory"), s.Number("maxmemory"), s.Info["maxmemory_policy"]}
 }
 

@@ -3,7 +3,8 @@ package control
 import (
 	"context"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -18,8 +19,8 @@ type State struct {
 // States calls visit with each state that a group has committed, in no order, or with
 // those of the given keys that have one. An error of visit ends it.
 func (a *Admin) States(ctx context.Context, group string, visit func(State) error, keys ...string) error {
-	return a.inspected.WithGroup(ctx, "read the states of", group, func(*store.Group) error {
-		return a.topic.EachState(ctx, group, keys, func(key, stored string) error {
+	return a.inspected.WithGroup(ctx, "read the states of", group, func(g *topology.Group) error {
+		return task.EachState(ctx, g, keys, func(key, stored string) error {
 			version, data := wire.DecodeState(stored)
 			return visit(State{key, version, data})
 		})
@@ -27,7 +28,7 @@ func (a *Admin) States(ctx context.Context, group string, visit func(State) erro
 }
 
 // SetStates is shard.SetState for several keys, and deletes the states whose Data is nil.
-// Those of one shard change together. Nothing checks that the group can decode them.
+// Those of one slot change together. Nothing checks that the group can decode them.
 func (a *Admin) SetStates(ctx context.Context, group string, states ...State) error {
 	stored := make([]wire.State, len(states))
 	for i, s := range states {
@@ -36,5 +37,5 @@ func (a *Admin) SetStates(ctx context.Context, group string, states ...State) er
 			stored[i].Value = wire.EncodeState(s.Version, s.Data)
 		}
 	}
-	return a.topic.SetStates(ctx, group, stored)
+	return task.SetStates(ctx, a.topic, group, stored)
 }

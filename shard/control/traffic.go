@@ -5,6 +5,9 @@ import (
 	"context"
 	"fmt"
 	"slices"
+
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 )
 
 // Traffic is what arrives at a topic, whoever handles it.
@@ -33,12 +36,19 @@ func (a *Admin) Traffic(ctx context.Context) (Traffic, error) {
 }
 
 func (a *Admin) traffic(ctx context.Context) (Traffic, error) {
-	t, err := a.topic.Reload(ctx)
+	if err := a.topic.Look(ctx, a.topic.Slots()...); err != nil {
+		return Traffic{}, err
+	}
+	now, err := a.topic.Time(ctx)
+	var entries log.Flow
+	if err == nil && !a.topic.IsOutput() {
+		entries, err = plain.Flow(ctx, a.topic)
+	}
 	if err != nil {
 		return Traffic{}, err
 	}
-	plain, shards, err := t.Flows(ctx)
-	traffic := Traffic{Plain: Flow(plain)}
+	shards, err := log.Flows(ctx, a.topic, now)
+	traffic := Traffic{Plain: Flow(entries)}
 	for _, f := range shards {
 		traffic.Shards = append(traffic.Shards, Flow(f))
 	}
@@ -56,9 +66,9 @@ type HotKey struct {
 func (a *Admin) HotKeys(ctx context.Context, shard int) ([]HotKey, error) {
 	var counts map[string]int
 	var records int
-	t, err := a.topic.Reload(ctx)
+	t, err := a.topic, a.topic.Look(ctx, a.topic.Home())
 	if err == nil && 0 <= shard && shard < t.Shards() {
-		counts, records, err = t.SampleKeys(ctx, shard)
+		counts, records, err = log.SampleKeys(ctx, t, shard)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("sample shard %d of topic %q: %w", shard, a.topic.Name, err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -35,19 +34,21 @@ func toFormat2(ctx context.Context, u *upgrade) error {
 	if err != nil {
 		return err
 	}
-	format := max(family[0].number("format"), family[0].number(formatField))
-	if format > 2 {
-		return fmt.Errorf("it is stored in format %d, and this build knows only up to format 2", format)
+	switch format := family[0].format(); {
+	case format > Newest:
+		return fmt.Errorf("it is stored in format %d, and this build knows only up to format %d", format, Newest)
+	case format > 2 || family[0].meta["frozen_id"] != "":
+		return nil
 	}
 	p, err := u.plan(ctx, family)
 	if err != nil {
 		return err
 	}
-	isOld := func(t *topic) bool { return t.number(formatField) < 2 }
+	isOld := func(t *topic) bool { return t.int64(formatField) < 2 }
 	if !slices.ContainsFunc(family, isOld) && len(p.settings) == 0 && len(p.growth) == 0 {
 		return nil
 	}
-	if err := checkRoom(ctx, u.rdb, p.growth); err != nil {
+	if err := (&rewrite{upgrade: u, family: family}).checkRoom(ctx, p.growth); err != nil {
 		return err
 	}
 	if err := u.shutOut(ctx); err != nil {
@@ -56,11 +57,6 @@ func toFormat2(ctx context.Context, u *upgrade) error {
 	// Until now the last members could write, so all is looked at again.
 	u.Report = Report{Changed: true}
 	return u.convertAll(ctx)
-}
-
-func (t *topic) number(field string) int {
-	n, _ := strconv.Atoi(t.meta[field]) // 0 if it is missing
-	return n
 }
 
 // plan converts all states, and stores none.
@@ -149,33 +145,9 @@ func (u *upgrade) convertAll(ctx context.Context) error {
 }
 
 func (u *upgrade) convertGroup(ctx context.Context, g groupPlan) error {
-	if err := u.undoCopies(ctx, g.topic, g.group); err != nil {
-		return err
-	}
 	for _, task := range g.topic.tasks(g.group, g.group.generation) {
 		store := func(page []conversion) error { return u.store(ctx, task, page) }
 		if err := u.convertTask(ctx, task, g.states, store); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// undoCopies deletes what a reshard has copied of a group that has yet to cross. Its members then copy the converted keys.
-func (u *upgrade) undoCopies(ctx context.Context, t *topic, g group) error {
-	later := t.generationsAfter(g.generation)
-	if !g.ordered || len(later) == 0 {
-		return nil
-	}
-	if err := u.rdb.Unlink(ctx, t.ofGeneration(g, g.generation, "crossed")).Err(); err != nil {
-		return err
-	}
-	for _, task := range t.tasks(g, later[0]) {
-		var keys []string
-		for _, part := range []string{"progress", "state", "rows", "seen", "parked", "dead", "timers", "due"} {
-			keys = append(keys, task+part)
-		}
-		if err := u.rdb.Unlink(ctx, keys...).Err(); err != nil {
 			return err
 		}
 	}

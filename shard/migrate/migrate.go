@@ -1,7 +1,7 @@
 // Package migrate converts a topic that an earlier release has stored. It is the only reader of older formats, and
 // spells their keys itself. It serves ticklane upgrade, and is not for users.
 //
-// An upgrade runs while the members are stopped, and keeps them out until it is done. It can be killed and repeated
+// An upgrade runs while the members and publishers are stopped, and keeps them out until it is done. It can be killed and repeated
 // at any point, and what it stores does not depend on when it runs. There is one step from each format to the next.
 package migrate
 
@@ -14,10 +14,7 @@ import (
 )
 
 // Newest is the format that an upgrade leads to.
-const Newest = 2
-
-// steps take a topic from each format to the next. A step that finds nothing to do changes nothing.
-var steps = []func(context.Context, *upgrade) error{toFormat2}
+const Newest = 3
 
 // An App converts what some kind of handler has stored. Its methods change nothing themselves.
 type App interface {
@@ -72,18 +69,15 @@ type upgrade struct {
 // Upgrade brings a topic and its outputs to the newest format. It refuses while a member is live.
 func Upgrade(ctx context.Context, rdb redis.UniversalClient, topic string, app App) (Report, error) {
 	u := &upgrade{rdb: rdb, name: topic, app: app}
-	err := u.takeSteps(ctx)
-	if err == nil {
-		err = u.upgradeStreams(ctx)
-	}
-	if err != nil {
+	if err := u.takeSteps(ctx); err != nil {
 		return u.Report, fmt.Errorf("upgrade topic %q: %w", topic, err)
 	}
 	return u.Report, nil
 }
 
+// takeSteps takes a topic from each format to the next. A step that finds nothing to do changes nothing.
 func (u *upgrade) takeSteps(ctx context.Context) error {
-	for _, step := range steps {
+	for _, step := range []func(context.Context, *upgrade) error{toFormat2, toFormat3} {
 		if err := step(ctx, u); err != nil {
 			return err
 		}

@@ -23,6 +23,7 @@ end
 
 for i = 1, #KEYS, 2 do
   if ARGV[i] == 'topic' then
+    if redis.call('HGET', KEYS[i], 'format') == '3' then return {'ok'} end
     if redis.call('EXISTS', KEYS[i]) == 0 or redis.call('HLEN', KEYS[i + 1]) ~= tonumber(ARGV[i + 1]) then return {'changed'} end
   else
     local member = live_member(KEYS[i]) or live_member(KEYS[i + 1])
@@ -32,7 +33,7 @@ end
 
 for i = 1, #KEYS, 2 do
   if ARGV[i] == 'topic' then
-    redis.call('HDEL', KEYS[i], 'members_format')
+    if redis.call('HEXISTS', KEYS[i], 'id') == 1 then redis.call('HDEL', KEYS[i], 'members_format') end
   else
     -- A consumer that is not listed would be taken for another program's.
     for name, deadline in pairs(ARGV[i] == 'consumers' and listed(KEYS[i]) or {}) do redis.call('HSET', KEYS[i + 1], name, deadline) end

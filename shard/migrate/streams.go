@@ -6,19 +6,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 )
 
 // upgradeStreams converts the streams that the groups copy to. Each is a topic, though its user may never have
 // thought of it as one. If it has groups of its own, the user knows, and is left to choose their time and settings.
-func (u *upgrade) upgradeStreams(ctx context.Context) error {
-	family, err := u.family(ctx)
-	if err != nil {
-		return err
-	}
+func (u *upgrade) upgradeStreams(ctx context.Context, family []*topic) error {
 	for _, name := range u.streamsOf(family) {
 		err := u.upgradeStream(ctx, name)
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if err != nil && !errors.Is(err, fault.ErrNotFound) {
 			return fmt.Errorf("stream %q: %w", name, err)
 		}
 	}
@@ -43,8 +39,8 @@ func (u *upgrade) upgradeStream(ctx context.Context, name string) error {
 	switch {
 	case err != nil:
 		return err
-	case family[0].number(formatField) >= Newest:
-		return nil
+	case family[0].format() >= Newest:
+		return stream.deleteOldKeys(ctx)
 	case len(family[0].groups) > 0:
 		u.StreamsLeft = append(u.StreamsLeft, name)
 		return nil

@@ -12,9 +12,9 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/member"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -187,14 +187,14 @@ func (d *Driver[S]) commit() (bool, error) {
 		return false, err
 	}
 	if d.member.Competing && len(changes.Timers) > 0 {
-		return false, store.ErrNoTimers
+		return false, fault.ErrNoTimers
 	}
 	if err := d.stored.apply(&changes); err != nil {
 		return false, err
 	}
 	d.log = d.log[len(d.log)-int(d.sent-changes.Checkpoint.Count):]
 	d.engine.Committed()
-	d.member.Report(changes.Report(0, wire.ID{Major: 1, Minor: changes.Checkpoint.Count}, d.now))
+	d.member.Report(changes.Report(0, d.now))
 	return true, nil
 }
 
@@ -242,7 +242,7 @@ func (d *Driver[S]) Output(name string) []Record {
 
 // EmittedTo returns all that was emitted to a topic. Another driver can be sent that.
 func (d *Driver[S]) EmittedTo(topic string) []Record {
-	return slices.Clone(d.stored.outputs[wire.Output{Name: topic, Outbox: true}])
+	return slices.Clone(d.stored.outputs[wire.Output{Name: topic, Kind: wire.ToTopic}])
 }
 
 // Timers returns those of a key that wait, the earliest first.

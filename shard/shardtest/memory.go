@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -114,14 +114,14 @@ func (m *memory) apply(c *wire.Changes) error {
 			delete(m.timers, t.Key)
 		}
 	}
-	for _, id := range c.Unpark {
-		delete(m.parked, id)
+	for _, ref := range c.Unpark {
+		delete(m.parked, ref.ID)
 	}
 	for _, p := range c.Park {
 		m.parked[p.ID] = p
 	}
 	for name, records := range c.Outputs {
-		if name.Own {
+		if name.Kind == wire.ToOutput {
 			name = wire.Output{Name: name.Name}
 		}
 		for r := (wire.Record{}); records.Next(&r); {
@@ -138,8 +138,8 @@ func (m *memory) checkOutputs(written map[wire.Output]wire.Records) error {
 		if m.outputs[name] == nil {
 			count++
 		}
-		if err := store.CheckOutputs(count, name); err != nil {
-			return err
+		if count > topology.MaxOutputs {
+			return topology.TooManyOutputs(name)
 		}
 	}
 	return nil

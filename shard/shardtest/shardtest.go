@@ -67,7 +67,7 @@ func Run[S any](ctx context.Context, handler shard.Handler[S], records ...Record
 	}
 	result := &Result[S]{states, d.stored.rows, map[string][]Record{}, failures}
 	for name, records := range d.stored.outputs {
-		if !name.Outbox {
+		if name.Kind == "" {
 			result.Outputs[name.Name] = records
 		}
 	}
@@ -84,7 +84,7 @@ func (r Record) chunk(n uint64, stored time.Time) (engine.Chunk, error) {
 		ext = ext.WithAddressee(groupName)
 	}
 	if r.Entry != (shard.ID{}) {
-		ext = ext.WithOrigin(r.Entry)
+		ext = ext.WithEntry(r.Entry, 0)
 	}
 	if r.Emitter != (shard.Emitter{}) {
 		ext = ext.WithEmitter(wire.Emitter(r.Emitter))

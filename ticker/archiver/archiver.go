@@ -40,7 +40,7 @@ func (a Archiver) Run(ctx context.Context, topic *shard.Topic, group string, opt
 	if err := a.agree(ctx, topic, group); err != nil {
 		return err
 	}
-	h := &archiveHandler{writer: archive.NewWriter(a.Dir), log: cmp.Or(a.Logger, zap.NewNop())}
+	h := &archiveHandler{topic: topic, writer: archive.NewWriter(a.Dir), log: cmp.Or(a.Logger, zap.NewNop())}
 	return entries.Read(ctx, topic, entries.Mapping{}, h.log, func(decoder shard.Option) error {
 		return shard.ConsumeBatches(ctx, topic, group, h.handle, append(slices.Clip(opts), shard.WithBatch(archiveBatch, a.Flush), decoder)...)
 	})
@@ -65,6 +65,7 @@ func (a Archiver) agree(ctx context.Context, topic *shard.Topic, group string) e
 }
 
 type archiveHandler struct {
+	topic  *shard.Topic
 	writer *archive.Writer
 	log    *zap.Logger
 	// spare has empty Rows.
@@ -82,19 +83,19 @@ func (h *archiveHandler) handle(ctx context.Context, batch []shard.KeyBatch[stri
 			key.Fail(shard.Permanent(err))
 			continue
 		}
-		day := archive.ParseDay(*key.State)
+		day, from := archive.ParseDay(*key.State), h.shardOf(key.Key)
 		for i, r := range key.Records {
 			if r.Addressed() {
 				continue
 			}
-			id, stored := r.ID(), r.Time()
-			day = max(day, archive.DayOf(stored))
+			from.Origin, from.Stored = r.Origin(), r.Time()
+			day = max(day, archive.DayOf(from.Stored))
 			rows := days[day]
 			if rows == nil {
 				rows = h.emptyRows()
 				days[day] = rows
 			}
-			rows.Add(id.Major, id.Minor, stored, &ticks[i])
+			rows.Add(from, &ticks[i])
 		}
 		*key.State = day.String()
 	}
@@ -109,6 +110,16 @@ func (h *archiveHandler) handle(ctx context.Context, batch []shard.KeyBatch[stri
 		h.spare.Put(days[day])
 	}
 	return nil
+}
+
+// shardOf asks again if a reshard comes between its two questions.
+func (h *archiveHandler) shardOf(key string) archive.Record {
+	for {
+		shards := h.topic.Shards()
+		if number := h.topic.ShardOf(key); shards == h.topic.Shards() {
+			return archive.Record{Shard: number, Shards: shards}
+		}
+	}
 }
 
 func (h *archiveHandler) emptyRows() *archive.Rows {

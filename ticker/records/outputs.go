@@ -105,8 +105,12 @@ func TracedTick(r *shard.Record) (Traced, error) {
 }
 
 // EventID names one of the things that a group makes of a record. It is the same should a failover of Redis have the
-// record handled again. The record's time keeps apart those of topics that were deleted and made anew.
+// record handled again, or stored again.
 func EventID(group string, r *shard.Record, thing string) string {
-	digest := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), "%q %q %v %d %s", group, r.Key(), r.ID(), r.Time().UnixNano(), thing))
+	var stored int64
+	if id := r.ID(); id.Major > 0 && !id.Timed() { // an upgraded record shares its origin with those of earlier topics of the name
+		stored = r.Time().UnixNano()
+	}
+	digest := sha256.Sum256(fmt.Appendf(make([]byte, 0, 128), "%q %q %v %d %s", group, r.Key(), r.Origin(), stored, thing))
 	return hex.EncodeToString(digest[:16])
 }

@@ -118,7 +118,7 @@ func (f fleet) ordered() shard.Option {
 	return shard.OnCommit(func(c shard.Commit) {
 		var newly iter.Seq[harness.Place]
 		if f.Paced() {
-			from, to := done[c.Shard].Swap(c.Last.Minor), min(c.Last.Minor, uint64(len(places[c.Shard])))
+			from, to := done[c.Shard].Swap(seam.Offset(c)), min(seam.Offset(c), uint64(len(places[c.Shard])))
 			newly = slices.Values(places[c.Shard][min(from, to):to])
 		}
 		f.Committed(c.Handled, newly)

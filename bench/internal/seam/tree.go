@@ -3,6 +3,7 @@
 package seam
 
 import (
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker/verify"
 )
@@ -19,3 +20,6 @@ var (
 	newPass   = verify.NewPass
 	openAdmin = control.Open
 )
+
+// Offset returns how many of its shard's records a commit has finished.
+func Offset(c shard.Commit) uint64 { return c.Offset }

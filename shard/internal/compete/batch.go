@@ -10,7 +10,8 @@ import (
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/plain"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/redisgroup"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -19,7 +20,7 @@ const passTime = time.Second
 
 // A job is a delivered entry, and what has become of it in the present pass.
 type job struct {
-	entry *store.PlainEntry
+	entry *plain.Entry
 	key   string
 	value []byte
 	ext   wire.Ext
@@ -51,7 +52,7 @@ func idsOf(jobs []job, o outcome) []wire.ID {
 }
 
 // work sees a batch through, in as many passes as conflicts make it take.
-func (c *consumer) work(calls, commits context.Context, from *source, entries []store.PlainEntry) error {
+func (c *consumer) work(calls, commits context.Context, from *source, entries []plain.Entry) error {
 	jobs := c.decode(entries)
 	defer from.hold(nil)
 	for size, again := len(jobs), false; len(jobs) > 0 && calls.Err() == nil; again = true {
@@ -77,7 +78,7 @@ func (c *consumer) work(calls, commits context.Context, from *source, entries []
 }
 
 // handle calls the handler on freshly loaded states, and sets the jobs' outcomes.
-func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store.Settlement, error) {
+func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*redisgroup.Settlement, error) {
 	chunk, called := engine.Chunk{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
 	var dead []wire.Message
 	for i := range jobs {
@@ -87,7 +88,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 			j.outcome, dead = finished, append(dead, j.unpacked.dead...)
 		case j.refused == nil:
 			chunk.Records, called = chunk.Records.Append(j.key, j.value, j.ext), append(called, j)
-			chunk.Tries = append(chunk.Tries, engine.Try{ID: j.entry.Origin, Attempts: j.entry.Deliveries - 1})
+			chunk.Tries = append(chunk.Tries, engine.Try{ID: j.entry.ID, Attempts: j.entry.Deliveries - 1})
 		case errors.Is(j.refused, plain.ErrFiltered):
 			j.outcome = finished
 		default:
@@ -115,7 +116,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 		open[m.ID] = m.Cause
 	}
 	for _, j := range called[:changes.Checkpoint.Count] {
-		switch cause, isOpen := open[j.entry.Origin]; {
+		switch cause, isOpen := open[j.entry.ID]; {
 		case !isOpen:
 			j.outcome = finished
 		case cause == nil:
@@ -127,12 +128,12 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*store
 	}
 	changes.Dead = dead
 	changes.Seen = slices.DeleteFunc(changes.Seen, func(seen wire.Seen) bool { _, ok := open[seen.ID]; return ok })
-	return &store.Settlement{Effects: changes.Effects, Activity: changes.Activity, Read: states.read, Window: c.cfg.Policy.Window}, nil
+	return &redisgroup.Settlement{Effects: changes.Effects, Activity: changes.Activity, Read: states.read, Window: c.cfg.Policy.Window}, nil
 }
 
 // stateReads remembers the states that it gave out.
 type stateReads struct {
-	store.Task
+	task.Task
 	read map[string]string
 }
 

@@ -11,13 +11,18 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/redisgroup"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
+
+// earlyEvery is how often a member looks for records that were addressed to the shards.
+const earlyEvery = time.Second
 
 // Config is what a member gives its consumer.
 type Config struct {
@@ -25,6 +30,8 @@ type Config struct {
 	Engines engine.Factory
 	Policy  engine.Policy
 	Decode  plain.Decoder
+	// Paused has it only stay listed.
+	Paused bool
 
 	Count                            int
 	Block, ClaimAfter, Lease, Linger time.Duration
@@ -32,7 +39,7 @@ type Config struct {
 	CallGrace, CommitGrace time.Duration
 
 	// Connect returns a client that can be closed to interrupt a read.
-	Connect func() (client store.Client, closeClient func())
+	Connect func() (client resp.Client, closeClient func())
 	Retrier *round.Retrier
 	Report  func(wire.Report)
 }
@@ -40,7 +47,7 @@ type Config struct {
 // Run consumes a group's sources until ctx ends. The end comes in steps: fetching
 // stops at once, calls are cancelled after their grace, and the heartbeat goes on
 // until the last commit.
-func Run(ctx context.Context, cfg *Config, group *store.Group) error {
+func Run(ctx context.Context, cfg *Config, group *topology.Group) error {
 	s := cfg.Retrier.Scheduler
 	fetching, stopFetching := context.WithCancel(ctx)
 	defer stopFetching()
@@ -51,15 +58,15 @@ func Run(ctx context.Context, cfg *Config, group *store.Group) error {
 
 	// A member that is stopped at once, as one that drains an empty topic is,
 	// must still leave a whole group behind.
-	c := newConsumer(cfg, group)
-	if err := group.CreateRedisGroups(commits); err != nil {
+	c := newConsumer(cfg, redisgroup.Of(group))
+	if err := c.group.Create(commits); err != nil {
 		return err
 	}
 	if err := c.tend(commits, cfg.Lease); err != nil {
 		return err
 	}
 	defer func() { _ = c.tend(commits, 0) }() // or it is taken for gone a little later
-	if group.Paused {
+	if cfg.Paused {
 		return c.beat(ctx)
 	}
 
@@ -71,6 +78,12 @@ func Run(ctx context.Context, cfg *Config, group *store.Group) error {
 			stopFetching()
 			stopCalls()
 			stopCommits()
+		}
+	})
+	heart.Go(func() {
+		// A publisher that began before the group did goes on sending to the shards.
+		for sched.Sleep(beating, s, earlyEvery) {
+			_ = TakeEarly(beating, group, cfg.Retrier) // or the next time
 		}
 	})
 	err := c.run(fetching, calls, commits)
@@ -85,7 +98,7 @@ func Run(ctx context.Context, cfg *Config, group *store.Group) error {
 func (c *consumer) tend(ctx context.Context, ttl time.Duration) error {
 	lost, strangers, err := c.group.Tend(ctx, c.cfg.Name, ttl, c.cfg.ClaimAfter)
 	if lost > 0 {
-		c.cfg.Report(wire.Report{Shard: store.Plain, Housekeeping: true, Lost: int(lost)})
+		c.cfg.Report(wire.Report{Shard: wire.Plain, Housekeeping: true, Lost: int(lost)})
 	}
 	if len(strangers) > 0 {
 		c.cfg.Retrier.Warn("the Redis group has consumers that are not ticklane's, and the entries that they get are not handled here",

@@ -6,8 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/redisgroup"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -23,17 +25,17 @@ const (
 // A consumer reads the plain stream and the group's inbox, and works on a batch of one at a time.
 type consumer struct {
 	cfg     *Config
-	group   *store.Group
+	group   redisgroup.Group
 	sources [2]*source // the plain stream, then the inbox
 	fetchAt time.Time
 	// batchesFail is set while the handler fails whole batches, which is no fault of their entries.
 	batchesFail bool
 }
 
-func newConsumer(cfg *Config, group *store.Group) *consumer {
+func newConsumer(cfg *Config, group redisgroup.Group) *consumer {
 	c := &consumer{cfg: cfg, group: group}
-	for i, s := range group.Task(store.Plain).Sources() {
-		c.sources[i] = &source{Consumer: store.Consumer{Source: s, Name: cfg.Name}}
+	for i, s := range group.Sources() {
+		c.sources[i] = &source{Consumer: redisgroup.Consumer{Group: group, Source: s, Name: cfg.Name}}
 	}
 	return c
 }
@@ -61,9 +63,9 @@ func (c *consumer) run(fetching, calls, commits context.Context) (err error) {
 }
 
 // fill claims or fetches entries for each source that has none left.
-func (c *consumer) fill(ctx context.Context, reads store.Client) error {
+func (c *consumer) fill(ctx context.Context, reads resp.Client) error {
 	var empty []*source
-	var consumers []store.Consumer
+	var consumers []redisgroup.Consumer
 	for _, s := range c.sources {
 		if now := time.Now(); len(s.buffer) == 0 && now.After(s.claimAt) {
 			entries, err := s.Claim(ctx, c.cfg.ClaimAfter, c.cfg.Count, c.suspectAfter())
@@ -76,9 +78,7 @@ func (c *consumer) fill(ctx context.Context, reads store.Client) error {
 			}
 		}
 		if len(s.buffer) == 0 {
-			reader := s.Consumer
-			reader.Topic = reader.Topic.With(reads)
-			empty, consumers = append(empty, s), append(consumers, reader)
+			empty, consumers = append(empty, s), append(consumers, s.Consumer)
 		}
 	}
 	var block time.Duration
@@ -91,7 +91,7 @@ func (c *consumer) fill(ctx context.Context, reads store.Client) error {
 			sched.Sleep(ctx, c.cfg.Retrier.Scheduler, time.Until(c.fetchAt))
 		}
 	}
-	fetched, err := store.Fetch(ctx, consumers, c.cfg.Count, block)
+	fetched, err := redisgroup.Fetch(ctx, reads, consumers, c.cfg.Count, block)
 	for i, s := range empty {
 		s.receive(fetched[i])
 	}
@@ -104,15 +104,15 @@ func (c *consumer) fill(ctx context.Context, reads store.Client) error {
 
 // take merges the sources: an addressed entry comes after the plain one that it
 // names, and before the next. An empty buffer has just been found to stay so.
-func (c *consumer) take() (*source, []store.PlainEntry) {
+func (c *consumer) take() (*source, []plain.Entry) {
 	stream, inbox := c.sources[0], c.sources[1]
 	if len(inbox.buffer) == 0 {
-		return stream, stream.take(func(*store.PlainEntry) bool { return true })
+		return stream, stream.take(func(*plain.Entry) bool { return true })
 	}
 	if first := inbox.buffer[0].Follows(); len(stream.buffer) > 0 && stream.buffer[0].At.Compare(first) <= 0 {
-		return stream, stream.take(func(e *store.PlainEntry) bool { return e.At.Compare(first) <= 0 })
+		return stream, stream.take(func(e *plain.Entry) bool { return e.At.Compare(first) <= 0 })
 	}
-	return inbox, inbox.take(func(e *store.PlainEntry) bool {
+	return inbox, inbox.take(func(e *plain.Entry) bool {
 		return len(stream.buffer) == 0 || e.Follows().Compare(stream.buffer[0].At) < 0
 	})
 }
@@ -123,8 +123,8 @@ func (c *consumer) suspectAfter() int { return max(1, min(c.cfg.Policy.Attempts-
 
 // A source knows which of its pending entries the consumer has yet to finish.
 type source struct {
-	store.Consumer
-	buffer  []store.PlainEntry // delivered, and not yet taken
+	redisgroup.Consumer
+	buffer  []plain.Entry // delivered, and not yet taken
 	claimAt time.Time
 
 	mu   sync.Mutex
@@ -133,13 +133,13 @@ type source struct {
 	fresh time.Time
 }
 
-func (s *source) receive(entries []store.PlainEntry) {
+func (s *source) receive(entries []plain.Entry) {
 	s.buffer = entries
 	s.hold(nil)
 }
 
 // take removes the first entries of the buffer, for as long as they are due.
-func (s *source) take(due func(*store.PlainEntry) bool) []store.PlainEntry {
+func (s *source) take(due func(*plain.Entry) bool) []plain.Entry {
 	n := 0
 	for n < len(s.buffer) && due(&s.buffer[n]) {
 		n++
@@ -191,5 +191,5 @@ func (s *source) handBackAll(ctx context.Context, untried bool) error {
 	if untried {
 		return s.Release(ctx, ids)
 	}
-	return s.Touch(ctx, store.Forever, ids)
+	return s.Touch(ctx, redisgroup.Forever, ids)
 }

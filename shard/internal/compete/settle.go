@@ -8,13 +8,13 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard/internal/plain"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/redisgroup"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // settle commits the finished jobs. Those of a key that another consumer has
 // changed meanwhile become unfinished again, and the rest is committed.
-func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *store.Settlement) error {
+func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *redisgroup.Settlement) error {
 	for {
 		report := c.describe(jobs, s)
 		if len(s.Entries) == 0 {
@@ -28,7 +28,7 @@ func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *stor
 			return nil
 		}
 		stale, taken := map[string]bool{}, map[wire.ID]bool{}
-		if conflict, ok := errors.AsType[store.ConflictError](err); ok {
+		if conflict, ok := errors.AsType[redisgroup.ConflictError](err); ok {
 			for _, key := range conflict.Stale {
 				stale[key] = true
 			}
@@ -36,7 +36,7 @@ func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *stor
 				id, _ := wire.ParseID(text) // it is one of ours
 				taken[id] = true
 			}
-		} else if acked, ok := errors.AsType[store.AckedError](err); !ok {
+		} else if acked, ok := errors.AsType[redisgroup.AckedError](err); !ok {
 			return err
 		} else if err := c.acknowledgeAgain(ctx, from, jobs, acked, taken); err != nil {
 			return err
@@ -56,9 +56,9 @@ func (c *consumer) settle(ctx context.Context, from *source, jobs []job, s *stor
 }
 
 // describe gives s the finished jobs' entries, and returns the report of its commit.
-func (c *consumer) describe(jobs []job, s *store.Settlement) wire.Report {
-	r := wire.Report{Shard: store.Plain, Duplicates: len(s.Repeats), Dead: s.Dead, Activity: s.Activity}
-	s.Entries, s.Handled, r.Arrivals = make([]*store.PlainEntry, 0, len(jobs)), -len(s.Dead)-len(s.Repeats), nil
+func (c *consumer) describe(jobs []job, s *redisgroup.Settlement) wire.Report {
+	r := wire.Report{Shard: wire.Plain, Duplicates: len(s.Repeats), Dead: s.Dead, Activity: s.Activity}
+	s.Entries, s.Handled, r.Arrivals = make([]*plain.Entry, 0, len(jobs)), -len(s.Dead)-len(s.Repeats), nil
 	s.Unpacked = nil
 	for i := range jobs {
 		j := &jobs[i]
@@ -76,9 +76,9 @@ func (c *consumer) describe(jobs []job, s *store.Settlement) wire.Report {
 		if !c.cfg.Policy.Timed {
 			continue
 		}
-		r.Entries = append(r.Entries, j.entry.Origin)
+		r.Entries = append(r.Entries, j.entry.ID)
 		if j.refused == nil {
-			if at := wire.TimeOf(j.entry.Origin); len(r.Arrivals) == 0 || !r.Arrivals[len(r.Arrivals)-1].At.Equal(at) {
+			if at := wire.TimeOf(j.entry.ID); len(r.Arrivals) == 0 || !r.Arrivals[len(r.Arrivals)-1].At.Equal(at) {
 				r.Arrivals = append(r.Arrivals, wire.Arrival{At: at})
 			}
 			r.Arrivals[len(r.Arrivals)-1].Records++
@@ -89,8 +89,8 @@ func (c *consumer) describe(jobs []job, s *store.Settlement) wire.Report {
 }
 
 // acknowledgeAgain gets rid of the entries that Redis has delivered once more after their commit.
-func (c *consumer) acknowledgeAgain(ctx context.Context, from *source, jobs []job, acked store.AckedError, taken map[wire.ID]bool) error {
-	again := &store.Settlement{Again: true}
+func (c *consumer) acknowledgeAgain(ctx context.Context, from *source, jobs []job, acked redisgroup.AckedError, taken map[wire.ID]bool) error {
+	again := &redisgroup.Settlement{Again: true}
 	for j := range slices.Values(jobs) {
 		if at := j.entry.At; at.Compare(acked.First) >= 0 && at.Compare(acked.Last) <= 0 {
 			again.Entries, taken[at] = append(again.Entries, j.entry), true

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/ticklane/ticklane/shard/internal/plain"
-	"github.com/ticklane/ticklane/shard/internal/store"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -16,17 +15,17 @@ import (
 // maxUnpacked is how many records end a pass.
 const maxUnpacked = 10_000
 
-func (c *consumer) decode(entries []store.PlainEntry) []job {
+func (c *consumer) decode(entries []plain.Entry) []job {
 	var out plain.Decoded
 	jobs, unpacking := make([]job, len(entries)), false
 	for i := range jobs {
 		e, j := &entries[i], &jobs[i]
-		j.entry, j.refused = e, c.cfg.Decode.Decode(e, e.Origin, &out)
+		j.entry, j.refused = e, c.cfg.Decode.Decode(e, e.ID, &out)
 		if earlier := e.Deliveries - 1; j.refused == nil && earlier >= c.cfg.Policy.Attempts && earlier > c.suspectAfter() {
 			e.Deliveries, j.refused = earlier, fmt.Errorf("delivered %d times, and never acknowledged", earlier)
 		}
 		switch {
-		case j.refused == nil && (out.Many() || unpacking && e.At == e.Origin):
+		case j.refused == nil && (out.Many() || unpacking && e.At == e.ID):
 			j.unpacked, unpacking = unpack(e, &out), true
 		case len(out.Records) == 1:
 			j.key, j.value, j.ext = out.Records[0].Key, out.Records[0].Value, out.Records[0].Ext
@@ -37,10 +36,10 @@ func (c *consumer) decode(entries []store.PlainEntry) []job {
 
 type unpacked struct{ records, dead []wire.Message }
 
-func unpack(e *store.PlainEntry, from *plain.Decoded) *unpacked {
+func unpack(e *plain.Entry, from *plain.Decoded) *unpacked {
 	u := &unpacked{records: make([]wire.Message, len(from.Records)), dead: from.Dead}
 	for i, r := range from.Records {
-		u.records[i] = wire.Message{ID: e.PartID(i), Created: wire.TimeOf(e.Origin), Key: []byte(r.Key), Value: r.Value, Ext: r.Ext}
+		u.records[i] = wire.Message{ID: e.PartID(i), Created: wire.TimeOf(e.ID), Key: []byte(r.Key), Value: r.Value, Ext: r.Ext}
 	}
 	return u
 }

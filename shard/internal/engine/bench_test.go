@@ -30,7 +30,7 @@ func benchmarkHandler(b *testing.B, batched bool, handler Handler[bulky]) {
 	for !builder.Full() {
 		builder.Add("KEY"+strconv.FormatUint(keys.Uint64(), 36), make([]byte, 13), nil)
 	}
-	frame := builder.Seal()
+	frame := builder.Seal(0)
 	codec, _ := NewCodec[bulky]()
 	host, due := hostOf(&rig{}, wire.Position{})
 	e := (&Config[bulky]{

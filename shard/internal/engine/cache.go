@@ -25,6 +25,8 @@ type cell[S any] struct {
 	ready, woken bool
 	// hurried is set if its first timer is not to wait for the horizon.
 	hurried bool
+	// awaited is set while the key has a failed or an addressed record, whose end is committed at once.
+	awaited bool
 	// After a failure the key gets at most limit records at once, and may need a batch alone.
 	limit int
 	alone bool

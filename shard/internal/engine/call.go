@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"fmt"
 	"time"
 
@@ -30,8 +29,10 @@ type Call struct {
 	id       wire.ID
 	value    []byte
 	ext      wire.Ext
+	serial   wire.Serial
 	appended time.Time
-	attempts int
+	// attempts have failed before, and emits counts what this one has emitted.
+	attempts, emits int32
 	// next is the index, in its batch, of the key's next record.
 	next int
 	// followed is set if there is one.
@@ -69,7 +70,9 @@ type env struct {
 	prefetching []*effects
 	// topic and group are those of the handler.
 	topic, group string
-	competing    bool
+	// salt stands for both, in the origins of what the handler emits.
+	salt      uint64
+	competing bool
 }
 
 // emitted is one encoded record, which ends at this offset of buf.
@@ -87,12 +90,15 @@ func (e *effects) reset() {
 var noEnv env
 
 // View returns a record that is only to be looked at.
-func View(id wire.ID, r wire.Record, appended time.Time) *Call {
-	return &Call{id: id, value: r.Value, ext: r.Ext, appended: appended, effects: &effects{key: string(r.Key), env: &noEnv}}
+func View(id wire.ID, serial wire.Serial, r wire.Record, appended time.Time) *Call {
+	return &Call{id: id, value: r.Value, ext: r.Ext, serial: serial, appended: appended, effects: &effects{key: string(r.Key), env: &noEnv}}
 }
 
 // ID returns the record's ID.
 func (c *Call) ID() wire.ID { return c.id }
+
+// Origin returns the record's origin.
+func (c *Call) Origin() wire.Origin { return wire.OriginOf(c.id, c.ext, c.serial) }
 
 // Key returns the record's key.
 func (c *Call) Key() string { return c.key }
@@ -110,7 +116,7 @@ func (c *Call) Time() time.Time { return c.ext.Time(c.appended) }
 func (c *Call) Competing() bool { return c.env.competing }
 
 // Attempt returns 1 on the first call for the record, 2 on the second, and so on.
-func (c *Call) Attempt() int { return c.attempts + 1 }
+func (c *Call) Attempt() int { return int(c.attempts) + 1 }
 
 // Fail fails the key's part of the call, unless err is nil. What a handler concludes
 // after a misuse or a failed read rests on nothing, so the first failure counts.
@@ -123,6 +129,8 @@ func (c *Call) Fail(err error) {
 // Emit adds a record with the call's key to an output.
 func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
 	err := cmp.Or(CheckName("output", output), wire.Check(c.key, value, ext))
+	var room [64]byte
+	ext = c.withOrigin(append(room[:0], ext...))
 	if hops := c.ext.Hops(); hops > 0 {
 		ext = ext.WithHops(hops)
 	}
@@ -136,8 +144,22 @@ func (c *Call) EmitTo(outbox wire.Output, key string, value []byte, ext wire.Ext
 		err = PermanentError{fmt.Errorf("%d records in a row have each caused the next through EmitTo, which looks like a loop", maxHops)}
 	}
 	var room [128]byte
-	ext = append(wire.Ext(room[:0]), ext...).WithEmitter(wire.Emitter{Topic: c.env.topic, Group: c.env.group, Key: c.key, ID: c.id})
+	ext = c.withOrigin(append(room[:0], ext...)).WithEmitter(wire.Emitter{Topic: c.env.topic, Group: c.env.group, Key: c.key, ID: c.id})
 	c.emit(outbox, key, value, ext.WithHops(hops), err)
+}
+
+// EmitEntry adds the names and values of a plain entry to the outbox for a stream.
+func (c *Call) EmitEntry(stream string, fields []string) {
+	var err error
+	if len(fields)%2 != 0 {
+		err = PermanentError{fmt.Errorf("an entry needs a value for each name, but has %d texts", len(fields))}
+	}
+	c.emit(wire.Output{Name: stream, Kind: wire.ToStream}, c.key, wire.AppendFields(nil, fields), nil, err)
+}
+
+func (c *Call) withOrigin(ext wire.Ext) wire.Ext {
+	c.emits++
+	return ext.WithOrigin(c.Origin().Caused(c.env.salt, int(c.emits)))
 }
 
 func (c *Call) emit(to wire.Output, key string, value []byte, ext wire.Ext, err error) {
@@ -149,9 +171,10 @@ func (c *Call) emit(to wire.Output, key string, value []byte, ext wire.Ext, err 
 
 // SetTimer sets or replaces a timer of the call's key.
 func (c *Call) SetTimer(name string, at time.Time, value []byte) {
-	// Its ID is the same whenever this record is handled again.
-	seed := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(make([]byte, 0, 64), c.id.Major), c.id.Minor)
-	t := wire.Timer{Name: name, At: wire.MicrosOf(at.Add(time.Microsecond - 1)), Value: bytes.Clone(value), Number: xxhash.Sum64(append(seed, name...)) >> 1}
+	// Its ID is the same whenever this record is handled again, or stored again.
+	origin := c.Origin().Caused(c.env.salt, 0)
+	number := wire.Mix(wire.Mix(wire.Mix(origin.Source, origin.Position.Major), origin.Position.Minor), xxhash.Sum64String(name))
+	t := wire.Timer{Name: name, At: wire.MicrosOf(at.Add(time.Microsecond - 1)), Value: bytes.Clone(value), Number: number >> 1}
 	if c.ext.Timer() != "" {
 		t.At = max(t.At, wire.MicrosOf(c.appended)+minPeriod)
 	}
@@ -208,8 +231,8 @@ func (c *Call) allow(action string, size int, err error) bool {
 
 func (c *Call) message(key string) wire.Message {
 	return wire.Message{
-		ID: c.id, Created: c.Time(), Attempts: c.attempts,
-		Key: []byte(key), Value: bytes.Clone(c.value), Ext: bytes.Clone(c.ext),
+		ID: c.id, Created: c.Time(), Attempts: int(c.attempts),
+		Key: []byte(key), Value: bytes.Clone(c.value), Ext: c.ext.Detached(c.id, c.serial),
 	}
 }
 

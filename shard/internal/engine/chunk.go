@@ -9,6 +9,7 @@ import (
 // A Chunk is a run of records, such as those of one frame.
 type Chunk struct {
 	Records wire.Records
+	Numbers wire.Numbers
 	Count   int
 	// First is the first record's ID, and the others count up from it.
 	First wire.ID
@@ -36,24 +37,26 @@ type Filter struct {
 	Group string
 	// After is the last plain entry before the group's start.
 	After wire.ID
-	// Deleted is how many records the shard had when a group of this name was
-	// deleted. Those among them that are addressed were meant for that one.
-	Deleted uint64
+	// Deleted is when a group of this name was. What was addressed to it by then was meant for that one.
+	Deleted wire.Micros
 }
 
-// drops reports whether a record of a frame that ends at this count is not for the group.
-func (f Filter) drops(ext wire.Ext, end uint64) bool {
+// drops reports whether a record of a frame with this time is not for the group.
+func (f Filter) drops(ext wire.Ext, appended time.Time) bool {
 	if to := ext.Addressee(); to != "" {
-		return f.Group != "" && (to != f.Group || end <= f.Deleted)
+		return f.Group != "" && (to != f.Group || wire.MicrosOf(appended) <= f.Deleted)
 	}
-	origin, ok := ext.Origin()
-	return ok && origin.Compare(f.After) <= 0
+	entry, ok := ext.Entry()
+	return ok && entry.Compare(f.After) <= 0
 }
 
 // split leaves c its first n records, and returns a chunk of the others, rest.
 func (c *Chunk) split(n int, rest wire.Records) Chunk {
 	tail := *c
 	tail.Records, tail.Count, tail.First, tail.Lost = rest, c.Count-n, c.try(n).ID, 0
+	for range n {
+		tail.Numbers.Next()
+	}
 	if c.Tries != nil {
 		tail.Tries = c.Tries[n:]
 	}

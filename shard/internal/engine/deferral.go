@@ -14,6 +14,9 @@ import (
 // deferCall reports whether it has deferred a fresh record. If not, the record
 // comes after those of its key's deferred ones that it must not pass.
 func (e *engine[S]) deferCall(c *cell[S], call *Call) bool {
+	if call.ext.Addressee() != "" {
+		c.awaited, e.pending.needed = true, true
+	}
 	if after, ok := call.ext.After(); ok && (after.Compare(e.parking.routed) > 0 || len(c.deferred) > 0) {
 		e.addDeferred(e.park(c, call.message(c.key)))
 		return true
@@ -26,8 +29,8 @@ func (e *engine[S]) deferCall(c *cell[S], call *Call) bool {
 
 // precedes reports whether a deferred record comes before a later one that is not deferred.
 func (p *parked[S]) precedes(later wire.Ext) bool {
-	origin, routed := later.Origin()
-	return !routed || p.after().Compare(origin) < 0
+	entry, routed := later.Entry()
+	return !routed || p.after().Compare(entry) < 0
 }
 
 func (p *parked[S]) after() wire.ID {

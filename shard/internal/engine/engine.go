@@ -43,6 +43,8 @@ type Engine interface {
 	// Committed says that the last Cut is in the Store.
 	Committed()
 
+	// CommitAtOnce makes every commit from now on a needed one.
+	CommitAtOnce()
 	// Stop lets the running calls end, and starts no more.
 	Stop()
 	// Close cancels the running calls too. Their records are parked in a later Cut.
@@ -51,8 +53,8 @@ type Engine interface {
 
 // Status is what an engine's owner decides by.
 type Status struct {
-	// CommitDue is set when it is time for a Cut.
-	CommitDue bool
+	// CommitDue is set when there is something for a Cut, and CommitNeeded if something waits for that.
+	CommitDue, CommitNeeded bool
 	// Idle is set if no call runs whose result still counts, and none is about to.
 	Idle bool
 	// Drained is set if every record that was pushed is finished, running or parked.
@@ -75,7 +77,7 @@ type Status struct {
 type Host struct {
 	Store
 	Checkpoint wire.Position
-	// OnStatus is called when a commit is due, urgently if calls wait for it.
+	// OnStatus is called when a commit has become due or is needed, urgently if calls wait for it.
 	OnStatus func(urgent bool)
 	// OnRoom is called when HasRoom has become true.
 	OnRoom func()
@@ -192,6 +194,7 @@ func (e *engine[S]) Status() Status {
 	defer e.mu.Unlock()
 	s := Status{
 		CommitDue:      e.pending.due,
+		CommitNeeded:   e.commitNeeded(),
 		Idle:           len(e.pool.workers) == 0 && (e.closed || !e.input.loading) && (e.stopped || !e.full()),
 		Drained:        !e.input.loading && len(e.input.pushed)+len(e.input.loaded) == 0,
 		Awaited:        e.parking.awaited,

@@ -48,7 +48,7 @@ func (e *engine[S]) failBatch(w *worker[S], err error) {
 	}
 	e.parking.ready = append(cells, e.parking.ready...)
 	e.pending.changes.Failed++
-	e.backoff.limit = 1
+	e.pending.needed, e.backoff.limit = true, 1
 	if !caused {
 		e.pause(err)
 	}
@@ -93,7 +93,7 @@ func (e *engine[S]) growBatch() {
 func (e *engine[S]) fail(part *part[S], err error) {
 	e.parkPart(part)
 	c, p := part.cell, part.cell.queue[0]
-	c.part, c.limit = nil, 1
+	c.part, c.limit, c.awaited, e.pending.needed = nil, 1, true, true
 	if e.cfg.Batched && errors.Is(err, context.DeadlineExceeded) {
 		c.alone = true // or the other keys of its batch would wait out each retry
 	}

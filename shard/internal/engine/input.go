@@ -98,9 +98,12 @@ func (e *engine[S]) loadable() bool {
 
 func (e *engine[S]) crowded() bool {
 	in, size := &e.input, e.policy.BatchSize
-	// A record keeps its key in the cache until it is committed.
-	pinning := e.cache.bytes > e.share() && in.loadedCount-e.pending.committed >= uint64(max(maxLoad, 2*size))
-	return in.loadedCount-in.taken >= uint64(max(maxQueued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || pinning
+	return in.loadedCount-in.taken >= uint64(max(maxQueued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || e.pinning()
+}
+
+// pinning reports whether the cache is full of keys that stay in it until their records are committed.
+func (e *engine[S]) pinning() bool {
+	return e.cache.bytes > e.share() && e.input.loadedCount-e.pending.committed >= uint64(max(maxLoad, 2*e.policy.BatchSize))
 }
 
 // lingering reports whether the loaded records are to wait for more.
@@ -155,7 +158,7 @@ func (e *engine[S]) loadArrival() error {
 		a.admit(cells)
 		e.startWorker()
 		if e.pending.steps > 0 {
-			e.requestCommit()
+			e.needCommit()
 		}
 	}
 	return err
@@ -218,7 +221,7 @@ func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*lo
 	var r wire.Record
 	i := 0
 	for ; !e.enough(*missing) && from.Records.Next(&r); i++ {
-		if len(r.Ext) > 0 && chunk.Filter.drops(r.Ext, chunk.End.Count) {
+		if len(r.Ext) > 0 && chunk.Filter.drops(r.Ext, chunk.Appended) {
 			continue
 		}
 		c, end := e.cell(r.Key, missing), before+uint64(i)+1
@@ -284,11 +287,12 @@ func (e *engine[S]) advance(chunk *loadedChunk[S], call *Call) (c *cell[S]) {
 	}
 	var r wire.Record
 	if chunk.Records.Next(&r) {
+		serial := chunk.Numbers.Next()
 		c = chunk.cells[chunk.next]
 		if c != nil {
 			try := chunk.try(chunk.next)
-			call.id, call.attempts, call.appended = try.ID, try.Attempts, chunk.Appended
-			call.value, call.ext = r.Value, r.Ext
+			call.id, call.attempts, call.emits, call.appended = try.ID, int32(try.Attempts), 0, chunk.Appended
+			call.value, call.ext, call.serial = r.Value, r.Ext, serial
 		}
 		if len(chunk.dedups) > 0 && chunk.dedups[0].index == chunk.next {
 			chunk.dedups[0].enter(changes)

@@ -21,6 +21,8 @@ type Policy struct {
 	ParkedBytes int
 	// CacheBytes is divided among the engines of one Factory.
 	CacheBytes int
+	// CommitEvery is how long work may stay uncommitted while nothing waits for it.
+	CommitEvery time.Duration
 	// Timed makes the engine fill in the Calls and Arrivals of its changes.
 	Timed bool
 }
@@ -29,7 +31,7 @@ type Policy struct {
 var DefaultPolicy = Policy{
 	Concurrency: 1, Timeout: 30 * time.Second, BatchSize: 1000,
 	Attempts: 5, MinBackoff: 250 * time.Millisecond, MaxBackoff: 30 * time.Second,
-	Window: time.Hour, ParkedBytes: 16 << 20, CacheBytes: 32 << 20,
+	Window: time.Hour, ParkedBytes: 16 << 20, CacheBytes: 32 << 20, CommitEvery: 100 * time.Millisecond,
 }
 
 // A Verdict says what becomes of a record that has failed.

@@ -33,6 +33,7 @@ func (e *engine[S]) Restore(b Backlog) {
 		for i, c := range cells {
 			p := &parked[S]{Message: b.Parked[i], cell: c, saved: true}
 			e.parking.bytes += p.size()
+			c.awaited = true
 			if p.after() != (wire.ID{}) && !tried(&p.Message) {
 				c.deferred = append(c.deferred, p)
 				continue
@@ -87,13 +88,14 @@ func (e *engine[S]) Answer(requests ...wire.Request) {
 	}
 	e.receive(revived, func(cells []*cell[S]) {
 		for i, c := range cells {
+			c.awaited = true
 			e.enqueue(e.park(c, revived[i]))
 		}
 		for _, r := range requests {
 			if p := e.parking.held[r.Message.ID]; p != nil && r.Action != wire.Revive {
 				e.endHold(p, r.Action == wire.Drop)
 			}
-			e.pending.changes.Answered = append(e.pending.changes.Answered, r.Entry)
+			e.pending.changes.Answered = append(e.pending.changes.Answered, r.Ref)
 			e.pending.steps++
 		}
 	})
@@ -102,6 +104,7 @@ func (e *engine[S]) Answer(requests ...wire.Request) {
 // endHold drops a held record, or else has it tried afresh at once.
 func (e *engine[S]) endHold(p *parked[S], drop bool) {
 	c := p.cell
+	c.awaited = true
 	delete(e.parking.held, p.ID)
 	p.Reset()
 	e.touch(p)

@@ -164,8 +164,8 @@ func (r *rig) commit(c wire.Changes) {
 	for _, row := range c.Rows {
 		r.rows[row.Key]++
 	}
-	for _, id := range c.Unpark {
-		delete(r.parked, id)
+	for _, ref := range c.Unpark {
+		delete(r.parked, ref.ID)
 	}
 	for _, l := range c.Park {
 		r.parked[l.ID], _ = wire.DecodeMessage(string(l.Encode()))

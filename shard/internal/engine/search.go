@@ -89,7 +89,7 @@ func (e *engine[S]) runAlone(w *worker[S]) {
 // awaitCommit returns when all that has happened so far is committed.
 func (e *engine[S]) awaitCommit() {
 	u := &e.pending
-	e.requestCommit()
+	e.needCommit()
 	for cut := u.cuts + 1; u.commits < cut && u.steps+int(u.cuts-u.commits) > 0 && !e.closed; {
 		e.changed.Wait(e.ctx, e.cfg.Scheduler, &e.mu)
 	}

@@ -59,7 +59,7 @@ func (e *engine[S]) afterTimer(c *cell[S], call *Call) bool {
 	}
 	stored := wire.MicrosOf(call.Time())
 	// The router keeps the order of plain entries, whose IDs are times unless their producer chose them.
-	if _, routed := call.ext.Origin(); routed && stored <= t.frame && !e.competing {
+	if _, routed := call.ext.Entry(); routed && stored <= t.frame && !e.competing {
 		t.horizon = max(t.horizon, stored)
 	}
 	return e.timerFirst(c, stored)
@@ -98,6 +98,9 @@ func (e *engine[S]) setTimers(c *cell[S], timers wire.Timers) {
 	e.cache.bytes -= e.weight(c)
 	c.timers = timers
 	e.cache.bytes += e.weight(c)
+	if timers.First() <= e.timers.clock+wire.Micros(e.policy.CommitEvery.Microseconds()) { // the owner learns of it by its commit
+		e.pending.needed = true
+	}
 	e.touchTimers(c)
 }
 
@@ -194,7 +197,7 @@ func (e *engine[S]) endWake() {
 	case t.woken > 0:
 	case t.more:
 		t.wakeCut = e.pending.cuts + uint64(min(e.pending.steps, 1))
-		e.requestCommit()
+		e.needCommit()
 	default:
 		e.host.OnStatus(false)
 	}

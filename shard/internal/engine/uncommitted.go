@@ -23,7 +23,10 @@ type uncommitted[S any] struct {
 	outputs []output
 	// items counts the keys, the parked records and the keys' timers that are to be written.
 	steps, items, bytes int
-	due                 bool
+	// due is set once the workers have come to a point for a Cut, and needed if something waits for its commit.
+	due, needed bool
+	// progressed is set once a Cut has shown that the shard's records do not kill the owner.
+	progressed bool
 	// awaited is set while a Cut waits for running batches.
 	awaited bool
 	// cutRows are those of the last Cut, until it is committed.
@@ -40,9 +43,32 @@ func (e *engine[S]) full() bool {
 	return (u.steps >= maxSteps || u.items >= maxDirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.competing || e.search.windowFull()
 }
 
+// commitNeeded reports whether the next commit is not to wait for its time.
+func (e *engine[S]) commitNeeded() bool {
+	u := &e.pending
+	return u.needed || e.policy.CommitEvery == 0 || e.stopped || e.input.err != nil || u.changes.Lost > 0 ||
+		!u.progressed && e.pool.firstEnded || e.search.window > 0 || e.full() || e.blocked() || e.pinning()
+}
+
+// requestCommit tells the owner, unless that knows already of all that it has to do.
 func (e *engine[S]) requestCommit() {
+	known := e.pending.due
 	e.pending.due = true
-	e.host.OnStatus(e.stopped || e.full())
+	if !known || e.commitNeeded() {
+		e.host.OnStatus(e.stopped || e.full())
+	}
+}
+
+func (e *engine[S]) needCommit() {
+	e.pending.needed = true
+	e.requestCommit()
+}
+
+func (e *engine[S]) CommitAtOnce() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.policy.CommitEvery = 0
+	e.requestCommit()
 }
 
 func (e *engine[S]) touch(p *parked[S]) {
@@ -83,6 +109,7 @@ func (e *engine[S]) record(p *part[S]) {
 	}
 	e.pending.changes.Rows = append(e.pending.changes.Rows, p.rows...)
 	start := 0
+	e.pending.needed = e.pending.needed || len(p.emitted) > 0
 	for _, r := range p.emitted {
 		out := e.pending.output(r.output)
 		*out, start = append(*out, p.buf[start:r.end]...), r.end
@@ -154,6 +181,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	if e.input.taken == u.cutThrough && changes.Lost == 0 {
 		changes.Last = wire.Position{} // checked before, and free to be trimmed
 	}
+	u.needed, u.progressed = false, u.progressed || changes.Progress
 	u.steps, u.items, u.bytes, u.cutThrough, u.cutRows = 0, 0, 0, e.input.taken, changes.Rows
 	e.startWorker()
 	return changes, true, nil
@@ -193,7 +221,7 @@ func (e *engine[S]) cutParked(changes *wire.Changes) {
 		case !p.gone:
 			changes.Park = append(changes.Park, p.Message)
 		case p.saved:
-			changes.Unpark = append(changes.Unpark, p.ID)
+			changes.Unpark = append(changes.Unpark, p.Ref())
 		}
 		p.saved, p.touched = true, false
 	}

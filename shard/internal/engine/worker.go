@@ -7,6 +7,10 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 var errGoexit = errors.New("the handler ended its goroutine with runtime.Goexit")
@@ -67,6 +71,7 @@ func (e *engine[S]) startWorker() {
 	e.pool.idle = nil
 	if w.Batch == nil {
 		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.competing}}
+		w.env.salt = wire.Mix(xxhash.Sum64String(e.cfg.Topic), xxhash.Sum64String(e.cfg.Group))
 	}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	w.env.ctx = w.ctx
@@ -205,6 +210,9 @@ func (e *engine[S]) succeed(p *part[S]) {
 	c.limit *= 2
 	if len(c.queue) == 0 || c.limit >= e.policy.BatchSize {
 		c.limit = 0
+	}
+	if c.awaited || p.fired {
+		e.pending.needed, c.awaited = true, len(c.queue)+len(c.deferred) > 0
 	}
 	c.alone = false
 	e.resume(c)

@@ -1,87 +1,63 @@
-// Package follow reads the logs of many shards over a few connections.
+// Package follow reads the streams of a member's shards over a few connections.
 //
-// A shard that is behind is read a window at a time, in the rounds of a loop.
-// Those that have caught up share one blocking XREAD. A Cluster has no read
-// across slots, so there an append is announced by Pub/Sub, with a poll behind it.
+// A shard that is behind is read a window at a time, in the rounds of a loop. Those of
+// a slot that have caught up share one blocking XREAD, which the slot's news end too.
 package follow
 
 import (
 	"context"
-	"strconv"
-	"strings"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/round"
-	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
+	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// The shared read blocks for as long as no shard has joined it, within these
-// bounds. One that joins meanwhile is polled.
+// The shared read blocks for as long as no shard has joined it, within these bounds. One that joins meanwhile is polled.
 const minBlock, maxBlock = 20 * time.Millisecond, 2 * time.Second
 
-// A Follower reads one topic's logs.
-type Follower struct {
-	retrier *round.Retrier
-	// Reads has the calls that do not block.
-	reads, waits *round.Loop
-	listening    sched.Group
-	stop         context.CancelFunc
-
-	mu      sync.Mutex // guards the subscriptions too
-	subs    []*Subscription
-	tail    *round.Handle // nil on a Cluster
-	joined  time.Time
-	backoff round.Backoff
+// Config is what a member gives its followers.
+type Config struct {
+	// Reads has the calls that do not block. The others go to Client, Linger apart.
+	Reads   *round.Loop
+	Client  resp.Client
+	Linger  time.Duration
+	Retrier *round.Retrier
 }
 
-// New returns a follower whose reads go through a loop, and wait at this pace.
-func New(topic *store.Topic, client store.Client, reads *round.Loop, retrier *round.Retrier, pace round.Pace) *Follower {
-	f := &Follower{retrier: retrier, reads: reads, waits: round.NewLoop(client, retrier.Scheduler, pace)}
-	ctx, stop := context.WithCancel(context.Background())
-	f.stop = stop
-	if client.Master(topic.WakeChannel()) == "" {
-		f.tail = f.waits.Add(f, &f.mu, "")
-	} else {
-		f.listening.Go(retrier.Scheduler, func() { client.Subscribe(ctx, topic.WakeChannel(), f.heard) })
-	}
+// A Follower reads in one slot, for a topic and its outputs. It is the state machine of the shared read.
+type Follower struct {
+	cfg     Config
+	newsKey string
+	// onNews is told when the slot may have changed. It must not wait.
+	onNews func()
+	waits  *round.Loop
+
+	mu           sync.Mutex // guards the subscriptions and the prober too
+	tail, prober *round.Handle
+	subs         []*Subscription
+	news         string
+	joined       time.Time
+	backoff      round.Backoff
+}
+
+// New returns a follower that has begun to wait for news.
+func New(cfg Config, slot topology.Slot, onNews func()) *Follower {
+	f := &Follower{cfg: cfg, newsKey: slot.NewsKey(), onNews: onNews, news: "0-0", joined: cfg.Retrier.Scheduler.Now()}
+	f.waits = round.NewLoop(cfg.Client, cfg.Retrier.Scheduler, cfg.Linger)
+	f.tail, f.prober = f.waits.Add(f, &f.mu, f.newsKey), cfg.Reads.Add(&prober{Follower: f}, &f.mu, f.newsKey)
+	f.tail.Wake()
 	return f
 }
 
 // Close waits for the blocked read, so it comes after the client's.
 func (f *Follower) Close() {
-	f.stop()
+	f.prober.Stop()
 	f.waits.Close(context.Background())
-	f.listening.Wait(context.Background(), f.retrier.Scheduler)
-}
-
-func (f *Follower) heard(message string) {
-	var appended [store.MaxShards]bool
-	for word := range strings.FieldsSeq(message) {
-		if shard, err := strconv.Atoi(word); err == nil && uint(shard) < store.MaxShards {
-			appended[shard] = true
-		}
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	for _, s := range f.subs {
-		if !appended[s.reader.Shard] {
-			continue
-		}
-		s.announced = true
-		if s.state != full { // that one waits for Resume, which may be its first
-			s.handle.Wake()
-		}
-	}
-}
-
-// join has the shared read cover one more shard.
-func (f *Follower) join(now time.Time) {
-	f.joined = now
-	if f.tail != nil {
-		f.tail.Wake()
-	}
 }
 
 // Next makes the shared read.
@@ -89,32 +65,81 @@ func (f *Follower) Next(r *round.Round) time.Time {
 	if r.Now.Before(f.backoff.Until) {
 		return f.backoff.Until
 	}
-	subs, readers := make([]*Subscription, 0, len(f.subs)), make([]*store.Reader, 0, len(f.subs))
-	for _, s := range f.subs {
-		if s.state == polling || s.state == tailing {
-			s.state, s.tailedAt = tailing, s.reader.At
-			subs, readers = append(subs, s), append(readers, s.reader)
-		}
+	subs := f.choose(func(s *Subscription) bool { return s.state == polling || s.state == tailing })
+	for _, s := range subs {
+		s.state = tailing
 	}
-	if len(subs) == 0 {
-		return time.Time{}
+	f.read(r, subs, min(max(r.Now.Sub(f.joined), minBlock), maxBlock), &f.backoff)
+	return time.Time{}
+}
+
+func (f *Follower) choose(wanted func(*Subscription) bool) []*Subscription {
+	return slices.DeleteFunc(slices.Clone(f.subs), func(s *Subscription) bool { return !wanted(s) })
+}
+
+// A visit is a subscription as it was when a call was made for it.
+type visit struct {
+	*Subscription
+	at wire.Position
+}
+
+func visits(subs []*Subscription) (all []visit, readers []*log.Reader) {
+	all, readers = make([]visit, len(subs)), make([]*log.Reader, len(subs))
+	for i, s := range subs {
+		all[i], readers[i] = visit{s, s.reader.At}, s.reader
 	}
-	call, each := store.Tail(readers, min(max(r.Now.Sub(f.joined), minBlock), maxBlock))
-	r.Send(call, func(now time.Time) {
-		if call.Err != nil { // each shard's own poll finds out whether that is its fault
-			f.backoff.Fail(now)
-			for _, s := range subs {
-				s.reader.Failed(call.Err)
-				s.leaveTail()
-			}
+	return all, readers
+}
+
+// holds reports whether the reply is still of use: no other has moved the reader meanwhile.
+func (v visit) holds() bool { return (v.state == polling || v.state == tailing) && v.reader.At == v.at }
+
+// read asks for the next entries of some subscriptions that have caught up, and for the news.
+func (f *Follower) read(r *round.Round, subs []*Subscription, block time.Duration, backoff *round.Backoff) {
+	visited, readers := visits(subs)
+	tail := log.NewTail(readers, f.newsKey, f.news, block)
+	r.Send(tail.Call, func(now time.Time) {
+		if !f.succeeded(tail.Err, visited, backoff, now) {
 			return
 		}
-		f.backoff = round.Backoff{}
-		each(func(i int, reply store.Reply) {
-			if s := subs[i]; s.state == tailing && s.reader.At == s.tailedAt {
-				s.receive(reply, now)
+		news := tail.Each(func(i int, reply resp.Reply) {
+			if visited[i].holds() {
+				visited[i].receive(reply, now)
 			}
 		})
+		if news != "" && news != f.news {
+			f.news = news
+			f.suspect()
+		}
 	})
-	return time.Time{}
+}
+
+// succeeded enters the outcome of a call for some subscriptions. After a failure, the server may be another.
+func (f *Follower) succeeded(err error, visited []visit, backoff *round.Backoff, now time.Time) bool {
+	if err == nil {
+		*backoff = round.Backoff{}
+		return true
+	}
+	again := f.cfg.Retrier.Again(backoff, err, now)
+	for _, v := range visited {
+		v.reader.Failed(err)
+		if !again && v.state != ended {
+			v.end(err)
+		}
+	}
+	if !again {
+		backoff.Fail(now)
+	}
+	f.news = "0-0" // so the next read that succeeds has news
+	return false
+}
+
+// suspect has everyone look at what may have changed in the slot.
+func (f *Follower) suspect() {
+	for _, s := range f.subs {
+		s.suspect = true
+		s.sink.OnNews()
+	}
+	f.prober.Wake()
+	f.onNews()
 }

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -42,11 +42,11 @@ func (c *Choice) Offer(id wire.ID, act func() error) error {
 	return err
 }
 
-// missing is a [store.ErrNotFound] in its own words.
+// missing is a [fault.ErrNotFound] in its own words.
 type missing string
 
 func (m missing) Error() string { return string(m) }
-func (missing) Unwrap() error   { return store.ErrNotFound }
+func (missing) Unwrap() error   { return fault.ErrNotFound }
 
 // Result returns how many were acted on, and adds an error for the IDs that were never offered.
 func (c *Choice) Result(err error, what string) (int, error) {

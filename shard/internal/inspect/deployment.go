@@ -3,29 +3,23 @@ package inspect
 import (
 	"context"
 
-	"github.com/ticklane/ticklane/coordinator"
-	"github.com/ticklane/ticklane/shard/internal/goredis"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/coordinator/transport"
+	"github.com/ticklane/ticklane/shard/internal/server"
 )
 
-// A Deployment tells of Redis's masters, and of who is in a group. It hides go-redis's
-// types, or each package that names an Admin would compile their methods anew.
+// A Deployment tells of Redis's masters. It hides go-redis's types, or each package that names an Admin would compile their methods anew.
 type Deployment interface {
-	Servers(context.Context) ([]store.Server, error)
-	Members(ctx context.Context, roster string) ([]coordinator.Member, error)
-	Holders(ctx context.Context, leases []string) ([]coordinator.Holder, error)
+	Servers(context.Context) ([]server.Server, error)
 }
 
-type deployment struct{ client *goredis.Client }
+type deployment struct{ client *transport.Client }
 
-func (d deployment) Servers(ctx context.Context) ([]store.Server, error) {
-	return d.client.Servers(ctx)
+func (d deployment) Servers(ctx context.Context) ([]server.Server, error) {
+	return Servers(ctx, d.client)
 }
 
-func (d deployment) Members(ctx context.Context, roster string) ([]coordinator.Member, error) {
-	return coordinator.Members(ctx, d.client.Redis, roster)
-}
-
-func (d deployment) Holders(ctx context.Context, leases []string) ([]coordinator.Holder, error) {
-	return coordinator.Holders(ctx, d.client.Redis, leases)
+// Servers asks each master about itself.
+func Servers(ctx context.Context, client *transport.Client) ([]server.Server, error) {
+	masters, err := client.Masters(ctx)
+	return server.Describe(ctx, masters), err
 }

@@ -2,11 +2,11 @@ package member
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -24,9 +24,7 @@ func (m *member) awaitDrained(ctx context.Context) error {
 	for s, d := m.cfg.Scheduler, (drain{member: m, handled: -1}); ; {
 		began, drained := s.Now(), false
 		err := m.retrier.Do(ctx, func() (err error) {
-			if drained, err = d.look(ctx); errors.Is(err, store.ErrNotFound) {
-				return nil // the member's work will say why
-			}
+			drained, err = d.look(ctx)
 			return err
 		})
 		// Asking takes a tenth of the time. A busy process is slow to ask, and must still end promptly.
@@ -39,12 +37,12 @@ func (m *member) awaitDrained(ctx context.Context) error {
 
 // look follows the way that records move: the router, the group's shards, its outboxes.
 func (d *drain) look(ctx context.Context) (drained bool, err error) {
-	if !d.cfg.Competing && !d.topic.IsOutput {
-		if router, err := d.topic.Progress(ctx, false, d.topic.Router()); err != nil || !router[0].Idle() {
+	if !d.cfg.Competing && !d.topic.IsOutput() {
+		if router, err := task.Router(d.topic).SurveyPlain(ctx, false); err != nil || !router.Idle() {
 			return false, err
 		}
 	}
-	own, err := totalOf(ctx, d.topic, d.group.Name)
+	own, err := totalOf(ctx, d.group)
 	if err != nil || !own.idle {
 		return false, err
 	}
@@ -54,18 +52,20 @@ func (d *drain) look(ctx context.Context) (drained bool, err error) {
 	if own.due <= d.cutoff {
 		return false, nil
 	}
-	outboxes, err := d.topic.Outboxes(ctx, d.group.Name, nil)
+	if err := d.topic.Look(ctx, d.topic.Home()); err != nil {
+		return false, err
+	}
 	var moved int64
-	for _, outbox := range outboxes {
-		mover, err := totalOf(ctx, outbox, store.Mover)
+	for _, g := range d.movers() {
+		mover, err := totalOf(ctx, g)
 		moved += mover.handled
 		if err != nil || !mover.idle {
 			return false, err
 		}
 	}
 	// What was moved since the last look may have come back to this topic.
-	drained, d.moved = moved == d.moved && err == nil, moved
-	return drained, err
+	drained, d.moved = moved == d.moved, moved
+	return drained, nil
 }
 
 // A total sums up a group's tasks.
@@ -75,21 +75,17 @@ type total struct {
 	due, now wire.Micros
 }
 
-func totalOf(ctx context.Context, t *store.Topic, group string) (sum total, err error) {
-	now, err := t.Reload(ctx)
-	if err != nil {
-		return sum, err
+func totalOf(ctx context.Context, g *topology.Group) (sum total, err error) {
+	var s task.Survey
+	if g.Competing() {
+		s.Shards = make([]task.Progress, 1)
+		s.Shards[0], err = task.Of(g, g.Topic.Home()).SurveyPlain(ctx, false)
+	} else {
+		s, err = task.SurveyShards(ctx, g, false)
 	}
-	err = now.WithGroup(ctx, group, func(g *store.Group) error {
-		sum = total{idle: g.Competing || g.Topic.Generation() >= now.Generation(), due: wire.Never}
-		if !sum.idle {
-			return nil
-		}
-		progress, err := g.Topic.Progress(ctx, false, g.Tasks()...)
-		for _, p := range progress {
-			sum = total{sum.idle && p.Idle(), sum.handled + p.Handled, min(sum.due, p.Due), max(sum.now, p.Now)}
-		}
-		return err
-	})
+	sum = total{idle: len(s.Later) == 0, due: wire.Never}
+	for _, p := range s.Shards {
+		sum = total{sum.idle && p.Idle(), sum.handled + p.Handled, min(sum.due, p.Due), max(sum.now, p.Now)}
+	}
 	return sum, err
 }

@@ -1,265 +1,258 @@
+// Package move copies a log into a topic, exactly once: the plain stream for the router, and an outbox for EmitTo and Copy.
+//
+// The mover's mark in each slot of the destination is the position of the last record that went there, so none goes
+// twice, and it can stop anywhere. Its checkpoint at the source says what may be trimmed, and has the marks as they
+// then were. If it finds one lower, that slot has gone back, and it reads again from there.
+//
+// On one server, source and destination go back together, but the mover's memory does not. So there each side's
+// script looks at a key of the other, the witness, until the server refuses that for being a Cluster after all.
 package move
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"sync"
+	"slices"
+	"sync/atomic"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/plain"
+	"go.uber.org/zap"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/fault"
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/produce"
 	"github.com/ticklane/ticklane/shard/internal/round"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/sched"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 const (
-	// One read has about readBytes, in at most readCount entries.
-	readCount, readBytes = 4000, 4 << 20
-	// A read that is not full is followed by a pause of readEvery, and a large one by up to 24 of
-	// those, since each costs every shard an append and a commit. Commits are commitEvery apart.
-	readEvery, commitEvery = time.Millisecond, 10 * time.Millisecond
-	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
-	maxBlock, measureEvery = 2 * time.Second, time.Second
-	// maxSteps bounds the reads that wait to be committed.
-	maxSteps = 64
+	// Commits are commitEvery apart, and at most maxSteps reads wait for one.
+	commitEvery, maxSteps = 10 * time.Millisecond, 64
+	// An idle mover checks that nothing has gone back after an eighth of the time that it has been idle, within these bounds.
+	minCheck, maxCheck = time.Second, 8 * time.Second
 )
 
-var errBehind = errors.New("the plain stream ends before entries that were read from it")
+// Config is what a member gives its movers.
+type Config struct {
+	// Client is one whose calls wait for no round.
+	Client  resp.Client
+	Linger  time.Duration
+	Retrier *round.Retrier
+	Report  func(wire.Report)
+	// Background runs what may outlive a lease, but not the member.
+	Background func(func(context.Context))
 
-type state int
-
-const (
-	starting state = iota // commits the position that it starts from
-	moving
-	ended
-)
-
-// A step is one read's entries on their way: read, decoded, stored, committed.
-type step struct {
-	entries []store.PlainEntry
-	to      store.PlainPosition
-	dead    []wire.Message
+	// isCluster is set once the server has refused a witness.
+	isCluster atomic.Bool
 }
 
-// A mover is the state machine of one source. Its stages overlap: one step is
-// read while the one before is decoded, and earlier ones are appended.
-type mover struct {
-	cfg    Config
-	source store.Source
-	token  string
-	sender *produce.Sender
-	// onEnd is told why the mover cannot go on.
-	onEnd func(error)
-
-	mu    sync.Mutex
-	state state
-
-	// tracker is after the last entry that was read.
-	tracker tracker
-	count   int // of the next read
-	reading bool
-	readAt  time.Time
-	retries round.Backoff
-
-	fetched  *step
-	decoding bool
-	records  []produce.Record // reused, as is decoded
-	decoded  plain.Decoded
-
-	queued     []*step // in the sender, or stored
-	committed  store.PlainPosition
-	commit     *commit
-	commitAt   time.Time
-	committing bool
-	explained  string
+// A source is a log that is read a step at a time. Its methods fetch, put and commit run side by side, each one call at a time.
+type source[S any] interface {
+	// begin places it at its checkpoint, or lower if the marks that are found are behind those which it expects.
+	// It returns why records may be lost or doubled, if there is cause.
+	begin(ctx context.Context, found log.Marks, highest wire.ID) (trouble string, err error)
+	// fetch waits for the next step.
+	fetch(ctx context.Context) (S, error)
+	// put gives the sender a step's records, and returns a position that none of them is past.
+	put(ctx context.Context, step S, to *produce.Sender, witnessed bool) (wire.ID, error)
+	// commit moves the checkpoint over some steps, and counts losses. It does nothing for steps that were read again.
+	commit(ctx context.Context, steps []S, c checkpoint) error
+	// check fails if the source has gone back.
+	check(ctx context.Context) error
+	// explain tells status why records wait, or that they no longer do.
+	explain(ctx context.Context, waiting error) error
 }
 
-// A commit is the steps that are being committed. It never changes.
-type commit struct {
-	step
-	marks   []store.Mark
-	backoff round.Backoff
+// A checkpoint is what a commit says of the destination.
+type checkpoint struct {
+	marks log.Marks
+	// expect adds to the commit's writes that it fails unless the destination has those.
+	expect func(*resp.Call)
+	lost   int
 }
 
-func (m *mover) start(sender *produce.Sender, measure store.Measure, highestMark wire.ID) {
-	m.sender, m.committed = sender, m.stored(measure)
-	m.tracker = tracker{PlainPosition: m.committed}
-	if !m.source.Inbox && m.tracker.restart(measure, highestMark) {
-		m.cfg.Retrier.Warn("the plain stream was begun anew with lower IDs, and is read from its start")
-	}
-	m.commit = &commit{step: step{to: m.tracker.PlainPosition}}
+// A mover is one attempt. Reading, decoding, appending and committing overlap.
+type mover[S any] struct {
+	cfg       *Config
+	source    source[S]
+	to        *topology.Topic
+	sender    *produce.Sender
+	witnessed bool
+
+	fetched sched.Queue[fetched[S]]
+	sent    sched.Queue[sent[S]]
 }
 
-// stored returns the source's position as Redis has it.
-func (m *mover) stored(measure store.Measure) store.PlainPosition {
-	if m.source.Inbox {
-		return store.PlainPosition{At: measure.InboxAt}
-	}
-	return measure.Routed
+type fetched[S any] struct {
+	step S
+	// end is set in place of a step when the source has no more.
+	end error
 }
 
-// Next implements [round.Machine].
-func (m *mover) Next(r *round.Round) time.Time {
-	status := m.sender.Status()
-	m.end(status.Err)
-	if m.state == ended {
-		return time.Time{}
-	}
-	if m.fetched != nil && !m.decoding && status.HasRoom {
-		m.decode(r)
-	}
-	m.explain(r, status.Waiting)
-	return round.Earliest(m.read(r), m.commitStored(r, status.Unsent))
+type sent[S any] struct {
+	fetched[S]
+	last wire.ID
 }
 
-func (m *mover) end(err error) {
-	if err != nil && m.state != ended {
-		m.state = ended
-		m.onEnd(err)
+// run moves a source to a topic until ctx ends or it has to begin again. Beside says that they are on one server.
+func run[S any](ctx context.Context, cfg *Config, from source[S], to *topology.Topic, beside bool, form produce.Config) error {
+	form.Patience, form.Retrier = produce.DefaultPatience, cfg.Retrier
+	sender, err := produce.Resume(ctx, to, form)
+	if err != nil {
+		return destinationError{err}
 	}
+	defer cfg.Background(sender.Close)
+	m := &mover[S]{cfg: cfg, source: from, to: to, sender: sender}
+	m.witnessed = beside && !cfg.isCluster.Load() && to.Client.Master(to.Home().MetaKey()) == ""
+	m.fetched.Limit, m.sent.Limit = 1, maxSteps
+
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	if err = m.begin(ctx); err == nil {
+		cfg.Background(func(context.Context) { fail(m.fetchAll(ctx)) })
+		cfg.Background(func(context.Context) { fail(m.putAll(ctx)) })
+		fail(m.commitAll(ctx))
+		err = context.Cause(ctx)
+	}
+	if m.witnessed && resp.Says(err, "CROSSSLOT") {
+		cfg.isCluster.Store(true)
+		return nil
+	}
+	return err
 }
 
-func (m *mover) read(r *round.Round) time.Time {
-	if m.state != moving || m.reading || m.fetched != nil || len(m.queued) >= maxSteps {
-		return time.Time{}
+// A destinationError is a failure of the topic that the records are for, and not of their source.
+type destinationError struct{ error }
+
+func (e destinationError) Unwrap() error { return e.error }
+
+func (m *mover[S]) begin(ctx context.Context) error {
+	marks := m.sender.Status().Marks
+	trouble, err := m.source.begin(ctx, marks, m.sender.Highest())
+	if err != nil || trouble == "" {
+		return err
 	}
-	if r.Now.Before(m.readAt) {
-		return m.readAt
+	if err := m.commit(ctx, nil, marks, 1); err != nil {
+		return err
 	}
-	m.reading = true
-	var (
-		after, count, committed = m.tracker.At, m.count, m.committed.At
-		measuring, block        = m.tracker.wantsMeasure(r.Now), maxBlock
-		behind                  = m.tracker.behindMeasure()
-		measure                 store.Measure
-		entries                 []store.PlainEntry
-		decoder                 bool
-		err                     error
-	)
-	r.Start(func(ctx context.Context) {
-		if measuring {
-			measure, err = m.source.Topic.Measure(ctx)
-			behind = !m.source.Inbox && (measure.Last != after && measure.Added > 0)
+	m.cfg.Retrier.Log.Error("data was lost: "+trouble, zap.String("destination", m.to.Name))
+	return nil
+}
+
+func (m *mover[S]) fetchAll(ctx context.Context) error {
+	for {
+		step, err := m.source.fetch(ctx)
+		// What came before the end of a source is moved first.
+		if err != nil && !errors.Is(err, fault.ErrSealed) && fault.Classify(err) != fault.Corrupt {
+			return err
 		}
-		if behind { // what is missing has to be found so at once
-			block = time.Millisecond
+		if !m.fetched.Put(ctx, m.cfg.Retrier.Scheduler, fetched[S]{step, err}) || err != nil {
+			m.cfg.Retrier.Scheduler.Wait(ctx.Done())
+			return nil
 		}
-		if err == nil {
-			entries, decoder, err = m.source.Read(ctx, after, count, block)
+	}
+}
+
+func (m *mover[S]) putAll(ctx context.Context) error {
+	s := m.cfg.Retrier.Scheduler
+	for next, ok := m.fetched.Take(ctx, s); ok; next, ok = m.fetched.Take(ctx, s) {
+		for status := m.sender.Status(); !status.HasRoom && ctx.Err() == nil; status = m.sender.Status() {
+			s.Wait(status.Changed, ctx.Done())
 		}
-	}, func(now time.Time) {
-		m.reading = false
-		switch {
-		case m.cfg.Retrier.Again(&m.retries, err, now):
-			m.readAt = m.retries.Until
-		case err != nil:
-			m.end(err)
-		case decoder && m.cfg.Decode == nil:
-			m.end(ErrNotOurs)
-		case measuring && m.stored(measure).At.Compare(committed) < 0:
-			m.end(store.ErrRewound)
-		case measuring && !m.source.Inbox && !m.tracker.measured(measure, now):
-			m.end(errBehind)
+		var last wire.ID
+		if next.end == nil && ctx.Err() == nil {
+			var err error
+			if last, err = m.source.put(ctx, next.step, m.sender, m.witnessed); err != nil {
+				return err
+			}
+		}
+		m.sent.Put(ctx, s, sent[S]{next, last})
+	}
+	return nil
+}
+
+// commitAll also tells of what the appends wait for, and checks on an idle source.
+func (m *mover[S]) commitAll(ctx context.Context) error {
+	s := m.cfg.Retrier.Scheduler
+	var explained error
+	for busy, checked := s.Now(), s.Now(); ctx.Err() == nil; {
+		waiting, more := m.sent.Peek()
+		status := m.sender.Status()
+		stored := slices.IndexFunc(waiting, func(w sent[S]) bool { return w.end != nil || w.last.Compare(status.Unsent) >= 0 })
+		if stored < 0 {
+			stored = len(waiting)
+		}
+		var err error
+		switch checkAt := checked.Add(min(max(checked.Sub(busy)/8, minCheck), maxCheck)); {
+		case status.Err != nil:
+			return senderFailure(status.Err)
+		case stored > 0:
+			err = m.commitSteps(ctx, waiting[:stored], status.Marks)
+			sched.Sleep(ctx, s, max(commitEvery, m.cfg.Linger))
+			busy = s.Now()
+		case len(waiting) > 0 && waiting[0].end != nil:
+			return waiting[0].end
+		case !sameReason(status.Waiting, explained):
+			explained, err = status.Waiting, m.cfg.Retrier.Do(ctx, func() error { return m.source.explain(ctx, status.Waiting) })
+		case !s.Now().Before(checkAt):
+			err, checked = m.cfg.Retrier.Do(ctx, func() error { return m.check(ctx, status.Marks) }), s.Now()
+		case len(waiting) > 0:
+			sched.Sleep(ctx, s, checkAt.Sub(s.Now()), status.Changed)
 		default:
-			m.fetch(entries, now)
+			sched.Sleep(ctx, s, checkAt.Sub(s.Now()), more)
 		}
-	})
-	return time.Time{}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// fetch enters a read.
-func (m *mover) fetch(entries []store.PlainEntry, now time.Time) {
-	before := m.tracker.PlainPosition
-	m.tracker.advance(entries)
-	if m.tracker.PlainPosition != before {
-		m.fetched = &step{entries: entries, to: m.tracker.PlainPosition}
-	}
-	if n := len(entries); n > 0 {
-		size := 1 + entries[n-1].Size()
-		if n < m.count {
-			m.readAt = now.Add(max(readEvery*time.Duration(max(min(1+n/64, 6), min(n*size>>13, 24))), m.cfg.Linger))
-		}
-		m.count = max(1, min(2*m.count, readCount, readBytes/size))
-	}
+func sameReason(a, b error) bool {
+	return a == nil && b == nil || a != nil && b != nil && a.Error() == b.Error()
 }
 
-func (m *mover) decode(r *round.Round) {
-	s, now := m.fetched, r.Now
-	m.fetched, m.decoding = nil, true
-	records, out := m.records[:0], &m.decoded
-	r.Start(func(context.Context) {
-		out.Reset()
-		for i := range s.entries {
-			e := &s.entries[i]
-			if err := m.cfg.Decode.Decode(e, s.to.Raise(e.Origin), out); err == nil {
-				for _, r := range out.Records {
-					records = append(records, produce.Record{At: s.to.Raise(e.At), Key: r.Key, Value: r.Value, Ext: r.Ext})
-				}
-				s.dead = append(s.dead, out.Dead...)
-			} else if !errors.Is(err, plain.ErrFiltered) {
-				s.dead = append(s.dead, plain.Dead(e, "", err, now))
-			}
-		}
-		m.sender.Put(func(yield func(*produce.Record) bool) {
-			for i := 0; i < len(records) && yield(&records[i]); {
-				i++
-			}
-		}, store.Fence{})
-	}, func(time.Time) {
-		s.entries, m.records, m.decoding, m.queued = nil, records, false, append(m.queued, s)
-	})
+// senderFailure tells a mark that has moved, which the next attempt follows, from a destination that fails.
+func senderFailure(err error) error {
+	if moved, ok := errors.AsType[fault.MovedError](err); ok {
+		return moved
+	} else if errors.Is(err, fault.ErrRewound) {
+		return err
+	}
+	return destinationError{err}
 }
 
-// commitStored moves the position over the steps whose records lie before the first unsent one.
-func (m *mover) commitStored(r *round.Round, unsent wire.ID) time.Time {
-	stored := func() bool { return len(m.queued) > 0 && m.queued[0].to.Raise(m.queued[0].to.At).Compare(unsent) < 0 }
-	switch {
-	case m.committing:
-		return time.Time{}
-	case m.commit != nil:
-	case !stored():
-		return time.Time{}
-	case r.Now.Before(m.commitAt):
-		return m.commitAt
-	default:
-		m.commit = &commit{marks: m.sender.NewMarks()}
-		for ; stored(); m.queued = m.queued[1:] {
-			m.commit.to, m.commit.dead = m.queued[0].to, append(m.commit.dead, m.queued[0].dead...)
-		}
-		m.commitAt = r.Now.Add(max(commitEvery, m.cfg.Linger))
+func (m *mover[S]) commitSteps(ctx context.Context, stored []sent[S], marks log.Marks) error {
+	steps := make([]S, len(stored))
+	for i := range stored {
+		steps[i] = stored[i].step
 	}
-	return m.sendCommit(r, m.commit)
+	defer m.sent.Drop(len(stored))
+	return m.commit(ctx, steps, marks, 0)
 }
 
-func (m *mover) sendCommit(r *round.Round, c *commit) time.Time {
-	if r.Now.Before(c.backoff.Until) {
-		return c.backoff.Until
-	}
-	call := m.source.Route(m.token, m.committed, c.to, c.dead, c.marks)
-	report := wire.Report{Shard: store.Plain, Housekeeping: true, Lost: int(c.to.Lost - m.committed.Lost), Dead: c.dead}
-	m.committing = true
-	r.Start(func(ctx context.Context) {
-		m.cfg.Client.Exchange(ctx, call)
-		if call.Outcome() == nil {
-			m.cfg.Report(report)
+func (m *mover[S]) commit(ctx context.Context, steps []S, marks log.Marks, lost int) error {
+	return m.source.commit(ctx, steps, checkpoint{marks: marks, lost: lost, expect: func(c *resp.Call) {
+		if m.witnessed {
+			log.Expect(c, m.to, m.sender.Producer, marks)
 		}
-	}, func(now time.Time) {
-		m.committing = false
-		if err := call.Outcome(); err == nil {
-			m.state, m.committed, m.commit, m.explained = cmp.Or(m.state, moving), c.to, nil, ""
-		} else if !m.cfg.Retrier.Again(&c.backoff, err, now) {
-			m.end(err)
-		}
-	})
-	return time.Time{}
+	}})
 }
 
-// explain tells status why the appends wait. The next commit clears that.
-func (m *mover) explain(r *round.Round, waiting error) {
-	if waiting != nil && waiting.Error() != m.explained {
-		m.explained = waiting.Error()
-		r.Send(m.source.Explain(m.token, m.explained), func(time.Time) {})
+// check fails if either side has gone back from what was acknowledged, or if a former mover's append has landed since.
+func (m *mover[S]) check(ctx context.Context, acknowledged log.Marks) error {
+	if err := m.source.check(ctx); err != nil || m.witnessed {
+		return err
 	}
+	found, _, err := log.ReadMarks(ctx, m.to, m.sender.Producer)
+	if err != nil {
+		return nil // appends tell of a destination that is away
+	}
+	_, behind := found.Behind(acknowledged)
+	if now := m.sender.Status(); behind || now.Unsent == wire.MaxID && slices.Equal(now.Marks, acknowledged) && !slices.Equal(found, acknowledged) {
+		return fault.ErrRewound
+	}
+	return nil
 }

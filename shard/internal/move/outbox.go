@@ -3,307 +3,193 @@ package move
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 	"sync"
-	"time"
 	"unsafe"
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/follow"
-	"github.com/ticklane/ticklane/shard/internal/owner"
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/produce"
-	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-const (
-	// The shards of an outbox together have about window bytes on their way.
-	window = 32 << 20
-	// verifyEvery is how often an idle mover checks that Redis still has its last commit.
-	verifyEvery = time.Second
-)
+// window is how many bytes of an outbox are read ahead.
+const window = 16 * wire.FrameSize
 
-// An Outbox is what the movers of an outbox's shards share.
-type Outbox struct {
-	*owner.Config
-	Appends *round.Loop
-	// Stream, if set, is the destination, and any topic stands for the outbox.
-	Stream *Stream
+// An outbox is the source of what a group has emitted to another topic, in one slot. A record's position is its ID.
+// A step is confirmed by a commit, which finds it in the stream and waits for any replicas, and only then sent.
+type outbox struct {
+	cfg      *Config
+	follower *follow.Follower
+	token    string
+	// to has the name and the incarnation of the destination.
+	to, incarnation string
+
+	turn    sched.Mutex // guards the session and the marks
+	session *task.Session
+	marks   log.Marks
+
+	mu      sync.Mutex
+	stream  *follow.Subscription
+	entries []log.Entry
+	bytes   int
+	end     error
+	changed sched.Cond
 }
 
-// Serve is [owner.Config.Serve] for a shard of an outbox.
-func (box Outbox) Serve(ctx context.Context, group *store.Group, lease owner.Lease) (finished bool, err error) {
-	session, err := group.Task(lease.Shard).Open(ctx, lease.Token)
-	if err != nil || session.Finished {
-		return err == nil, err
+func (o *outbox) begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble string, err error) {
+	stream, at := o.session.Stream(), o.session.Checkpoint
+	if incarnation, marks, _ := strings.Cut(o.session.Marks, " "); incarnation == o.incarnation {
+		o.marks = log.ParseMarks(marks)
 	}
-	o := &outbox{cfg: box, session: session, token: lease.Token, producer: session.Producer(), ended: make(chan struct{})}
-	if box.Stream != nil {
-		if err := o.prepareStream(ctx, group); err != nil {
-			return false, err
+	heads, err := log.ReadHeads(ctx, stream.Slot)
+	if err != nil {
+		return "", err
+	}
+	if from, behind := found.Behind(o.marks); behind {
+		again, err := log.Seek(ctx, heads[0], []log.Stream{stream}, 0, from)
+		if err != nil {
+			return "", err
+		}
+		if again[0].Bytes <= at.Bytes {
+			at = again[0]
+		}
+		if heads[0].Trimmed().ID.Compare(from) > 0 {
+			trouble = "the destination has gone back, and the outbox may no longer have the records that it lost"
 		}
 	}
-	o.handle = box.Commits.Add(o, &o.mu, session.Key())
-	o.log = box.Logs.Follow(session.Log().Reader(session.Checkpoint, group.Name), o)
-	o.log.Resume()
-	o.handle.Wake()
-	box.Retrier.Scheduler.Wait(o.ended, lease.Handover, ctx.Done())
-	o.handle.Stop()
-	o.log.Stop()
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.disconnect()
-	return session.Finished, o.err
+	for i, mark := range found {
+		if i < len(o.marks) && mark.Compare(o.marks[i]) <= 0 || mark == (wire.ID{}) {
+			continue
+		}
+		if has, err := log.Has(ctx, heads[0], stream, mark); err != nil {
+			return "", err
+		} else if !has {
+			trouble = "the outbox has gone back, so the destination may get some records twice, or has some that were undone"
+		}
+	}
+	o.stream = o.follower.Follow(stream.Reader(at), o)
+	o.stream.Resume()
+	return trouble, nil
 }
 
-// An outbox is the state machine that publishes one shard. An entry is read, then
-// confirmed by a commit, which finds it in the log and waits for any replicas, and only then
-// sent. A later commit moves the checkpoint over it.
-type outbox struct {
-	cfg      Outbox
-	session  *store.Session
-	token    string
-	producer string
-	log      *follow.Subscription
-	handle   *round.Handle
-	ended    chan struct{}
-
-	mu          sync.Mutex
-	err, logEnd error
-	backoff     round.Backoff
-
-	// Of the session's entries, the first so many are finished, more are in the sender, and yet
-	// more are confirmed. Those that are not finished are kept.
-	finished, put, confirmed int
-	entries                  []store.Entry
-	bytes                    int
-	full                     bool
-
-	sender *produce.Sender // nil while the destination is not open
-	// busy is set while a job opens the destination, or gives it records.
-	busy    bool
-	retries round.Backoff
-	trouble error
-
-	commit    *outboxCommit
-	verifyAt  time.Time
-	explained string
-}
-
-// An outboxCommit says how many entries are finished and confirmed. It never changes.
-type outboxCommit struct {
-	changes             wire.Changes
-	marks               []store.Mark
-	finished, confirmed int
-	// last is set if the session cannot go on after it.
-	last error
+func (o *outbox) close() {
+	if o.stream != nil {
+		o.stream.Stop()
+	}
 }
 
 // HasRoom implements [follow.Sink].
 func (o *outbox) HasRoom() bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.full = o.bytes >= min(window/o.session.Topic.Shards(), 32*wire.FrameSize)
-	return !o.full
+	return o.bytes < window
 }
 
 // Push implements [follow.Sink].
-func (o *outbox) Push(entries []store.Entry) {
+func (o *outbox) Push(entries []log.Entry) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, e := range entries {
-		o.entries, o.bytes = append(o.entries, e), o.bytes+len(e.Records)
+		o.entries, o.bytes = append(o.entries, e), o.bytes+len(e.Records)+wire.EntryCost
 	}
-	o.handle.Wake()
+	o.changed.Broadcast()
 }
+
+// OnNews implements [follow.Sink].
+func (o *outbox) OnNews() {}
 
 // End implements [follow.Sink].
 func (o *outbox) End(err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.logEnd = err
-	o.handle.Wake()
+	o.end = err
+	o.changed.Broadcast()
 }
 
-// Next implements [round.Machine].
-func (o *outbox) Next(r *round.Round) time.Time {
-	if r.Now.Before(o.backoff.Until) {
-		return o.backoff.Until
-	}
-	if o.logEnd != nil && !errors.Is(o.logEnd, store.ErrSealed) && (len(o.entries) == 0 || store.Classify(o.logEnd) != store.Corrupt) {
-		o.end(o.logEnd)
-		return time.Time{}
-	}
-	status := o.senderStatus(r.Now)
-	o.explain(r, cmp.Or(status.Waiting, o.trouble))
-	if o.commit == nil {
-		o.commit = o.nextCommit(status.Unsent)
-	}
-	retry := o.send(r)
-	switch {
-	case o.commit != nil:
-		o.sendCommit(r, o.commit)
-	case len(o.entries) == 0 && o.logEnd != nil:
-		call := o.session.Finish()
-		o.call(r, call, call.Outcome, func() {
-			o.session.Finished = true
-			o.end(nil)
-		})
-	case !r.Now.Before(o.verifyAt):
-		call := o.session.Verify()
-		o.verifyAt = round.Tick(r.Now, verifyEvery)
-		o.call(r, call, func() error { return o.session.Verified(call) }, func() {})
-	}
-	return round.Earliest(retry, o.verifyAt)
-}
-
-func (o *outbox) end(err error) {
-	if !sched.Closed(o.ended) {
-		o.err = err
-		o.handle.Stop()
-		close(o.ended)
-	}
-}
-
-// call calls done if a call succeeds. If not, the mover backs off or ends.
-func (o *outbox) call(r *round.Round, call *store.Call, outcome func() error, done func()) {
-	r.Send(call, func(now time.Time) {
-		if err := outcome(); err == nil {
-			o.backoff = round.Backoff{}
-			done()
-		} else if !o.cfg.Retrier.Again(&o.backoff, err, now) {
-			o.end(err)
+func (o *outbox) fetch(ctx context.Context) ([]log.Entry, error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.entries) == 0 {
+		if err := cmp.Or(o.end, ctx.Err()); err != nil {
+			return nil, err
 		}
-	})
+		o.changed.Wait(ctx, o.cfg.Retrier.Scheduler, &o.mu)
+	}
+	if o.bytes >= window {
+		o.stream.Resume()
+	}
+	entries := o.entries
+	o.entries, o.bytes = nil, 0
+	return entries, nil
 }
 
-// senderStatus drops a sender that has failed. The next one skips what the destination has.
-func (o *outbox) senderStatus(now time.Time) produce.Status {
-	if o.sender == nil || o.busy {
-		return produce.Status{}
-	}
-	status := o.sender.Status()
-	if status.Err == nil {
-		return status
-	}
-	// On one server all has gone back together, and is done again. On a Cluster it may not have.
-	if errors.Is(status.Err, store.ErrLost) && errors.As(status.Err, new(store.MovedError)) && o.fence() == (store.Fence{}) {
-		o.cfg.Retrier.Log.Error("data was lost: records that were emitted to a topic are gone from it", zap.Error(status.Err))
-	}
-	o.disconnect()
-	o.failed(status.Err, now)
-	return produce.Status{}
-}
-
-func (o *outbox) disconnect() {
-	if o.sender != nil {
-		o.sender.Close(context.Background())
-	}
-	o.sender, o.put = nil, o.finished
-}
-
-func (o *outbox) failed(err error, now time.Time) {
-	switch {
-	case errors.Is(err, store.ErrRewritten):
-		o.cfg.Retrier.Log.Error("data was lost: the destination may get some records twice, or has some that were rolled back", zap.Error(err))
-		o.commit = cmp.Or(o.commit, &outboxCommit{changes: o.session.NewProducer(), last: store.ErrRewound})
-	case errors.Is(err, store.ErrRewound) || errors.Is(err, store.ErrFenced) || o.cfg.Stream != nil && store.Classify(err) == store.Fatal:
-		o.end(err)
-	}
-	o.trouble = err
-	o.retries.Fail(now)
-}
-
-// send opens the destination, or gives the sender the entries that are confirmed.
-func (o *outbox) send(r *round.Round) (retry time.Time) {
-	switch {
-	case o.busy || o.put == o.confirmed:
-	case o.sender != nil:
-		o.putConfirmed(r)
-	case r.Now.Before(o.retries.Until):
-		return o.retries.Until
-	default:
-		o.connect(r)
-	}
-	return time.Time{}
-}
-
-func (o *outbox) connect(r *round.Round) {
-	var (
-		log        = o.session.Log()
-		checkpoint = log.PositionOf(o.session.Checkpoint)
-		cfg        = produce.Config{Producer: o.producer, Patience: produce.DefaultPatience, Retrier: o.cfg.Retrier, OnChange: o.handle.Wake, Loop: o.cfg.Appends}
-		sender     *produce.Sender
-		err        error
-	)
-	o.busy = true
-	r.Start(func(ctx context.Context) {
-		var highest wire.ID
-		if sender, highest, err = o.cfg.resume(ctx, log.Topic, cfg); err == nil && highest.Major > checkpoint.Major {
-			err = log.CheckMark(ctx, highest)
-		}
-	}, func(now time.Time) {
-		o.busy = false
-		if err != nil {
-			o.failed(err, now)
-		} else {
-			o.sender, o.trouble = sender, nil
-		}
-	})
-}
-
-// resume chooses frames, unless the destination is a stream or has a competing group.
-func (box Outbox) resume(ctx context.Context, outbox *store.Topic, cfg produce.Config) (*produce.Sender, wire.ID, error) {
-	if box.Stream != nil {
-		return box.Stream.resume(ctx, cfg)
-	}
-	t, err := outbox.OpenDestination(ctx)
+// inTurn runs what uses the session, and repeats it while Redis is away.
+func (o *outbox) inTurn(ctx context.Context, f func() error) error {
+	release, err := o.turn.Acquire(ctx, o.cfg.Retrier.Scheduler)
 	if err != nil {
-		return nil, wire.ID{}, err
+		return err
 	}
-	err = t.AllowFrames(ctx)
-	cfg.Frames, cfg.Entries = err == nil, errors.As(err, new(store.CompetingError))
-	if !cfg.Frames && !cfg.Entries {
-		return nil, wire.ID{}, err
+	defer release()
+	if ctx.Err() != nil { // a commit that was cut short may have landed
+		return ctx.Err()
 	}
-	return produce.Resume(ctx, t, t.Client(), cfg)
+	return o.cfg.Retrier.Do(ctx, f)
 }
 
-func (o *outbox) putConfirmed(r *round.Round) {
-	entries, end := o.entries[o.put-o.finished:o.confirmed-o.finished], o.confirmed
-	sender, fence, log := o.sender, o.fence(), o.session.Log()
-	o.busy = true
-	r.Start(func(context.Context) { sender.Put(recordsOf(log, entries, o.cfg.Stream), fence) }, func(time.Time) { o.busy, o.put = false, end })
-}
-
-func (o *outbox) apart() bool { return o.cfg.Stream != nil && o.cfg.Stream.Apart }
-
-func (o *outbox) fence() store.Fence {
-	if o.apart() {
-		return store.Fence{}
+// store commits some changes, with the marks as they then are.
+func (o *outbox) store(ctx context.Context, ch *wire.Changes, c checkpoint) error {
+	call := o.session.Move(ch, o.incarnation+" "+c.marks.String(), c.expect)
+	o.session.Topic.Client.Exchange(ctx, call)
+	if err := task.CommitOutcome(call, 0); err != nil {
+		return err
 	}
-	return o.session.Fence()
+	o.marks = c.marks
+	o.session.Committed(ch, call)
+	return nil
 }
 
-// recordsOf yields the records of an outbox with their positions, and with their fields if they are for a stream.
-func recordsOf(log store.Log, entries []store.Entry, stream *Stream) iter.Seq[*produce.Record] {
+func (o *outbox) put(ctx context.Context, entries []log.Entry, to *produce.Sender, witnessed bool) (last wire.ID, err error) {
+	var witness log.Witness
+	err = o.inTurn(ctx, func() error {
+		confirm := wire.Changes{Checkpoint: o.session.Checkpoint, Last: entries[len(entries)-1].End, Progress: true}
+		err := o.store(ctx, &confirm, checkpoint{marks: o.marks, expect: func(*resp.Call) {}})
+		if witnessed {
+			witness = o.session.Witness()
+		}
+		return err
+	})
+	if err != nil {
+		return last, err
+	}
+	for _, e := range entries {
+		if e.Count > 0 {
+			last = wire.ID{Major: e.First.Major, Minor: e.First.Minor + uint64(e.Count) - 1}
+		}
+	}
+	to.Put(recordsOf(entries, o.session.Topic.AsOutput().Kind == wire.ToStream), witness)
+	return last, nil
+}
+
+func recordsOf(entries []log.Entry, asFields bool) iter.Seq[*produce.Record] {
 	return func(yield func(*produce.Record) bool) {
 		var next produce.Record
 		for _, e := range entries {
-			next.At = log.PositionOf(e.End)
-			next.At.Major -= uint64(e.Count)
-			for r, id := (wire.Record{}), e.First; e.Records.Next(&r); id.Minor++ {
-				next.At.Major++
+			for r := (wire.Record{}); e.Count > 0; {
+				next.At, _, _ = e.Next(&r)
 				next.Key, next.Value, next.Ext = unsafe.String(unsafe.SliceData(r.Key), len(r.Key)), r.Value, r.Ext // a frame never changes
-				if stream != nil {
-					next.Fields = stream.Encode(id, r, e.Appended)
+				if asFields {
+					next.Fields = wire.DecodeFields(r.Value)
 				}
-				if (stream == nil || len(next.Fields) > 0) && !yield(&next) {
+				if !yield(&next) {
 					return
 				}
 			}
@@ -311,74 +197,45 @@ func recordsOf(log store.Log, entries []store.Entry, stream *Stream) iter.Seq[*p
 	}
 }
 
-// nextCommit returns nil if there is nothing to finish or to confirm.
-func (o *outbox) nextCommit(unsent wire.ID) *outboxCommit {
-	c := &outboxCommit{changes: wire.Changes{Checkpoint: o.session.Checkpoint, Progress: true}, finished: o.finished, confirmed: o.finished + len(o.entries)}
-	for _, e := range o.entries[:o.put-o.finished] {
-		if o.session.Log().PositionOf(e.End).Compare(unsent) >= 0 {
-			break
+func (o *outbox) commit(ctx context.Context, steps [][]log.Entry, c checkpoint) error {
+	return o.inTurn(ctx, func() error {
+		ch, passed := wire.Changes{Checkpoint: o.session.Checkpoint, Progress: true}, len(steps) == 0
+		for _, e := range slices.Concat(steps...) {
+			passed = e.End.Bytes >= o.session.Checkpoint.Bytes
+			if e.End.Bytes > o.session.Checkpoint.Bytes {
+				ch.Checkpoint, ch.Handled = e.End, ch.Handled+e.Count
+			}
+			ch.Lost += e.Lost
 		}
-		c.changes.Checkpoint, c.changes.Handled, c.changes.Lost = e.End, c.changes.Handled+e.Count, c.changes.Lost+e.Lost
-		c.finished++
-	}
-	if c.finished > o.finished {
-		c.marks, o.retries = o.sender.NewMarks(), round.Backoff{}
-	} else if c.confirmed == o.confirmed {
+		if !passed && ch.Lost == 0 {
+			return nil
+		}
+		removed := ch.Lost
+		ch.Lost += uint64(c.lost)
+		if err := o.store(ctx, &ch, c); err != nil {
+			return err
+		}
+		if removed > 0 {
+			o.cfg.Retrier.Log.Error("data was lost: records were removed from the outbox", zap.String("destination", o.to), zap.Uint64("records", removed))
+		}
 		return nil
-	}
-	if last := o.entries[len(o.entries)-1]; c.confirmed > o.confirmed && last.Count > 0 {
-		c.changes.Last = last.End
-	}
-	return c
-}
-
-func (o *outbox) sendCommit(r *round.Round, c *outboxCommit) {
-	call := o.session.Commit(&c.changes, 0, r.Now)
-	if !o.apart() {
-		o.session.Expect(call, c.marks)
-	}
-	o.call(r, call, call.Outcome, func() {
-		landed := o.session.Committed(&c.changes, call)
-		if c.last != nil {
-			o.end(c.last)
-			return
-		}
-		for _, e := range o.entries[:c.finished-o.finished] {
-			o.bytes -= len(e.Records)
-			c.changes.Arrivals = append(c.changes.Arrivals, wire.Arrival{At: e.Appended, Records: e.Count})
-		}
-		if changes := &c.changes; changes.Handled > 0 || changes.Lost > 0 {
-			changes.Calls = []wire.Sample{{Calls: changes.Handled}}
-			o.cfg.Report(changes.Report(o.session.Shard, o.session.Log().RecordID(changes.Checkpoint.Count), landed))
-		}
-		o.entries, o.commit = o.entries[c.finished-o.finished:], nil
-		o.finished, o.put, o.confirmed = c.finished, max(o.put, c.finished), c.confirmed
-		if o.full {
-			o.full = false
-			o.log.Resume()
-		}
 	})
 }
 
-func (o *outbox) destination() string {
-	if o.cfg.Stream != nil {
-		return o.cfg.Stream.Topic.Name
-	}
-	return o.session.Topic.Destination()
+func (o *outbox) check(ctx context.Context) error {
+	return o.inTurn(ctx, func() error {
+		c := o.session.NewVerify()
+		o.session.AddVerify(c)
+		o.session.Topic.Client.Exchange(ctx, c)
+		return o.session.Verified(c, 0)
+	})
 }
 
-// explain tells status and the log why records wait, or no longer do.
-func (o *outbox) explain(r *round.Round, waiting error) {
+func (o *outbox) explain(ctx context.Context, waiting error) error {
 	reason := ""
 	if waiting != nil {
-		reason = fmt.Sprintf("records wait for topic %q: %v", o.destination(), waiting)
-	}
-	if reason == o.explained || o.busy {
-		return
-	}
-	if reason != "" {
+		reason = fmt.Sprintf("records wait for topic %q: %v", o.to, waiting)
 		o.cfg.Retrier.Warn("emitted records have to wait", zap.String("reason", reason))
 	}
-	call := o.session.Explain(o.token, reason)
-	o.call(r, call, call.Outcome, func() { o.explained = reason })
+	return o.session.Topic.Run(ctx, o.session.Explain(o.token, reason))
 }

@@ -3,7 +3,7 @@ package move
 import (
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -11,20 +11,20 @@ import (
 // that. Those leave no gap to see, so it counts: a measure tells how many entries the stream
 // has had up to some ID, and when reading gets there, as many must have been read.
 type tracker struct {
-	store.PlainPosition
+	plain.Position
 	// pending is the measure that reading has yet to reach, if any.
-	pending   *store.Measure
+	pending   *plain.Measure
 	measureAt time.Time
 }
 
 // restart moves a position that Redis had to the start of a stream that was begun
 // anew. The new entries' positions then lie above all that was moved before.
-func (t *tracker) restart(m store.Measure, highestMark wire.ID) bool {
-	followed := m.Follow(t.PlainPosition)
-	if followed == t.PlainPosition {
+func (t *tracker) restart(m plain.Measure, highestMark wire.ID) bool {
+	followed := m.Follow(t.Position)
+	if followed == t.Position {
 		return false
 	}
-	t.PlainPosition = followed
+	t.Position = followed
 	t.Offset = max(t.Offset, highestMark.Major+1)
 	return true
 }
@@ -33,16 +33,18 @@ func (t *tracker) wantsMeasure(now time.Time) bool {
 	return t.pending == nil && !now.Before(t.measureAt)
 }
 
-func (t *tracker) behindMeasure() bool { return t.pending != nil }
+func (t *tracker) behindMeasure() bool {
+	return t.pending != nil && t.pending.Last != t.At && t.pending.Added > 0
+}
 
 // measured enters a measure from before a read. It reports false if the stream ends before the position.
-func (t *tracker) measured(m store.Measure, now time.Time) bool {
+func (t *tracker) measured(m plain.Measure, now time.Time) bool {
 	t.pending, t.measureAt = &m, now.Add(measureEvery)
-	return m.Follow(t.PlainPosition) == t.PlainPosition
+	return m.Follow(t.Position) == t.Position
 }
 
 // advance moves the position over a read. An empty one has reached the stream's end.
-func (t *tracker) advance(entries []store.PlainEntry) {
+func (t *tracker) advance(entries []plain.Entry) {
 	for i := range entries {
 		if t.pending != nil && entries[i].At.Compare(t.pending.Last) > 0 {
 			t.settle()

@@ -4,21 +4,20 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/follow"
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/round"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
-
-// inboxEvery is how often an owner looks for an operator's requests, and checks that Redis still has its last commit.
-const inboxEvery = time.Second
 
 type state int
 
@@ -26,18 +25,18 @@ const (
 	running     state = iota
 	halting           // has met something unreadable, and commits what came before it
 	handingOver       // starts no call, and commits those that run
-	finishing         // does the same at the end of a sealed log, and then finishes the task
+	finishing         // does the same at the end of a sealed stream
 	ended
 )
 
 // An owner is the state machine of one session.
 type owner struct {
 	cfg     *Config
-	lease   Lease
-	group   *store.Group
-	session *store.Session
+	lease   coordinator.Lease
+	session *task.Session
 	engine  engine.Engine
-	log     *follow.Subscription
+	stream  *follow.Subscription
+	filter  engine.Filter
 	handle  *round.Handle
 	// stopped is closed when no further call is to start, and ended once err is set.
 	stopped, ended chan struct{}
@@ -52,28 +51,29 @@ type owner struct {
 	commit      commit
 	watermarker watermarker
 	alarm       alarm
-	// asked is the last request that the engine was given.
-	asked     wire.ID
-	inboxAt   time.Time
-	explained string
+	requests    requests
+	checkAt     time.Time
+	explained   string
 }
 
-func newOwner(ctx context.Context, cfg *Config, group *store.Group, session *store.Session, lease Lease, b engine.Backlog) *owner {
-	o := &owner{cfg: cfg, lease: lease, group: group, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
+func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coordinator.Lease, b engine.Backlog) *owner {
+	o := &owner{cfg: cfg, lease: lease, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
 	o.alarm = alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}
-	if b.Timers > 0 {
+	o.requests.given = map[wire.Ref]bool{}
+	o.filter = engine.Filter{Group: session.Group.Name, After: session.Group.After(), Deleted: session.Deleted}
+	if session.Indexed {
 		o.alarm.next = 0
 	}
 	// What is restored may ask for a commit at once. The first turn has to wait until the owner is whole.
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.handle = cfg.Commits.Add(o, &o.mu, session.Key())
+	o.handle = cfg.Commits.Add(o, &o.mu, o.lease.Pool)
 	o.engine = cfg.Engines.New(ctx, engine.Host{
-		Store: session.Task, Checkpoint: session.Checkpoint, OnStatus: o.onStatus, OnRoom: func() { o.log.Resume() },
+		Store: session.Task, Checkpoint: session.Checkpoint, OnStatus: o.onStatus, OnRoom: func() { o.stream.Resume() },
 	})
 	o.engine.Restore(b)
-	o.log = cfg.Logs.Follow(session.Log().Reader(session.Checkpoint, group.Name), o)
-	o.log.Resume()
+	o.stream = cfg.Followers[session.Index].Follow(session.Stream().Reader(session.Checkpoint), o)
+	o.stream.Resume()
 	o.handle.Wake()
 	return o
 }
@@ -88,7 +88,7 @@ func (o *owner) onStatus(urgent bool) {
 
 func (o *owner) close(ctx context.Context) {
 	o.handle.Stop()
-	o.log.Stop()
+	o.stream.Stop()
 	o.engine.Close(cmp.Or(context.Cause(ctx), context.Canceled))
 }
 
@@ -96,17 +96,25 @@ func (o *owner) close(ctx context.Context) {
 func (o *owner) HasRoom() bool { return o.engine.HasRoom() }
 
 // Push implements [follow.Sink].
-func (o *owner) Push(entries []store.Entry) {
-	filter := engine.Filter{Group: o.group.Name, After: o.group.After, Deleted: o.session.Deleted}
+func (o *owner) Push(entries []log.Entry) {
 	chunks := make([]engine.Chunk, len(entries))
 	for i, e := range entries {
-		chunks[i] = engine.Chunk{Records: e.Records, Count: e.Count, First: e.First, Appended: e.Appended, Filter: filter, End: e.End, Lost: e.Lost}
+		chunks[i] = engine.Chunk{Records: e.Records, Numbers: e.Numbers, Count: e.Count, First: e.First, Appended: e.Appended, Filter: o.filter, End: e.End, Lost: e.Lost}
 	}
 	o.engine.Push(chunks...)
 }
 
+// OnNews implements [follow.Sink].
+func (o *owner) OnNews() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.checkAt = time.Time{}
+	o.handle.Wake()
+}
+
 // End implements [follow.Sink].
 func (o *owner) End(err error) {
+	o.engine.CommitAtOnce()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.logEnd = err
@@ -147,13 +155,13 @@ func (o *owner) Next(r *round.Round) time.Time {
 		return o.backoff.Until
 	}
 	o.explain(r, cmp.Or(o.commit.waiting, status.Waiting))
-	o.advanceCommit(r, status.CommitDue || o.state != running && status.Idle)
+	commitAt := o.advanceCommit(r, status)
 	switch settled := status.Idle && o.commit.phase == collecting; {
 	case o.state == running:
-		return round.Earliest(o.readInbox(r), o.keepTime(r, status))
+		return round.Earliest(commitAt, o.check(r), o.keepTime(r, status))
 	case !settled || o.state == ended:
 	case o.state == finishing:
-		o.finish(r)
+		o.end(fault.ErrSealed)
 	default:
 		o.end(o.err)
 	}
@@ -164,11 +172,11 @@ func (o *owner) Next(r *round.Round) time.Time {
 func (o *owner) observe(status engine.Status) {
 	switch failure := cmp.Or(status.Err, o.logEnd); {
 	case failure == nil || o.state == ended:
-	case errors.Is(failure, store.ErrSealed):
+	case errors.Is(failure, fault.ErrSealed):
 		if status.Drained && o.state == running {
 			o.enter(finishing)
 		}
-	case store.Classify(failure) == store.Corrupt:
+	case fault.Classify(failure) == fault.Corrupt:
 		o.enter(halting)
 		if o.state == finishing {
 			o.state = handingOver
@@ -179,70 +187,11 @@ func (o *owner) observe(status engine.Status) {
 	}
 }
 
-// send calls done if a call succeeds. If not, the owner backs off or ends.
-func (o *owner) send(r *round.Round, call *store.Call, done func()) {
-	r.Send(call, func(now time.Time) {
-		if o.succeeded(call.Outcome(), now) {
-			done()
-		}
-	})
-}
-
 func (o *owner) succeeded(err error, now time.Time) bool {
 	if err != nil && !o.cfg.Retrier.Again(&o.backoff, err, now) {
 		o.end(err)
 	}
 	return err == nil
-}
-
-func (o *owner) readInbox(r *round.Round) time.Time {
-	if r.Now.Before(o.inboxAt) {
-		return o.inboxAt
-	}
-	if o.commit.phase != sending {
-		receipt := o.session.Verify()
-		r.Send(receipt, func(now time.Time) { o.succeeded(o.session.Verified(receipt), now) })
-	}
-	if o.alarm.next != wire.Never { // Redis's clock may jump, as at a failover
-		clock := o.session.Clock()
-		r.Send(clock, func(now time.Time) {
-			if clock.Err == nil {
-				o.alarm.skew = clock.Time().Sub(now)
-			}
-		})
-	}
-	call := o.session.Inbox()
-	o.send(r, call, func() {
-		requests, err := store.Requests(call)
-		if err != nil {
-			o.logEnd = err
-		}
-		// Those that the engine has are removed by a commit to come.
-		requests = slices.DeleteFunc(requests, func(q wire.Request) bool { return q.Entry.Compare(o.asked) <= 0 })
-		if len(requests) > 0 {
-			o.asked = requests[len(requests)-1].Entry
-			o.engine.Answer(requests...)
-		}
-	})
-	o.inboxAt = round.Tick(r.Now, inboxEvery)
-	return time.Time{}
-}
-
-// finish ends a task whose records are all committed, once no request waits.
-func (o *owner) finish(r *round.Round) {
-	if o.inboxAt.IsZero() {
-		o.readInbox(r)
-		return
-	}
-	call := o.session.Finish()
-	r.Send(call, func(now time.Time) {
-		if err := call.Outcome(); errors.Is(err, store.ErrResharding) {
-			o.inboxAt = time.Time{}
-		} else if o.succeeded(err, now) {
-			o.session.Finished = true
-			o.end(nil)
-		}
-	})
 }
 
 // explain tells status and the log why the shard is slow, or no longer is.
@@ -251,7 +200,7 @@ func (o *owner) explain(r *round.Round, reason string) {
 		return
 	}
 	if reason != "" && o.commit.waiting == "" {
-		o.cfg.Retrier.Warn("shard has to wait", zap.Int("shard", o.lease.Shard), zap.String("reason", reason))
+		o.cfg.Retrier.Warn("shard has to wait", zap.Int("shard", o.lease.Number), zap.String("reason", reason))
 	}
 	call := o.session.Explain(o.lease.Token, reason)
 	r.Send(call, func(now time.Time) {

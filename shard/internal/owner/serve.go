@@ -1,5 +1,5 @@
-// Package owner serves one shard under one lease. [Config.Serve] opens and closes the
-// session and keeps its deadlines. In between, a state machine feeds the engine
+// Package owner serves one shard under one lease. [Config.Serve] keeps the
+// session's deadlines, while a state machine feeds the engine
 // and commits its work.
 package owner
 
@@ -8,57 +8,57 @@ import (
 	"errors"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/follow"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
-
-// A Lease is a member's right to one shard, as package coordinator grants it.
-type Lease struct {
-	Shard    int
-	Token    string
-	Epoch    int64
-	Handover <-chan struct{}
-}
 
 // Config is what a member gives its owners.
 type Config struct {
 	Engines engine.Factory
-	// Window is that of idempotency keys.
-	Window time.Duration
+	Policy  engine.Policy
+	// Phase keeps the member's periodic commits apart from those of others.
+	Phase time.Duration
 	// At a handover, running calls get CallGrace, and the last commit CommitGrace more.
 	CallGrace, CommitGrace time.Duration
 
 	Commits *round.Loop
-	Logs    *follow.Follower
-	Retrier *round.Retrier
-	// Background runs what may outlive a lease, but not the member.
-	Background func(func(context.Context))
-	Report     func(wire.Report)
+	// Followers has one for each slot.
+	Followers []*follow.Follower
+	Retrier   *round.Retrier
+	Report    func(wire.Report)
 
-	// opening lets one owner open an output for all.
-	opening  sched.Mutex
-	measured sharedMeasure
+	preparing [topology.MaxSlots]sched.Mutex
+	measured  sharedMeasure
 }
 
-// Serve works on a shard until it is to move, ctx ends, or its sealed log is
-// committed to the end. In that case the task is finished, and ready to be copied.
-func (cfg *Config) Serve(ctx context.Context, group *store.Group, lease Lease) (finished bool, err error) {
-	task := group.Task(lease.Shard)
-	defer closeSession(ctx, cfg, task, lease.Token)
-	session, err := task.Open(ctx, lease.Token)
-	if err != nil || session.Finished {
-		return err == nil, err
+// nextCommit returns the time at which all of the member's owners commit what nothing waits for.
+func (cfg *Config) nextCommit(now time.Time) time.Time {
+	return round.Tick(now.Add(-cfg.Phase), cfg.Policy.CommitEvery).Add(cfg.Phase)
+}
+
+// alone runs a job while no other of the member's runs for this slot.
+func (cfg *Config) alone(ctx context.Context, slot int, job func(context.Context) error) error {
+	release, err := cfg.preparing[slot].Acquire(ctx, cfg.Retrier.Scheduler)
+	if err != nil {
+		return err
 	}
+	defer release()
+	return job(ctx)
+}
+
+// Serve works on a shard until it is to move or ctx ends. It fails with ErrSealed once a sealed stream is committed to its end.
+func (cfg *Config) Serve(ctx context.Context, session *task.Session, lease coordinator.Lease) error {
 	backlog, err := readBacklog(ctx, session)
 	if err != nil {
-		return false, err
+		return err
 	}
-
-	o := newOwner(ctx, cfg, group, session, lease, backlog)
+	o := newOwner(ctx, cfg, session, lease, backlog)
 	defer o.close(ctx)
 	s := cfg.Retrier.Scheduler
 	s.Wait(o.stopped, lease.Handover, ctx.Done())
@@ -69,14 +69,14 @@ func (cfg *Config) Serve(ctx context.Context, group *store.Group, lease Lease) (
 	}
 	switch {
 	case sched.Closed(o.ended):
-		return session.Finished, o.err
+		return o.err
 	case ctx.Err() != nil:
-		return false, context.Cause(ctx)
+		return context.Cause(ctx)
 	}
-	return false, errors.New("the last commit did not succeed within the grace period")
+	return errors.New("the last commit did not succeed within the grace period")
 }
 
-func readBacklog(ctx context.Context, s *store.Session) (b engine.Backlog, err error) {
+func readBacklog(ctx context.Context, s *task.Session) (b engine.Backlog, err error) {
 	for m, err := range s.Parked(ctx) {
 		if err != nil {
 			return b, err
@@ -88,15 +88,4 @@ func readBacklog(ctx context.Context, s *store.Session) (b engine.Backlog, err e
 		b.Dropped, err = s.Dropped(ctx)
 	}
 	return b, err
-}
-
-// closeSession tells later owners that this process has outlived its session, so
-// that they suspect no record. While the lease is held, the next owner waits for that.
-func closeSession(ctx context.Context, cfg *Config, task store.Task, token string) {
-	closed := make(chan struct{})
-	cfg.Background(func(ctx context.Context) {
-		defer close(closed)
-		_ = cfg.Retrier.Do(ctx, func() error { return task.Close(ctx, token) }) // at worst a death too many is counted
-	})
-	sched.Sleep(ctx, cfg.Retrier.Scheduler, cfg.CommitGrace, closed)
 }

@@ -6,9 +6,11 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/task"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -90,19 +92,21 @@ type watermarker struct {
 func (o *owner) findWatermark(r *round.Round, awaited wire.ID) {
 	var (
 		m       = &o.watermarker
-		routing store.Routing
+		routing task.Routing
 		err     error
 	)
 	m.checking = true
 	asked := r.Now
 	r.Start(func(ctx context.Context) {
-		var measure store.Measure
-		if measure, err = o.cfg.measure(ctx, o.group.Topic, asked); err == nil {
-			routing, err = o.session.Log().Routing(ctx, measure)
+		var measure plain.Measure
+		if measure, err = o.cfg.measure(ctx, o.session.Topic, asked); err == nil {
+			routing, err = o.session.Routing(ctx, measure)
 		}
 	}, func(now time.Time) {
 		m.checking = false
-		if o.succeeded(err, now) {
+		if err == nil && routing.Undone { // the router moves those entries again
+			m.backoff.Fail(now)
+		} else if o.succeeded(err, now) {
 			o.alarm.skew = routing.Now.Sub(now)
 			o.engine.SetWatermark(m.enter(routing, awaited, now), routing.Now)
 			o.handle.Hurry()
@@ -113,21 +117,21 @@ func (o *owner) findWatermark(r *round.Round, awaited wire.ID) {
 // A sharedMeasure is the latest of the plain stream, for all of a member's owners.
 type sharedMeasure struct {
 	turn  sched.Mutex
-	value store.Measure
+	value plain.Measure
 	began time.Time
 }
 
 // measure returns one that was begun no earlier than a time.
-func (cfg *Config) measure(ctx context.Context, t *store.Topic, since time.Time) (store.Measure, error) {
+func (cfg *Config) measure(ctx context.Context, t *topology.Topic, since time.Time) (plain.Measure, error) {
 	s, m := cfg.Retrier.Scheduler, &cfg.measured
 	release, err := m.turn.Acquire(ctx, s)
 	if err != nil {
-		return store.Measure{}, err
+		return plain.Measure{}, err
 	}
 	defer release()
 	began := s.Now()
-	if m.began.Before(since) && !t.IsOutput {
-		if m.value, err = t.Measure(ctx); err != nil {
+	if m.began.Before(since) && !t.IsOutput() {
+		if m.value, err = plain.TakeMeasure(ctx, t); err != nil {
 			began = time.Time{}
 		}
 		m.began = began
@@ -135,7 +139,7 @@ func (cfg *Config) measure(ctx context.Context, t *store.Topic, since time.Time)
 	return m.value, err
 }
 
-func (m *watermarker) enter(r store.Routing, awaited wire.ID, now time.Time) wire.Watermark {
+func (m *watermarker) enter(r task.Routing, awaited wire.ID, now time.Time) wire.Watermark {
 	routed, at := r.Follow(r.Routed), min(wire.MicrosOf(r.At), wire.MicrosOf(r.Now))
 	watermark := wire.Watermark{Through: routed.Raise(routed.At), RoutedAt: r.RoutedAt, Count: r.Count}
 	if r.Length == 0 || r.Last.Compare(routed.At) <= 0 { // nothing is left to route, whatever was named

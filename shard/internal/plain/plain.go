@@ -1,153 +1,97 @@
-// Package plain turns entries of the plain stream into records, for the router
-// and for competing consumers alike.
+// Package plain is the plain stream, to which any client may XADD. It measures and trims
+// that, and turns its entries into records, for the router and for competing consumers alike.
 package plain
 
 import (
-	"cmp"
-	"errors"
+	"context"
+	"embed"
 	"fmt"
-	"strconv"
+	"slices"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// One entry gives at most so many records, with so many bytes. Those for one shard lie in one frame.
-const (
-	MaxRecords = 100_000
-	maxBytes   = 16 << 20
-)
+//go:embed lua
+var scripts embed.FS
 
-// ErrFiltered is a Decoder's answer for an entry that is of no interest.
-var ErrFiltered = errors.New("the entry is filtered out")
-
-var errTooMany = fmt.Errorf("the entry is over the limit of %d records or %d MiB of them", MaxRecords, maxBytes>>20)
-
-// A Decoder makes records of an entry. The nil one reads the fields key and value.
-type Decoder func(*store.PlainEntry, *Decoded) error
-
-// EncodeKeyValue appends the fields that the nil Decoder reads.
-func EncodeKeyValue(fields []string, key string, value []byte) ([]string, error) {
-	return append(fields, "key", key, "value", string(value)), nil
-}
-
-func decodeKeyValue(e *store.PlainEntry, out *Decoded) error {
-	key, hasKey := e.Field("key")
-	value, hasValue := e.Field("value")
-	if !hasKey || !hasValue {
-		return errors.New(`the entry needs the fields "key" and "value"`)
-	}
-	out.Add(key, []byte(value), nil)
-	return nil
-}
-
-// A Record is one that an entry has given.
-type Record struct {
-	Key   string
-	Value []byte
-	Ext   wire.Ext
-}
-
-// Decoded is what has become of the latest entry. The bytes of
-// earlier entries' records stay as they are, until Reset.
-type Decoded struct {
-	Records []Record
-	// Dead are the parts of it that were rejected.
-	Dead []wire.Message
-
-	entry  *store.PlainEntry
-	origin wire.ID
-	// Every record gets the entry's headers, and one made from its idempotency key.
-	headers wire.Ext
-	id      string
-	buf     []byte
-	size    int
-	err     error
-}
-
-// Reset lets d use the memory of all its records again.
-func (d *Decoded) Reset() { d.buf = d.buf[:0] }
-
-// Many reports whether the entry is more than one record or dead letter.
-func (d *Decoded) Many() bool { return len(d.Records) > 1 || len(d.Dead) > 0 }
-
-// nextID is the entry's idempotency key, numbered from the second part on.
-func (d *Decoded) nextID() string {
-	if n := len(d.Records) + len(d.Dead); n > 0 && d.id != "" {
-		return d.id + "#" + strconv.Itoa(n)
-	}
-	return d.id
-}
-
-// admit counts one more part.
-func (d *Decoded) admit(bytes int) bool {
-	d.size += bytes
-	if d.size > maxBytes || len(d.Records)+len(d.Dead) >= MaxRecords {
-		d.err = cmp.Or(d.err, errTooMany)
-	}
-	return d.err == nil
-}
-
-// Add copies a record.
-func (d *Decoded) Add(key string, value []byte, own wire.Ext) {
-	if !d.admit(len(key) + len(value) + len(own) + len(d.headers) + len(d.id)) {
-		return
-	}
-	start := len(d.buf)
-	ext := wire.Ext(append(d.buf, value...))
-	middle := len(ext)
-	ext = append(append(ext, own...), d.headers...)
-	if d.id != "" && own.IdempotencyKey() == "" {
-		ext = ext.WithIdempotencyKey(d.nextID())
-	}
-	d.err = wire.Check(key, value, ext[middle:]) // what follows is ours, and not held to the limit
-	if d.origin != d.entry.Origin {
-		ext = ext.WithEntry(d.entry.Origin)
-	}
-	d.buf = ext.WithOrigin(d.origin)
-	d.Records = append(d.Records, Record{key, d.buf[start:middle:middle], d.buf[middle:len(d.buf):len(d.buf)]})
-}
-
-// Reject makes a dead letter of a part of the entry. Its fields are those of an entry with that part alone.
-func (d *Decoded) Reject(cause error, fields []string) {
-	fields = store.AppendExtFields(fields, d.headers[:len(d.headers):len(d.headers)].WithIdempotencyKey(d.nextID()))
-	part := d.entry.With(fields)
-	if d.admit(part.Size()) {
-		d.Dead = append(d.Dead, Dead(&part, "", cause, time.Now()))
-	}
-}
-
-// Decode reads an entry of a topic into out, and gives its records an origin. After an
-// error, they are of no use but for their keys. No entry can make it panic.
-func (decode Decoder) Decode(e *store.PlainEntry, origin wire.ID, out *Decoded) (err error) {
-	*out = Decoded{Records: out.Records[:0], entry: e, origin: origin, headers: out.headers[:0], buf: out.buf}
-	if m := e.Record; m != nil {
-		out.Records = append(out.Records, Record{string(m.Key), m.Value, m.Ext})
+// Check refuses a key of the topic's name that is no stream.
+func Check(ctx context.Context, t *topology.Topic) error {
+	if t.IsOutput() {
 		return nil
 	}
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("the decoder panicked: %v", p)
-		}
-	}()
-	if decode == nil || e.Addressee != "" {
-		decode = decodeKeyValue
-	}
-	out.headers, out.id = e.AppendHeaders(out.headers), e.IdempotencyKey()
-	switch err = decode(e, out); {
-	case err != nil || out.err != nil:
-		return cmp.Or(err, out.err)
-	case len(out.Records)+len(out.Dead) == 0:
-		return ErrFiltered
-	}
-	return nil
+	return Run(ctx, t, resp.Command("XLEN", t.Name))
 }
 
-// Dead returns the dead letter of an entry that is given up on.
-func Dead(e *store.PlainEntry, key string, cause error, now time.Time) wire.Message {
-	m := e.Message()
-	m.Fail(cause, now)
-	m.Key, m.Attempts = []byte(key), max(e.Deliveries, 1)
-	return m
+// Run makes calls that work on the plain stream.
+func Run(ctx context.Context, t *topology.Topic, calls ...*resp.Call) error {
+	return ExplainType(t.Name, t.Run(ctx, calls...))
+}
+
+// ExplainType names the key that Redis's error for a wrong type does not.
+func ExplainType(topic string, err error) error {
+	if !resp.Says(err, "WRONGTYPE") {
+		return err
+	}
+	return fmt.Errorf("the Redis key %q must be a stream or absent; rename it, or use another topic: %w", topic, err)
+}
+
+// Delete removes the plain stream, with any other client's groups on it.
+// A key of that name which is no stream is someone else's, and stays.
+func Delete(ctx context.Context, t *topology.Topic) error {
+	if err := Check(ctx, t); resp.Says(err, "WRONGTYPE") {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return t.Run(ctx, resp.Command("UNLINK", t.Name))
+}
+
+// RedisGroups returns what XINFO tells of Redis's own consumer groups on the plain stream.
+func RedisGroups(ctx context.Context, t *topology.Topic) ([]resp.Reply, error) {
+	if n, err := t.Do(ctx, resp.Command("EXISTS", t.Name)); err != nil || n.Int() == 0 {
+		return nil, err
+	}
+	c := resp.CommandAt(t.Name, "XINFO", "GROUPS", t.Name)
+	err := Run(ctx, t, c)
+	return slices.Collect(c.Reply.Items()), err
+}
+
+// HasRedisGroup reports whether one of those has a name.
+func HasRedisGroup(groups []resp.Reply, name string) bool {
+	return slices.ContainsFunc(groups, func(g resp.Reply) bool { return g.Field("name").Text() == name })
+}
+
+// Sample returns the latest entries of a topic's plain stream, newest first. The topic need not exist.
+func Sample(ctx context.Context, client resp.Client, topic string, count int) ([]Entry, error) {
+	entries, err := resp.Do(ctx, client, resp.Command("XREVRANGE", topic, "+", "-", "COUNT", count))
+	if err != nil {
+		return nil, fmt.Errorf("read the plain stream: %w", ExplainType(topic, err))
+	}
+	return Source{}.Entries(entries, false, 0)
+}
+
+// rateEntries is how many of the plain stream's entries give its rate.
+const rateEntries = 500
+
+// Flow describes the plain stream.
+func Flow(ctx context.Context, t *topology.Topic) (log.Flow, error) {
+	m, err := TakeMeasure(ctx, t)
+	if err != nil {
+		return log.Flow{}, err
+	}
+	latest, err := t.Do(ctx, resp.Command("XREVRANGE", t.Name, "+", "-", "COUNT", rateEntries))
+	window, recent := log.RateWindow, 0
+	for entry := range latest.Items() {
+		if age := m.At.Sub(wire.TimeOf(log.ItemOf(entry).ID)); age <= log.RateWindow {
+			recent++
+			if recent == rateEntries {
+				window = max(time.Millisecond, age)
+			}
+		}
+	}
+	return log.Flow{Length: m.Length, Added: m.Added, Rate: float64(recent) / window.Seconds()}, err
 }

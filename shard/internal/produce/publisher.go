@@ -7,9 +7,15 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/fault"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/server"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -21,9 +27,11 @@ var errClosed = errors.New("the publisher is closed")
 // A Publisher numbers its callers' records, and has them wait for its sender.
 // The exported fields are set before its first use.
 type Publisher struct {
-	Topic  *store.Topic
+	Topic  *topology.Topic
 	Config Config
-	// Encode is set if it may write entries, and Source if it can be resumed.
+	// Lingers is set if even a record that someone waits for is to wait for the linger.
+	Lingers bool
+	// Encode makes a record's entry, if it writes those. Source is set if it can be resumed.
 	Encode func(fields []string, key string, value []byte) ([]string, error)
 	Source *Source
 
@@ -37,45 +45,50 @@ type Publisher struct {
 // Publish queues a record, and with wait returns once it is stored.
 func (p *Publisher) Publish(ctx context.Context, key string, value []byte, ext wire.Ext, wait bool) error {
 	err := wire.Check(key, value, ext)
-	if p.Config.Addressee != "" {
-		ext = ext.WithAddressee(p.Config.Addressee)
+	if addressee := p.Config.Frames.Addressee; addressee != "" {
+		ext = ext.WithAddressee(addressee)
 	}
 	var fields []string
-	if err == nil && p.Encode != nil {
+	if err == nil && p.Config.AsEntries {
 		fields, err = p.entry(key, value, ext)
 	}
 	if err != nil {
 		return err
 	}
 
+	hash := wire.HashOf(key)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s := p.sender; s == nil || s.buffered >= bufferSize || s.failure != nil || p.closed {
-		if err := p.awaitRoom(ctx, key); err != nil {
+		if err := p.awaitRoom(ctx, hash); err != nil {
 			return err
 		}
 	}
 	s := p.sender
+	if s.AsEntries && fields == nil { // the addressee has turned out to be a competing group
+		if fields, err = p.entry(key, value, ext); err != nil {
+			return err
+		}
+	}
 	p.at.Major++
 	if p.Source != nil {
 		if err := p.verify(key, value); err != nil {
 			return err
 		}
 	}
-	if s.Frames {
-		s.putInFrame(&Record{At: p.at, Key: key, Value: value, Ext: ext})
-	}
-	if s.Entries {
+	if s.AsEntries {
 		s.putEntry(p.at, fields)
+	} else {
+		s.putInFrame(hash, &Record{At: p.at, Key: key, Value: value, Ext: ext})
 	}
 	if !wait {
 		return nil
 	}
-	at := p.at
-	if s.Linger == 0 {
-		s.hurry(at, s.queueOf(key), s.plain)
+	at, q := p.at, s.queueOf(hash)
+	if !p.Lingers {
+		s.hurry(at, q)
 	}
-	return p.await(ctx, func() bool { return !s.queueOf(key).holds(at) && !s.plain.holds(at) })
+	return p.await(ctx, func() bool { return !q.holds(at) })
 }
 
 func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, error) {
@@ -83,7 +96,7 @@ func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, err
 	if err != nil {
 		return nil, err
 	}
-	fields = store.AppendExtFields(fields, ext)
+	fields = plain.AppendExtFields(fields, ext)
 	if len(fields) == 0 || len(fields)%2 != 0 || len(fields) > maxEntryFields {
 		return nil, fmt.Errorf("an entry needs 1 to %d names, each with a value, but has %d texts", maxEntryFields/2, len(fields))
 	}
@@ -91,7 +104,7 @@ func (p *Publisher) entry(key string, value []byte, ext wire.Ext) ([]string, err
 }
 
 // awaitRoom returns when the publisher can take a record of this key.
-func (p *Publisher) awaitRoom(ctx context.Context, key string) error {
+func (p *Publisher) awaitRoom(ctx context.Context, key wire.Hash) error {
 	if err := p.await(ctx, func() bool { return !p.starting }); err != nil {
 		return err
 	}
@@ -107,11 +120,11 @@ func (p *Publisher) awaitRoom(ctx context.Context, key string) error {
 	return cmp.Or(err, p.sender.failure)
 }
 
-func (s *Sender) hasRoomFor(key string) bool {
+func (s *Sender) hasRoomFor(key wire.Hash) bool {
 	if s.withheld { // nothing is sent yet, and what an earlier buffer held must fit
 		return s.buffered < 4*bufferSize
 	}
-	return s.buffered < bufferSize || !s.Entries && s.queueOf(key).bytes < bufferSize/len(s.queues)
+	return s.buffered < bufferSize || s.queueOf(key).bytes < bufferSize/(len(s.queues)-1)
 }
 
 // unlocked runs I/O with p.mu released.
@@ -122,50 +135,51 @@ func (p *Publisher) unlocked(io func()) {
 }
 
 func (p *Publisher) start(ctx context.Context) (err error) {
-	var t *store.Topic
-	var marks store.Marks
+	var found sourceMarks
 	cfg := p.Config
 	p.starting = true
-	p.unlocked(func() { t, marks, err = p.prepare(ctx, &cfg) })
+	p.unlocked(func() { found, err = p.prepare(ctx, &cfg) })
 	p.starting = false
 	p.changed.Broadcast()
 	if err == nil {
-		p.sender = newSender(t, t.Client(), marks, cfg, &p.mu, &p.changed)
-		p.sender.withheld = p.Source.expect(marks)
+		p.sender = newSender(p.Topic, found.marks, found.old, cfg, &p.mu, &p.changed)
+		p.sender.source = max(2, xxhash.Sum64String(string(p.Topic.Incarnation())+cfg.Producer))
+		p.sender.withheld = p.Source.expect(found)
 	}
 	return err
 }
 
-func (p *Publisher) prepare(ctx context.Context, cfg *Config) (t *store.Topic, marks store.Marks, err error) {
-	if p.Topic.IsOutput {
-		return nil, marks, errors.New("only its group can add to an output")
+func (p *Publisher) prepare(ctx context.Context, cfg *Config) (found sourceMarks, err error) {
+	t, addressee := p.Topic, cfg.Frames.Addressee
+	if t.IsOutput() {
+		return found, errors.New("only its group can add to an output")
 	}
-	if err = p.Topic.Preflight(ctx); err == nil {
-		t, err = p.Topic.Reload(ctx)
+	if err = server.Preflight(ctx, t); err == nil {
+		err = t.Look(ctx, t.Home())
 	}
-	if err == nil && cfg.Addressee != "" {
+	if err == nil && addressee != "" {
 		err = findAddressee(ctx, t, cfg)
 	}
 	if err == nil && p.Source != nil {
-		marks, err = p.Source.marks(ctx, t, cfg)
+		found, err = p.Source.marks(ctx, t, cfg)
 	}
-	if err == nil && cfg.Frames && cfg.Addressee == "" {
+	if err == nil && !cfg.AsEntries && addressee == "" {
 		err = t.AllowFrames(ctx)
 	}
-	return t, marks, err
+	return found, err
 }
 
-// findAddressee keeps only the form that the group reads. One that does not
-// exist yet is sent both, and will read one.
-func findAddressee(ctx context.Context, t *store.Topic, cfg *Config) error {
-	if err := engine.CheckName("group", cfg.Addressee); err != nil {
+// findAddressee has the records go to the inbox of a competing group, which reads no shards.
+func findAddressee(ctx context.Context, t *topology.Topic, cfg *Config) error {
+	name := cfg.Frames.Addressee
+	if err := engine.CheckName("group", name); err != nil {
 		return err
 	}
-	g, err := t.Group(ctx, cfg.Addressee)
-	if errors.Is(err, store.ErrNotFound) {
-		return t.Expect(ctx, cfg.Addressee)
-	} else if err == nil {
-		cfg.Frames, cfg.Entries = !g.Competing, g.Competing
+	g, err := t.Group(ctx, name)
+	if errors.Is(err, fault.ErrNotFound) {
+		return t.Expect(ctx, name)
+	} else if err == nil && g.Competing() {
+		cfg.AsEntries, cfg.Entries.Addressee = true, name
 	}
 	return err
 }
@@ -191,7 +205,7 @@ func (p *Publisher) explain(err error) error {
 	if p.sender == nil {
 		return err
 	}
-	if waiting := p.sender.status().Waiting; waiting != nil {
+	if waiting := p.sender.waiting(); waiting != nil {
 		return fmt.Errorf("%w while waiting: %w", err, waiting)
 	}
 	return err
@@ -214,8 +228,8 @@ func (p *Publisher) flush(ctx context.Context) error {
 	case s.failure != nil:
 		return s.failure
 	}
-	s.hurryAll(at)
-	return p.await(ctx, func() bool { return s.status().Unsent.Compare(at) > 0 })
+	s.hurry(at, s.queues...)
+	return p.await(ctx, func() bool { return s.unsent().Compare(at) > 0 })
 }
 
 // Close flushes, checks that Redis still has what was stored, and ends the sender.
@@ -241,23 +255,15 @@ func (p *Publisher) Close(ctx context.Context) (err error) {
 
 // checkMarks finds a loss that no later append has met.
 func (p *Publisher) checkMarks(ctx context.Context) (err error) {
-	s, t := p.sender, p.sender.topic
-	var marks store.Marks
-	p.unlocked(func() {
-		now := t
-		if marks, err = t.Marks(ctx, s.Producer); err == nil {
-			now, err = t.Reload(ctx)
-		}
-		if err == nil && now.Generation() > t.Generation() {
-			marks, err = now.Marks(ctx, s.Producer)
-		}
-	})
+	s := p.sender
+	var marks log.Marks
+	p.unlocked(func() { marks, _, err = log.ReadMarks(ctx, s.topic, s.Producer) })
 	if err != nil {
 		return fmt.Errorf("all was stored, but checking that it still is failed: %w", err)
 	}
-	for q := range s.all {
-		if mark := marks.Of(t.Generation(), q.shard); mark.Compare(q.stored) < 0 {
-			err = cmp.Or(err, q.checkMark(mark, s.Retrier.Scheduler.Now()))
+	for i, q := range s.queues {
+		if marks[i].Compare(q.stored) < 0 {
+			err = cmp.Or(err, q.checkMark(marks[i], s.Retrier.Scheduler.Now()))
 		}
 	}
 	return err

@@ -1,8 +1,8 @@
 // Package produce appends records to a topic, each once and in order. A [Sender]
-// does that for the movers, and for a [Publisher], which gives records their positions.
+// does that for the mover, and for a [Publisher], which gives records their positions.
 //
 // Each record has a position, and positions rise. With each append, Redis moves
-// the producer's mark in that shard to the last position, from the one before.
+// the producer's mark in that slot to the last position, from the one before.
 // So a repeat is known as one, and a loss by the mark that has gone back.
 package produce
 
@@ -10,23 +10,21 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"slices"
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 const (
-	// bufferSize is how many bytes of records may wait. Past it, a shard takes
+	// bufferSize is how many bytes of records may wait. Past it, a slot takes
 	// records only up to its own share, so that one that is stuck blocks no other.
 	bufferSize = 8 << 20
-	// step spaces the rounds: see [round.Pace].
-	step = 900 * time.Microsecond
 	// DefaultPatience is what package shard documents.
 	DefaultPatience = 2 * time.Minute
 )
@@ -36,19 +34,13 @@ type Config struct {
 	Producer string
 	// Keep is how long Redis remembers it, or 0 for good.
 	Keep time.Duration
-	// Patience is how long it tries while Redis is away or full.
+	// Patience is how long it tries while Redis is away or full, and Linger spaces its rounds.
 	Patience, Linger time.Duration
-	// A record is written in a frame, as a plain entry, or as both.
-	Frames, Entries bool
-	// Addressee is the group whose inbox gets the entries, if any.
-	Addressee string
-	// MaxLen, if set, is how many entries the plain stream keeps.
-	MaxLen  int64
-	Retrier *round.Retrier
-	// OnChange is told when records were stored, or appends have failed. It must not wait.
-	OnChange func()
-	// Loop is one that the sender shares with others, or nil.
-	Loop *round.Loop
+	// A record is written as a plain entry if AsEntries is set, and else in a frame.
+	AsEntries bool
+	Entries   log.Entries
+	Frames    log.Frames
+	Retrier   *round.Retrier
 }
 
 // A Record has its position in its source.
@@ -64,125 +56,97 @@ type Record struct {
 // Counts say what became of a producer's records.
 type Counts struct{ Stored, Skipped int64 }
 
-// A Sender has a queue for each shard, and one for plain entries. Its methods
-// are safe for concurrent use.
+// A Sender has a queue for each slot, and last one for plain entries. Its methods are safe for concurrent use.
 type Sender struct {
 	Config
-	loop *round.Loop
+	topic *topology.Topic
+	loop  *round.Loop
+	// source is that of the records' numbers, or 0 if they have origins of their own.
+	source uint64
+	old    log.ByShard
 
 	mu       *sync.Mutex
 	changed  *sched.Cond
-	topic    *store.Topic // in the generation of the queues
-	marks    store.Marks  // as they were when the queues were opened
 	queues   []*queue
-	plain    *queue
 	buffered int
 	counts   Counts
 	failure  error
 	// Someone waits for the records up to urgent. While withheld is set, none is sent.
 	urgent   wire.ID
 	withheld bool
-	fence    store.Fence
-
-	findingSuccessor bool
-	trimAt           time.Time
+	witness  log.Witness
 }
 
-// Resume returns a sender that skips the records which its producer has stored,
-// and the highest position among those.
-func Resume(ctx context.Context, t *store.Topic, client store.Client, cfg Config) (*Sender, wire.ID, error) {
-	t, err := t.Reload(ctx)
+// Resume returns a sender that skips the records which its producer has stored.
+func Resume(ctx context.Context, t *topology.Topic, cfg Config) (*Sender, error) {
+	marks, old, err := log.ReadMarks(ctx, t, cfg.Producer)
 	if err != nil {
-		return nil, wire.ID{}, err
+		return nil, err
 	}
-	marks, err := t.Marks(ctx, cfg.Producer)
-	if err != nil {
-		return nil, wire.ID{}, err
-	}
-	if _, hasEntries := marks.Open[store.Plain]; hasEntries { // a producer keeps the form that it began with
-		cfg.Frames, cfg.Entries = false, true
-	}
-	highest := slices.MaxFunc(append(marks.InShards(), marks.Open[store.Plain]), wire.ID.Compare)
-	return newSender(t, client, marks, cfg, new(sync.Mutex), new(sched.Cond)), highest, nil
+	cfg.AsEntries = cfg.AsEntries || marks.Plain() != wire.ID{} // a producer keeps the form that it began with
+	return newSender(t, marks, old, cfg, new(sync.Mutex), new(sched.Cond)), nil
 }
 
-// NewLoop returns a loop at a sender's pace.
-func NewLoop(client store.Client, cfg Config) *round.Loop {
-	loop := round.NewLoop(client, cfg.Retrier.Scheduler, round.Pace{Step: step, Thin: 1 << 10, Linger: cfg.Linger})
-	loop.Timeout = max(cfg.Patience, time.Second)
-	return loop
-}
-
-func newSender(t *store.Topic, client store.Client, marks store.Marks, cfg Config, mu *sync.Mutex, changed *sched.Cond) *Sender {
-	s := &Sender{Config: cfg, mu: mu, changed: changed}
-	s.loop = cfg.Loop
-	if s.loop == nil {
-		s.loop = NewLoop(client, cfg)
+func newSender(t *topology.Topic, marks log.Marks, old log.ByShard, cfg Config, mu *sync.Mutex, changed *sched.Cond) *Sender {
+	s := &Sender{Config: cfg, topic: t, old: old, mu: mu, changed: changed, loop: round.NewLoop(t.Client, cfg.Retrier.Scheduler, cfg.Linger)}
+	s.loop.Timeout = max(cfg.Patience, time.Second)
+	for i, slot := range append(t.Slots(), t.Home()) {
+		q := &queue{sender: s, slot: slot, isPlain: i == len(t.Slots()), batchSize: wire.FrameSize}
+		if marks != nil {
+			q.stored = marks[i]
+		}
+		s.queues = append(s.queues, q)
 	}
-	s.openQueues(t, marks)
-	s.plain = s.newQueue(store.Plain)
 	return s
 }
 
-func (s *Sender) openQueues(t *store.Topic, marks store.Marks) {
-	s.topic, s.marks, s.queues = t, marks, make([]*queue, t.Shards())
-	for i := range s.queues {
-		s.queues[i] = s.newQueue(i)
+func (s *Sender) queueOf(hash wire.Hash) *queue {
+	slots := len(s.queues) - 1
+	if s.AsEntries {
+		return s.queues[slots]
 	}
-}
-
-func (s *Sender) newQueue(shard int) *queue {
-	return &queue{sender: s, shard: shard, target: s.topic.Target(shard, s.Addressee), stored: s.marks.Open[shard]}
-}
-
-func (s *Sender) queueOf(key string) *queue { return s.queues[s.topic.ShardOf(key)] }
-
-// all yields every queue.
-func (s *Sender) all(yield func(*queue) bool) {
-	if !slices.ContainsFunc(s.queues, func(q *queue) bool { return !yield(q) }) {
-		yield(s.plain)
-	}
+	return s.queues[hash.Among(slots)]
 }
 
 // Put queues records, in as few frames as will hold them, or as entries of key and
-// value. From then on all appends are made behind this fence.
-func (s *Sender) Put(records iter.Seq[*Record], fence store.Fence) {
+// value. From then on all appends are made before this witness.
+func (s *Sender) Put(records iter.Seq[*Record], witness log.Witness) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.fence = fence
+	s.witness = witness
 	for r := range records {
 		switch {
-		case s.Frames:
-			s.putInFrame(r)
+		case !s.AsEntries:
+			s.putInFrame(wire.HashOf(r.Key), r)
 		case r.Fields != nil:
 			s.putEntry(r.At, r.Fields)
 		default:
 			fields, _ := plain.EncodeKeyValue(nil, r.Key, r.Value) // it never fails
-			s.putEntry(r.At, store.AppendExtFields(fields, r.Ext))
+			s.putEntry(r.At, plain.AppendExtFields(fields, r.Ext))
 		}
 	}
 }
 
-func (s *Sender) putInFrame(r *Record) {
-	if len(s.marks.Sealed) > 0 && s.marks.SealedPast(r.Key, r.At) {
+func (s *Sender) putInFrame(hash wire.Hash, r *Record) {
+	if len(s.old) > 0 && s.old.Has(hash, r.At) {
 		s.counts.Skipped++
 		return
 	}
-	q := s.queueOf(r.Key)
+	q := s.queueOf(hash)
 	if b := q.open(r.At); b != nil {
-		b.places = append(b.places, r.At)
-		q.grow(b, r.At, b.frame.Add(r.Key, r.Value, r.Ext))
+		q.grow(b, r.At, b.frames.Add(hash, r.Key, r.Value, r.Ext, r.At.Major))
 	}
 }
 
 func (s *Sender) putEntry(at wire.ID, fields []string) {
-	if b := s.plain.open(at); b != nil {
+	q := s.queueOf(0)
+	if b := q.open(at); b != nil {
 		size := 0
 		for _, text := range fields {
 			size += len(text) + 16
 		}
 		b.entries = append(b.entries, fields)
-		s.plain.grow(b, at, size)
+		q.grow(b, at, size)
 	}
 }
 
@@ -191,38 +155,43 @@ type Status struct {
 	// Unsent is the first position that is yet to be stored, or MaxID.
 	Unsent  wire.ID
 	HasRoom bool
+	// Marks are as Redis has acknowledged them.
+	Marks log.Marks
 	// Waiting is why appends fail for now, and Err why they have for good.
 	Waiting, Err error
+	// Changed is closed when any of this may have.
+	Changed <-chan struct{}
 }
 
 // Status describes the sender.
 func (s *Sender) Status() Status {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.status()
-}
-
-func (s *Sender) status() Status {
-	status := Status{Unsent: wire.MaxID, HasRoom: s.buffered < bufferSize, Err: s.failure}
-	for q := range s.all {
-		if q.holds(status.Unsent) {
-			status.Unsent = q.batches[0].first
-		}
-		status.Waiting = cmp.Or(status.Waiting, q.err)
+	status := Status{Unsent: s.unsent(), HasRoom: s.buffered < bufferSize, Waiting: s.waiting(), Err: s.failure, Changed: s.changed.Next()}
+	for _, q := range s.queues {
+		status.Marks = append(status.Marks, q.stored)
 	}
 	return status
 }
 
-// NewMarks returns the marks that have moved since it was last called.
-func (s *Sender) NewMarks() (marks []store.Mark) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for q := range s.all {
-		if q.told != q.stored {
-			q.told, marks = q.stored, append(marks, store.Mark{Target: q.target, Producer: s.Producer, At: q.stored})
+// Highest returns the last position that its producer had stored when it began, in any format.
+func (s *Sender) Highest() wire.ID { return append(s.old.All(), s.Status().Marks...).Highest() }
+
+func (s *Sender) unsent() wire.ID {
+	first := wire.MaxID
+	for _, q := range s.queues {
+		if q.holds(first) {
+			first = q.batches[0].first
 		}
 	}
-	return marks
+	return first
+}
+
+func (s *Sender) waiting() (err error) {
+	for _, q := range s.queues {
+		err = cmp.Or(err, q.err)
+	}
+	return err
 }
 
 // hurry has some queues send the records up to a position without a pause.
@@ -235,36 +204,10 @@ func (s *Sender) hurry(at wire.ID, queues ...*queue) {
 	}
 }
 
-func (s *Sender) hurryAll(at wire.ID) {
-	s.hurry(at, s.queues...)
-	s.hurry(at, s.plain)
-}
-
 // Close drops what is not yet sent, and waits for what is until ctx ends.
-// On a shared loop it does not wait.
-func (s *Sender) Close(ctx context.Context) {
-	if s.Loop == nil {
-		s.loop.Close(ctx)
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.failure = cmp.Or(s.failure, errClosed)
-	for q := range s.all {
-		if q.handle != nil {
-			q.handle.Stop()
-		}
-	}
-}
+func (s *Sender) Close(ctx context.Context) { s.loop.Close(ctx) }
 
 func (s *Sender) fail(err error) {
 	s.failure = cmp.Or(s.failure, err)
-	s.announce()
-}
-
-func (s *Sender) announce() {
 	s.changed.Broadcast()
-	if s.OnChange != nil {
-		s.OnChange()
-	}
 }

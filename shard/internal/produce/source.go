@@ -9,7 +9,8 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/ticklane/ticklane/shard/internal/engine"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -24,31 +25,41 @@ type Source struct {
 	ahead []wire.ID
 }
 
-// Producer returns the name under which Redis has the source's marks.
-func (s *Source) Producer() string { return "source:" + s.Name }
+// sourceMarks say what was published from a source before.
+type sourceMarks struct {
+	marks log.Marks
+	old   log.ByShard
+}
 
-// marks returns what was published from the source before.
-func (s *Source) marks(ctx context.Context, t *store.Topic, cfg *Config) (store.Marks, error) {
+// marks also names the source's producer.
+func (s *Source) marks(ctx context.Context, t *topology.Topic, cfg *Config) (found sourceMarks, err error) {
 	if s.Name == "" || len(s.Name) > 16*engine.MaxName {
-		return store.Marks{}, fmt.Errorf("the source's name has %d bytes; it needs 1 to %d", len(s.Name), 16*engine.MaxName)
+		return found, fmt.Errorf("the source's name has %d bytes; it needs 1 to %d", len(s.Name), 16*engine.MaxName)
 	}
-	marks, err := t.Marks(ctx, s.Producer())
-	_, wasPlain := marks.Open[store.Plain]
-	if cfg.Addressee == "" && (len(marks.InShards()) > 0 && !cfg.Frames || wasPlain && !cfg.Entries) {
-		return marks, fmt.Errorf("%w: one time it is frames, and the other plain entries", ErrSourceChanged)
+	if err := t.Look(ctx); err != nil {
+		return found, err
 	}
-	return marks, err
+	cfg.Producer = t.Producer(s.Name)
+	if found.marks, found.old, err = log.ReadMarks(ctx, t, cfg.Producer); err != nil {
+		return found, err
+	}
+	last := len(found.marks) - 1
+	inFrames, inEntries := append(found.old.All(), found.marks[:last]...).Highest(), found.marks[last]
+	switch {
+	case cfg.Entries.Addressee != "" && inFrames.Compare(inEntries) > 0:
+		cfg.AsEntries = false // it was begun before its group existed, and goes on as it was
+	case cfg.Frames.Addressee == "" && (cfg.AsEntries && inFrames != wire.ID{} || !cfg.AsEntries && inEntries != wire.ID{}):
+		return found, fmt.Errorf("%w: one time it is frames, and the other plain entries", ErrSourceChanged)
+	}
+	return found, nil
 }
 
 // expect has the source check its marks, and reports whether there are any.
-func (s *Source) expect(marks store.Marks) bool {
+func (s *Source) expect(found sourceMarks) bool {
 	if s == nil {
 		return false
 	}
-	ahead := marks.InShards()
-	if plain, ok := marks.Open[store.Plain]; ok {
-		ahead = append(ahead, plain)
-	}
+	ahead := slices.DeleteFunc(append(found.old.All(), found.marks...), func(id wire.ID) bool { return id == wire.ID{} })
 	slices.SortFunc(ahead, wire.ID.Compare)
 	s.ahead = slices.Compact(ahead)
 	return len(s.ahead) > 0
@@ -69,7 +80,7 @@ func (p *Publisher) verify(key string, value []byte) error {
 		source.ahead = source.ahead[1:]
 		if len(source.ahead) == 0 {
 			s.withheld = false
-			s.hurryAll(p.at)
+			s.hurry(p.at, s.queues...)
 		}
 	}
 	return s.failure
@@ -89,14 +100,10 @@ func (p *Publisher) closeUnused(ctx context.Context) (err error) {
 	if p.Source == nil {
 		return nil
 	}
-	var marks store.Marks
-	p.unlocked(func() {
-		var t *store.Topic
-		if t, err = p.Topic.Reload(ctx); err == nil {
-			marks, err = p.Source.marks(ctx, t, &p.Config)
-		}
-	})
-	p.Source.expect(marks)
+	var found sourceMarks
+	cfg := p.Config
+	p.unlocked(func() { found, err = p.Source.marks(ctx, p.Topic, &cfg) })
+	p.Source.expect(found)
 	if err != nil {
 		return err
 	}

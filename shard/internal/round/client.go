@@ -7,24 +7,19 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
-// A Loop is a [store.Client] too. The calls of any number of goroutines then
+// A Loop is a [resp.Client] too. The calls of any number of goroutines then
 // share its rounds, and so a connection to each master.
 
-// Master implements [store.Client].
+// Master implements [resp.Client].
 func (l *Loop) Master(key string) string { return l.client.Master(key) }
 
-// Subscribe implements [store.Client].
-func (l *Loop) Subscribe(ctx context.Context, channel string, heard func(string)) {
-	l.client.Subscribe(ctx, channel, heard)
-}
-
-// Exchange implements [store.Client]. Calls that may wait in Redis go on their own.
-func (l *Loop) Exchange(ctx context.Context, calls ...*store.Call) {
-	if slices.ContainsFunc(calls, func(c *store.Call) bool { return c.Block > 0 }) {
+// Exchange implements [resp.Client]. Calls that may wait in Redis go on their own.
+func (l *Loop) Exchange(ctx context.Context, calls ...*resp.Call) {
+	if slices.ContainsFunc(calls, func(c *resp.Call) bool { return c.Block > 0 }) {
 		l.client.Exchange(ctx, calls...)
 		return
 	}
@@ -52,7 +47,7 @@ func (l *Loop) Exchange(ctx context.Context, calls ...*store.Call) {
 			if sched.Closed(q.done) {
 				c.Reply, c.Err = q.copies[i].Reply, q.copies[i].Err
 			} else {
-				c.Err = cmp.Or(ctx.Err(), store.ErrClosed)
+				c.Err = cmp.Or(ctx.Err(), resp.ErrClosed)
 			}
 		}
 	}
@@ -61,8 +56,8 @@ func (l *Loop) Exchange(ctx context.Context, calls ...*store.Call) {
 // A request sends copies of its calls, since their caller may give up meanwhile.
 type request struct {
 	sync.Mutex
-	calls    []*store.Call
-	copies   []store.Call
+	calls    []*resp.Call
+	copies   []resp.Call
 	answered int
 	done     chan struct{}
 }
@@ -75,7 +70,7 @@ func (q *request) Next(r *Round) time.Time {
 				close(q.done)
 			}
 		})
-		q.copies[i].InRound = false // its caller may not try again
+		q.copies[i].Repeated = false // its caller may not try again
 	}
 	return time.Time{}
 }

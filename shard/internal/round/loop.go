@@ -8,8 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
 const (
@@ -22,9 +22,9 @@ const (
 
 // A Loop has goroutines for a master only while that has machines with work.
 type Loop struct {
-	client    store.Client
+	client    resp.Client
 	scheduler sched.Scheduler
-	pace      Pace
+	linger    time.Duration
 	// Timeout bounds a round, if it is set and the client heeds its context.
 	Timeout time.Duration
 
@@ -45,9 +45,10 @@ type master struct {
 	inFlight            int
 }
 
-// NewLoop returns a loop that has yet to start anything.
-func NewLoop(client store.Client, s sched.Scheduler, pace Pace) *Loop {
-	l := &Loop{client: client, scheduler: s, pace: pace, masters: map[string]*master{}}
+// NewLoop returns a loop that has yet to start anything. A master's round goes at once after a quiet spell, or if
+// a machine hurries it, and else no sooner than linger after the last, so that it carries more.
+func NewLoop(client resp.Client, s sched.Scheduler, linger time.Duration) *Loop {
+	l := &Loop{client: client, scheduler: s, linger: linger, masters: map[string]*master{}}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }
@@ -111,7 +112,7 @@ func (l *Loop) await(m *master) bool {
 func (l *Loop) take(m *master, r *Round) *Handle {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(m.ready) == 0 || r.bytes >= maxBytes {
+	if len(m.ready) == 0 || r.size() >= maxBytes {
 		m.hurried = len(m.ready) > 0
 		return nil
 	}
@@ -130,7 +131,7 @@ func (l *Loop) run(m *master, r *Round) (collecting bool) {
 	collecting = len(r.calls) == 0
 	if !collecting {
 		l.mu.Lock()
-		m.allowed, m.collecting, m.inFlight = l.pace.after(r, m.allowed), false, m.inFlight+1
+		m.allowed, m.collecting, m.inFlight = r.Now.Add(l.linger), false, m.inFlight+1
 		l.start(m)
 		l.mu.Unlock()
 		l.exchange(r.calls)
@@ -145,15 +146,12 @@ func (l *Loop) run(m *master, r *Round) (collecting bool) {
 	return collecting
 }
 
-func (l *Loop) exchange(calls []*store.Call) {
+func (l *Loop) exchange(calls []*resp.Call) {
 	ctx := l.ctx
 	if l.Timeout > 0 {
 		var cancel func()
 		ctx, cancel = context.WithTimeout(ctx, l.Timeout)
 		defer cancel()
-	}
-	if l.client.Master(calls[0].Keys[0]) != "" {
-		calls = append(calls, store.Announce(calls)...)
 	}
 	l.client.Exchange(ctx, calls...)
 }

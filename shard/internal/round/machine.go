@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/coordinator/resp"
 )
 
 // A Machine decides what is to be sent to one master. It does no I/O, starts no
@@ -21,12 +21,30 @@ type Round struct {
 	Now time.Time
 
 	turns   []turn
-	calls   []*store.Call
+	calls   []*resp.Call
 	replies []func(now time.Time)
-	bytes   int
+	// bytes is the size of the calls, but for those that are shared, which still grow.
+	bytes  int
+	shared map[SharedKey]*sharedCall
 }
 
-// A turn is one machine's part of a round's calls.
+// A SharedKey says which machines can share a call: what it is for, and a key that it names.
+type SharedKey struct{ Purpose, Key string }
+
+type sharedCall struct {
+	*resp.Call
+	users int
+}
+
+func (r *Round) size() int {
+	size := r.bytes
+	for _, c := range r.shared {
+		size += c.Size
+	}
+	return size
+}
+
+// A turn is one machine's part of a round's replies.
 type turn struct {
 	handle     *Handle
 	first, end int
@@ -35,13 +53,30 @@ type turn struct {
 func (r *Round) reset(now time.Time) {
 	clear(r.calls)
 	clear(r.replies)
-	*r = Round{Now: now, turns: r.turns[:0], calls: r.calls[:0], replies: r.replies[:0]}
+	clear(r.shared)
+	*r = Round{Now: now, turns: r.turns[:0], calls: r.calls[:0], replies: r.replies[:0], shared: r.shared}
 }
 
 // Send adds a call. Done is called when that has its outcome, before the machine's next turn.
-func (r *Round) Send(c *store.Call, done func(now time.Time)) {
-	c.InRound = true
+func (r *Round) Send(c *resp.Call, done func(now time.Time)) {
+	c.Repeated = true
 	r.calls, r.replies, r.bytes = append(r.calls, c), append(r.replies, done), r.bytes+c.Size
+}
+
+// Share is Send for a call that several machines add to. The first has start make it. Done gets the call,
+// and how many machines had joined it before.
+func (r *Round) Share(key SharedKey, start func() *resp.Call, done func(c *resp.Call, index int, now time.Time)) *resp.Call {
+	c := r.shared[key]
+	if c == nil {
+		if r.shared == nil {
+			r.shared = map[SharedKey]*sharedCall{}
+		}
+		c = &sharedCall{Call: start()}
+		c.Repeated, r.shared[key], r.calls = true, c, append(r.calls, c.Call)
+	}
+	index := c.users
+	c.users, r.replies = index+1, append(r.replies, func(now time.Time) { done(c.Call, index, now) })
+	return c.Call
 }
 
 // Start runs a job off the loop, for what takes several round trips or runs a
@@ -105,11 +140,11 @@ func (h *Handle) wake(hurry bool) {
 func (h *Handle) turn(r *Round) {
 	h.lock.Lock()
 	defer h.lock.Unlock()
-	first := len(r.calls)
+	first := len(r.replies)
 	r.turns = append(r.turns, turn{h, first, first})
 	if h.ctx.Err() == nil {
 		h.setAlarm(h.machine.Next(r), r.Now)
-		r.turns[len(r.turns)-1].end = len(r.calls)
+		r.turns[len(r.turns)-1].end = len(r.replies)
 	}
 }
 

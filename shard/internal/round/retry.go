@@ -2,13 +2,15 @@ package round
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
 )
 
 // A Backoff spaces the attempts at a call: 10 ms at first, and at most half a second.
@@ -28,11 +30,12 @@ func (b *Backoff) Fail(now time.Time) {
 type Retrier struct {
 	Scheduler sched.Scheduler
 	Log       *zap.Logger
-	// Impatient makes every failure final.
-	Impatient bool
+	// GiveUp, if set, is told of an error that is not known to pass, and has not.
+	GiveUp func(error)
 
 	mu     sync.Mutex
 	logged map[string]time.Time
+	streak resp.Streak
 }
 
 // Warn logs a message at most once in ten seconds, however many shards have cause to.
@@ -48,12 +51,23 @@ func (r *Retrier) Warn(message string, fields ...zap.Field) {
 	}
 }
 
+// Note enters a failure after which something is tried again.
+func (r *Retrier) Note(err error, now time.Time) {
+	r.mu.Lock()
+	hopeless := r.streak.Hopeless(err, now)
+	r.mu.Unlock()
+	if hopeless && r.GiveUp != nil {
+		r.GiveUp(fault.FatalError{Err: fmt.Errorf("the server has kept giving an error that is not known to pass, for %v: %w", resp.UnknownFor, err)})
+	}
+}
+
 // Again reports whether a call that ended with err is to be tried again, once b has passed.
 func (r *Retrier) Again(b *Backoff, err error, now time.Time) bool {
-	if !store.Retriable(err) || r.Impatient {
+	if !fault.Retriable(err) {
 		*b = Backoff{}
 		return false
 	}
+	r.Note(err, now)
 	r.Warn("waiting for Redis", zap.Error(err))
 	b.Fail(now)
 	return true

@@ -19,27 +19,27 @@ type Effects struct {
 	Dead []Message
 }
 
-// An Output is a log beside a group's commits. The Name of an Outbox is that of the topic which
-// its records are for, or if it is Own that of the group's output.
+// An Output is a log beside a group's commits.
 type Output struct {
-	Name        string
-	Outbox, Own bool
+	Name string
+	Kind OutputKind
 }
+
+// An OutputKind tells an output from the outboxes, whose records are moved elsewhere. It comes
+// before the name in keys. No escaped name begins with one.
+type OutputKind string
+
+// The outboxes are named after where their records go.
+const (
+	ToTopic  OutputKind = "@"
+	ToOutput OutputKind = "@@"
+	// ToStream has the fields of plain entries as its values.
+	ToStream OutputKind = "@@@"
+)
 
 // Compare orders outputs by name, and outboxes last.
 func (o Output) Compare(other Output) int {
-	return cmp.Or(cmp.Compare(o.Sign(), other.Sign()), cmp.Compare(o.Name, other.Name))
-}
-
-// Sign returns what comes before the output's name in keys. No escaped name has it.
-func (o Output) Sign() string {
-	switch {
-	case o.Own:
-		return "@@"
-	case o.Outbox:
-		return "@"
-	}
-	return ""
+	return cmp.Or(cmp.Compare(o.Kind, other.Kind), cmp.Compare(o.Name, other.Name))
 }
 
 // Seen is a sight of an idempotency key.
@@ -66,7 +66,7 @@ type Changes struct {
 	Activity
 
 	Park   []Message
-	Unpark []ID
+	Unpark []Ref
 	// Held are those of Park that have just used up their attempts.
 	Held []Message
 	// HeldKeys wait behind such a message, with HeldRecords records in all.
@@ -74,19 +74,21 @@ type Changes struct {
 	// TimerCount is how many timers wait in the shard.
 	TimerCount int
 	// Answered are the inbox's requests that these changes carry out.
-	Answered []ID
+	Answered []Ref
 	// Progress is set once the owner has shown that the shard's records do not kill it.
 	Progress bool
 }
 
+// Plain stands for the plain stream where a shard's number is asked for.
+const Plain = -1
+
 // A Report is what a member tells its user of a commit that has landed.
 type Report struct {
-	// Shard is -1 for the plain stream.
 	Shard int
 	// Housekeeping is set if it tells only of entries that are lost or dead, and of no handler's work.
 	Housekeeping bool
-	// Last is an ordered commit's checkpoint, and Entries are what a competing one acknowledged.
-	Last                      ID
+	// Offset counts the records up to an ordered commit's checkpoint, and Entries are what a competing one acknowledged.
+	Offset                    uint64
 	Entries                   []ID
 	Handled, Duplicates, Lost int
 	Dead                      []Message
@@ -96,9 +98,9 @@ type Report struct {
 }
 
 // Report describes c, once that has landed.
-func (c *Changes) Report(shard int, last ID, landed time.Time) Report {
+func (c *Changes) Report(shard int, landed time.Time) Report {
 	return Report{
-		Shard: shard, Last: last, Handled: c.Handled, Duplicates: len(c.Repeats),
+		Shard: shard, Offset: c.Checkpoint.Count, Handled: c.Handled, Duplicates: len(c.Repeats),
 		Lost: int(c.Lost), Dead: slices.Concat(c.Held, c.Dead), Activity: c.Activity, Landed: landed,
 	}
 }

@@ -12,14 +12,15 @@ type Ext []byte
 
 const (
 	tagAddressee   = iota + 1 // the name of the one group that the record is for
-	tagOrigin                 // two uvarints: the ID of the plain entry that the record was
+	tagEntry                  // two uvarints: the ID of the plain entry that the record was; then one with its row, unless that is 0
 	tagIdempotency            // the idempotency key
 	tagHeader                 // a field with the name, then the value
-	tagEntry                  // as tagOrigin: the entry's own ID, where the origin was raised above it
-	tagAfter                  // as tagOrigin: the last plain entry that is to be handled before the record
+	tagOwnEntry               // two uvarints: the entry's own ID, where the router has raised that of tagEntry above it
+	tagAfter                  // two uvarints: the last plain entry that is to be handled before the record
 	tagTimer                  // the name of the timer that the record was
 	tagEmitter                // the fields topic, group and key, and two uvarints: the record whose handler emitted this one
 	tagHops                   // a uvarint: how many records in a row have each caused the next through EmitTo
+	tagOrigin                 // 8 bytes of the source, and three uvarints
 )
 
 // An Emitter is the record whose handler emitted another, and the group that handled it.
@@ -31,7 +32,7 @@ type Emitter struct {
 // WithEmitter adds where the record comes from.
 func (e Ext) WithEmitter(from Emitter) Ext {
 	b := appendField(appendField(appendField(make([]byte, 0, 128), from.Topic), from.Group), from.Key)
-	return appendField(append(e, tagEmitter), binary.AppendUvarint(binary.AppendUvarint(b, from.ID.Major), from.ID.Minor))
+	return appendField(append(e, tagEmitter), appendID(b, from.ID))
 }
 
 // Emitter returns what WithEmitter added.
@@ -40,7 +41,7 @@ func (e Ext) Emitter() (Emitter, bool) {
 		topic, b, _ := cutField(b)
 		group, b, _ := cutField(b)
 		key, b, _ := cutField(b)
-		id, ok := cutID(b)
+		id, _, ok := cutID(b)
 		return Emitter{string(topic), string(group), string(key), id}, ok
 	}
 	return Emitter{}, false
@@ -66,18 +67,29 @@ func (e Ext) Timer() string { return e.text(tagTimer) }
 // WithAddressee adds the one group that the record is for.
 func (e Ext) WithAddressee(group string) Ext { return appendField(append(e, tagAddressee), group) }
 
-// WithOrigin adds the ID of the plain entry that the record came from.
-func (e Ext) WithOrigin(id ID) Ext { return e.withID(tagOrigin, id) }
+// WithEntry adds the ID of the plain entry that the record came from, and which of its records it is.
+func (e Ext) WithEntry(id ID, row uint64) Ext {
+	var buf [3 * binary.MaxVarintLen64]byte
+	field := appendID(buf[:0], id)
+	if row > 0 {
+		field = binary.AppendUvarint(field, row)
+	}
+	return appendField(append(e, tagEntry), field)
+}
 
-// WithEntry adds the ID that gives the record its time, if that is not its origin.
-func (e Ext) WithEntry(id ID) Ext { return e.withID(tagEntry, id) }
+// WithOwnEntry adds the ID that gives the record its time, if WithEntry was given another.
+func (e Ext) WithOwnEntry(id ID) Ext { return e.withID(tagOwnEntry, id) }
 
 // WithAfter makes the record wait for its key's plain entries up to this one.
 func (e Ext) WithAfter(id ID) Ext { return e.withID(tagAfter, id) }
 
 func (e Ext) withID(tag byte, id ID) Ext {
 	var buf [2 * binary.MaxVarintLen64]byte
-	return appendField(append(e, tag), binary.AppendUvarint(binary.AppendUvarint(buf[:0], id.Major), id.Minor))
+	return appendField(append(e, tag), appendID(buf[:0], id))
+}
+
+func appendID(b []byte, id ID) []byte {
+	return binary.AppendUvarint(binary.AppendUvarint(b, id.Major), id.Minor)
 }
 
 // WithIdempotencyKey adds key, unless it is empty.
@@ -96,8 +108,16 @@ func (e Ext) WithHeader(name, value string) Ext {
 // Addressee returns what WithAddressee added, or "".
 func (e Ext) Addressee() string { return e.text(tagAddressee) }
 
-// Origin returns what WithOrigin added.
-func (e Ext) Origin() (ID, bool) { return e.id(tagOrigin) }
+// Entry returns the ID that WithEntry added.
+func (e Ext) Entry() (ID, bool) { return e.id(tagEntry) }
+
+func (e Ext) entryAndRow() (id ID, row uint64, ok bool) {
+	for b := range e.all(tagEntry) {
+		id, b, ok = cutID(b)
+		row, _ = binary.Uvarint(b)
+	}
+	return id, row, ok
+}
 
 // After returns what WithAfter added.
 func (e Ext) After() (ID, bool) { return e.id(tagAfter) }
@@ -119,18 +139,19 @@ func (e Ext) text(tag byte) string {
 
 func (e Ext) findID(tag byte) (ID, bool) {
 	for b := range e.all(tag) {
-		return cutID(b)
+		id, _, ok := cutID(b)
+		return id, ok
 	}
 	return ID{}, false
 }
 
-func cutID(b []byte) (ID, bool) {
+func cutID(b []byte) (id ID, rest []byte, ok bool) {
 	major, n := binary.Uvarint(b)
 	if n <= 0 {
-		return ID{}, false
+		return ID{}, nil, false
 	}
-	minor, _ := binary.Uvarint(b[n:])
-	return ID{major, minor}, true
+	minor, m := binary.Uvarint(b[n:])
+	return ID{major, minor}, b[n+max(m, 0):], true
 }
 
 // Time returns when the record first reached Redis, given when its frame did.
@@ -138,11 +159,11 @@ func (e Ext) Time(appended time.Time) time.Time {
 	if len(e) == 0 {
 		return appended
 	}
-	if entry, ok := e.id(tagEntry); ok {
-		return TimeOf(entry)
+	if own, ok := e.id(tagOwnEntry); ok {
+		return TimeOf(own)
 	}
-	if origin, ok := e.Origin(); ok {
-		return TimeOf(origin)
+	if entry, ok := e.Entry(); ok {
+		return TimeOf(entry)
 	}
 	return appended
 }

@@ -19,7 +19,7 @@ func ParseID(s string) (ID, error) {
 	a, errMajor := strconv.ParseUint(major, 10, 64)
 	b, errMinor := strconv.ParseUint(minor, 10, 64)
 	if errMajor != nil || errMinor != nil {
-		return ID{}, fmt.Errorf("%q is not an ID such as 10003-42", s)
+		return ID{}, fmt.Errorf("%q is not an ID such as 1740103201000000-42", s)
 	}
 	return ID{a, b}, nil
 }
@@ -62,17 +62,8 @@ func TimeOf(id ID) time.Time {
 	return time.UnixMilli(int64(id.Major))
 }
 
-// A Position is a place in a shard's log. An entry's ID is "Bytes-Count" of
-// the position at its end, so a range of IDs is a range of bytes.
-type Position struct {
-	// Bytes is the size of all frames up to here.
-	Bytes uint64
-	// Count is the number of records up to here. In a checkpoint it may run on
-	// into the frame that starts at Bytes.
-	Count uint64
-	// Hash covers all frames up to Bytes. It is "" where that is unknown.
-	Hash string
-}
+// IDsPerSlot is added to the minor part of a record's ID for each slot before its own.
+const IDsPerSlot = 1_000_000_000
 
-// EntryID returns the ID of the entry that ends at p.
-func (p Position) EntryID() ID { return ID{p.Bytes, p.Count} }
+// Timed reports whether the major part of a record's ID is a time. That of a timer is not, nor that of an upgraded record.
+func (id ID) Timed() bool { return id.Major >= 1e9 }

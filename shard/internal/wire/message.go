@@ -48,7 +48,16 @@ func (m *Message) Reset() {
 	*m = Message{ID: m.ID, Created: m.Created, Key: m.Key, Value: m.Value, Ext: m.Ext, Fields: m.Fields}
 }
 
-// What an entry of an inbox asks for, as the name of its only field.
+// A Ref finds a parked message, or a request.
+type Ref struct {
+	Hash Hash
+	ID   ID
+}
+
+// Ref returns that of m while it is parked.
+func (m *Message) Ref() Ref { return Ref{HashOf(string(m.Key)), m.ID} }
+
+// What a request asks for.
 const (
 	// Revive carries a dead letter that was skipped, to be handled after all.
 	Revive = "revive"
@@ -59,7 +68,7 @@ const (
 
 // A Request is an operator's word to the owner of a shard.
 type Request struct {
-	Entry   ID // in the inbox
+	Ref     Ref
 	Action  string
 	Message Message
 }

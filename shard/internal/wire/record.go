@@ -101,3 +101,21 @@ func cutField(b []byte) (field, rest []byte, ok bool) {
 	end := n + int(size)
 	return b[n:end:end], b[end:], true
 }
+
+// AppendFields appends some texts, as the value of a record that is to become a plain entry.
+func AppendFields(dst []byte, fields []string) []byte {
+	for _, field := range fields {
+		dst = appendField(dst, field)
+	}
+	return dst
+}
+
+// DecodeFields reads what AppendFields wrote.
+func DecodeFields(value []byte) (fields []string) {
+	text := string(value)
+	for field, rest, ok := cutField(value); ok; field, rest, ok = cutField(rest) {
+		end := len(text) - len(rest)
+		fields = append(fields, text[end-len(field):end])
+	}
+	return fields
+}

@@ -17,8 +17,10 @@ import (
 func sampleFrame() Frame {
 	var b Builder
 	b.Add("BBCA", []byte("9875"), nil)
-	b.Add("", nil, append(Ext{200, 1, 'x'}, Ext{}.WithOrigin(ID{7, 1}).WithIdempotencyKey("e1").WithHeader("a", "b")...))
-	return b.Seal()
+	b.Number(5)
+	b.Add("", nil, append(Ext{200, 1, 'x'}, Ext{}.WithEntry(ID{7, 1}, 3).WithIdempotencyKey("e1").WithHeader("a", "b")...))
+	b.Number(500)
+	return b.Seal(9)
 }
 
 func TestFrameKeepsRecordsAndSkipsUnknownExtensions(t *testing.T) {
@@ -32,9 +34,11 @@ func TestFrameKeepsRecordsAndSkipsUnknownExtensions(t *testing.T) {
 		t.Errorf("the first record is %q", r)
 	}
 	records.Next(&r)
-	origin, _ := r.Ext.Origin()
-	if origin != (ID{7, 1}) || r.Ext.IdempotencyKey() != "e1" || !maps.Equal(maps.Collect(r.Ext.Headers()), map[string]string{"a": "b"}) {
+	if origin := OriginOf(ID{2e15, 0}, r.Ext, Serial{}); origin.String() != "7-1.3" || r.Ext.IdempotencyKey() != "e1" || !maps.Equal(maps.Collect(r.Ext.Headers()), map[string]string{"a": "b"}) {
 		t.Errorf("the second record is %q", r)
+	}
+	if numbers := f.Numbers(); numbers.Next() != (Serial{9, 5}) || numbers.Next() != (Serial{9, 500}) {
+		t.Errorf("the numbers are %v", f.Numbers())
 	}
 }
 
@@ -110,9 +114,9 @@ func FuzzFrame(f *testing.F) {
 		if frame.Verify() != nil {
 			return
 		}
-		records, count := frame.Records(), 0
+		records, numbers, count := frame.Records(), frame.Numbers(), 0
 		for r := (Record{}); records.Next(&r); count++ {
-			r.Ext.Origin()
+			OriginOf(ID{}, r.Ext, numbers.Next())
 			if size := len(r.Ext.IdempotencyKey()) + len(maps.Collect(r.Ext.Headers())); size > len(r.Ext) {
 				t.Errorf("%d bytes of extensions gave %d", len(r.Ext), size)
 			}

@@ -2,7 +2,9 @@ package archive
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -24,11 +27,15 @@ func must(t *testing.T, err error) {
 	}
 }
 
-// numbered returns rows whose prices are the minor parts of their IDs.
+func record(source, number uint64, stored time.Time) Record {
+	return Record{Origin: shard.Origin{Source: source, Position: shard.ID{Major: number}}, Stored: stored, Shard: 1, Shards: 4}
+}
+
+// numbered returns rows whose prices are their numbers in their source.
 func numbered(stored time.Time, numbers ...int64) *Rows {
 	rows := new(Rows)
 	for _, n := range numbers {
-		rows.Add(10000, uint64(n), stored, &ticker.Tick{Symbol: "A", Price: ticker.Int(n)})
+		rows.Add(record(1, uint64(n), stored), &ticker.Tick{Symbol: "A", Price: ticker.Int(n)})
 	}
 	return rows
 }
@@ -84,7 +91,7 @@ func TestEveryPartOfATickComesBack(t *testing.T) {
 	}
 	dir, rows := t.TempDir(), new(Rows)
 	for i := range want {
-		rows.Add(10000, uint64(i+1), noon, &want[i])
+		rows.Add(record(1, uint64(i+1), noon), &want[i])
 	}
 	if text := string(rows.text); !strings.Contains(text, ",%3D1+1,") || !strings.Contains(text, ",日本,") {
 		t.Errorf("a formula is not escaped, or ordinary text is:\n%s", text)
@@ -104,12 +111,56 @@ func TestRowsThatComeAgainAreStoredOnce(t *testing.T) {
 			w.fullSize = size
 			write(t, w, noon, batch...)
 		}
-		write(t, NewWriter(dir), noon.Add(time.Second), 1) // of a topic that was created anew
-		wantPrices(t, dir, "1 2 5 6 3 4 7 1")
+		write(t, NewWriter(dir), noon.Add(time.Second), 1, 8) // stored again after a failover
+		wantPrices(t, dir, "1 2 5 6 3 4 7 8")
 		if files, _ := countFiles(filepath.Join(dir, "date=2025-02-21")); size == fullSize && files != 1 {
 			t.Errorf("small batches made %d files, want 1", files)
 		}
 	}
+}
+
+func TestRepeatsAreFoundAfterAReshardAndAmongManySources(t *testing.T) {
+	dir, tick := t.TempDir(), ticker.Tick{Symbol: "A", Price: ticker.Int(1)}
+	w := NewWriter(dir)
+	w.fullSize = 1
+	add := func(records ...Record) {
+		var rows Rows
+		for _, r := range records {
+			rows.Add(r, &tick)
+		}
+		must(t, w.Write(t.Context(), DayOf(noon), &rows))
+	}
+	first := record(1, 1, noon)
+	add(first)
+	first.Shard, first.Shards = 7, 16
+	add(first)
+	var others []Record
+	for source := range uint64(maxSpans) {
+		others = append(others, record(2+source, 1, noon.Add(time.Second)))
+	}
+	add(others...)
+	add(first)
+	if ticks, err := read(dir); err != nil || len(ticks) != 1+maxSpans {
+		t.Errorf("the archive has %d ticks, %v; want %d", len(ticks), err, 1+maxSpans)
+	}
+}
+
+func TestAFileWithTheFirstIndexIsReadAndContinued(t *testing.T) {
+	dir := t.TempDir()
+	folder := filepath.Join(dir, DayOf(noon).folder())
+	spans := fmt.Sprintf(`{"10003":{"first":7,"last":7,"earliest":%d,"latest":%[1]d}}`, noon.UnixMicro())
+	text := `{"version":1,"file":` + spans + `,"day":` + spans + `}`
+	file := binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(nil, indexMagic), uint32(len(text)))
+	file = slices.Concat(file, []byte(text), compress([]byte(header+"\n10003-7,2025-02-21T12:00:00Z,2025-02-21T12:00:00Z,A,7.0,0.0,,false,\n")))
+	must(t, errors.Join(os.Mkdir(folder, 0o777), os.WriteFile(filePath(folder, 1), file, 0o666)))
+
+	var rows Rows
+	for _, n := range []uint64{7, 8} {
+		from := Record{Origin: shard.Origin{Position: shard.ID{Major: 10003, Minor: n}}, Stored: noon, Shards: 1}
+		rows.Add(from, &ticker.Tick{Symbol: "A", Price: ticker.Int(int64(n))})
+	}
+	must(t, NewWriter(dir).Write(t.Context(), DayOf(noon), &rows))
+	wantPrices(t, dir, "7 8")
 }
 
 func TestWritersSideBySideStoreEachRowOnce(t *testing.T) {

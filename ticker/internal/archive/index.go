@@ -11,7 +11,7 @@ import (
 const (
 	// indexMagic starts a skippable frame of zstd, which other programs pass over.
 	indexMagic   = 0x184d2a5a
-	indexVersion = 1
+	indexVersion = 2
 	maxIndex     = 64 << 20
 )
 
@@ -23,38 +23,29 @@ type index struct {
 	Day  spans `json:"day"`
 }
 
-// spans has a span for each major part of a record ID, which is a shard of a generation.
-type spans map[uint64]span
-
-// A span bounds the minor parts of some rows' IDs, and their times of storing in µs.
-// The times tell apart the records of a topic that was created anew, and so uses its IDs again.
-type span struct {
-	First    uint64 `json:"first"`
-	Last     uint64 `json:"last"`
-	Earliest int64  `json:"earliest"`
-	Latest   int64  `json:"latest"`
-}
-
-func (s spans) add(major uint64, n span) {
-	if o, ok := s[major]; ok {
-		n = span{min(o.First, n.First), max(o.Last, n.Last), min(o.Earliest, n.Earliest), max(o.Latest, n.Latest)}
-	}
-	s[major] = n
-}
-
-func (s spans) overlaps(other spans) bool {
-	for major, a := range s {
-		if b, ok := other[major]; ok && a.First <= b.Last && b.First <= a.Last && a.Earliest <= b.Latest && b.Earliest <= a.Latest {
-			return true
-		}
-	}
-	return false
-}
-
 func (x index) encode() []byte {
 	text, _ := json.Marshal(x) // numbers always encode
 	head := binary.LittleEndian.AppendUint32(nil, indexMagic)
 	return append(binary.LittleEndian.AppendUint32(head, uint32(len(text))), text...)
+}
+
+// decode also reads version 1, whose spans were of IDs. Only their times are of use.
+func (x *index) decode(text []byte) error {
+	if err := json.Unmarshal(text, x); err != nil || x.Version != 1 {
+		return err
+	}
+	var old struct {
+		File, Day map[string]struct{ Latest int64 }
+	}
+	err := json.Unmarshal(text, &old)
+	for _, s := range old.File {
+		x.File.Until = max(x.File.Until, s.Latest)
+	}
+	for _, s := range old.Day {
+		x.Day.Until = max(x.Day.Until, s.Latest)
+	}
+	x.Version = indexVersion
+	return err
 }
 
 // readIndex leaves r at the frame after the index.
@@ -68,7 +59,7 @@ func readIndex(r io.Reader) (x index, err error) {
 	if err == nil {
 		text := make([]byte, size)
 		if _, err = io.ReadFull(r, text); err == nil {
-			err = json.Unmarshal(text, &x)
+			err = x.decode(text)
 		}
 	}
 	switch {
@@ -76,8 +67,8 @@ func readIndex(r io.Reader) (x index, err error) {
 		return x, io.ErrUnexpectedEOF
 	case err != nil:
 		return x, fmt.Errorf("read its index: %w", err)
-	case x.Version != indexVersion || x.File == nil || x.Day == nil:
-		return x, fmt.Errorf("its index has version %d, and this build reads a whole one of version %d", x.Version, indexVersion)
+	case x.Version != indexVersion:
+		return x, fmt.Errorf("its index has version %d, and this build reads up to %d", x.Version, indexVersion)
 	}
 	return x, nil
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -23,27 +24,31 @@ const (
 // Rows are ticks of one day, in the order in which they are to be read back. The zero value is empty.
 type Rows struct {
 	text  []byte
-	spans spans
+	spans map[lane]*span
 	// stored is the last row's time of storing, which the records of a frame share.
 	stored     time.Time
 	storedText []byte
 }
 
+// A Record is where a tick comes from. It lay in this shard of so many.
+type Record struct {
+	Origin        shard.Origin
+	Stored        time.Time
+	Shard, Shards int
+}
+
 // Add appends a record's tick. If that has no time, it takes the time of storing.
-func (r *Rows) Add(major, minor uint64, stored time.Time, t *ticker.Tick) {
-	if r.spans == nil {
-		r.spans = spans{}
-	}
+func (r *Rows) Add(from Record, t *ticker.Tick) {
+	r.note(from)
+	stored := from.Stored
 	if !stored.Equal(r.stored) || len(r.storedText) == 0 {
 		r.stored, r.storedText = stored, appendTime(r.storedText[:0], stored.Truncate(time.Microsecond))
 	}
-	r.spans.add(major, span{minor, minor, stored.UnixMicro(), stored.UnixMicro()})
 	nanos := t.Time
 	if !t.HasTime {
 		nanos = stored.UnixNano()
 	}
-	b := strconv.AppendUint(r.text, major, 10)
-	b = strconv.AppendUint(append(b, '-'), minor, 10)
+	b, _ := from.Origin.AppendText(r.text) // it never fails
 	b = append(append(b, ','), r.storedText...)
 	b = appendTime(append(b, ','), time.Unix(0, nanos))
 	b = appendText(append(b, ','), t.Symbol)
@@ -55,6 +60,29 @@ func (r *Rows) Add(major, minor uint64, stored time.Time, t *ticker.Tick) {
 	}
 	b = strconv.AppendBool(append(b, ','), t.SizeIsTotal)
 	r.text = append(appendText(append(b, ','), t.EventID), '\n')
+}
+
+func (r *Rows) note(from Record) {
+	o, stored := from.Origin, from.Stored.UnixMicro()
+	at := place{o.Position.Major, o.Position.Minor, o.Index}
+	one := span{lane{o.Source, from.Shard, from.Shards}, at, at, stored, stored}
+	if r.spans == nil {
+		r.spans = map[lane]*span{}
+	}
+	if s := r.spans[one.lane]; s != nil {
+		s.widen(&one)
+	} else {
+		r.spans[one.lane] = new(one)
+	}
+}
+
+// identity returns a row without its two times, which differ if its record was stored again.
+func identity(row []byte) string {
+	origin, rest, _ := bytes.Cut(row, []byte(","))
+	for range 2 {
+		_, rest, _ = bytes.Cut(rest, []byte(","))
+	}
+	return string(origin) + "," + string(bytes.TrimSuffix(rest, []byte("\n")))
 }
 
 // Reset empties r and keeps its memory.

@@ -64,13 +64,13 @@ func (w *Writer) add(pending *os.File, folder string, rows *Rows, frame []byte) 
 	if err != nil {
 		return err
 	}
-	x, frames := index{indexVersion, spans{}, spans{}}, []byte(nil)
+	x, frames := index{Version: indexVersion}, []byte(nil)
 	if number > 0 {
 		if x, frames, err = w.load(filePath(folder, number)); err != nil {
 			return err
 		}
 	}
-	if rows.spans.overlaps(x.Day) {
+	if x.Day.mayHave(rows.spans) {
 		text, err := withoutStored(rows, folder, number)
 		if err != nil || len(text) == 0 {
 			return err
@@ -80,10 +80,8 @@ func (w *Writer) add(pending *os.File, folder string, rows *Rows, frame []byte) 
 	if frames == nil {
 		number, x.File, frames = number+1, spans{}, compress([]byte(header+"\n"))
 	}
-	for major, s := range rows.spans {
-		x.File.add(major, s)
-		x.Day.add(major, s)
-	}
+	x.File.add(rows.spans)
+	x.Day.add(rows.spans)
 	return install(pending, filePath(folder, number), x.encode(), frames, frame)
 }
 
@@ -128,11 +126,11 @@ func (w *Writer) load(path string) (x index, frames []byte, err error) {
 }
 
 // withoutStored returns the text of the rows that are in none of a day's files.
-// It compares whole rows, since a batch need not be a contiguous part of its shard.
+// It compares the rows, since a batch need not be a contiguous part of its shard.
 func withoutStored(rows *Rows, folder string, last int) ([]byte, error) {
 	stored := map[string]*int{}
 	for row := range bytes.Lines(rows.text) {
-		stored[string(row[:len(row)-1])] = new(int)
+		stored[identity(row)] = new(int)
 	}
 	var s scanner
 	defer s.close()
@@ -141,24 +139,24 @@ func withoutStored(rows *Rows, folder string, last int) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !rows.spans.overlaps(x.Day) {
+		if !x.Day.mayHave(rows.spans) {
 			break
 		}
-		for wanted := rows.spans.overlaps(x.File); wanted; {
+		for wanted := x.File.mayHave(rows.spans); wanted; {
 			row, err := s.next()
 			if errors.Is(err, io.EOF) {
 				break
 			} else if err != nil {
 				return nil, fmt.Errorf("look for repeats: %w", err)
 			}
-			if count := stored[string(row)]; count != nil {
+			if count := stored[identity(row)]; count != nil {
 				*count++
 			}
 		}
 	}
 	var text []byte
 	for row := range bytes.Lines(rows.text) {
-		if count := stored[string(row[:len(row)-1])]; *count > 0 {
+		if count := stored[identity(row)]; *count > 0 {
 			*count--
 		} else {
 			text = append(text, row...)

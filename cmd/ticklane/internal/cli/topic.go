@@ -19,6 +19,7 @@ import (
 // The most that the flags take.
 const (
 	MaxShards   = 1024
+	maxSlots    = 64
 	maxReplicas = 64
 )
 
@@ -38,20 +39,21 @@ func (a *App) WithRedis(ctx context.Context, work func(redis.UniversalClient) er
 
 // TopicFlags are those of a command that writes to a topic, and creates it if need be.
 type TopicFlags struct {
-	shards, replicas int
-	linger           time.Duration
+	shards, slots, replicas int
+	linger                  time.Duration
 }
 
 // Add declares the flags.
 func (f *TopicFlags) Add(fs *pflag.FlagSet) {
 	fs.Var(flags.Parsed(&f.shards, "", flags.Between(1, MaxShards)), "shards", "`N` shards for a new topic (default 16); an existing one must have as many")
+	fs.Var(flags.Parsed(&f.slots, "", flags.Between(1, maxSlots)), "slots", "spread a new topic over `N` hash slots (default 16 on a Cluster, and else 1)")
 	ReplicasFlag(fs, &f.replicas)
 	LingerFlag(fs, &f.linger)
 }
 
 // LingerFlag adds --linger.
 func LingerFlag(fs *pflag.FlagSet, dst *time.Duration) {
-	fs.Var(flags.Parsed(dst, "", flags.AtLeast(0)), "linger", "keep round trips to Redis at least `TIME` apart, up to 1s, to trade latency for its CPU")
+	fs.Var(flags.Parsed(dst, "", flags.AtLeast(0)), "linger", "keep round trips to Redis at least `TIME` apart, up to 1s, to trade latency for its CPU (default about 2ms)")
 }
 
 // ReplicasFlag adds --wait-replicas.
@@ -62,7 +64,8 @@ func ReplicasFlag(fs *pflag.FlagSet, dst *int) {
 // WithTopic runs work on --topic, which it creates if there is none.
 func (a *App) WithTopic(ctx context.Context, f TopicFlags, work func(*shard.Topic) error) error {
 	return a.WithRedis(ctx, func(rdb redis.UniversalClient) error {
-		topic, err := shard.Open(ctx, rdb, a.Topic, shard.WithShards(f.shards), shard.WaitReplicas(f.replicas), shard.WithLinger(f.linger), shard.WithLogger(a.Log))
+		topic, err := shard.Open(ctx, rdb, a.Topic, shard.WithShards(f.shards), shard.WithSlots(f.slots),
+			shard.WaitReplicas(f.replicas), shard.WithLinger(f.linger), shard.WithLogger(a.Log))
 		if err != nil {
 			return err
 		}

@@ -24,6 +24,7 @@ const (
 // groupFlags are those of the commands that join a group on --topic: evaluate and run.
 type groupFlags struct {
 	cli.TopicFlags
+	flags   *pflag.FlagSet
 	mapping live.Mapping
 	// options has one for each flag that was given, so the defaults are shard's.
 	options []shard.Option
@@ -35,11 +36,13 @@ type groupFlags struct {
 }
 
 func (c *groupFlags) addMemberFlags(fs *pflag.FlagSet) {
+	c.flags = fs
 	fs.Var(flags.Choice(&c.mode, Ordered, Competing), "mode", "`MODE` of the group: ordered or competing")
 	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(flags.Parsed(&c.from, "start", cli.StartingPoint), "from", "`WHERE` a new group begins: start, now or a time such as 2025-02-21T09:00:00+07:00")
 	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has caught up")
 	fs.Var(cli.Option(&c.options, flags.AtLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
+	fs.Var(cli.Option(&c.options, flags.AtLeast(0), shard.WithCommitEvery), "commit-every", "ordered: `TIME` for which work that nothing waits for may stay uncommitted (default 100ms)")
 	cli.MonitorFlag(fs, &c.http)
 	c.Add(fs)
 }
@@ -81,6 +84,9 @@ func (c *groupFlags) memberOptions(grace time.Duration) []shard.Option {
 func join(ctx context.Context, a *cli.App, f *groupFlags, run func(*shard.Topic) error) error {
 	if f.mapping == (live.Mapping{Replace: true}) {
 		return cli.Usagef("--remap needs --fields or --where, or another flag of the mapping; an empty one restores the default")
+	}
+	if f.mode == Competing && flags.Typed(f.flags, "commit-every") {
+		return cli.Usagef("--commit-every is for ordered groups; a competing one commits every batch")
 	}
 	if err := f.mapping.Validate(); err != nil {
 		return cli.Usage(err)

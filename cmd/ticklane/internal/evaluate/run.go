@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
@@ -27,7 +26,6 @@ const never = 365 * 24 * time.Hour
 type runCommand struct {
 	*cli.App
 	groupFlags
-	flags     *pflag.FlagSet
 	processes int
 	timeout   time.Duration
 	market    bool
@@ -42,7 +40,7 @@ func newRunCommand(a *cli.App) *cobra.Command {
 a key, its state and its next records. The program prints a line for each, in order,
 and flushes it.
 
-  in   {"key":"BBCA","state":null,"records":[{"id":"10003-41","time":"2025-02-21T02:00:01Z","price":"9875","size":"100"}]}
+  in   {"key":"BBCA","state":null,"records":[{"id":"1740103201000512-41","time":"2025-02-21T02:00:01Z","price":"9875","size":"100"}]}
   out  {"key":"BBCA","state":{"ticks":1}}
 
 Each field of a reply is optional, and all is committed together, exactly once:
@@ -63,7 +61,7 @@ call is retried. Its stderr goes to the log.`,
 		RunE: a.Runs(c.run),
 	}
 	fs := cmd.Flags()
-	c.flags, fs.SortFlags = fs, false
+	fs.SortFlags = false
 	fs.SetInterspersed(false) // what follows the program's name is the program's
 	fs.Var(flags.Parsed(&c.processes, "1", flags.Between(1, 256)), "processes", "run `N` copies of the program, each with its share of the keys")
 	fs.Var(cli.Option(&c.options, flags.Between(1, 100_000), func(n int) shard.Option { return shard.WithBatch(n, 0) }), "batch", "take at most `N` records of a shard at once (default 1000)")

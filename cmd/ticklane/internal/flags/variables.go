@@ -13,7 +13,7 @@ func Variable(flag string) string {
 	return "TICKLANE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-const noVariable = "no-variable"
+const noVariable, fromVariable = "no-variable", "from-variable"
 
 // IgnoreVariable is for a flag whose variable is meant for the other commands that have it.
 func IgnoreVariable(fs *pflag.FlagSet, flag string) {
@@ -27,9 +27,16 @@ func ReadVariables(fs *pflag.FlagSet) (err error) {
 		if _, ignored := f.Annotations[noVariable]; ignored || f.Changed || value == "" || err != nil {
 			return
 		}
+		_ = fs.SetAnnotation(f.Name, fromVariable, nil) // the flag exists
 		if err = fs.Set(f.Name, value); err != nil {
 			err = fmt.Errorf("%s: %w", Variable(f.Name), err)
 		}
 	})
 	return err
+}
+
+// Typed reports whether a flag was on the command line.
+func Typed(fs *pflag.FlagSet, flag string) bool {
+	_, byVariable := fs.Lookup(flag).Annotations[fromVariable]
+	return fs.Changed(flag) && !byVariable
 }

@@ -35,15 +35,15 @@ func newReshardCommand(a *cli.App) *cobra.Command {
 		Use:   "reshard --shards N",
 		Short: "Change the number of shards while everything runs",
 		Long: `Publishers move to the new shards at once. Each ordered group finishes the old
-ones, and then crosses with its keys' states, rows, parked records and dead letters.
+ones, and then crosses. No state is copied.
 
 The command waits for the groups that are running; the others cross when they next
 run. It is safe to interrupt: any member or publisher finishes what it began.
 
-A group's keys wait until its slowest old shard is finished and copied. A halted shard,
-or one whose parked records fill their budget, holds that up until it is mended. While a
-shard is copied, dead retry and dead drop are refused for it. At most 64 reshards can wait
-for a group that is offline or paused, and each layout has the topic's whole size limit.
+A group's keys wait until the slowest old shard of their slot is finished. A halted shard,
+or one whose parked records fill their budget, holds that up until it is mended. At most 64
+reshards can wait for a group that is offline or paused. On a Cluster the number is rounded
+up to a multiple of the topic's slots.
 A process that still has the old --shards warns, and uses the topic's.`,
 		Example: `  ticklane reshard --shards 64`,
 		Args:    cli.Takes(0, 0),
@@ -56,6 +56,7 @@ A process that still has the old --shards warns, and uses the topic's.`,
 		RunE: a.OnTopic(c.run),
 	}
 	cmd.Flags().Var(flags.Parsed(&c.shards, "", flags.Between(1, cli.MaxShards)), "shards", "the `N` shards that the topic is to have")
+	cli.ReplicasFlag(cmd.Flags(), &a.WaitReplicas)
 	return cmd
 }
 
@@ -63,10 +64,13 @@ func (c *reshardCommand) run(ctx context.Context, topic cli.Existing, _ []string
 	if err := topic.Admin.Reshard(ctx, c.shards); err != nil {
 		return err
 	}
-	if topic.Shards() == c.shards {
-		c.Say("Topic %q has %s already.", c.Topic, report.Of(int64(c.shards), "shard"))
+	if err := topic.Admin.AwaitReplicas(ctx, c.WaitReplicas); err != nil {
+		return err
+	}
+	if shards := topic.Admin.Shards(); topic.Shards() == shards {
+		c.Say("Topic %q has %s already.", c.Topic, report.Of(int64(shards), "shard"))
 	} else {
-		c.Say("Topic %q has gone from %d to %s.", c.Topic, topic.Shards(), report.Of(int64(c.shards), "shard"))
+		c.Say("Topic %q has gone from %d to %s.", c.Topic, topic.Shards(), report.Of(int64(shards), "shard"))
 	}
 	groups, err := topic.Admin.Groups(ctx)
 	for _, group := range groups {
@@ -98,7 +102,7 @@ func (c *reshardCommand) follow(ctx context.Context, ops *control.Admin, group s
 			return nil
 		case time.Since(told) >= reshardQuiet:
 			told = time.Now()
-			c.Note("Group %q has copied %d of its %d old shards, with a lag of %s.", group, s.Reshard.Copied, s.Reshard.From, report.Count(s.Lag))
+			c.Note("Group %q has finished %d of its %d old shards, with a lag of %s.", group, s.Reshard.Finished, s.Reshard.From, report.Count(s.Lag))
 		}
 		select {
 		case <-ctx.Done():

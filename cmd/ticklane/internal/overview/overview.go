@@ -69,10 +69,9 @@ type Flow struct {
 
 // A Reshard is an [admin.Reshard].
 type Reshard struct {
-	From    int  `json:"from"`
-	To      int  `json:"to"`
-	Sealing bool `json:"sealing"`
-	Copied  int  `json:"copied"`
+	From     int `json:"from"`
+	To       int `json:"to"`
+	Finished int `json:"copied"`
 }
 
 // A Member is an [admin.Member].

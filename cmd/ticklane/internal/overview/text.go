@@ -94,13 +94,10 @@ func (f Figures) counts() string {
 }
 
 func (r *Reshard) text() string {
-	switch {
-	case r == nil:
+	if r == nil {
 		return ""
-	case r.Sealing:
-		return fmt.Sprintf("from %d to %d shards; the old ones are being sealed", r.From, r.To)
 	}
-	return fmt.Sprintf("from %d to %d shards; this group has finished %d of the old ones", r.From, r.To, r.Copied)
+	return fmt.Sprintf("from %d to %d shards; this group has finished %d of the old ones", r.From, r.To, r.Finished)
 }
 
 func (s Shard) hotText() string {

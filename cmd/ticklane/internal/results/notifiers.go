@@ -81,7 +81,7 @@ func (c *notifyCommand) openOutput(ctx context.Context, topic *control.Admin, na
 }
 
 // ownedIDs is added to the first number in the ID of a dead letter of the owners' output, so that no other has the same.
-const ownedIDs = 1_000_000_000
+const ownedIDs = 1_000_000_000_000_000_000
 
 func (c *notifyCommand) deadLetters(ctx context.Context, topic cli.Existing, visit func(admin.DeadLetter) error) error {
 	return c.eachOutput(ctx, topic.Admin, c.name(), func(name string, output *control.Admin) error {

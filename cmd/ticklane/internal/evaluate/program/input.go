@@ -55,6 +55,8 @@ func (e *encoder) state(text string) {
 
 func (e *encoder) record(r *shard.Record) {
 	e.id(`{"id":`, r.ID())
+	e.buf, _ = r.Origin().AppendText(e.open(`,"origin":`)) // it never fails
+	e.raw(`"`)
 	timer, fired := r.Timer()
 	value, addressed := r.Value(), r.Addressed()
 	// Another topic can have ticks too, but a value may only look like one, so it is given as well.

@@ -310,7 +310,7 @@ components:
         reshard:
           type: object
           description: Present until the group has crossed to the topic's new shards
-          properties: { from: { type: integer }, to: { type: integer }, sealing: { type: boolean }, copied: { type: integer } }
+          properties: { from: { type: integer }, to: { type: integer }, copied: { type: integer, description: The old shards that the group has finished. } }
         skew: { type: number, description: "The busiest shard's load over the mean, or 0 if there is too little to tell" }
         members:
           type: array

@@ -168,7 +168,7 @@ func (c *Client) beginQuotes(ctx context.Context) error {
 // catchUp writes what has happened between the client's place and its start.
 func (c *Client) catchUp(ctx context.Context, w *Writer, kind Kind) error {
 	j, at := &c.missed[kind], &c.at[kind]
-	if j.head.Covers(*at) && at.Covers(j.base) {
+	if j.leadsTo(*at) {
 		for i := 0; i < len(j.events) && !at.Covers(j.head) && w.err == nil; i++ {
 			c.writeEvent(w, j.events[i])
 		}
@@ -218,8 +218,8 @@ func (c *Client) readTurn(ctx context.Context, w *Writer, kind Kind) error {
 }
 
 func (c *Client) writeEvent(w *Writer, e *event) {
-	if at := &c.at[e.kind]; !at.Passed(e.id) {
-		at.Pass(e.id)
+	if at := &c.at[e.kind]; !at.Passed(e.symbol, e.id) {
+		at.Pass(e.symbol, e.id)
 		if c.wants(e) {
 			w.event(journalKinds[e.kind].event, &c.at, e.json())
 		}

@@ -41,6 +41,22 @@ type journal struct {
 	base, head shard.Cursor
 }
 
+// leadsTo reports whether a cursor lies among the events. One that has passed a record which Redis has since lost does not.
+func (j *journal) leadsTo(at shard.Cursor) bool {
+	if !j.head.Covers(at) || !at.Covers(j.base) {
+		return false
+	} else if at.Covers(j.head) {
+		return true
+	}
+	reached := j.base.Clone()
+	for _, e := range j.events {
+		if at.Passed(e.symbol, e.id) {
+			reached.Pass(e.symbol, e.id)
+		}
+	}
+	return reached.Covers(at)
+}
+
 // eventOf puts off what it can, since most candles are for nobody.
 func (h *Hub) eventOf(kind Kind, r *shard.Record) (e *event, alert *ticker.Alert) {
 	e = &event{kind: kind, id: r.ID(), symbol: r.Key()}
@@ -98,10 +114,10 @@ func (h *Hub) add(e *event) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	j := &h.journals[e.kind]
-	j.head.Pass(e.id)
+	j.head.Pass(e.symbol, e.id)
 	j.events = append(j.events, e)
 	if len(j.events) > maxEvents {
-		j.base.Pass(j.events[0].id)
+		j.base.Pass(j.events[0].symbol, j.events[0].id)
 		j.events = j.events[1:]
 	}
 	for c := range h.audiences[e.kind].of(e.symbol, e.owner) {

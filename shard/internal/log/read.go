@@ -1,0 +1,189 @@
+package log
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+	"unsafe"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/fault"
+	"github.com/ticklane/ticklane/shard/internal/script"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// One read of every shard fetches readAhead bytes, but 2 to 8 frames a shard.
+const readAhead = 8 << 20
+
+// An Entry is a frame as it lies in a stream.
+type Entry struct {
+	// Records may be fewer than the frame's, if a checkpoint lay inside it, and
+	// none, if the entry only stands for a loss at the stream's end.
+	Records wire.Records
+	Numbers wire.Numbers
+	Count   int
+	// First is the ID of the first of Records, and the others count up from it.
+	First    wire.ID
+	Appended time.Time
+	End      wire.Position
+	// Lost is how many records were removed, unread, before this entry.
+	Lost uint64
+}
+
+// Next moves the first record into r, and returns its ID and its serial.
+func (e *Entry) Next(r *wire.Record) (id wire.ID, serial wire.Serial, ok bool) {
+	if !e.Records.Next(r) {
+		return id, serial, false
+	}
+	id, e.First.Minor, e.Count = e.First, e.First.Minor+1, e.Count-1
+	return id, e.Numbers.Next(), true
+}
+
+// A Reader is a place in a stream. It makes the calls that read on from there, which
+// change nothing in Redis, and checks their replies. A reply must be for its present place.
+type Reader struct {
+	Stream
+	At wire.Position
+	// These are spelt once.
+	key, name string
+	frames    int
+	// narrow is set while the frames may be too large to fetch several in time.
+	narrow bool
+}
+
+// Reader starts at a position.
+func (s Stream) Reader(at wire.Position) *Reader {
+	return &Reader{Stream: s, At: at, key: s.Key(), name: s.Name(), frames: min(max(readAhead/wire.FrameSize/s.Shards, 2), 8)}
+}
+
+func (r *Reader) after() string { return wire.ID{Major: r.At.Bytes + 1}.String() }
+
+// Range returns the call that fetches a window of bytes. It finds nothing if the
+// next frame is larger than that, or after a gap: Next does.
+func (r *Reader) Range() *resp.Call {
+	window := r.frames * wire.FrameSize
+	c := resp.Command("XRANGE", r.key, r.after(), wire.ID{Major: r.At.Bytes + uint64(window), Minor: wire.MaxID.Minor}.String(), "COUNT", script.Page)
+	c.Size = window
+	return c
+}
+
+// Next returns the call that fetches a few entries.
+func (r *Reader) Next() *resp.Call {
+	return resp.Command("XRANGE", r.key, r.after(), "+", "COUNT", r.count())
+}
+
+// Failed enters the outcome of a read. After a time-out, r asks for less.
+func (r *Reader) Failed(err error) { r.narrow = r.narrow || errors.Is(err, os.ErrDeadlineExceeded) }
+
+func (r *Reader) count() int {
+	if r.narrow {
+		return 1
+	}
+	return r.frames
+}
+
+// A Tail is one read like Next for several readers of a slot, and for the slot's news.
+type Tail struct {
+	*resp.Call
+	readers []*Reader
+	news    string
+}
+
+// NewTail returns one that waits for the first entry for as long as block, if that is not 0. The news are those after an entry.
+func NewTail(readers []*Reader, newsKey, newsAfter string, block time.Duration) Tail {
+	count := 1
+	if len(readers) > 0 {
+		count = slices.MinFunc(readers, func(a, b *Reader) int { return a.count() - b.count() }).count()
+	}
+	c := resp.CommandAt(newsKey, "XREAD", "COUNT", count)
+	if block > 0 {
+		c.Args.Add("BLOCK", max(1, block.Milliseconds()))
+	}
+	c.Block, c.Args = block, append(slices.Grow(c.Args, 3+2*len(readers)), "STREAMS", newsKey)
+	for _, r := range readers {
+		c.Args = append(c.Args, &r.key)
+	}
+	c.Args = append(c.Args, newsAfter)
+	for _, r := range readers {
+		c.Args = append(c.Args, r.after())
+	}
+	return Tail{c, readers, newsKey}
+}
+
+// Each visits the readers that have a part in the reply. It returns the ID of the latest news, if there are any.
+func (t Tail) Each(visit func(index int, reply resp.Reply)) (news string) {
+	replies := make(map[string]resp.Reply, t.Reply.Len())
+	for stream, reply := range t.Reply.Pairs() {
+		replies[stream] = reply
+	}
+	for i, r := range t.readers {
+		if reply, ok := replies[r.key]; ok {
+			visit(i, reply)
+		}
+	}
+	entries := replies[t.news]
+	return entries.At(entries.Len() - 1).At(0).Text()
+}
+
+// Decode moves r over a reply's entries. Those before one that is corrupt come
+// with the error. More says that a backlog is likely.
+func (r *Reader) Decode(reply resp.Reply) (entries []Entry, more bool, err error) {
+	entries = make([]Entry, 0, reply.Len())
+	start := r.At.Bytes
+	for stored := range reply.Items() {
+		entry, err := r.decode(ItemOf(stored))
+		if err != nil {
+			return entries, false, err
+		}
+		entries = append(entries, entry)
+	}
+	if len(entries) > 0 && r.At.Bytes-start < uint64(2*wire.FrameSize*len(entries)) {
+		r.narrow = false
+	}
+	return entries, len(entries) >= r.count() || r.At.Bytes-start >= uint64(r.frames*wire.FrameSize/3), nil
+}
+
+func (r *Reader) decode(it Item) (Entry, error) {
+	e := Entry{End: wire.Position{Bytes: it.ID.Major, Count: it.ID.Minor}}
+	var frame wire.Frame
+	var previous string
+	for i := 0; i+1 < it.Fields.Len(); i += 2 {
+		switch text := it.Fields.At(i + 1).Text(); it.Fields.At(i).Text() {
+		case "i":
+			e.First, _ = wire.ParseID(text) // it is the script's own
+			e.Appended = time.UnixMicro(int64(e.First.Major))
+		case "t":
+			e.Appended = time.UnixMicro(resp.Number(text))
+		case "p":
+			previous = text
+		case "h":
+			e.End.Hash = text
+		case "f":
+			frame = unsafe.Slice(unsafe.StringData(text), len(text)) // it is only read
+		}
+	}
+	cost, err := uint64(len(frame)+wire.EntryCost), frame.Verify()
+	if err == nil && (e.End.Bytes < cost || e.End.Count < uint64(frame.Count())) {
+		err = errors.New("the frame is larger than the entry's ID allows")
+	}
+	if err != nil {
+		return e, fault.CorruptError{Err: fmt.Errorf("entry %s of %s: %w", it.ID, r.key, err)}
+	}
+	e.Records, e.Numbers, e.Count = frame.Records(), frame.Numbers(), frame.Count()
+	start, before := e.End.Bytes-cost, e.End.Count-uint64(e.Count)
+	switch {
+	case start < r.At.Bytes || e.End.Count < r.At.Count:
+		return e, fault.ErrRewound
+	case start > r.At.Bytes:
+		e.Lost = before - min(before, r.At.Count)
+	case previous != r.At.Hash:
+		return e, fault.ErrRewound
+	}
+	for ; before < r.At.Count; before++ {
+		e.Next(&wire.Record{})
+	}
+	r.At = e.End
+	return e, nil
+}

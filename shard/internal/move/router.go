@@ -1,0 +1,302 @@
+package move
+
+import (
+	"cmp"
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/fault"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/produce"
+	"github.com/ticklane/ticklane/shard/internal/sched"
+	"github.com/ticklane/ticklane/shard/internal/script"
+	"github.com/ticklane/ticklane/shard/internal/task"
+	"github.com/ticklane/ticklane/shard/internal/topology"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+//go:embed lua
+var scripts embed.FS
+
+var routeScript = script.New(scripts, "route")
+
+const (
+	// One read has about readBytes, in at most readCount entries.
+	readCount, readBytes = 4000, 4 << 20
+	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
+	maxBlock, measureEvery = 2 * time.Second, time.Second
+)
+
+var (
+	// ErrNotOurs ends a router without a decoder, since it would read the entries differently.
+	ErrNotOurs = errors.New("the plain stream is for a member with a decoder")
+	errBehind  = errors.New("the plain stream ends before entries that were read from it")
+)
+
+// Route moves the plain stream, or the router's inbox, under the router's lease.
+func (cfg *Config) Route(ctx context.Context, t *topology.Topic, from plain.Source, decode plain.Decoder, token string) error {
+	t = t.With(cfg.Client)
+	producer := plain.Router
+	if from.Inbox {
+		producer += ":inbox"
+	}
+	r := &router{cfg: cfg, Task: task.Router(t), from: from, decode: decode, token: token, count: 16}
+	return run(ctx, cfg, r, t, true, produce.Config{Producer: producer, Frames: log.Frames{Routed: true}})
+}
+
+// A router is the source of plain entries.
+type router struct {
+	cfg *Config
+	task.Task
+	from   plain.Source
+	decode plain.Decoder
+	token  string
+
+	// These are fetch's. The entries after again are read once more, up to the tracker, which is after the last that was read.
+	again   *wire.ID
+	tracker tracker
+	count   int
+	readAt  time.Time
+
+	// These are put's, and are used again.
+	records []produce.Record
+	decoded plain.Decoded
+
+	mu        sync.Mutex
+	committed plain.Position
+}
+
+// A routeStep is one read's entries.
+type routeStep struct {
+	entries []plain.Entry
+	// to is the position after them, unless they are read again.
+	to    plain.Position
+	again bool
+	dead  []wire.Message
+}
+
+// stored returns the source's position as Redis has it, with the marks at that position.
+func (r *router) stored(m plain.Measure) (plain.Position, log.Marks) {
+	if r.from.Inbox {
+		return plain.Position{At: m.InboxAt}, m.InboxMarks
+	}
+	return m.Routed, m.Marks
+}
+
+func (r *router) begin(ctx context.Context, found log.Marks, highest wire.ID) (trouble string, err error) {
+	m, err := plain.TakeMeasure(ctx, r.Topic)
+	if err != nil {
+		return "", err
+	}
+	at, expected := r.stored(m)
+	r.committed, r.tracker = at, tracker{Position: at}
+	from, behind := found.Behind(expected)
+	again, gone := at.Lower(from), behind && r.from.Inbox // whose entries are deleted once they are moved
+	if !r.from.Inbox && r.tracker.restart(m, highest) {
+		r.cfg.Retrier.Warn("the plain stream was begun anew with lower IDs, and is read from its start")
+		gone = behind
+	} else if behind && !gone && again.Compare(at.At) < 0 {
+		r.again = &again
+		if gone, err = plain.TrimmedSince(ctx, r.Topic, again); err != nil {
+			return "", err
+		}
+	}
+	if gone {
+		return "a slot has gone back, and entries that were routed to it may no longer be there to be routed again", nil
+	} else if behind {
+		return "", nil
+	}
+	return "", r.commit(ctx, nil, checkpoint{marks: found, expect: func(*resp.Call) {}})
+}
+
+func (r *router) fetch(ctx context.Context) (step *routeStep, err error) {
+	for s := r.cfg.Retrier.Scheduler; step == nil && err == nil; err = cmp.Or(err, ctx.Err()) {
+		if pause := r.readAt.Sub(s.Now()); pause > 0 {
+			sched.Sleep(ctx, s, pause)
+		}
+		err = r.cfg.Retrier.Do(ctx, func() (err error) {
+			if r.again != nil {
+				step, err = r.readAgain(ctx)
+			} else {
+				step, err = r.readOn(ctx)
+			}
+			return err
+		})
+	}
+	return step, err
+}
+
+func (r *router) readAgain(ctx context.Context) (*routeStep, error) {
+	entries, err := r.read(ctx, *r.again, time.Millisecond)
+	if err != nil {
+		return nil, err
+	}
+	entries = slices.DeleteFunc(entries, func(e plain.Entry) bool { return e.At.Compare(r.tracker.At) > 0 })
+	r.again = nil
+	if len(entries) > 0 {
+		r.again = new(entries[len(entries)-1].At)
+	}
+	return &routeStep{entries: entries, to: r.tracker.Position, again: len(entries) > 0}, nil
+}
+
+// readOn returns nil if the position has not moved.
+func (r *router) readOn(ctx context.Context) (*routeStep, error) {
+	now, before, block := r.cfg.Retrier.Scheduler.Now(), r.tracker.Position, maxBlock
+	if r.tracker.wantsMeasure(now) {
+		if err := r.measure(ctx, now); err != nil {
+			return nil, err
+		}
+	}
+	if r.tracker.behindMeasure() { // what is missing has to be found so at once
+		block = time.Millisecond
+	}
+	entries, err := r.read(ctx, before.At, block)
+	if err != nil {
+		return nil, err
+	}
+	r.tracker.advance(entries)
+	if r.tracker.Position == before {
+		return nil, nil
+	}
+	return &routeStep{entries: entries, to: r.tracker.Position}, nil
+}
+
+func (r *router) measure(ctx context.Context, now time.Time) error {
+	r.mu.Lock()
+	committed := r.committed
+	r.mu.Unlock()
+	m, err := plain.TakeMeasure(ctx, r.Topic)
+	switch stored, _ := r.stored(m); {
+	case err != nil:
+		return err
+	case stored.Raise(stored.At).Compare(committed.Raise(committed.At)) < 0:
+		return fault.ErrRewound
+	case r.from.Inbox:
+		r.tracker.measureAt = now.Add(measureEvery)
+	case !r.tracker.measured(m, now):
+		return fmt.Errorf("%w: %w", fault.ErrRewound, errBehind)
+	}
+	return nil
+}
+
+// read returns the next entries after one, or none after a while.
+func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) ([]plain.Entry, error) {
+	read := resp.CommandAt(r.from.Key, "XREAD", "COUNT", r.count, "BLOCK", block.Milliseconds(), "STREAMS", r.from.Key, after.String())
+	read.Block = block
+	calls := []*resp.Call{read}
+	if r.decode == nil { // a group with a decoder may have come by the time of the entries
+		calls = append(calls, r.Version())
+	}
+	err := plain.Run(ctx, r.Topic, calls...)
+	if err == nil && r.decode == nil && !r.IsAt(calls[1]) {
+		err = r.Topic.Look(ctx, r.Slot)
+	}
+	if err != nil {
+		return nil, err
+	} else if r.decode == nil && r.Topic.HasDecoder() {
+		return nil, fault.FatalError{Err: ErrNotOurs}
+	}
+	entries, err := r.from.Entries(read.Reply.Field(r.from.Key), true, 0)
+	if n := len(entries); n > 0 {
+		if n < r.count {
+			r.readAt = r.cfg.Retrier.Scheduler.Now().Add(r.cfg.Linger)
+		}
+		r.count = max(1, min(2*r.count, readCount, readBytes/(1+entries[n-1].Size())))
+	}
+	return entries, err
+}
+
+func (r *router) put(_ context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
+	now, out, last := r.cfg.Retrier.Scheduler.Now(), &r.decoded, s.to.At
+	out.Reset()
+	r.records = r.records[:0]
+	for i := range s.entries {
+		e := &s.entries[i]
+		if err := r.decode.Decode(e, s.to.Raise(e.ID), out); err == nil {
+			for _, record := range out.Records {
+				r.records = append(r.records, produce.Record{At: s.to.Raise(e.At), Key: record.Key, Value: record.Value, Ext: record.Ext})
+			}
+			s.dead = append(s.dead, out.Dead...)
+		} else if !errors.Is(err, plain.ErrFiltered) {
+			s.dead = append(s.dead, plain.Dead(e, "", err, now))
+		}
+	}
+	to.Put(func(yield func(*produce.Record) bool) {
+		for i := 0; i < len(r.records) && yield(&r.records[i]); {
+			i++
+		}
+	}, log.Witness{})
+	if s.again {
+		last = s.entries[len(s.entries)-1].At
+	}
+	s.entries = nil
+	return s.to.Raise(last), nil
+}
+
+// commit with no steps stores the position that the router starts from.
+func (r *router) commit(ctx context.Context, steps []*routeStep, c checkpoint) error {
+	from, to := r.committed, r.committed
+	if len(steps) == 0 {
+		r.tracker.Lost += int64(c.lost)
+		to = r.tracker.Position
+	} else if steps[len(steps)-1].again {
+		return nil
+	}
+	var dead []wire.Message
+	for _, s := range steps {
+		if !s.again {
+			to, dead = s.to, append(dead, s.dead...)
+		}
+	}
+	call := r.routeCall(from, to, dead, c)
+	if err := r.cfg.Retrier.Do(ctx, func() error { return r.Topic.Run(ctx, call) }); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	r.committed = to
+	r.mu.Unlock()
+	r.cfg.Report(wire.Report{Shard: wire.Plain, Housekeeping: true, Lost: int(to.Lost-from.Lost) - c.lost, Dead: dead})
+	return nil
+}
+
+func (r *router) routeCall(from, to plain.Position, dead []wire.Message, c checkpoint) *resp.Call {
+	field := "cursor"
+	if r.from.Inbox {
+		field = "inbox_cursor"
+	}
+	call := routeScript.Call(append(r.Keys(topology.Leases, topology.Progress), r.from.Key), r.token, field, from.At.String(), to.At.String())
+	call.Args.AddList(func() {
+		if r.from.Inbox {
+			call.Args.Add("inbox_marks", c.marks.String())
+		} else {
+			call.Args.Add("marks", c.marks.String(), "settled", to.Settled, "handled", to.Handled, "lost", to.Lost, "offset", to.Offset)
+		}
+	})
+	call.Args.AddList(func() {
+		c.expect(call)
+		r.Bury(call, dead)
+		if r.from.Inbox && to.At != from.At {
+			script.Write(call, "XTRIM", r.from.Key, "MINID", to.At.String())
+			script.Write(call, "XDEL", r.from.Key, to.At.String())
+		}
+	})
+	return call
+}
+
+// check has nothing to do, since each measure tells.
+func (r *router) check(context.Context) error { return nil }
+
+func (r *router) explain(ctx context.Context, waiting error) error {
+	reason := ""
+	if waiting != nil {
+		reason = waiting.Error()
+	}
+	return r.Topic.Run(ctx, task.ExplainRouter(r.Topic, r.token, reason))
+}

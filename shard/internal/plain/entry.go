@@ -1,0 +1,173 @@
+package plain
+
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// An Entry is an entry that some client added to the plain stream.
+type Entry struct {
+	// At is its ID in the source, and ID that in the plain stream.
+	At, ID wire.ID
+	// After is the entry before it in the source, if that is known.
+	After wire.ID
+	// Deliveries counts this one too. It is 0 outside a competing group.
+	Deliveries int
+	// Addressee is the one group that it is for, if it was never in the plain stream.
+	Addressee string
+	// Record is set in place of fields if it is one of the many records of an entry.
+	Record *wire.Message
+	// unread is set if it has been a dead letter without ever giving a record.
+	unread bool
+	fields resp.Reply
+}
+
+// With returns e with other names and values.
+func (e *Entry) With(fields []string) Entry {
+	other, texts := *e, make([]any, len(fields))
+	for i, field := range fields {
+		texts[i] = field
+	}
+	other.fields = resp.Reply{Value: texts}
+	return other
+}
+
+// Fields yields the entry's names and values.
+func (e *Entry) Fields(yield func(name, value string) bool) {
+	for i := 0; i+1 < e.fields.Len() && yield(e.fields.At(i).Text(), e.fields.At(i+1).Text()); {
+		i += 2
+	}
+}
+
+// Field returns one of the entry's fields.
+func (e *Entry) Field(name string) (string, bool) {
+	for i := e.fields.Len() - 2; i >= 0; i -= 2 {
+		if e.fields.At(i).Text() == name {
+			return e.fields.At(i + 1).Text(), true
+		}
+	}
+	return "", false
+}
+
+// The fields that hold an entry's idempotency key and, after the prefix, its headers.
+// An addressed one can name the plain entry that it is to follow.
+const (
+	idempotencyField = "event_id"
+	headerPrefix     = "header."
+	followsField     = "after"
+	// emitterField has, as JSON, where a record of EmitTo comes from.
+	emitterField = "ticklane.emitter"
+)
+
+type emitter struct {
+	Topic string  `json:"topic"`
+	Group string  `json:"group"`
+	Key   []byte  `json:"key"`
+	ID    wire.ID `json:"id"`
+	Hops  uint8   `json:"hops"`
+	// Origin has the source, the two parts of the position, and the index of the record's own.
+	Origin [4]uint64 `json:"origin,omitzero"`
+}
+
+func appendEmitter(ext wire.Ext, text string) wire.Ext {
+	var from emitter
+	if json.Unmarshal([]byte(text), &from) != nil {
+		return ext
+	}
+	if o := from.Origin; o != [4]uint64{} {
+		ext = ext.WithOrigin(wire.Origin{Source: o[0], Position: wire.ID{Major: o[1], Minor: o[2]}, Index: o[3]})
+	}
+	return ext.WithEmitter(wire.Emitter{Topic: from.Topic, Group: from.Group, Key: string(from.Key), ID: from.ID}).WithHops(int(min(from.Hops, 127)))
+}
+
+// Follows returns the last plain entry that is to be handled before an addressed one.
+func (e *Entry) Follows() (id wire.ID) {
+	if text, ok := e.Field(followsField); ok && e.Addressee != "" {
+		id, _ = wire.ParseID(text) // or it follows none
+	}
+	return id
+}
+
+// IdempotencyKey returns the entry's, or "".
+func (e *Entry) IdempotencyKey() string {
+	key, _ := e.Field(idempotencyField)
+	return key
+}
+
+// AppendHeaders adds the entry's headers to ext, by name, and where it comes from and goes to.
+func (e *Entry) AppendHeaders(ext wire.Ext) wire.Ext {
+	var headers []string
+	for i := 0; i < e.fields.Len(); i += 2 {
+		if field := e.fields.At(i).Text(); strings.HasPrefix(field, headerPrefix) {
+			headers = append(headers, field)
+		} else if field == emitterField {
+			ext = appendEmitter(ext, e.fields.At(i+1).Text())
+		}
+	}
+	slices.Sort(headers)
+	for _, field := range slices.Compact(headers) {
+		value, _ := e.Field(field)
+		ext = ext.WithHeader(field[len(headerPrefix):], value)
+	}
+	if e.Addressee != "" {
+		ext = ext.WithAddressee(e.Addressee)
+	}
+	return ext
+}
+
+// AppendExtFields adds the names and values from which an entry's methods read ext.
+func AppendExtFields(fields []string, ext wire.Ext) []string {
+	if key := ext.IdempotencyKey(); key != "" {
+		fields = append(fields, idempotencyField, key)
+	}
+	if id, ok := ext.After(); ok && ext.Addressee() != "" {
+		fields = append(fields, followsField, id.String())
+	}
+	if from, ok := ext.Emitter(); ok {
+		o, _ := ext.Origin()
+		origin := [4]uint64{o.Source, o.Position.Major, o.Position.Minor, o.Index}
+		text, _ := json.Marshal(emitter{from.Topic, from.Group, []byte(from.Key), from.ID, uint8(ext.Hops()), origin}) // these always encode
+		fields = append(fields, emitterField, string(text))
+	}
+	for name, value := range ext.Headers() {
+		fields = append(fields, headerPrefix+name, value)
+	}
+	return fields
+}
+
+// Size returns the bytes of the entry's fields.
+func (e *Entry) Size() (bytes int) {
+	for text := range e.fields.Items() {
+		bytes += len(text.Text())
+	}
+	return bytes
+}
+
+// Message returns the entry as a message that has yet to fail.
+func (e *Entry) Message() wire.Message {
+	if e.Record != nil {
+		return *e.Record
+	}
+	m := wire.Message{ID: e.ID, Created: wire.TimeOf(e.ID)}
+	if e.Addressee != "" {
+		m.Ext = m.Ext.WithAddressee(e.Addressee)
+	}
+	fields := e.fields.Fields()
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		m.Fields = append(m.Fields, []byte(name), []byte(fields[name]))
+	}
+	return m
+}
+
+// addressedIDs sets the IDs of addressed records apart from the plain stream's.
+const addressedIDs = 1_000_000_000
+
+// PartID returns the ID of one of an entry's many records, in a competing group.
+func (e *Entry) PartID(i int) wire.ID {
+	return wire.ID{Major: e.ID.Major, Minor: 2*addressedIDs + e.ID.Minor<<20 + uint64(i)}
+}

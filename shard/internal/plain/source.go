@@ -1,0 +1,65 @@
+package plain
+
+import (
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/fault"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/topology"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A Source is a stream of plain entries that the router or a competing group reads: the plain stream itself, or the
+// reader's inbox, whose entries are dead letters to be tried again and records that are addressed to its group.
+type Source struct {
+	Key   string
+	Inbox bool
+	// Group is "" for the router.
+	Group string
+}
+
+// Sources returns the plain stream, and then the inbox of the reader with this space.
+func Sources(t *topology.Topic, reader topology.Space, group string) [2]Source {
+	return [2]Source{{t.Name, false, group}, {reader.Key(topology.Inbox), true, group}}
+}
+
+// Entries reads a list of the source's entries. If they lie next to each other, each knows the one before.
+func (s Source) Entries(reply resp.Reply, adjacent bool, deliveries int) ([]Entry, error) {
+	entries := make([]Entry, reply.Len())
+	for i := range entries {
+		it := log.ItemOf(reply.At(i))
+		entries[i] = Entry{At: it.ID, ID: it.ID, Deliveries: deliveries, fields: it.Fields}
+		if adjacent && i > 0 {
+			entries[i].After = entries[i-1].At
+		}
+		if s.Inbox && it.Fields.Len() > 0 {
+			if err := s.unwrap(&entries[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return entries, nil
+}
+
+// unwrap makes an entry of the inbox what it stands for.
+func (s Source) unwrap(e *Entry) error {
+	text, revived := e.Field(wire.Revive)
+	if !revived && s.Group != "" {
+		e.Addressee = s.Group
+		e.ID.Minor += addressedIDs
+		return nil
+	}
+	m, err := wire.DecodeMessage(text)
+	if err != nil {
+		return fault.CorruptError{Err: err}
+	}
+	fields := make([]string, len(m.Fields))
+	for i, field := range m.Fields {
+		fields[i] = string(field)
+	}
+	*e = e.With(fields)
+	e.ID, e.Addressee, e.unread = m.ID, m.Ext.Addressee(), len(m.Key) == 0
+	if _, decoded := m.Ext.Entry(); decoded && len(fields) == 0 {
+		e.Record = &m
+	}
+	return nil
+}

@@ -1,0 +1,56 @@
+package plain
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/script"
+	"github.com/ticklane/ticklane/shard/internal/topology"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+var trimScript = script.New(scripts, "trim")
+
+// ErrNone is the error for the plain stream of an output.
+var ErrNone = errors.New("an output has none")
+
+// Trim drops the entries of the plain stream that the router and every
+// Redis group on it, ours or not, are done with. It returns how many.
+func Trim(ctx context.Context, t *topology.Topic) (int64, error) {
+	if t.IsOutput() {
+		return 0, ErrNone
+	}
+	if err := t.Sync(ctx); err != nil {
+		return 0, err
+	}
+	home, groups := t.Home().Snapshot(), t.Groups()
+	c := trimScript.Call([]string{home.MetaKey(), t.Name, home.Space().Router().Key(topology.Progress)}, home.Version(),
+		slices.ContainsFunc(groups, func(g *topology.Group) bool { return !g.Competing() }))
+	needed, err := neededAgain(ctx, t)
+	if err != nil {
+		return 0, err
+	}
+	c.Args.Add(needed.String())
+	for _, g := range groups {
+		if g.Competing() {
+			c.Args.Add(g.Name, g.After().String())
+		}
+	}
+	err = Run(ctx, t, c)
+	return c.Reply.At(1).Int(), err
+}
+
+// neededAgain returns the first entry that the router has to move once more, because a slot has gone back, or MaxID.
+func neededAgain(ctx context.Context, t *topology.Topic) (wire.ID, error) {
+	m, err := TakeMeasure(ctx, t)
+	if err != nil || len(m.Marks) == 0 {
+		return wire.MaxID, err
+	}
+	found, _, err := log.ReadMarks(ctx, t, Router)
+	if from, behind := found.Behind(m.Marks); behind {
+		return m.Routed.Lower(from), err
+	}
+	return wire.MaxID, err
+}

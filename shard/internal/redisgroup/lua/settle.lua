@@ -1,0 +1,73 @@
+-- Commits a competing consumer's work: acknowledges entries and writes their
+-- effects. If there are effects, the entries must still be its own, and what
+-- it read must be unchanged. A repeat is known by its receipt; if a namesake
+-- has replaced that, it finds the entries gone.
+--
+-- XGROUP SETID can have entries delivered again, so "acked" keeps the ranges
+-- that are committed, each as its last and its first ID in sortable form.
+-- KEYS   1 head   2 the stream that was read   3 progress   4 consumers' counts
+--        5 consumers' last receipts   6.. those that are read or written
+-- ARGV   the head's field for the group   its value   group   consumer   receipt
+--        "1" to check   list of IDs   list of key number, range
+--        list of key number, key, revision
+--        list of key number, key, seen member, oldest score that makes it a repeat
+--        number handled   list of writes
+-- Reply  "ok" and the time in s and µs | "stale" | "full" and an output's path
+--        | "refused" or "torn" and why | "acked" and a range
+--        | "conflict", the number of entries that are gone, their IDs, the stale keys
+--#include writes
+--#include plain
+local head, stream, progress, counts, receipts = unpack(KEYS, 1, 5)
+local field, identity, group, consumer, receipt, check = arg(), arg(), arg(), arg(), arg(), arg() == '1'
+local ids, ranges, revisions, claims, handled, writes = list(), list(), list(), list(), tonumber(arg()), list()
+local function key_at(i) return KEYS[tonumber(ARGV[i])] end
+if redis.call('HGET', head, field) ~= identity or redis.call('EXISTS', progress) == 0 then return {'stale'} end
+allow_when_full(progress)
+local now, torn = redis.call('TIME'), redis.call('HGET', progress, 'torn')
+if torn then return {'torn', torn} end
+if redis.call('HGET', receipts, consumer) == receipt then
+  redis.call('HSET', receipts, consumer, receipt) -- so that a WAIT covers the first
+  return {'ok', now[1], now[2]}
+end
+
+if check then
+  local gone = each_pending(stream, group, consumer, ids)
+  local reply, stale = {'conflict', int(#gone)}, {}
+  local function refuse(key)
+    if not stale[key] then stale[key], reply[#reply + 1] = true, key end
+  end
+  for _, entry in ipairs(gone) do reply[#reply + 1] = entry end
+  for i = revisions.first, revisions.last, 3 do
+    if string.sub(redis.call('HGET', key_at(i), ARGV[i + 1]) or '', 1, 8) ~= ARGV[i + 2] then refuse(ARGV[i + 1]) end
+  end
+  for i = claims.first, claims.last, 4 do
+    local score = redis.call('ZSCORE', key_at(i), ARGV[i + 2])
+    if score and tonumber(score) > tonumber(ARGV[i + 3]) then refuse(ARGV[i + 1]) end
+  end
+  if #reply > 2 then
+    redis.call('HINCRBY', progress, 'conflicts', #reply - 2 - #gone)
+    return reply
+  end
+  for i = ranges.first, ranges.last, 2 do
+    local last, first = string.match(ARGV[i + 1], '(.*) (.*)')
+    local next_range = redis.call('ZRANGE', key_at(i), '[' .. first, '+', 'BYLEX', 'LIMIT', 0, 1)[1]
+    if next_range and string.match(next_range, ' (.*)') <= last then return {'acked', next_range} end
+  end
+end
+local why = denied('XACK', stream, group, 0)
+local refusal = why and {'refused', why} or obstacle('HINCRBY', counts, 'f', 1) or obstacle('HSET', receipts, 'f', '')
+if refusal then return refusal end
+redis.call('XPENDING', stream, group, '-', '+', 1) -- fails if the Redis group is gone
+
+return commit_writes(writes, progress, 'torn', function()
+  local acked = 0
+  for i = ids.first, ids.last, 1000 do -- in pieces that Lua can unpack
+    acked = acked + redis.call('XACK', stream, group, unpack(ARGV, i, math.min(i + 999, ids.last)))
+  end
+  if check then acked = ids.size end -- the same, but miniredis does not count entries that the writes have deleted
+  if ranges.size > 0 then redis.call('HINCRBY', progress, 'settled', acked) end
+  redis.call('HINCRBY', counts, consumer, math.min(handled, acked))
+  redis.call('HINCRBY', progress, 'handled', math.min(handled, acked))
+  redis.call('HSET', progress, 'committed', now[1], 'waiting', '')
+  redis.call('HSET', receipts, consumer, receipt)
+end) or {'ok', now[1], now[2]}

@@ -1,0 +1,112 @@
+-- A script cannot take back a write, so all of a commit's are checked before the first is made. Each is a
+-- command, its key, and a list of arguments. Five commands are ticklane's own:
+--   append   to an output, as in frames.lua
+--   bury     dead letters, each a hash and its bytes, after the task's progress, its index or 0, and how many bytes it keeps
+--   empty    ranges of a sorted set, each from and to by lex
+--   expire   about so many members of a sorted set, whose scores are below a horizon
+--   expect   writes nothing, but needs a producer's mark to have reached a position
+--#include frames
+local function each_write(writes, visit)
+  local i = writes.first
+  while i <= writes.last do
+    local last = i + 2 + ARGV[i + 2]
+    local refusal = visit(ARGV[i], KEYS[ARGV[i + 1] + 0], i + 3, last)
+    if refusal then return refusal end
+    i = last + 1
+  end
+end
+
+local checked = {}
+
+-- Returns the refusal for a command that the user may not call, or whose key has another type.
+local function obstacle(command, name, ...)
+  if checked[command .. name] then return nil end
+  local why, kind = denied(command, name, ...), string.sub(command, 1, 1)
+  if not why then
+    local reply = redis.pcall(kind == 'Z' and 'ZCARD' or kind .. 'LEN', name)
+    why = type(reply) == 'table' and name .. ': ' .. reply.err
+  end
+  checked[command .. name] = not why
+  return why and {'refused', why}
+end
+
+local function check_append(first)
+  at = first - 1
+  local a, refusal = begin_append()
+  for s = 1, a and a.names.size or 0 do
+    local stream, bytes = key(), string.match(a.stored[6 + s] or '0', '^%d+')
+    list()
+    refusal = refusal or obstacle('XADD', stream, '*', 'f', '')
+      or redis.call('XRANGE', stream, int(bytes + 1) .. '-0', '+', 'COUNT', 1)[1] and {'refused', stream .. ' has an entry past its end'}
+  end
+  return refusal
+end
+
+local function check_write(command, name, first, last)
+  if command == 'append' then
+    return obstacle('HSET', name, 'f', '') or check_append(first)
+  elseif command == 'bury' then
+    return obstacle('XADD', name, '*', 'f', '') or obstacle('XTRIM', name, 'MINID', 0) or obstacle('HINCRBY', KEYS[ARGV[first] + 0], 'f', 1)
+  elseif command == 'empty' then
+    return obstacle('ZREMRANGEBYLEX', name, '-', '+')
+  elseif command == 'expect' then
+    --#include sortable
+    return sortable(redis.call('HGET', name, ARGV[first]) or '0-0') < sortable(ARGV[last]) and {'rewound'}
+  elseif command ~= 'expire' then
+    return obstacle(command, name, unpack(ARGV, first, math.min(last, first + 3)))
+  end
+end
+
+local function bury(dead, first, last)
+  at = first - 1
+  local progress, index, most, bytes = key(), key(), arg(), nil
+  for i = at + 1, last, 2 do
+    bytes = redis.call('HINCRBY', progress, 'dead_bytes', #ARGV[i + 1]) -- of all letters so far, which is an entry's ID
+    redis.call('XADD', dead, int(bytes) .. '-0', 'letter', ARGV[i + 1])
+    if index then redis.call('ZADD', index, ARGV[i], int(bytes) .. '-0') end
+  end
+  if bytes <= most + 0 then return end
+  local oldest = int(bytes - most) .. '-0'
+  for _, letter in ipairs(index and redis.call('XRANGE', dead, '-', '(' .. oldest) or {}) do redis.call('ZREM', index, letter[1]) end
+  redis.call('HINCRBY', progress, 'dead_evicted', redis.call('XTRIM', dead, 'MINID', oldest))
+end
+
+local function expire(name, horizon, most)
+  local beyond = redis.call('ZRANGE', name, '-inf', '(' .. horizon, 'BYSCORE', 'LIMIT', most, 1, 'WITHSCORES')[2]
+  redis.call('ZREMRANGEBYSCORE', name, '-inf', beyond or '(' .. horizon)
+end
+
+local function write(command, name, first, last)
+  if command == 'append' then
+    at = first - 1
+    append(begin_append(), micros(), true)
+  elseif command == 'bury' then
+    bury(name, first, last)
+  elseif command == 'empty' then
+    local call = redis.call
+    for i = first, last, 2 do call('ZREMRANGEBYLEX', name, ARGV[i], ARGV[i + 1]) end
+  elseif command == 'expire' then
+    pcall(expire, name, ARGV[first], ARGV[last])
+  elseif command ~= 'expect' then
+    redis.call(command, name, unpack(ARGV, first, last))
+  end
+end
+
+-- Makes a list of writes and then calls finish, or else makes none and returns the refusal.
+-- If one fails even so, a field of progress says that the task is torn, and keeps it from going on.
+local function commit_writes(writes, progress, torn, finish)
+  local resume = at
+  local refusal = obstacle('HSET', progress, 'f', '') or each_write(writes, check_write)
+  if not refusal then
+    local whole, failure = pcall(function()
+      each_write(writes, write)
+      if finish then finish() end
+    end)
+    if not whole then
+      refusal = {'torn', 'the field ' .. torn .. ' of ' .. progress .. ' says: ' .. (type(failure) == 'table' and failure.err or tostring(failure))}
+      redis.call('HSET', progress, torn, refusal[2])
+    end
+  end
+  at = resume
+  return refusal
+end

@@ -1,0 +1,156 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+
+	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/fault"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/script"
+	"github.com/ticklane/ticklane/shard/internal/topology"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A Run is an ordered group's task in one generation of its slot.
+type Run struct {
+	Task
+	In topology.Generation
+}
+
+// Current returns the task in the generation where its group is, as far as this process knows.
+func (k Task) Current() Run { return Run{k, k.Group.Generation(k.Slot)} }
+
+func (r Run) own() topology.Space { return r.space.In(r.In.Stamp) }
+
+func (r Run) progressKey() string { return r.own().Key(topology.Progress) }
+
+// LeasesKey returns the key of the hash with the leases of the run's shards.
+func (r Run) LeasesKey() string { return r.own().Key(topology.Leases) }
+
+// Pool returns the run's shards as package coordinator knows them.
+func (r Run) Pool() coordinator.Pool {
+	return coordinator.Pool{Key: r.LeasesKey(), First: r.In.First(), Count: r.In.Count()}
+}
+
+// Shard returns one of the run's.
+func (r Run) Shard(number int) Shard { return Shard{r, number} }
+
+// A Shard is the part of a task that one lease covers.
+type Shard struct {
+	Run
+	Number int
+}
+
+// Stream returns the one that the shard's owner reads.
+func (s Shard) Stream() log.Stream { return log.Stream{Generation: s.In, Shard: s.Number} }
+
+// field returns the name of one of the shard's fields in the progress of its run.
+func (s Shard) field(name string) string { return strconv.Itoa(s.Number) + ":" + name }
+
+// Parked records and requests lie in sorted sets, by the hash of their key, so that those of any shard are a range.
+// A member is that hash and an ID in hex, and then a message, which in a request has its action and a space before it.
+const refDigits = 8 + 16 + 16
+
+func refPrefix(r wire.Ref) string {
+	return fmt.Sprintf("%08x%016x%016x", uint32(r.Hash), r.ID.Major, r.ID.Minor)
+}
+
+func cutRef(member string) (r wire.Ref, rest string) {
+	_, _ = fmt.Sscanf(member[:min(len(member), refDigits)], "%8x%16x%16x", &r.Hash, &r.ID.Major, &r.ID.Minor) // a damaged one has no message
+	return r, member[min(len(member), refDigits):]
+}
+
+// hashBound returns the bound, by lex, before the first member of a shard.
+func hashBound(shard, shards int) string {
+	if shard == shards {
+		return "+"
+	}
+	return fmt.Sprintf("(%08x", wire.FirstHash(shard, shards))
+}
+
+func removeRefs(c *resp.Call, key string, refs []wire.Ref) {
+	bounds := make(resp.Args, 0, 2*len(refs))
+	for _, r := range refs {
+		prefix := refPrefix(r)
+		bounds.Add("["+prefix, "("+prefix+"\xff")
+	}
+	script.Write(c, "empty", key, bounds...)
+}
+
+// messagePage is smaller than script.Page because a message can have a megabyte.
+const messagePage = 100
+
+func rangeCall(key, from, to string) *resp.Call {
+	return resp.Command("ZRANGE", key, from, to, "BYLEX", "LIMIT", 0, messagePage)
+}
+
+// members yields those of such a set between two bounds.
+func (k Task) members(ctx context.Context, part topology.Part, from, to string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for more := true; more; {
+			page, err := k.Topic.Do(ctx, rangeCall(k.Key(part), from, to))
+			if err != nil {
+				yield("", err)
+			}
+			for member := range page.Items() {
+				if !yield(member.Text(), nil) {
+					return
+				}
+				from = "(" + member.Text()[:min(len(member.Text()), refDigits)] + "\xff"
+			}
+			more = page.Len() == messagePage
+		}
+	}
+}
+
+func decodeMessage(stored string) (wire.Message, error) {
+	m, err := wire.DecodeMessage(stored)
+	if err != nil {
+		return m, fault.CorruptError{Err: err}
+	}
+	return m, nil
+}
+
+func (k Task) parked(ctx context.Context, from, to string) iter.Seq2[wire.Message, error] {
+	return func(yield func(wire.Message, error) bool) {
+		for member, err := range k.members(ctx, topology.Parked, from, to) {
+			var m wire.Message
+			if err == nil {
+				_, stored := cutRef(member)
+				m, err = decodeMessage(stored)
+			}
+			if !yield(m, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s Shard) bounds() (from, to string) {
+	return hashBound(s.Number, s.In.Shards), hashBound(s.Number+1, s.In.Shards)
+}
+
+// Parked yields the shard's parked records.
+func (s Shard) Parked(ctx context.Context) iter.Seq2[wire.Message, error] {
+	from, to := s.bounds()
+	return s.parked(ctx, from, to)
+}
+
+func (s Shard) addParked(c *resp.Call, ch *wire.Changes) {
+	gone, members := slices.Clone(ch.Unpark), make(resp.Args, 0, 2*len(ch.Park))
+	for i := range ch.Park {
+		m := &ch.Park[i]
+		gone = append(gone, m.Ref())
+		members.Add("0", parkedMember(m))
+	}
+	removeRefs(c, s.Key(topology.Parked), gone)
+	script.Write(c, "ZADD", s.Key(topology.Parked), members...)
+	removeRefs(c, s.Key(topology.Requests), ch.Answered)
+}
+
+func parkedMember(m *wire.Message) []byte { return append([]byte(refPrefix(m.Ref())), m.Encode()...) }

@@ -1,0 +1,63 @@
+package task
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
+	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/script"
+	"github.com/ticklane/ticklane/shard/internal/topology"
+	"github.com/ticklane/ticklane/shard/internal/wire"
+)
+
+// A task's timers are a hash by key, beside the states. A shard's index only says when to look at a key.
+
+// Due returns the first keys that are to be woken by a time, and when the next one is.
+func (s Shard) Due(ctx context.Context, by wire.Micros) (keys []string, next wire.Micros, err error) {
+	index, bound := s.own().Due(s.Number), strconv.FormatInt(int64(by), 10)
+	due := resp.Command("ZRANGE", index, "-inf", bound, "BYSCORE", "LIMIT", 0, script.Page)
+	later := resp.Command("ZRANGE", index, "("+bound, "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES")
+	err, next = s.Topic.Run(ctx, due, later), wire.Never
+	for _, score := range later.Reply.Pairs() {
+		next = wire.Micros(score.Int())
+	}
+	if due.Reply.Len() == script.Page {
+		next = by
+	}
+	return due.Reply.Texts(), next, err
+}
+
+// A Routing is how far the router had come at some time, and the length of a shard's stream after that.
+type Routing struct {
+	plain.Measure
+	Count  uint64
+	Sealed bool
+	// Undone is set if the slot has gone back to before what the router had moved.
+	Undone bool
+	// Now is on the shard's server.
+	Now time.Time
+}
+
+// Routing reads the stream's length, after a measure. An output has no plain stream, and its measure is zero.
+func (s Shard) Routing(ctx context.Context, m plain.Measure) (r Routing, err error) {
+	clock, mark := s.Clock(), log.MarkOf(s.Slot, plain.Router)
+	head := resp.Command("HMGET", log.HeadKey(s.Slot), s.Stream().Name(), "layout")
+	calls := []*resp.Call{clock, head}
+	routed := s.Index < len(m.Marks)
+	if routed {
+		calls = []*resp.Call{clock, mark, head}
+	}
+	err = s.Topic.Run(ctx, calls...)
+	end, _ := wire.CutPosition(head.Reply.At(0).Text())
+	r = Routing{
+		Measure: m, Count: end.Count, Sealed: topology.Stamp(head.Reply.At(1).Text()) != s.In.Stamp,
+		Undone: routed && log.Mark(mark.Reply).Compare(m.Marks[s.Index]) < 0, Now: clock.Reply.Time(),
+	}
+	if s.Topic.IsOutput() {
+		r.At = r.Now
+	}
+	return r, err
+}
