@@ -106,15 +106,10 @@ func TestARewrittenOutboxIsReported(t *testing.T) {
 	other := f.other(1)
 	f.publish(1, 1, 1)
 	f.drain(relay)
-	saved := map[string]string{}
-	for _, key := range f.rdb.Keys(t.Context(), "*:"+topicName+"[:/]*1.0:*").Val() {
-		saved[key] = f.rdb.Dump(t.Context(), key).Val()
-	}
+	restore := f.snapshot("*}:" + topicName + "[:/]*")
 	f.publish(1, 2, 4)
 	f.drain(relay)
-	for key, dump := range saved {
-		f.must(f.rdb.RestoreReplace(t.Context(), key, 0, dump).Err())
-	}
+	restore()
 	f.publish(1, 5, 5)
 	f.drain(relay, shard.WithLease(200*time.Millisecond))
 	other.drain(count)

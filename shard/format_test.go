@@ -11,15 +11,14 @@ import (
 
 // A program may open a topic, and use it only after another build has converted that.
 func TestATopicOfAnotherFormatIsRefused(t *testing.T) {
-	for name, c := range map[string]struct{ field, value, refusal string }{
-		"older":        {"members_format", "1", "run ticklane upgrade"},
-		"newer":        {"members_format", "3", "it is stored in format 3, and this build reads only format 2"},
-		"newer frames": {"format", "2", "its frames are in format 2, and this build reads only format 1"},
+	for name, c := range map[string]struct{ format, refusal string }{
+		"older": {"2", "run ticklane upgrade"},
+		"newer": {"4", "it is stored in format 4, and this build reads only format 3"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t, 1)
 			f.publish(1, 1, 1)
-			f.must(f.rdb.HSet(t.Context(), f.only("*:meta"), c.field, c.value).Err())
+			f.must(f.rdb.HSet(t.Context(), f.only("*:meta"), "format", c.format, "version", "another").Err())
 			ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
 			defer cancel()
 

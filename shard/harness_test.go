@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -15,6 +16,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m, goleak.IgnoreCurrent()) }
@@ -40,6 +42,12 @@ func newFixture(t testing.TB, shards int) *fixture {
 func realFixture(t testing.TB, shards int) *fixture {
 	t.Helper()
 	return fixtureOn(t, redistest.Client(t, redistest.RealAddr(t)), shards)
+}
+
+// slottedFixture has each shard in a slot of its own, as on a Cluster.
+func slottedFixture(t testing.TB, shards int) *fixture {
+	t.Helper()
+	return fixtureOn(t, redistest.Client(t, redistest.Addr(t)), shards, shard.WithSlots(shards))
 }
 
 func fixtureOn(t testing.TB, rdb redis.UniversalClient, shards int, opts ...shard.TopicOption) *fixture {
@@ -234,3 +242,32 @@ func (f *fixture) only(pattern string) string {
 }
 
 func (f *fixture) logged(snippet string) bool { return f.logs.FilterMessageSnippet(snippet).Len() > 0 }
+
+// inSlot returns the start of the keys of one of so many slots.
+func inSlot(slot, slots int) string {
+	return "ticklane:{" + topology.Tags(topicName, slots)[slot] + "}:"
+}
+
+// snapshot returns a function that takes the keys like a pattern back to what they now are, at one stroke. It needs a real server.
+func (f *fixture) snapshot(pattern string) (restore func()) {
+	f.Helper()
+	const dump = `local all = {} for _, key in ipairs(redis.call('KEYS', ARGV[1])) do all[#all+1], all[#all+2] = key, redis.call('DUMP', key) end return all`
+	const load = `for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end
+		for i = 2, #ARGV, 2 do redis.call('RESTORE', ARGV[i], 0, ARGV[i+1]) end return 0`
+	saved, err := f.rdb.Eval(f.Context(), dump, nil, pattern).Slice()
+	f.must(err)
+	return func() {
+		f.Helper()
+		f.must(f.rdb.Eval(f.Context(), load, nil, append([]any{pattern}, saved...)...).Err())
+	}
+}
+
+// generations returns how many of a topic or an output have streams.
+func (f *fixture) generations(path string) int {
+	f.Helper()
+	stamps := map[string]bool{}
+	for _, key := range f.keys("*}:" + path + ":log:*") {
+		stamps[key[strings.LastIndex(key, ":"):strings.LastIndex(key, ".")]] = true
+	}
+	return len(stamps)
+}

@@ -86,7 +86,7 @@ func TestARejectedRowIsADeadLetterAlone(t *testing.T) {
 func TestARoutersSuccessorFinishesAnEntryOfManyFrames(t *testing.T) {
 	t.Parallel()
 	const keys, rounds = 10, 2000
-	f := newFixture(t, 2)
+	f := slottedFixture(t, 2)
 	f.must(shard.Consume(t.Context(), f.topic, "idle", count, shard.Drain(), decodeRows(nil)))
 	f.xadd("rows", rowsOf(keys, 1, 1))
 	f.drain(count, decodeRows(nil))

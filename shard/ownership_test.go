@@ -63,7 +63,7 @@ func TestFormerOwnersCommitIsRefused(t *testing.T) {
 	f.start(func(ctx context.Context, r *shard.Record, s *tally) error {
 		if usurp.Swap(false) {
 			s.Sum += 1000 // must never be seen
-			f.rdb.HSet(ctx, f.only("*:group:*:lease"), "token", "a successor's")
+			f.rdb.HSet(ctx, f.only("*:group:*:leases"), "0", "another - 0 9 successor")
 		}
 		return count(ctx, r, s)
 	}, shard.WithLease(time.Hour))

@@ -191,7 +191,7 @@ func TestAppendWhoseReplyIsLostIsStoredOnce(t *testing.T) {
 		far, link := f.overLink()
 		pub := far.topic.NewPublisher(form...)
 		f.must(pub.Publish(t.Context(), "k", []byte("1")))
-		lost := link.SwallowReply(":marks")
+		lost := link.SwallowReply(":producers")
 		f.must(pub.Publish(t.Context(), "k", []byte("2")))
 		<-lost
 		f.must(pub.Close(t.Context()))
@@ -211,7 +211,7 @@ func TestManyAppendsOfOneRoundWhoseRepliesAreLostAreStoredOnce(t *testing.T) {
 		for n := 2; n <= records; n++ {
 			f.must(pub.Enqueue(t.Context(), "k", []byte(strconv.Itoa(n)), ballast))
 		}
-		held, deliver := link.HoldRequest(":marks")
+		held, deliver := link.HoldRequest(":producers")
 		<-held
 		f.must(f.admin().PausePublishers(t.Context(), false))
 		<-deliver()

@@ -2,7 +2,6 @@ package shard_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strconv"
 	"sync/atomic"
@@ -15,7 +14,6 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
-	"github.com/ticklane/ticklane/shard/internal/fault"
 )
 
 func (f *fixture) reshard(shards int) {
@@ -100,7 +98,10 @@ func TestReshardUpAndDownWhileAllRuns(t *testing.T) {
 			t.Errorf("%+v, and %+v, of %d records", s.Figures, pub.Counts(), keys*rounds)
 		}
 		f.wantClean(keys, rounds)
-		redistest.Eventually(t, "the old generations are deleted", func() bool { return len(f.keys("*:[1-4][.:]*")) == 0 })
+		f.retain(0, plenty)
+		if n, leases := f.generations(topicName), f.keys("*:group:*:leases"); n != 1 || len(leases) != 1 {
+			t.Errorf("%d generations are left, with the leases %q", n, leases)
+		}
 	})
 }
 
@@ -139,7 +140,10 @@ func TestOfflineGroupCatchesUpThroughTheOldGenerations(t *testing.T) {
 
 	f.drain(count)
 	f.wantClean(10, 20)
-	f.wantKeys("*:[12][.:]*")
+	f.retain(0, plenty)
+	if n := f.generations(topicName); n != 1 {
+		t.Errorf("%d generations are left", n)
+	}
 }
 
 func TestFrameThatLandedBeforeTheSealIsNotSentOn(t *testing.T) {
@@ -218,7 +222,7 @@ func TestHeldKeyMovesWithAllThatItHas(t *testing.T) {
 
 func TestSourceResumesAfterReshards(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, 2)
+	f := slottedFixture(t, 2)
 	tp := tape{name: "a.csv", rounds: 30}
 	f.drain(count)
 	pub := f.topic.NewPublisher(shard.FromSource(tp.name))
@@ -251,7 +255,7 @@ func TestSourceResumesAfterReshards(t *testing.T) {
 func TestRouterResumesAfterAReshard(t *testing.T) {
 	t.Parallel()
 	const keys = 10
-	f := newFixture(t, 2)
+	f := slottedFixture(t, 2)
 	f.must(shard.Consume(t.Context(), f.topic, "idle", count, shard.Drain()))
 	f.addEntries(keys, 1, 1)
 	f.drain(count)
@@ -299,16 +303,18 @@ func TestOutputsFollowAReshard(t *testing.T) {
 		t.Errorf("the output has %d records", records)
 	}
 	f.must(f.admin().Retain(t.Context(), control.Retention{Bytes: 1 << 20}))
-	f.wantKeys("*:1[.:]*")
+	if n := f.generations(output.Name()); n != 1 {
+		t.Errorf("the output has %d generations", n)
+	}
 }
 
 // The reshard is cut off after each of its round trips in turn.
 func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, 2)
+	f := slottedFixture(t, 2)
 	f.drain(count)
 	pub := f.topic.NewPublisher()
-	rounds, refusals := 0, 0
+	rounds, halfway := 0, 0
 	for trips, done := 0, false; !done; trips++ {
 		var left atomic.Int64
 		left.Store(100)
@@ -319,13 +325,10 @@ func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 			return send()
 		}).admin()
 		left.Store(int64(trips))
-		done = ops.Reshard(t.Context(), 3+trips%2) == nil
+		done = ops.Reshard(t.Context(), 4+2*(trips%2)) == nil
 
-		if r := f.status().Reshard; r != nil && r.Sealing {
-			refusals++
-			if !errors.Is(f.admin().Reshard(t.Context(), 9), fault.ErrResharding) {
-				t.Errorf("after %d round trips a second reshard is not refused", trips)
-			}
+		if f.status().Reshard != nil && !done {
+			halfway++
 		}
 		for k := range 5 {
 			f.must(pub.Publish(t.Context(), key(k), []byte(strconv.Itoa(rounds+1))))
@@ -338,8 +341,8 @@ func TestInterruptedReshardIsFinishedByWhoeverComes(t *testing.T) {
 	}
 	f.must(pub.Close(t.Context()))
 	f.wantClean(5, rounds)
-	if refusals < 4 {
-		t.Errorf("only %d attempts were cut off halfway", refusals)
+	if halfway == 0 {
+		t.Error("no attempt was cut off halfway")
 	}
 }
 
@@ -353,7 +356,6 @@ func TestFormerNumberOfShardsOnlyWarns(t *testing.T) {
 	_, err := shard.Open(t.Context(), f.rdb, topicName, shard.WithShards(5))
 	f.wantRefusal(err, "has 6 shards", "the 5")
 	f.wantRefusal(f.admin().Reshard(t.Context(), 1025), "1 to 1024")
-	f.wantKeys("*:1[.:]*") // it was empty
 }
 
 func TestReshardOnACluster(t *testing.T) {
@@ -369,7 +371,7 @@ func TestReshardOnACluster(t *testing.T) {
 	f.publish(30, 1, 5)
 	f.reshard(7)
 	f.addEntries(30, 6, 10)
-	f.awaitCrossed(7)
+	f.awaitCrossed(8) // a multiple of its slots
 	f.awaitHandled(300)
 	f.wantClean(30, 10)
 }

@@ -34,7 +34,7 @@ func (f *fixture) publishSingly(from, to int) {
 func (f *fixture) frames() int64 {
 	f.Helper()
 	var n int64
-	for _, log := range f.keys("*}:" + f.topic.Name() + ":*:log") {
+	for _, log := range f.keys("*}:" + f.topic.Name() + ":log:*") {
 		n += f.rdb.XLen(f.Context(), log).Val()
 	}
 	return n
@@ -78,11 +78,11 @@ func TestHandledRecordsAreKeptUpToTheSize(t *testing.T) {
 	f.publishSingly(1, 20)
 	f.drain(count)
 	f.retain(time.Hour, 4500)
-	f.wantFrames(5, "in 4,500 bytes") // the oldest of them only in part
+	f.wantFrames(3, "in 4,500 bytes")
 
 	f.must(shard.Consume(t.Context(), f.topic, "late", count, shard.Drain()))
 	s, err := f.admin().Status(t.Context(), "late")
-	if got := f.tallies("late")[key(0)]; got.Count != 5 || got.Last != 20 || s.Lost != 0 || err != nil {
+	if got := f.tallies("late")[key(0)]; got.Count != 3 || got.Last != 20 || s.Lost != 0 || err != nil {
 		t.Errorf("a later group has %+v, and %d lost: %v", got, s.Lost, err)
 	}
 }
@@ -108,7 +108,7 @@ func TestRunningMemberAgesOutRecordsAndUnconsumedOutputs(t *testing.T) {
 		f.start(countAndRecord, mode)
 		f.awaitHandled(10)
 		counts := f.output("counts")
-		f.only("*counts:*:log")
+		f.only("*counts:log:*")
 		redistest.Eventually(t, "all has aged out", func() bool { return f.frames()+counts.frames() == 0 })
 
 		rows := 0

@@ -57,7 +57,7 @@ func decodeBy(keyField string) shard.Option {
 func TestRoutersSuccessorBatchesDifferently(t *testing.T) {
 	t.Parallel()
 	const keys = 10
-	f := newFixture(t, 2)
+	f := slottedFixture(t, 2)
 	f.must(shard.Consume(t.Context(), f.topic, "idle", count, shard.Drain()))
 	f.addEntries(keys, 1, 1)
 	f.drain(count)
@@ -216,7 +216,7 @@ func TestMemberWithoutDecoderLeavesTheRouting(t *testing.T) {
 	var other sync.WaitGroup
 	var err error
 	other.Go(func() { err = shard.Consume(ctx, f.topic, "audit", count, decodeBy("symbol")) })
-	redistest.Eventually(t, "the decoder is announced", func() bool { return len(f.rdb.Keys(ctx, "*:decoders").Val()) > 0 })
+	redistest.Eventually(t, "the decoder is announced", func() bool { return f.rdb.HExists(ctx, f.only("*:meta"), topicName+"/audit decoder").Val() })
 	f.xadd("symbol", "a", "n", "1", "key", "wrong", "value", "9")
 	f.awaitHandled(1)
 	f.xadd("symbol", "a", "n", "2")

@@ -76,8 +76,8 @@ func TestSilenceOfFramesOutlastsRulesTrimsAndReshards(t *testing.T) {
 	f.reshard(2)
 	f.drain(count)
 	f.retain(time.Millisecond, 1<<20)
-	if logs := f.rdb.Keys(t.Context(), "*:[12].?:head").Val(); len(logs) > 0 {
-		t.Fatalf("the old generations still have %q", logs)
+	if n := f.generations(topicName); n > 0 {
+		t.Fatalf("%d old generations are left", n)
 	}
 	f.wantSilentSince(last, "after the old generations are deleted")
 }

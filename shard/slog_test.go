@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func TestSlogGetsLevelsAndFields(t *testing.T) {
 	f.topic = topic
 	f.publish(1, 1, 1)
 	f.drain(func(context.Context, *shard.Record, *tally) error { return shard.Permanent(errors.New("bad")) }, shard.WithName("pod"))
-	if got, want := text.String(), `level=ERROR msg="record is dead" group=billing member=pod attempts=1 id=10000-1 key=key-0 key_held=false reason=bad`; !strings.Contains(got, want) || strings.Contains(got, "INFO") {
+	if got, want := regexp.MustCompile(`id=\d+`).ReplaceAllString(text.String(), "id=TIME"), `level=ERROR msg="record is dead" group=billing member=pod attempts=1 id=TIME-0 key=key-0 key_held=false reason=bad`; !strings.Contains(got, want) || strings.Contains(got, "INFO") {
 		t.Errorf("the log is %q, want %q", got, want)
 	}
 }

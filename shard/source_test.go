@@ -89,9 +89,9 @@ func TestChangedSourcePublishesNothing(t *testing.T) {
 	})
 }
 
-func TestInterruptedSourceResumesEachShardAtItsOwnMark(t *testing.T) {
+func TestInterruptedSourceResumesEachSlotAtItsOwnMark(t *testing.T) {
 	t.Parallel()
-	f := newFixture(t, 2)
+	f := slottedFixture(t, 2)
 	tp := tape{name: "a.csv", rounds: 30}
 	f.drain(count)
 	pub := f.topic.NewPublisher(shard.FromSource(tp.name))
@@ -126,14 +126,13 @@ func TestInterruptedSourceResumesEachShardAtItsOwnMark(t *testing.T) {
 	f.wantClean(sourceKeys, 30)
 }
 
-// jam makes a shard refuse frames while it has unread ones, and unjam ends that.
-func (f *fixture) jam(shard int)   { f.limitShard(shard, 1) }
-func (f *fixture) unjam(shard int) { f.limitShard(shard, 1<<30) }
+// jam makes one of two slots refuse frames while it has unread ones, and unjam ends that.
+func (f *fixture) jam(slot int)   { f.limitSlot(slot, 1) }
+func (f *fixture) unjam(slot int) { f.limitSlot(slot, 1<<30) }
 
-func (f *fixture) limitShard(shard, bytes int) {
+func (f *fixture) limitSlot(slot, bytes int) {
 	f.Helper()
-	head := f.only("*:" + topicName + ":1." + strconv.Itoa(shard) + ":head")
-	f.must(f.rdb.HSet(f.Context(), head, "keep_bytes", bytes).Err())
+	f.must(f.rdb.HSet(f.Context(), f.only(inSlot(slot, 2)+topicName+":head"), "keep", bytes).Err())
 }
 
 func TestTwoPublishersOfOneSourceStoreItOnce(t *testing.T) {

@@ -94,7 +94,7 @@ func runTrims(ctx context.Context, trims []*trim) (failure error) {
 	clock := trims[0].Clock()
 	failure = trims[0].Topic.Run(ctx, append(calls, clock)...)
 	for i, t := range trims {
-		t.head = calls[i].Reply.Fields()
+		t.head, t.Snapshot = calls[i].Reply.Fields(), t.Slot.Snapshot() // which an earlier trim may have changed
 		if calls[i].Err != nil || clock.Err != nil {
 			continue
 		}

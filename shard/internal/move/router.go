@@ -271,7 +271,8 @@ func (r *router) routeCall(from, to plain.Position, dead []wire.Message, c check
 	if r.from.Inbox {
 		field = "inbox_cursor"
 	}
-	call := routeScript.Call(append(r.Keys(topology.Leases, topology.Progress), r.from.Key), r.token, field, from.At.String(), to.At.String())
+	topic, identity := r.Topic.Identity()
+	call := routeScript.Call(append(r.Keys(topology.Leases, topology.Progress), r.from.Key, r.MetaKey()), topic, identity, r.token, field, from.At.String(), to.At.String())
 	call.Args.AddList(func() {
 		if r.from.Inbox {
 			call.Args.Add("inbox_marks", c.marks.String())

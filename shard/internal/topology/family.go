@@ -19,6 +19,8 @@ type family struct {
 	changed sched.Cond
 	// calls numbers the questions to Redis, so that an older answer never replaces a newer one.
 	calls int
+	// vanished is set while no slot was last seen to have the topic. It may have left no tombstone.
+	vanished bool
 }
 
 type knownSlot struct {
@@ -51,7 +53,7 @@ func (f *family) learn(slot, call int, m *slotMeta) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if known := &f.slots[slot]; call > known.call {
-		*known = knownSlot{stored: m, call: call}
+		*known, f.vanished = knownSlot{stored: m, call: call}, false
 	}
 	if merged := f.wishes.merge(m.wishes); !maps.Equal(merged, f.wishes) {
 		f.wishes = merged
@@ -60,6 +62,24 @@ func (f *family) learn(slot, call int, m *slotMeta) {
 		}
 	}
 	f.changed.Broadcast()
+}
+
+// vanish enters that a call has found the topic in no slot.
+func (f *family) vanish(call int) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for i := range f.slots {
+		f.slots[i] = knownSlot{call: call}
+	}
+	f.vanished = true
+	f.changed.Broadcast()
+}
+
+// has reports whether a path still has an incarnation.
+func (f *family) has(path string, incarnation Stamp) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return !f.vanished && f.wishes.incarnation(path) == incarnation
 }
 
 // slot returns a slot as it was last seen, which is nil if it never was, and as it is to be.

@@ -49,6 +49,9 @@ func (t *Topic) read(ctx context.Context, slots []Slot) error {
 		slots = t.allSlots()
 		metas, failure = t.fetch(ctx, slots)
 		if !slices.ContainsFunc(metas, func(m *slotMeta) bool { return m != nil && m.wishes.incarnation(f.path) >= f.id }) {
+			if failure == nil {
+				f.vanish(call)
+			}
 			return cmp.Or(failure, fault.ErrGone)
 		}
 	}

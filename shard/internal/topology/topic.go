@@ -40,6 +40,11 @@ func (t *Topic) IsOutput() bool { return t.Path != t.family.path }
 // Incarnation tells t from the others that have had its name.
 func (t *Topic) Incarnation() Stamp { return t.incarnation }
 
+// Identity returns a field of each slot's meta, and the value that it has while a topic that is no output exists.
+func (t *Topic) Identity() (field, value string) {
+	return t.Path + " " + topicWish, string(t.incarnation) + " " + strconv.Itoa(t.slots)
+}
+
 // Created returns about when t was.
 func (t *Topic) Created() time.Time {
 	w := t.family.known()
@@ -48,7 +53,7 @@ func (t *Topic) Created() time.Time {
 
 // Check fails if t is known to have been deleted.
 func (t *Topic) Check() error {
-	if t.family.known().incarnation(t.Path) != t.incarnation {
+	if !t.family.has(t.Path, t.incarnation) {
 		return fault.ErrGone
 	}
 	return nil

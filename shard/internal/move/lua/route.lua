@@ -1,10 +1,12 @@
 -- Moves the router's cursor over entries that are in the shards or dead.
--- KEYS   1 leases   2 progress   3 the source   4.. those in ARGV
--- ARGV   token   the cursor's field   cursor before   cursor after   a list of field, value for progress   a list of writes
+-- KEYS   1 leases   2 progress   3 the source   4 meta   5.. those in ARGV
+-- ARGV   the topic's field of meta   its value   token   the cursor's field   cursor before   cursor after
+--        a list of field, value for progress   a list of writes
 -- Reply  "ok" | "fenced" | "rewound" | "refused" or "torn" and why
 --#include lease
 --#include plain
 --#include writes
+if redis.call('HGET', KEYS[4], arg()) ~= arg() then return {'fenced'} end
 local progress, token, field, before, after, fields, writes = KEYS[2], arg(), arg(), arg(), arg(), list(), list()
 if token_of(redis.call('HGET', KEYS[1], '0')) ~= token then return {'fenced'} end
 
