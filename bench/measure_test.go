@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -108,9 +109,18 @@ func TestOnACluster(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	size, err := rdb.DBSize(t.Context()).Result()
-	if report.Environment.Masters < 2 || size != 0 || err != nil {
-		t.Errorf("saw %d masters and left %d keys (%v)", report.Environment.Masters, size, err)
+	var size atomic.Int64
+	err = rdb.ForEachMaster(t.Context(), func(ctx context.Context, master *redis.Client) error {
+		keys, err := master.Keys(ctx, "*").Result()
+		for _, key := range keys {
+			if master.TTL(ctx, key).Val() <= 0 { // the others are tombstones
+				size.Add(1)
+			}
+		}
+		return err
+	})
+	if report.Environment.Masters < 2 || size.Load() != 0 || err != nil {
+		t.Errorf("saw %d masters and left %d keys (%v)", report.Environment.Masters, size.Load(), err)
 	}
 }
 

@@ -121,7 +121,7 @@ func TestServeOutlivesAnEmptyRedis(t *testing.T) {
 	before := r.subscribe(url + "/events?of=alerts&last_event_id=.").next("alert")
 	r.poll(url+"/quotes", "TLKM")
 	r.must(r.rdb.FlushAll(t.Context()).Err())
-	r.poll(url+"/status", "does not exist")
+	r.poll(url+"/status", "is gone from Redis")
 	r.run("generate --ticks 10 --symbols 1")
 	r.run("evaluate --drain")
 	r.poll(url+"/quotes", `^\[\{"symbol":"BBCA"[^{]*"ticks":10,[^{]*$`)

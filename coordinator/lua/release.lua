@@ -11,8 +11,10 @@ for i, lease in ipairs(leases) do
     free[#free + 1] = '- - 0 ' .. epoch .. ' '
   end
 end
-if #held > 0 then
+if #held > 0 and ARGV[2] == '1' then
+  redis.call('HDEL', KEYS[1], '') -- A full server lets a script go on once it has written, even nothing.
+  redis.call('HSET', KEYS[1], unpack(free))
+elseif #held > 0 then
   redis.call('HDEL', KEYS[1], unpack(held))
-  if ARGV[2] == '1' then redis.call('HSET', KEYS[1], unpack(free)) end
 end
 return 0

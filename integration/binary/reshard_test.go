@@ -67,9 +67,9 @@ func TestReshardsWithKillsEqualTheSequentialPass(t *testing.T) {
 	r.join("c", "--shards 4")
 	r.awaitCrossed(7)
 
-	// This one dies once it has recorded its intent, and before it has sealed anything.
+	// This one dies before it hears that it has succeeded.
 	link := redistest.NewLink(t, r.addr)
-	began := link.SwallowReply(":head")
+	began := link.SwallowReply("generations")
 	command = r.start("reshard --shards 1 --redis redis://" + link.Addr)
 	redistest.Await(t, "the reshard has begun", began)
 	link.Cut()

@@ -124,7 +124,7 @@ func loseCommitReply(j *job) func() {
 }
 
 func loseAppendReply(j *job) func() {
-	redistest.Await(j, "a reply is lost", j.producer.link.SwallowReply(":marks"))
+	redistest.Await(j, "a reply is lost", j.producer.link.SwallowReply(":producers"))
 	return nothing
 }
 

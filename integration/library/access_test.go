@@ -94,8 +94,10 @@ func exercise(t *testing.T, auditor, client redis.UniversalClient, m mode) {
 	r.must(err)
 	r.must(r.admin.Retain(t.Context(), control.Retention{Bytes: 1 << 20}))
 	r.must(r.admin.DeleteTopic(t.Context(), true))
-	if left := r.shardKeys("*"); len(left) > 0 {
-		t.Errorf("the deleted topic left %q", left)
+	for _, left := range r.slotKeys("*") {
+		if !strings.HasSuffix(left, ":meta") || auditor.TTL(t.Context(), left).Val() <= 0 { // a Cluster's slots keep a tombstone for a while
+			t.Errorf("the deleted topic left %q", left)
+		}
 	}
 }
 

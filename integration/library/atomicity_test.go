@@ -3,7 +3,6 @@
 package library_test
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -33,7 +32,7 @@ func TestCommitThatIsDeniedXADDLandsWholeLater(t *testing.T) {
 func TestCommitToAnOutputOfTheWrongTypeLandsWholeLater(t *testing.T) {
 	inModes(t, []mode{ordered, competing}, func(t *testing.T, m mode) {
 		r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), m, 1)
-		output := strings.TrimSuffix(r.storedKey(tally.Topic+"/"+tally.Group+"/*:head"), "head") + "log"
+		output := r.logKey(r.storedKey(tally.Topic+"/"+tally.Group+"/*:head"), 0)
 		r.must(r.rdb.Set(t.Context(), output, "no stream", 0).Err())
 		r.supervise(r.topic, tally.Handle)
 

@@ -107,7 +107,7 @@ func TestWaitReplicasWithAWrappedClusterClient(t *testing.T) {
 	r.must(r.send(r.publisher(topic), 0, replicated))
 	redistest.Eventually(t, "the first records are committed", func() bool { return committed() == replicated })
 
-	pair := cluster.Pair(cluster.MasterOf(t, r.shardKey(0, "head")))
+	pair := cluster.Pair(cluster.MasterOf(t, r.heads()[0]))
 	pair.Sever(t)
 	pubs := make([]*shard.Publisher, publishers)
 	for i := range pubs {

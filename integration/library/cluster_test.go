@@ -19,7 +19,7 @@ func TestClusterWithADeadLetterAndMigratingSlots(t *testing.T) {
 	inModes(t, []mode{ordered, routed, competing}, func(t *testing.T, m mode) {
 		cluster := redistest.NewCluster(t)
 		r := newRig(t, cluster.Client(t), m, 16)
-		heads, spread := r.shardKeys("head"), make([]int, len(cluster.Masters))
+		heads, spread := r.heads(), make([]int, len(cluster.Masters))
 		for _, head := range heads {
 			spread[cluster.MasterOf(t, head)]++
 		}

@@ -16,8 +16,7 @@ func TestMemberThatJoinsDuringADeletionLeavesNoCheckpoint(t *testing.T) {
 	t.Parallel()
 	addr := redistest.RealAddr(t)
 	r := newRig(t, redistest.Client(t, addr), ordered, 1)
-	cursors := r.shardKey(0, "cursors")
-	hasCheckpoint := func() bool { return r.rdb.HExists(t.Context(), cursors, tally.Group).Val() }
+	hasCheckpoint := func() bool { return len(r.slotKeys("group:"+tally.Group+":*progress")) > 0 }
 	var joining sync.Once
 	ops := r.interposedAdmin(addr, func() error {
 		if !hasCheckpoint() {

@@ -137,7 +137,7 @@ func TestWaitReplicas(t *testing.T) {
 		t.Parallel()
 		cluster := redistest.NewReplicatedCluster(t)
 		r := newRig(t, cluster.Client(t), ordered, 1)
-		checkWaitReplicas(r, cluster.Pair(cluster.MasterOf(t, r.shardKeys("head")[0])))
+		checkWaitReplicas(r, cluster.Pair(cluster.MasterOf(t, r.heads()[0])))
 	})
 }
 

@@ -24,7 +24,7 @@ func TestRetentionCountsTheOverheadOfSmallFrames(t *testing.T) {
 	r.series.Padding = 12 // which makes a record as large as a tick
 	r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Hour, Bytes: size}))
 	r.join(r.topic, ignore[tally.State])
-	pub, log := r.publisher(r.topic), r.shardKey(0, "log")
+	pub, log := r.publisher(r.topic), r.logKey(r.heads()[0], 0)
 
 	var most int64
 	for frame, sent := 1, 0; frame <= frames; frame++ {
@@ -68,7 +68,7 @@ func TestOneCommitExpiresOnlySomeOfManyIdempotencyKeys(t *testing.T) {
 	t.Parallel()
 	const expired = 100_000
 	r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), ordered, 1)
-	seen, members := r.laneKey(0, "seen"), make([]redis.Z, expired)
+	seen, members := r.groupKey("seen"), make([]redis.Z, expired)
 	for i := range members {
 		members[i] = redis.Z{Score: float64(i + 1), Member: fmt.Sprint("\x02k0", i)}
 	}

@@ -21,7 +21,7 @@ func haltFirstShard(t *testing.T, addr string) *rig {
 	t.Helper()
 	r := newRig(t, redistest.Client(t, addr), ordered, 2)
 	r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Second, Bytes: 1 << 20}))
-	r.must(r.rdb.HSet(t.Context(), r.laneKey(0, "state"), r.keyIn(0), "no state").Err())
+	r.must(r.rdb.HSet(t.Context(), r.groupKey("state"), r.keyIn(0), "no state").Err())
 	r.publish(0, 100)
 	r.join(r.topic, tally.Handle)
 	r.Await("only shard 0 is halted", func(s admin.Status) bool { return s.Shards[0].Halted != "" && s.Shards[1].Lag == 0 })
@@ -31,31 +31,11 @@ func haltFirstShard(t *testing.T, addr string) *rig {
 func TestHaltedFirstShardDoesNotStopTrimming(t *testing.T) {
 	t.Parallel()
 	r := haltFirstShard(t, redistest.RealAddr(t))
-	log := r.shardKey(1, "log")
+	log := r.logKey(r.heads()[0], 1)
 	redistest.Eventually(t, "shard 1 is trimmed", func() bool {
 		frames, err := r.rdb.XLen(t.Context(), log).Result()
 		return err == nil && frames == 0
 	})
-}
-
-func TestHaltedFirstShardDoesNotStopAnInterruptedReshard(t *testing.T) {
-	t.Parallel()
-	addr := redistest.RealAddr(t)
-	r := haltFirstShard(t, addr)
-	meta := r.storedKey(tally.Topic + ":meta")
-	ctx, interrupt := context.WithCancel(t.Context())
-	defer interrupt()
-	ops := r.interposedAdmin(addr, func() error {
-		if r.rdb.HExists(ctx, meta, "tags:2").Val() {
-			interrupt()
-		}
-		return ctx.Err()
-	})
-	err := ops.Reshard(ctx, 3)
-	if ctx.Err() == nil {
-		t.Fatalf("the reshard ended with %v before it could be interrupted", err)
-	}
-	r.Await("publishers use the new shards", func(s admin.Status) bool { return s.Reshard != nil })
 }
 
 // An ousting state cannot be read, and calls oust before it says so.
@@ -74,10 +54,7 @@ func TestFormerOwnerCannotHaltAShard(t *testing.T) {
 	r.publish(0, 50)
 	r.drain()
 	r.publish(50, 100)
-	lease := r.laneKey(0, "lease")
-	oust.Store(new(func() {
-		r.rdb.HSet(t.Context(), lease, "token", "a successor's", "member", "a successor", "deadline", time.Now().Add(time.Hour).UnixMilli())
-	}))
+	oust.Store(new(func() { r.usurp(time.Now().Add(time.Hour)) }))
 
 	onLoss, lost := onLeaseLost()
 	r.start(func(ctx context.Context) error {

@@ -30,7 +30,7 @@ func TestForeignMaxLenIsCountedAndLogged(t *testing.T) {
 				}
 				stream := tally.Topic
 				if m.publishing == nil {
-					stream = r.shardKeys("log")[0]
+					stream = r.logKey(r.heads()[0], 0)
 				}
 				r.must(r.rdb.XTrimMaxLen(t.Context(), stream, int64(kept)).Err())
 				if got := r.Status().Lag; got != 10 {

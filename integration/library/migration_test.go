@@ -49,7 +49,7 @@ func TestOpenSlotMigrationDoesNotStallItsShard(t *testing.T) {
 			stop := r.load(topic)
 			awaitFlow("work has begun")
 
-			moveKeys, finish := cluster.OpenMigration(t, r.shardKey(0, "head"))
+			moveKeys, finish := cluster.OpenMigration(t, r.heads()[0])
 			awaitFlow("work goes on before a key has moved")
 			moveKeys()
 			awaitFlow("work goes on after all keys have moved")

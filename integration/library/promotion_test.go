@@ -59,9 +59,9 @@ func TestFrozenClusterMasterStopsOnlyItsShardsUntilItIsReplaced(t *testing.T) {
 				victim = (victim + 1) % len(cluster.Masters)
 			}
 			var all, healthy []int
-			for i := range shards {
+			for i, head := range r.heads() {
 				all = append(all, i)
-				if cluster.MasterOf(t, r.shardKey(i, "head")) != victim {
+				if cluster.MasterOf(t, head) != victim {
 					healthy = append(healthy, i)
 				}
 			}

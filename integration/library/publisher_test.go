@@ -19,13 +19,13 @@ import (
 	"github.com/ticklane/ticklane/shard"
 )
 
-func TestShardThatTakesNoAppendsBlocksOnlyItsOwnKeys(t *testing.T) {
+func TestSlotThatTakesNoAppendsBlocksOnlyItsOwnKeys(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), ordered, 2)
-	r.must(r.rdb.HSet(t.Context(), r.shardKey(0, "head"), "keep_bytes", 0).Err())
+	r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), ordered, 2, shard.WithSlots(2))
 	stuck, free, value := r.keyIn(0), r.keyIn(1), make([]byte, 64<<10)
 	pub := r.publisher(r.topic)
 	r.must(pub.Publish(t.Context(), free, value))
+	r.must(r.rdb.HSet(t.Context(), r.heads()[0], "keep", 0).Err())
 
 	for accepted, full := 0, false; !full; accepted += len(value) {
 		if accepted > 256<<20 {

@@ -17,8 +17,8 @@ import (
 
 // Each of these is found in one kind of request.
 const (
-	inAppend     = ":marks"
-	inAcquire    = "group:" + tally.Group + ":lease"
+	inAppend     = ":producers"
+	inAcquire    = ":leases\r\n$26" // and then a member's ID
 	inCommit     = fleet.InCommit
 	inXReadGroup = "streams\r\n$6\r\n" + tally.Topic
 )

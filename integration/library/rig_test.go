@@ -65,7 +65,7 @@ type rig struct {
 	logs   *observer.ObservedLogs
 }
 
-func newRig(t *testing.T, rdb redis.UniversalClient, m mode, shards int) *rig {
+func newRig(t *testing.T, rdb redis.UniversalClient, m mode, shards int, opts ...shard.TopicOption) *rig {
 	t.Helper()
 	core, logs := observer.New(zap.InfoLevel)
 	r := &rig{T: t, mode: m, series: tally.Series{Prefix: "k", Keys: 50}, rdb: rdb, log: zap.New(core), logs: logs}
@@ -74,7 +74,7 @@ func newRig(t *testing.T, rdb redis.UniversalClient, m mode, shards int) *rig {
 			t.Log("the log:\n" + strings.Join(r.lines(), "\n"))
 		}
 	})
-	r.topic = r.open(rdb, shard.WithShards(shards))
+	r.topic = r.open(rdb, append(opts, shard.WithShards(shards))...)
 	r.must(tally.Prepare(t.Context(), r.topic, m.consuming...))
 	r.Group = fleet.Watch(t, rdb, tally.Topic, tally.Group)
 	var err error
@@ -215,14 +215,6 @@ func (r *rig) awaitLog(parts ...string) {
 			return !slices.ContainsFunc(parts, func(part string) bool { return !strings.Contains(line, part) })
 		})
 	})
-}
-
-// shardKeys returns one part of each shard, such as its log.
-func (r *rig) shardKeys(part string) []string {
-	r.Helper()
-	keys, err := audit.Keys(r.Context(), r.rdb, tally.Topic+":1.*:"+part)
-	r.must(err)
-	return keys
 }
 
 // wantClean waits for the group, and checks that it committed the series' first

@@ -11,18 +11,18 @@ import (
 	"github.com/ticklane/ticklane/shard"
 )
 
-func TestRouterDiesAfterWritingToHalfOfTheShards(t *testing.T) {
+func TestRouterDiesAfterWritingToHalfOfTheSlots(t *testing.T) {
 	t.Parallel()
 	addr := redistest.Addr(t)
-	r := newRig(t, redistest.Client(t, addr), routed, 4)
-	// Shards without room hold the router at the point where it is to die.
-	for _, head := range r.shardKeys("head")[:2] {
-		r.must(r.rdb.HSet(t.Context(), head, "keep_bytes", 0).Err())
+	r := newRig(t, redistest.Client(t, addr), routed, 4, shard.WithSlots(4))
+	// Slots without room hold the router at the point where it is to die.
+	for _, head := range r.heads()[:2] {
+		r.must(r.rdb.HSet(t.Context(), head, "keep", 0).Err())
 	}
 	r.publish(0, 300)
 	topic, link := r.behindLink(addr)
 	router := r.join(topic, tally.Handle, shard.WithGrace(time.Second))
-	redistest.Eventually(t, "two shards have records", func() bool { return len(r.shardKeys("log")) == 2 })
+	redistest.Eventually(t, "two shards have records", func() bool { return len(r.slotKeys("log:*")) == 2 })
 	link.Cut()
 	r.must(router.stop())
 

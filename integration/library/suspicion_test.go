@@ -67,7 +67,7 @@ func halt(r *rig) {
 func loseLeaseInACall(r *rig) {
 	onLoss, lost := onLeaseLost()
 	member := r.joinAndHang(onLoss, shard.WithLease(time.Second))
-	r.must(r.rdb.HSet(r.Context(), r.laneKey(0, "lease"), "token", "a successor's").Err())
+	r.usurp(time.UnixMilli(0))
 	redistest.Await(r, "the member has lost the shard", lost)
 	r.must(member.stop())
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
@@ -19,11 +20,10 @@ func TestLapsingLeasesHoldNoHealthyKey(t *testing.T) {
 	const lapses = 8 // more than a record that does kill is allowed
 	r := newRig(t, redistest.Client(t, redistest.Addr(t)), ordered, 1)
 	r.publish(0, 100)
-	lease := r.shardKeys("lease")[0]
 	var calls atomic.Int32
 	r.join(r.topic, func(ctx context.Context, rec *shard.Record, s *tally.State) error {
 		if rec.Key() == "k0" && calls.Add(1) <= lapses {
-			r.rdb.HSet(ctx, lease, "token", "a successor's")
+			r.usurp(time.UnixMilli(0))
 		}
 		return tally.Handle(ctx, rec, s)
 	})

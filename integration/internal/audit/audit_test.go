@@ -48,9 +48,9 @@ func TestCheckFindsAStateThatLeftItsTrail(t *testing.T) {
 
 func TestCheckRefusesADamagedFrame(t *testing.T) {
 	rdb := commit(t, tally.Handle, 1, 2, 3)
-	logs, err := audit.Keys(t.Context(), rdb, "*/trail:*:log")
+	logs, err := audit.Keys(t.Context(), rdb, "*/trail:log:*")
 	must(t, err)
-	must(t, rdb.XAdd(t.Context(), &redis.XAddArgs{Stream: logs[0], Values: []string{"f", "\x01 and no checksum"}}).Err())
+	must(t, rdb.XAdd(t.Context(), &redis.XAddArgs{Stream: logs[0], Values: []string{"f", "\x02 and no checksum of it"}}).Err())
 	if _, err := audit.Check(t.Context(), rdb, tally.Topic, tally.Group, threeSent); err == nil || !strings.Contains(err.Error(), logs[0]) {
 		t.Errorf("error = %v, want one that names the log", err)
 	}

@@ -6,9 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
@@ -16,8 +14,8 @@ import (
 )
 
 const (
-	// A frame starts with a version byte, a checksum of 8 bytes and a count of 4.
-	frameHead = 13
+	// A frame starts with a version byte, a checksum of 8 bytes, a count of 4 and the records' size in 4.
+	frameHead = 17
 	// A state starts with a revision of 8 bytes and, while that is small, a version of 1.
 	stateHead = 9
 )
@@ -44,25 +42,13 @@ func Keys(ctx context.Context, rdb redis.UniversalClient, pattern string) ([]str
 	return all, err
 }
 
-var shardPart = regexp.MustCompile(`:(\d+)\.\d+:`)
-
-// generation returns that of a shard's key, or 0.
-func generation(key string) (n int) {
-	if found := shardPart.FindStringSubmatch(key); found != nil {
-		n, _ = strconv.Atoi(found[1]) // it is digits
-	}
-	return n
-}
-
-func byGeneration(a, b string) int { return generation(a) - generation(b) }
-
-// readTrail visits the records of the output, shard by shard and generation by generation.
+// readTrail visits the records of the output, slot by slot. There the names of generations sort by age.
 func readTrail(ctx context.Context, rdb redis.UniversalClient, topic, group string, visit func(key string, number, count uint64)) error {
-	logs, err := Keys(ctx, rdb, topic+"/"+group+"/trail:*:log")
+	logs, err := Keys(ctx, rdb, topic+"/"+group+"/trail:log:*")
 	if err != nil {
 		return err
 	}
-	for _, log := range slices.SortedFunc(slices.Values(logs), byGeneration) {
+	for _, log := range logs {
 		for from := "-"; ; {
 			entries, err := rdb.XRangeN(ctx, log, from, "+", 500).Result()
 			if err != nil {
@@ -73,9 +59,6 @@ func readTrail(ctx context.Context, rdb redis.UniversalClient, topic, group stri
 			}
 			for _, e := range entries {
 				from = "(" + e.ID
-				if e.Values["sealed"] != nil {
-					continue
-				}
 				frame, _ := e.Values["f"].(string)
 				if err := readFrame([]byte(frame), visit); err != nil {
 					return fmt.Errorf("entry %s of %s: %w", e.ID, log, err)
@@ -87,8 +70,8 @@ func readTrail(ctx context.Context, rdb redis.UniversalClient, topic, group stri
 }
 
 func readFrame(frame []byte, visit func(key string, number, count uint64)) error {
-	if len(frame) < frameHead || frame[0] != 1 || binary.LittleEndian.Uint64(frame[1:]) != xxhash.Sum64(frame[9:]) {
-		return errors.New("it is no whole frame of version 1")
+	if len(frame) < frameHead || frame[0] != 2 || binary.LittleEndian.Uint64(frame[1:]) != xxhash.Sum64(frame[9:]) {
+		return errors.New("it is no whole frame of version 2")
 	}
 	records := reader{rest: frame[frameHead:]}
 	for range binary.LittleEndian.Uint32(frame[9:]) {
@@ -131,17 +114,14 @@ func (r *reader) take(size uint64) (taken []byte) {
 	return taken
 }
 
-// readCounts returns the count in each key's state, in the latest generation.
+// readCounts returns the count in each key's state.
 func readCounts(ctx context.Context, rdb redis.UniversalClient, topic, group string) (map[string]uint64, error) {
-	hashes, err := Keys(ctx, rdb, topic+":*group:"+group+":state")
+	hashes, err := Keys(ctx, rdb, topic+":group:"+group+":state")
 	if err != nil {
 		return nil, err
 	}
 	counts := map[string]uint64{}
 	for _, hash := range hashes {
-		if generation(hash) < generation(slices.MaxFunc(hashes, byGeneration)) {
-			continue
-		}
 		states, err := rdb.HGetAll(ctx, hash).Result()
 		if err != nil {
 			return nil, err

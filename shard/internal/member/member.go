@@ -97,7 +97,7 @@ func Run(ctx context.Context, topic *topology.Topic, group string, cfg Config) e
 
 	// Whatever Redis does, no call to it outlasts the grace period.
 	life, hangUp := sched.Outlast(ctx, s, cfg.Grace-cfg.Grace/10)
-	m.life = life
+	m.life, m.retrier.HungUp = life, life.Done()
 	m.inBackground(func(ctx context.Context) {
 		s.Wait(ctx.Done())
 		m.conn.Close()

@@ -32,6 +32,8 @@ type Retrier struct {
 	Log       *zap.Logger
 	// GiveUp, if set, is told of an error that is not known to pass, and has not.
 	GiveUp func(error)
+	// HungUp, if set, is closed before the client is. The failures that follow from that are not worth a warning.
+	HungUp <-chan struct{}
 
 	mu     sync.Mutex
 	logged map[string]time.Time
@@ -45,7 +47,7 @@ func (r *Retrier) Warn(message string, fields ...zap.Field) {
 	if r.logged == nil {
 		r.logged = map[string]time.Time{}
 	}
-	if now := r.Scheduler.Now(); now.Sub(r.logged[message]) >= 10*time.Second {
+	if now := r.Scheduler.Now(); now.Sub(r.logged[message]) >= 10*time.Second && !sched.Closed(r.HungUp) {
 		r.logged[message] = now
 		r.Log.Warn(message, fields...)
 	}

@@ -108,7 +108,6 @@ func (c change) writeHeads() {
 
 func (c change) writeMeta() {
 	f, key := c.slot.Topic.family, c.slot.MetaKey()
-	c.unlink(key)
 	deleted := c.to.wishes.value(f.path, topicWish) == ""
 	if deleted {
 		c.unlink(c.slot.NewsKey())
@@ -116,6 +115,7 @@ func (c change) writeMeta() {
 		c.write("tell", c.slot.NewsKey(), "")
 	}
 	if deleted && len(f.tags) == 1 {
+		c.unlink(key)
 		return
 	}
 	fields, args := c.to.encode(), resp.Args{formatField, Format, versionField, c.to.version}
@@ -123,7 +123,11 @@ func (c change) writeMeta() {
 		args.Add(field, fields[field])
 	}
 	c.write("HSET", key, args...)
+	stale := slices.DeleteFunc(slices.Sorted(maps.Keys(c.from.encode())), func(field string) bool { return fields[field] != "" })
+	c.write("HDEL", key, resp.ArgsOf(stale)...)
 	if deleted {
 		c.write("PEXPIRE", key, keepTombstone.Milliseconds())
+	} else if len(c.from.wishes) > 0 && c.from.wishes.value(f.path, topicWish) == "" {
+		c.Args.Add("PERSIST", c.Declare(key), 0)
 	}
 }

@@ -48,7 +48,7 @@ local function check_write(command, name, first, last)
   elseif command == 'bury' then
     return obstacle('XADD', name, '*', 'f', '') or obstacle('XTRIM', name, 'MINID', 0) or obstacle('HINCRBY', KEYS[ARGV[first] + 0], 'f', 1)
   elseif command == 'empty' then
-    return obstacle('ZREMRANGEBYLEX', name, '-', '+')
+    return obstacle('ZREMRANGEBYLEX', name, '-', '+') or obstacle('ZADD', name, 0, '') or obstacle('ZREM', name, '')
   elseif command == 'expect' then
     --#include sortable
     return sortable(redis.call('HGET', name, ARGV[first]) or '0-0') < sortable(ARGV[last]) and {'rewound'}
@@ -76,6 +76,12 @@ local function expire(name, horizon, most)
   redis.call('ZREMRANGEBYSCORE', name, '-inf', beyond or '(' .. horizon)
 end
 
+-- While its slot migrates, a script cannot write to a key that it has emptied. So what may empty one comes last.
+local removals, pinned = {}, {}
+local function make_removals()
+  for _, removal in ipairs(removals) do redis.pcall(unpack(removal)) end -- one can fail only for a key that has gone
+end
+
 local function write(command, name, first, last)
   if command == 'append' then
     at = first - 1
@@ -84,9 +90,12 @@ local function write(command, name, first, last)
     bury(name, first, last)
   elseif command == 'empty' then
     local call = redis.call
+    if not pinned[name] then pinned[name], removals[#removals + 1] = call('ZADD', name, 0, ''), {'ZREM', name, ''} end
     for i = first, last, 2 do call('ZREMRANGEBYLEX', name, ARGV[i], ARGV[i + 1]) end
   elseif command == 'expire' then
     pcall(expire, name, ARGV[first], ARGV[last])
+  elseif command == 'HDEL' or command == 'ZREM' then
+    removals[#removals + 1] = {command, name, unpack(ARGV, first, last)}
   elseif command ~= 'expect' then
     redis.call(command, name, unpack(ARGV, first, last))
   end
@@ -94,7 +103,8 @@ end
 
 -- Makes a list of writes and then calls finish, or else makes none and returns the refusal.
 -- If one fails even so, a field of progress says that the task is torn, and keeps it from going on.
-local function commit_writes(writes, progress, torn, finish)
+-- If more such lists are to follow, the caller makes the removals.
+local function commit_writes(writes, progress, torn, finish, more)
   local resume = at
   local refusal = obstacle('HSET', progress, 'f', '') or each_write(writes, check_write)
   if not refusal then
@@ -107,6 +117,7 @@ local function commit_writes(writes, progress, torn, finish)
       redis.call('HSET', progress, torn, refusal[2])
     end
   end
+  if not more then make_removals() end
   at = resume
   return refusal
 end

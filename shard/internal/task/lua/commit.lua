@@ -34,10 +34,11 @@ local function commit()
   return commit_writes(writes, progress, shard .. ':torn', function()
     redis.call('HSET', progress, shard .. ':receipt', receipt, shard .. ':at', checkpoint, shard .. ':counts', counts .. now[1])
     if progressed then redis.call('HSET', progress, shard .. ':unclosed', token .. ' ') end
-  end) or {'ok'}
+  end, true) or {'ok'}
 end
 
 allow_when_full(progress)
 local reply = {'ok', now[1], now[2]}
 while at < #ARGV do reply[#reply + 1] = commit() end
+make_removals()
 return reply

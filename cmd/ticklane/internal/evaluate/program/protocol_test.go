@@ -16,7 +16,7 @@ import (
 func TestTheLineOfACall(t *testing.T) {
 	stored := time.Date(2025, 2, 21, 2, 0, 0, 50_000_000, time.UTC)
 	tick := (&ticker.Tick{Price: ticker.Int(9875), Size: ticker.Int(100), Time: stored.Unix()*1e9 + 1e9, HasTime: true}).AppendValue(nil)
-	const start, at = `{"key":"k","state":null,"records":[{"id":"1-1","time":"2025-02-21T02:00:`, `00.05Z",`
+	const start, at = `{"key":"k","state":null,"records":[{"id":"1-1","origin":"1-1","time":"2025-02-21T02:00:`, `00.05Z",`
 	for _, c := range []struct {
 		market bool
 		record shardtest.Record
