@@ -94,7 +94,7 @@ func (d *Driver) runOnce(ctx context.Context, step Step, run int) error {
 func summarize(s harness.Sample) string {
 	switch {
 	case s.Latency.P50 > 0:
-		return fmt.Sprintf("p50 %s ms, p99 %s ms", spell(p50.of(s)), spell(p99.of(s)))
+		return fmt.Sprintf("to an alert p50 %s ms, p99 %s ms; Redis %s %% busy", spell(alertP50.of(s)), spell(alertP99.of(s)), spell(redisBusy.of(s)))
 	case s.Rate > 0:
 		return fmt.Sprintf("%s ticks a second for %.1f s", spell(s.Rate), s.Elapsed.Seconds())
 	}

@@ -29,6 +29,10 @@ var (
 	p99  = figure{"p99_ms", "p99, ms", func(s sample) float64 { return milliseconds(s.Latency.P99) }}
 	p999 = figure{"p999_ms", "p99.9, ms", func(s sample) float64 { return milliseconds(s.Latency.P999) }}
 
+	handlerP99 = figure{"handler_p99_ms", "Handler, p99", func(s sample) float64 { return milliseconds(s.ToHandler.P99) }}
+	alertP50   = figure{"alert_p50_ms", "Alert, p50", func(s sample) float64 { return milliseconds(s.ToAlert.P50) }}
+	alertP99   = figure{"alert_p99_ms", "Alert, p99", func(s sample) float64 { return milliseconds(s.ToAlert.P99) }}
+
 	redisBusy    = figure{"redis_busy_percent", "Redis busy, %", func(s sample) float64 { return 100 * ratio(s.Redis.CPU, s.Elapsed) }}
 	redisNanos   = figure{"redis_cpu_ns", "Redis CPU, ns", func(s sample) float64 { return perTick(s, s.Redis.CPU) }}
 	bytesWaiting = figure{"redis_bytes_waiting", "Bytes waiting", func(s sample) float64 { return perTick(s, s.Redis.Waiting) }}
@@ -77,7 +81,7 @@ func (r Result) median(f figure) float64 {
 
 var (
 	counts   = []figure{ticks, outOfOrder, symbols, wrong}
-	measures = []figure{rate, p50, p99, p999, redisBusy, redisNanos, bytesWaiting, bytesKept, allocations}
+	measures = []figure{rate, p50, p99, p999, redisBusy, redisNanos, bytesWaiting, bytesKept, allocations, handlerP99, alertP50, alertP99}
 )
 
 // Columns returns the names of the cells of [Result.Cells].

@@ -18,7 +18,7 @@ var comparisons = []struct {
 	{rows.Router, rows.TunedText, Flood, "order and state, from the same entries"},
 	{rows.Router, rows.TunedText, Drain, "order and state, from the same entries"},
 	{rows.Competing, rows.TunedText, Drain, "competing mode, from the same entries"},
-	{rows.Frames, rows.Tuned, Middle, "latency against a tuned consumer group"},
+	{rows.Frames, rows.Tuned, Middle, "an alert against a tuned consumer group"},
 }
 
 // RatioTable has those comparisons whose two rows were measured.
@@ -29,7 +29,7 @@ func (r *Report) RatioTable() Table {
 		if c.load == Drain {
 			name = "Drain rate"
 		} else if c.load.pace() > 0 {
-			f, name = p99, "p99 at "+commas(c.load.pace())
+			f, name = alertP99, "p99 at "+commas(c.load.pace())
 		}
 		of := r.find(Step{Row: c.of, Load: c.load}).median(f)
 		to := r.find(Step{Row: c.to, Load: c.load}).median(f)

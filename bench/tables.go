@@ -105,12 +105,12 @@ func (r Result) masters() int {
 
 // LatencyTable has the steady loads, the slowest first.
 func (r *Report) LatencyTable() Table {
-	t := newTable(1, "Row", rate.heading, p50.heading, p99.heading, redisBusy.heading)
+	t := newTable(1, "Row", rate.heading, handlerP99.heading, alertP50.heading, alertP99.heading, "Any commit, p99", redisBusy.heading)
 	steady := slices.DeleteFunc(r.ofTree(), func(result Result) bool { return result.Load.pace() == 0 })
 	slices.SortStableFunc(steady, func(a, b Result) int { return a.Load.pace() - b.Load.pace() })
 	for _, result := range steady {
 		s := result.Step
-		t.add(s.label(), commas(s.Load.pace()), r.cell(s, p50), r.cell(s, p99), r.cell(s, redisBusy))
+		t.add(s.label(), commas(s.Load.pace()), r.cell(s, handlerP99), r.cell(s, alertP50), r.cell(s, alertP99), r.cell(s, p99), r.cell(s, redisBusy))
 	}
 	return t
 }

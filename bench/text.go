@@ -22,7 +22,7 @@ func (r *Report) WriteText(w io.Writer) error {
 		section("Ticks a second", r.RateTable())
 		section("Cost of a tick", r.costTable())
 		section("Masters", r.MasterTable())
-		section("From a tick's due time to its commit", r.LatencyTable())
+		section("Milliseconds from a tick's due time", r.LatencyTable())
 		section("Ratios", r.RatioTable())
 	}
 	_, err := io.WriteString(w, out.String())

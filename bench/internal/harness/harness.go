@@ -89,7 +89,10 @@ type Sample struct {
 	// Elapsed ends with the last commit, and Rate is the ticks a second over that time.
 	Elapsed time.Duration `json:"elapsed_ns,omitzero"`
 	Rate    float64       `json:"ticks_per_second,omitzero"`
-	Latency Latency       `json:"latency,omitzero"`
+	// Latency ends with a tick's commit, and so is the age of a stored quote. ToAlert is the same for the ticks that fire one.
+	Latency   Latency `json:"latency,omitzero"`
+	ToAlert   Latency `json:"to_alert,omitzero"`
+	ToHandler Latency `json:"to_handler,omitzero"`
 	// Allocations are this process's.
 	Allocations uint64     `json:"allocations,omitzero"`
 	Redis       RedisCosts `json:"redis,omitzero"`
@@ -137,7 +140,10 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 		err = t.sample.refusal(row.Ordered)
 	}
 	if err == nil && r.Paced() {
-		t.sample.Latency, err = r.watch.latency(load.Ticks)
+		t.sample.Latency, t.sample.ToAlert, err = r.watch.latency(load.Ticks)
+	}
+	if err == nil && r.Paced() && len(r.handled.timings) > 0 {
+		t.sample.ToHandler, _, err = r.handled.latency(load.Ticks)
 	}
 	if err != nil {
 		return s, fmt.Errorf("run %s on %d ticks: %w", row.Name, r.Ticks(), err)

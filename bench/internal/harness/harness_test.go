@@ -60,7 +60,7 @@ func shortcut(ordered, evaluates bool, tamper func([]Raw) []Raw) Row {
 			Publish: func(context.Context) error { return nil },
 			Delete:  func(context.Context) error { return nil },
 			Consume: func(context.Context, int) error {
-				ticks := r.Tape.play(0, r.Ticks(), nil)
+				ticks := r.Tape.play(0, r.Ticks(), new(Raw))
 				for _, tick := range tamper(slices.Collect(slices.Clone(ticks).Each())) {
 					if err := handle(tick); err != nil {
 						return err
@@ -155,12 +155,12 @@ func TestAStallCountsForEveryTickThatWasDueInIt(t *testing.T) {
 		w.timings = append(w.timings, timing{Place{Minor: uint64(i)}, time.Duration(after) * time.Millisecond})
 	}
 	want := Latency{P50: time.Millisecond, P99: 92 * time.Millisecond, P999: 100 * time.Millisecond}
-	if got, err := w.latency(testTicks); got != want || err != nil {
+	if got, _, err := w.latency(testTicks); got != want || err != nil {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
 
 	w.timings[1].place = w.timings[0].place
-	if _, err := w.latency(testTicks); !errors.Is(err, ErrWrong) {
+	if _, _, err := w.latency(testTicks); !errors.Is(err, ErrWrong) {
 		t.Errorf("with one tick committed twice and one never: got %v, want ErrWrong", err)
 	}
 }
@@ -181,7 +181,7 @@ func TestLatencyIsTheMedianOfItsWindows(t *testing.T) {
 		w.timings = append(w.timings, timing{Place{Minor: uint64(i)}, w.due(i) + wait})
 	}
 	want := Latency{P50: time.Millisecond, P99: 7 * time.Millisecond, P999: 7 * time.Millisecond}
-	if got, err := w.latency(ticks); got != want || err != nil {
+	if got, _, err := w.latency(ticks); got != want || err != nil {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
 }

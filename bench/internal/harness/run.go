@@ -21,10 +21,11 @@ type Run struct {
 	Redis redis.UniversalClient
 	Tape  *Tape
 
-	load             Load
-	start            time.Time
-	tallies          []tally
-	watch            *stopwatch // nil unless the run is paced
+	load    Load
+	start   time.Time
+	tallies []tally
+	// These time the commits and the calls of the handler, if the run is paced.
+	watch, handled   *stopwatch
 	ticks, committed atomic.Int64
 	finished         chan time.Time
 }
@@ -40,8 +41,10 @@ func newRun(setting Setting, rdb redis.UniversalClient, tape *Tape, load Load) *
 		finished: make(chan time.Time, 1),
 	}
 	r.ticks.Store(int64(load.Ticks))
+	tape.live = nil
 	if load.Pace > 0 {
-		r.watch = newStopwatch(load.Pace, load.Ticks)
+		r.watch, r.handled = newStopwatch(load.Pace, load.Ticks), newStopwatch(load.Pace, load.Ticks)
+		tape.live = &live{time.Now(), load.Pace}
 	}
 	return r
 }
@@ -158,6 +161,9 @@ func (r *Run) HandleAlone(ticks Raw) error {
 }
 
 func errStranger(tick Raw) error { return fmt.Errorf("%w: %.48x was not published", ErrWrong, tick) }
+
+// Reached reports ticks that a handler has been given, in a paced run. A row need not. It is safe for concurrent use.
+func (r *Run) Reached(places iter.Seq[Place]) { r.handled.note(places) }
 
 // Committed reports n ticks whose commit the server has acknowledged. Only a
 // paced run looks at their places. It is safe for concurrent use.

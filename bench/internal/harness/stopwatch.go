@@ -15,7 +15,7 @@ const shortestNap = 100 * time.Microsecond
 // A Place names a tick of a run. It may be any value that sorts as the ticks were published.
 type Place struct{ Major, Minor uint64 }
 
-// Latency is the time from when a tick was due until its commit. Each figure is the median of its windows.
+// Latency is the time from when a tick was due until its commit, or its handler. Each figure is the median of its windows.
 type Latency struct {
 	P50  time.Duration `json:"p50_ns"`
 	P99  time.Duration `json:"p99_ns"`
@@ -66,20 +66,35 @@ func (w *stopwatch) note(places iter.Seq[Place]) {
 }
 
 // latency leaves out the first fifth of the ticks, or half a second's, which open connections and load states.
-// It divides the rest into windows of a second or more.
-func (w *stopwatch) latency(ticks int) (Latency, error) {
+// It describes the rest, and those of them that fire an alert.
+func (w *stopwatch) latency(ticks int) (all, alerts Latency, err error) {
 	slices.SortFunc(w.timings, func(a, b timing) int {
 		return cmp.Or(cmp.Compare(a.place.Major, b.place.Major), cmp.Compare(a.place.Minor, b.place.Minor))
 	})
 	timings := slices.CompactFunc(w.timings, func(a, b timing) bool { return a.place == b.place })
 	if len(timings) != ticks {
-		return Latency{}, fmt.Errorf("%w: its commits name %d ticks of %d", ErrWrong, len(timings), ticks)
+		return all, alerts, fmt.Errorf("%w: it names %d ticks of %d", ErrWrong, len(timings), ticks)
 	}
-	var waits []time.Duration
-	for i := min(ticks/5, w.pace/2); i < ticks; i++ {
+	var waits, alertWaits []time.Duration
+	first := min(ticks/5, w.pace/2)
+	for i := first; i < ticks; i++ {
 		waits = append(waits, timings[i].after-w.due(i))
 	}
-	windows := make([][]time.Duration, max(1, len(waits)/w.pace))
+	for _, i := range alertTicks(ticks, w.pace) {
+		if i >= first {
+			alertWaits = append(alertWaits, waits[i-first])
+		}
+	}
+	seconds := max(1, len(waits)/w.pace)
+	return summarize(waits, seconds), summarize(alertWaits, seconds), nil
+}
+
+// summarize divides some waits into so many windows.
+func summarize(waits []time.Duration, count int) Latency {
+	if len(waits) < count {
+		return Latency{}
+	}
+	windows := make([][]time.Duration, count)
 	for i := range windows {
 		windows[i] = waits[i*len(waits)/len(windows) : (i+1)*len(waits)/len(windows)]
 		slices.Sort(windows[i])
@@ -92,7 +107,7 @@ func (w *stopwatch) latency(ticks int) (Latency, error) {
 		slices.Sort(each)
 		return quantile(each, 500)
 	}
-	return Latency{median(500), median(990), median(999)}, nil
+	return Latency{median(500), median(990), median(999)}
 }
 
 func quantile(sorted []time.Duration, perMille int) time.Duration {

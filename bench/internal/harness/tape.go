@@ -60,6 +60,8 @@ type Tape struct {
 	// those ticks again and again, each time some whole days later.
 	Lap int
 
+	// live is set during a paced run.
+	live    *live
 	market  *sim.Market
 	ticks   Raw
 	last    int64 // the time of the last tick
@@ -95,12 +97,16 @@ func (t *Tape) record(n int) {
 	}
 }
 
-// play returns the ticks from one to another, or to the end of its lap. It uses the buffer for all laps but the first.
+// play returns the ticks from one to another, or to the end of its lap. It uses the buffer for those that it changes.
 func (t *Tape) play(from, to int, buffer *Raw) Raw {
 	const day = int64(24 * time.Hour)
 	lap, at := from/t.ticks.Len(), from%t.ticks.Len()
 	ticks := t.ticks.slice(at, min(at+to-from, t.ticks.Len()))
-	if lap == 0 {
+	if t.live != nil {
+		*buffer = append((*buffer)[:0], ticks...)
+		t.live.stamp(*buffer, from)
+		return *buffer
+	} else if lap == 0 {
 		return ticks
 	}
 	later := int64(lap) * ((t.last-t.ticks.time())/day + 1) * day

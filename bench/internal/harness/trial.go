@@ -62,7 +62,7 @@ func (t *trial) measure(ctx context.Context, tasks *errgroup.Group) error {
 		close(published)
 	} else {
 		if t.Paced() {
-			t.watch.start = t.start
+			t.watch.start, t.handled.start, t.Tape.live.start = t.start, t.start, t.start
 		}
 		tasks.Go(func() error {
 			defer close(published)

@@ -57,7 +57,10 @@ func NewEvaluator(r *harness.Run) *Evaluator {
 // Apply evaluates the ticks of a frame.
 func (e *Evaluator) Apply(frame []byte) error {
 	var t ticker.Tick
-	stored := time.Now()
+	stored, before := time.Now(), len(e.places)
+	if e.run.Paced() {
+		defer func() { e.run.Reached(slices.Values(e.places[before:])) }()
+	}
 	return EachPair(frame, func(name, value []byte) error {
 		s := e.symbols[string(name)]
 		if s == nil {

@@ -19,6 +19,7 @@ const (
 	RouterBulk      = "router-bulk"
 	Unframed        = "unframed"
 	Frames          = "frames"
+	FramesCounting  = "frames-counting"
 	Ceiling         = "ceiling"
 	JetStream       = "jetstream"
 	PackedRedis     = "packed-redis"
@@ -28,7 +29,7 @@ const (
 
 // IsTicklane reports whether a row measures ticklane, so that a release has figures of its own for it.
 func IsTicklane(name string) bool {
-	return slices.Contains([]string{Competing, CompetingState, Router, RouterBulk, Unframed, Frames}, name)
+	return slices.Contains([]string{Competing, CompetingState, Router, RouterBulk, Unframed, Frames, FramesCounting}, name)
 }
 
 // All differ from a neighbour in as little as they can, to tell the causes apart.
@@ -42,5 +43,6 @@ var All = []harness.Row{
 	{Name: RouterBulk, Open: openRouterBulk, Ordered: true, About: "ticklane, as router, with 500 ticks an entry, as CSV"},
 	{Name: Unframed, Open: openUnframed, Ordered: true, About: "ticklane, ordered, the evaluator, one tick an entry"},
 	{Name: Frames, Open: openFrames, Ordered: true, About: "ticklane, ordered, the evaluator, frames"},
+	{Name: FramesCounting, Open: openFramesCounting, Ordered: true, About: "ticklane, as frames, with a count for a state"},
 	{Name: Ceiling, Open: openCeiling, Ordered: true, About: "go-redis: XADD and XREAD of raw ticks, 1,000 an entry, no commit"},
 }

@@ -3,10 +3,8 @@ package rows
 import (
 	"context"
 	"errors"
-	"iter"
 	"slices"
 	"strconv"
-	"sync/atomic"
 
 	"go.uber.org/zap"
 
@@ -40,7 +38,10 @@ func openFleet(build func(fleet) harness.Pipe) opener {
 			return harness.Pipe{}, errors.Join(err, admin.Delete(ctx))
 		}
 		p := build(f)
-		p.Ready, p.Trim, p.Delete = f.ready, admin.Trim, admin.Delete
+		p.Trim, p.Delete = admin.Trim, admin.Delete
+		if p.Ready == nil {
+			p.Ready = f.balanced
+		}
 		return p, nil
 	}
 }
@@ -52,17 +53,12 @@ var (
 	openCompetingState = openFleet(func(f fleet) harness.Pipe {
 		return harness.Pipe{Publish: f.publishPlain, Consume: f.evaluate(f.competing()...), Store: f}
 	})
-	openRouter = openFleet(func(f fleet) harness.Pipe {
-		return harness.Pipe{Publish: f.publishPlain, Consume: f.evaluate(f.ordered()), Store: f}
-	})
-	openRouterBulk = openFleet(func(f fleet) harness.Pipe {
-		return harness.Pipe{Publish: f.publishCSV, Consume: f.evaluate(f.ordered()), Store: f}
-	})
-	openUnframed = openFleet(func(f fleet) harness.Pipe {
-		return harness.Pipe{Publish: f.publishEach, Consume: f.evaluate(f.ordered()), Store: f}
-	})
-	openFrames = openFleet(func(f fleet) harness.Pipe {
-		return harness.Pipe{Publish: f.publishFrames, Consume: f.evaluate(f.ordered()), Store: f}
+	openRouter         = openFleet(func(f fleet) harness.Pipe { return f.evaluators(f.publishPlain) })
+	openRouterBulk     = openFleet(func(f fleet) harness.Pipe { return f.evaluators(f.publishCSV) })
+	openUnframed       = openFleet(func(f fleet) harness.Pipe { return f.evaluators(f.publishEach) })
+	openFrames         = openFleet(func(f fleet) harness.Pipe { return f.evaluators(f.publishFrames) })
+	openFramesCounting = openFleet(func(f fleet) harness.Pipe {
+		return harness.Pipe{Publish: f.publishFrames, Consume: f.countFrames(newLedger(f).option())}
 	})
 )
 
@@ -105,27 +101,30 @@ func (f fleet) competing() []shard.Option {
 	})}
 }
 
-// ordered knows a tick by its number within its shard.
-func (f fleet) ordered() shard.Option {
-	places := make([][]harness.Place, f.Shards)
-	if f.Paced() {
-		for tick := range f.Tape.First(f.Ticks()) {
-			i := f.topic.ShardOf(f.Tape.Symbol(tick))
-			places[i] = slices.AppendSeq(places[i], tick.Places())
-		}
-	}
-	done := make([]atomic.Uint64, f.Shards)
-	return shard.OnCommit(func(c shard.Commit) {
-		var newly iter.Seq[harness.Place]
-		if f.Paced() {
-			from, to := done[c.Shard].Swap(seam.Offset(c)), min(seam.Offset(c), uint64(len(places[c.Shard])))
-			newly = slices.Values(places[c.Shard][min(from, to):to])
-		}
-		f.Committed(c.Handled, newly)
-	})
+// evaluators returns the pipe of an ordered group, which has its rules before the first tick.
+func (f fleet) evaluators(publish func(context.Context) error) harness.Pipe {
+	l := newLedger(f)
+	return harness.Pipe{Publish: publish, Consume: f.evaluate(l.option()), Ready: l.ready, Store: l}
 }
 
-func (f fleet) ready(ctx context.Context) (bool, error) {
+// countFrames has a handler that tells when it is called, which the evaluator cannot.
+func (f fleet) countFrames(opts ...shard.Option) func(context.Context, int) error {
+	handle := func(_ context.Context, r *shard.Record, count *int) error {
+		t := ticker.Tick{Symbol: r.Key()}
+		err := t.DecodeValue(r.Value())
+		tick, strange := f.Tape.Encode(make(harness.Raw, 0, harness.TickSize), &t)
+		if f.Paced() {
+			f.Reached(tick.Places())
+		}
+		*count++
+		return errors.Join(err, strange, f.Handle(tick))
+	}
+	return func(ctx context.Context, member int) error {
+		return shard.Consume(ctx, f.topic, group, handle, named(member, opts)...)
+	}
+}
+
+func (f fleet) balanced(ctx context.Context) (bool, error) {
 	return f.admin.Balanced(ctx, group, f.Members)
 }
 

@@ -54,3 +54,9 @@ func (a Admin) Balanced(ctx context.Context, group string, members int) (bool, e
 	uneven := func(m admin.Member) bool { return owned[m.Name] < fair || owned[m.Name] > fair+1 }
 	return owned[""] == 0 && !slices.ContainsFunc(s.Members, uneven), nil
 }
+
+// Handled returns how many records a group has, and whether none waits.
+func (a Admin) Handled(ctx context.Context, group string) (records int64, idle bool, err error) {
+	s, err := a.topic.Status(ctx, group)
+	return s.Handled, s.Lag == 0, err
+}

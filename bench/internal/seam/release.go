@@ -3,8 +3,11 @@
 package seam
 
 import (
+	"context"
+
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
@@ -23,3 +26,9 @@ var (
 
 // Offset returns how many of its shard's records a commit has finished.
 func Offset(c shard.Commit) uint64 { return c.Last.Minor }
+
+// FirstRules returns some of a group's, if it has any.
+func FirstRules(ctx context.Context, topic *shard.Topic, group string) ([]ticker.Rule, error) {
+	rules, _, err := live.Rules(ctx, topic, group, live.Cursor{}, 10)
+	return rules, err
+}

@@ -3,8 +3,12 @@
 package seam
 
 import (
+	"context"
+
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/verify"
 )
 
@@ -23,3 +27,9 @@ var (
 
 // Offset returns how many of its shard's records a commit has finished.
 func Offset(c shard.Commit) uint64 { return c.Offset }
+
+// FirstRules returns some of a group's, if it has any.
+func FirstRules(ctx context.Context, topic *shard.Topic, group string) ([]ticker.Rule, error) {
+	rules, _, err := committed.Rules(ctx, topic, group, committed.RuleCursor{}, 10)
+	return rules, err
+}
