@@ -90,8 +90,8 @@ func (t *Topic) ForgetSource(ctx context.Context, name string) error {
 // NewPublisher returns a publisher. It starts nothing until it has a record. Keep
 // one for all records: each leaves a mark in its slots, which Redis keeps for a day.
 func (t *Topic) NewPublisher(opts ...PublisherOption) *Publisher {
-	p := &Publisher{&produce.Publisher{Topic: t.inner, Lingers: t.linger > 0, Config: produce.Config{
-		Producer: rand.Text(), Keep: 24 * time.Hour, Patience: produce.DefaultPatience, Linger: cmp.Or(t.linger, publisherLinger),
+	p := &Publisher{&produce.Publisher{Topic: t.inner, Config: produce.Config{
+		Producer: rand.Text(), Keep: 24 * time.Hour, Patience: produce.DefaultPatience, Linger: cmp.Or(t.linger, publisherLinger), Lingers: t.linger > 0,
 		Retrier: &round.Retrier{Scheduler: sched.Real{}, Log: t.log},
 	}}}
 	for _, opt := range opts {

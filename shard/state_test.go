@@ -91,7 +91,7 @@ func TestCorruptFrameHaltsItsShardAfterWhatCameBefore(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)
 	f.publish(1, 1, 3)
-	f.must(f.rdb.XAdd(t.Context(), &redis.XAddArgs{Stream: f.only("*:log:*"), ID: "1000-4", Values: []string{"f", "\x02 and then\x00\x00\x00\x00\x00\x00\x00 nonsense"}}).Err())
+	f.must(f.rdb.XAdd(t.Context(), &redis.XAddArgs{Stream: f.only("*:log:*"), ID: "1000-4", Values: []string{"h", "", "f", "\x02 and then\x00\x00\x00\x00\x00\x00\x00 nonsense"}}).Err())
 	f.start(count)
 	s := f.await("the shard is halted", func(s admin.Status) bool { return s.Halted != "" })
 	f.wantClean(1, 3)

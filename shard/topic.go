@@ -68,7 +68,7 @@ func WaitReplicas(n int) TopicOption { return func(c *topicConfig) { c.replicas 
 
 // WithLinger keeps the round trips of this Topic's publishers and members at least
 // d apart, up to a second, so that each carries more and Redis has less to do. By
-// default they are about 2 ms apart, and Publish sends at once.
+// default they are 1 to 2 ms apart, and Publish sends at once.
 // A record after a quiet spell never waits, nor does a full frame or a Flush.
 func WithLinger(d time.Duration) TopicOption { return func(c *topicConfig) { c.linger = d } }
 

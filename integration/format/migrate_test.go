@@ -11,15 +11,22 @@ import (
 func TestFormat1CarriesOnAfterAnUpgrade(t *testing.T) {
 	w := newWorld(t)
 	w.restore("testdata/format1.json")
-	for _, topic := range []string{"orders", "jobs", "market"} {
-		w.want("the upgrade of "+topic+" has work to do", w.upgrade(topic), true)
-		w.want("its repeat has work to do", w.upgrade(topic), false)
-	}
+	w.upgrade("orders", "jobs", "market")
 	w.secondHalf()
 }
 
-// upgrade reports whether the topic was in an older format.
-func (w world) upgrade(topic string) bool {
+func TestFormat2CarriesOnAfterAnUpgrade(t *testing.T) {
+	w := newWorld(t)
+	w.restore("testdata/format2.json")
+	w.upgrade("orders", "jobs", "market", "packed", "parcels", "coins", "coin-alerts")
+	w.secondHalf()
+	w.secondHalfOfFormat2()
+}
+
+func (w world) upgrade(topics ...string) {
 	w.Helper()
-	return !strings.Contains(w.run(topic, "upgrade"), "already")
+	for _, topic := range topics {
+		w.want("the upgrade of "+topic+" has nothing to do", strings.Contains(w.run(topic, "upgrade"), "already"), false)
+		w.want("its repeat has nothing to do", strings.Contains(w.run(topic, "upgrade"), "already"), true)
+	}
 }

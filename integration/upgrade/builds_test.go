@@ -23,7 +23,7 @@ const (
 )
 
 // presentFormat is the one in which this tree stores a new topic.
-const presentFormat = 2
+const presentFormat = 3
 
 // formats has that of each release.
 var formats = map[string]int{"7f3c999": 1, "0eff55d": 2}

@@ -100,7 +100,8 @@ func (r *rewrite) rewriteLog(ctx context.Context, s shard, h *head, early earlyR
 		offset += growth
 		first := wire.ID{Major: uint64(s.generation*10000 + s.number), Minor: e.start.Count + 1}
 		id := wire.ID{Major: e.end.Bytes + offset, Minor: e.end.Count}
-		err := w.write(ctx, "XADD", w.key(s.topic.path, "log:"+name), id.String(), "i", first.String(), "t", e.time, "p", end.Hash, "h", e.end.Hash, "f", frame)
+		header := wire.Header{First: first, Previous: end.Hash, Hash: e.end.Hash, Appended: wire.Micros(e.time)}
+		err := w.write(ctx, "XADD", w.key(s.topic.path, "log:"+name), id.String(), "h", header.String(), "f", frame)
 		if err != nil {
 			return err
 		}

@@ -84,7 +84,8 @@ func (r *rewrite) copyUnmoved(ctx context.Context, s shard, to *outboxStream, mo
 		to.end = wire.Position{Bytes: to.end.Bytes + uint64(len(frame)+wire.EntryCost), Count: to.end.Count + uint64(frame.Count()), Hash: e.end.Hash}
 		first := wire.ID{Major: uint64(to.time), Minor: uint64(w.index * wire.IDsPerSlot)}
 		key := w.key(s.topic.path, "log:"+r.stamp(0)+"."+strconv.Itoa(w.index))
-		if err := w.write(ctx, "XADD", key, to.end.EntryID().String(), "i", first.String(), "p", previous, "h", to.end.Hash, "f", string(frame)); err != nil {
+		header := wire.Header{First: first, Previous: previous, Hash: to.end.Hash, Appended: wire.Micros(first.Major)}
+		if err := w.write(ctx, "XADD", key, to.end.EntryID().String(), "h", header.String(), "f", string(frame)); err != nil {
 			return err
 		}
 	}

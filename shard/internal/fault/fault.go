@@ -18,7 +18,7 @@ var (
 	ErrFramed  = errors.New("the topic is fed with frames, which a competing group would never see; " +
 		"use another topic, and publish plain entries to it")
 	// ErrOldFormat is what an earlier release has stored. Only package migrate reads that.
-	ErrOldFormat = errors.New("an earlier release has stored it; stop the members and publishers, and run ticklane upgrade")
+	ErrOldFormat = errors.New("an earlier release has stored it; stop the members and publishers, and run ticklane upgrade on it")
 	ErrNoTimers  = errors.New("a competing group cannot have timers, since no member owns a key; use an ordered group")
 )
 

@@ -5,6 +5,7 @@
 package follow
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -17,7 +18,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// The shared read blocks for as long as no shard has joined it, within these bounds. One that joins meanwhile is polled.
+// The shared read blocks for as long as it has had all shards, within these bounds. One that joins meanwhile is polled.
 const minBlock, maxBlock = 20 * time.Millisecond, 2 * time.Second
 
 // Config is what a member gives its followers.
@@ -69,6 +70,9 @@ func (f *Follower) Next(r *round.Round) time.Time {
 	for _, s := range subs {
 		s.state = tailing
 	}
+	if len(subs) < len(f.subs) { // the others may join at any moment
+		f.joined = r.Now
+	}
 	f.read(r, subs, min(max(r.Now.Sub(f.joined), minBlock), maxBlock), &f.backoff)
 	return time.Time{}
 }
@@ -97,9 +101,14 @@ func (v visit) holds() bool { return (v.state == polling || v.state == tailing) 
 // read asks for the next entries of some subscriptions that have caught up, and for the news.
 func (f *Follower) read(r *round.Round, subs []*Subscription, block time.Duration, backoff *round.Backoff) {
 	visited, readers := visits(subs)
-	tail := log.NewTail(readers, f.newsKey, f.news, block)
+	tail := log.NewTail(readers, f.newsKey, f.news)
+	var waited error
+	if block > 0 {
+		wait := tail.Wait(block)
+		r.Send(wait, func(time.Time) { waited = wait.Err })
+	}
 	r.Send(tail.Call, func(now time.Time) {
-		if !f.succeeded(tail.Err, visited, backoff, now) {
+		if !f.succeeded(cmp.Or(waited, tail.Err), visited, backoff, now) {
 			return
 		}
 		news := tail.Each(func(i int, reply resp.Reply) {

@@ -114,8 +114,8 @@ func (s *Subscription) probed(probe *resp.Call, index int, now time.Time) {
 	s.push(loss, now)
 	if err != nil {
 		s.end(err)
-	} else if more {
-		s.state, s.suspect = behind, s.suspect || s.reader.Sealed(probe)
+	} else if more && s.reader.Sealed(probe) {
+		s.state, s.suspect = behind, true
 		s.handle.Hurry()
 	}
 }

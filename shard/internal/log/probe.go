@@ -101,6 +101,5 @@ func Has(ctx context.Context, head Head, s Stream, id wire.ID) (bool, error) {
 		return false, err
 	}
 	next, err := s.Topic.Do(ctx, resp.Command("XRANGE", s.Key(), s.Reader(at[0]).after(), "+", "COUNT", 1))
-	first, _ := wire.ParseID(next.At(0).At(1).Field("i").Text()) // zero if there is none
-	return first.Major == id.Major, err
+	return wire.ParseHeader(next.At(0).At(1).At(1).Text()).First.Major == id.Major, err
 }

@@ -91,17 +91,13 @@ type Tail struct {
 	news    string
 }
 
-// NewTail returns one that waits for the first entry for as long as block, if that is not 0. The news are those after an entry.
-func NewTail(readers []*Reader, newsKey, newsAfter string, block time.Duration) Tail {
+// NewTail returns one whose news are those after an entry.
+func NewTail(readers []*Reader, newsKey, newsAfter string) Tail {
 	count := 1
 	if len(readers) > 0 {
 		count = slices.MinFunc(readers, func(a, b *Reader) int { return a.count() - b.count() }).count()
 	}
-	c := resp.CommandAt(newsKey, "XREAD", "COUNT", count)
-	if block > 0 {
-		c.Args.Add("BLOCK", max(1, block.Milliseconds()))
-	}
-	c.Block, c.Args = block, append(slices.Grow(c.Args, 3+2*len(readers)), "STREAMS", newsKey)
+	c := resp.CommandAt(newsKey, append(make([]any, 0, 6+2*len(readers)), "XREAD", "COUNT", count, "STREAMS", newsKey)...)
 	for _, r := range readers {
 		c.Args = append(c.Args, &r.key)
 	}
@@ -110,6 +106,14 @@ func NewTail(readers []*Reader, newsKey, newsAfter string, block time.Duration) 
 		c.Args = append(c.Args, r.after())
 	}
 	return Tail{c, readers, newsKey}
+}
+
+// Wait returns a call that holds t back, in one pipeline, until it would find something or a time has
+// passed. A blocking read alone would not do: up to Redis 7.0 it gives only the stream that has ended its wait.
+func (t Tail) Wait(block time.Duration) *resp.Call {
+	c := resp.CommandAt(t.news, slices.Concat(resp.Args{"XREAD", "COUNT", 1, "BLOCK", max(1, block.Milliseconds())}, t.Args[3:])...)
+	c.Block = block
+	return c
 }
 
 // Each visits the readers that have a part in the reply. It returns the ID of the latest news, if there are any.
@@ -147,23 +151,9 @@ func (r *Reader) Decode(reply resp.Reply) (entries []Entry, more bool, err error
 
 func (r *Reader) decode(it Item) (Entry, error) {
 	e := Entry{End: wire.Position{Bytes: it.ID.Major, Count: it.ID.Minor}}
-	var frame wire.Frame
-	var previous string
-	for i := 0; i+1 < it.Fields.Len(); i += 2 {
-		switch text := it.Fields.At(i + 1).Text(); it.Fields.At(i).Text() {
-		case "i":
-			e.First, _ = wire.ParseID(text) // it is the script's own
-			e.Appended = time.UnixMicro(int64(e.First.Major))
-		case "t":
-			e.Appended = time.UnixMicro(resp.Number(text))
-		case "p":
-			previous = text
-		case "h":
-			e.End.Hash = text
-		case "f":
-			frame = unsafe.Slice(unsafe.StringData(text), len(text)) // it is only read
-		}
-	}
+	header, text := wire.ParseHeader(it.Fields.At(1).Text()), it.Fields.At(3).Text()
+	frame := wire.Frame(unsafe.Slice(unsafe.StringData(text), len(text))) // it is only read
+	e.First, e.Appended, e.End.Hash = header.First, header.Appended.Time(), header.Hash
 	cost, err := uint64(len(frame)+wire.EntryCost), frame.Verify()
 	if err == nil && (e.End.Bytes < cost || e.End.Count < uint64(frame.Count())) {
 		err = errors.New("the frame is larger than the entry's ID allows")
@@ -178,7 +168,7 @@ func (r *Reader) decode(it Item) (Entry, error) {
 		return e, fault.ErrRewound
 	case start > r.At.Bytes:
 		e.Lost = before - min(before, r.At.Count)
-	case previous != r.At.Hash:
+	case header.Previous != r.At.Hash:
 		return e, fault.ErrRewound
 	}
 	for ; before < r.At.Count; before++ {

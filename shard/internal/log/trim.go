@@ -22,6 +22,9 @@ var trimScript = script.New(scripts, "trim")
 // A log may pass its age, and is trimmed below its size, by one part in slack. So few trims have anything to do.
 const slack = 16
 
+// trimPage is how many streams one script trims. Each script is a round trip, so that other clients have their turns.
+const trimPage = 8
+
 // keptGenerations is how many keep handled records, so that those alone never stop a reshard.
 const keptGenerations = topology.MaxGenerations / 2
 
@@ -215,7 +218,7 @@ func (t *trim) drop(ctx context.Context, candidates []candidate, before wire.Mic
 		if c.least == c.start && (!c.aged || c.handled == c.start) {
 			continue
 		}
-		if c.Stamp != last || streams == seekPage {
+		if c.Stamp != last || streams == trimPage {
 			call := trimScript.Call([]string{t.MetaKey(), HeadKey(t.Slot)}, t.Version())
 			call.Args.AddList(func() {
 				for _, group := range slices.Sorted(maps.Keys(places)) {
@@ -231,7 +234,12 @@ func (t *trim) drop(ctx context.Context, candidates []candidate, before wire.Mic
 		call.Args.Add(c.Name(), call.AddKey(c.Key()), c.Shard, c.least)
 		streams++
 	}
-	return t.Topic.Run(ctx, calls...)
+	for _, call := range calls {
+		if err := t.Topic.Run(ctx, call); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // retire deletes the oldest generation if it is empty by now, and then looks at the next.

@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
@@ -47,7 +48,10 @@ func (m *member) tellOfStall(ctx context.Context) {
 		all = append(all, p)
 	}
 	if !m.group.Competing() {
-		s, _ := task.SurveyShards(ctx, m.group, true)
+		s, _ := task.SurveyShards(ctx, m.group, false)
+		if slices.ContainsFunc(s.Shards, func(p task.Progress) bool { return p.Unread > 0 && p.Quiet >= task.StallAfter }) {
+			s, _ = task.SurveyShards(ctx, m.group, true)
+		}
 		all = append(all, s.Shards...)
 	}
 	for _, p := range all {

@@ -29,8 +29,6 @@ var errClosed = errors.New("the publisher is closed")
 type Publisher struct {
 	Topic  *topology.Topic
 	Config Config
-	// Lingers is set if even a record that someone waits for is to wait for the linger.
-	Lingers bool
 	// Encode makes a record's entry, if it writes those. Source is set if it can be resumed.
 	Encode func(fields []string, key string, value []byte) ([]string, error)
 	Source *Source
@@ -85,7 +83,7 @@ func (p *Publisher) Publish(ctx context.Context, key string, value []byte, ext w
 		return nil
 	}
 	at, q := p.at, s.queueOf(hash)
-	if !p.Lingers {
+	if !p.Config.Lingers {
 		s.hurry(at, q)
 	}
 	return p.await(ctx, func() bool { return !q.holds(at) })

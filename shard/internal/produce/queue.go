@@ -60,6 +60,9 @@ type queue struct {
 	mending bool
 }
 
+// A batch of worthARound records, and a few for each shard, costs Redis little for each.
+const worthARound = 64
+
 // holds reports whether a record up to this position is yet to be stored.
 func (q *queue) holds(at wire.ID) bool {
 	return len(q.batches) > 0 && q.batches[0].first.Compare(at) <= 0
@@ -93,6 +96,8 @@ func (q *queue) grow(b *batch, at wire.ID, size int) {
 	if b.size >= q.batchSize || len(b.entries) >= maxEntries {
 		b.full = true
 		q.handle.Hurry()
+	} else if b.count%worthARound == 0 && b.count >= 4*q.slot.Open().Count() && !q.sender.Lingers {
+		q.handle.Hasten()
 	}
 }
 

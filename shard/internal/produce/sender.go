@@ -36,6 +36,8 @@ type Config struct {
 	Keep time.Duration
 	// Patience is how long it tries while Redis is away or full, and Linger spaces its rounds.
 	Patience, Linger time.Duration
+	// Lingers is set if even a record that someone waits for, or a batch that is worth a round, is to wait for the linger.
+	Lingers bool
 	// A record is written as a plain entry if AsEntries is set, and else in a frame.
 	AsEntries bool
 	Entries   log.Entries

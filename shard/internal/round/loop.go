@@ -41,7 +41,7 @@ type master struct {
 	// One goroutine at a time is collecting the next round, which may start when allowed.
 	collecting, hurried bool
 	hurry               sched.Cond
-	allowed             time.Time
+	began, allowed      time.Time
 	inFlight            int
 }
 
@@ -131,7 +131,8 @@ func (l *Loop) run(m *master, r *Round) (collecting bool) {
 	collecting = len(r.calls) == 0
 	if !collecting {
 		l.mu.Lock()
-		m.allowed, m.collecting, m.inFlight = r.Now.Add(l.linger), false, m.inFlight+1
+		m.began, m.allowed = r.Now, r.Now.Add(l.linger)
+		m.collecting, m.inFlight = false, m.inFlight+1
 		l.start(m)
 		l.mu.Unlock()
 		l.exchange(r.calls)

@@ -125,6 +125,17 @@ func (h *Handle) Wake() { h.wake(false) }
 // Hurry is Wake, but that round starts without a pause.
 func (h *Handle) Hurry() { h.wake(true) }
 
+// Hasten is Hurry if half the linger has passed since the last round.
+func (h *Handle) Hasten() {
+	l := h.loop
+	l.mu.Lock()
+	ripe := h.queue != nil && l.scheduler.Now().Sub(h.queue.began) >= l.linger/2
+	l.mu.Unlock()
+	if ripe {
+		h.Hurry()
+	}
+}
+
 func (h *Handle) wake(hurry bool) {
 	l := h.loop
 	name := l.client.Master(h.key)

@@ -126,9 +126,9 @@ func (s *slotScan) findEnds(ctx context.Context, g topology.Generation, lanes []
 		ends.Args.Add(l.Name())
 	}
 	calls := []*resp.Call{ends}
-	tail := log.NewTail(readers, s.slot.NewsKey(), s.news, block)
+	tail := log.NewTail(readers, s.slot.NewsKey(), s.news)
 	if wait && !slices.ContainsFunc(lanes, func(l *lane) bool { return len(l.entries) > 0 }) {
-		calls = []*resp.Call{tail.Call, ends}
+		calls = []*resp.Call{tail.Wait(block), tail.Call, ends}
 	}
 	if err := s.slot.Topic.Run(ctx, calls...); err != nil {
 		return false, err

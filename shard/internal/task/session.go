@@ -51,7 +51,8 @@ func (s Shard) Open(ctx context.Context, token string) (*Session, error) {
 	stream := s.Stream()
 	field, place := s.Group.Place(s.In)
 	keys := []string{s.MetaKey(), log.HeadKey(s.Slot), stream.Key(), s.LeasesKey(), s.progressKey(), s.Key(topology.Early), s.own().Due(s.Number)}
-	reply, err := s.Topic.Do(ctx, openScript.Call(keys, field, place, s.Number, stream.Name(), token, int64(s.Group.Start), topology.DeletedField(s.Group.Name)))
+	reply, err := s.Topic.Do(ctx, openScript.Call(keys, field, place, s.Number, stream.Name(), token, int64(s.Group.Start),
+		topology.DeletedField(s.Group.Name), topology.WideField, topology.Wide))
 	if err != nil {
 		return nil, err
 	}

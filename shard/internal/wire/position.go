@@ -35,3 +35,27 @@ func CutPosition(text string) (p Position, rest string) {
 	p.Hash, rest, _ = strings.Cut(rest, " ")
 	return p, rest
 }
+
+// A Header is the first field of a stream's entry, whose second is a frame.
+type Header struct {
+	// First is the ID of the frame's first record.
+	First ID
+	// Previous is the Hash of the position before the entry, and Hash that of the one after.
+	Previous, Hash string
+	Appended       Micros
+}
+
+func (h Header) String() string {
+	return h.First.String() + " " + h.Previous + " " + h.Hash + " " + strconv.FormatInt(int64(h.Appended), 10)
+}
+
+// ParseHeader reads what String wrote. What is missing is zero.
+func ParseHeader(text string) (h Header) {
+	first, text, _ := strings.Cut(text, " ")
+	h.First, _ = ParseID(first)
+	h.Previous, text, _ = strings.Cut(text, " ")
+	h.Hash, text, _ = strings.Cut(text, " ")
+	appended, _ := strconv.ParseInt(text, 10, 64)
+	h.Appended = Micros(appended)
+	return h
+}

@@ -53,7 +53,7 @@ func (f *TopicFlags) Add(fs *pflag.FlagSet) {
 
 // LingerFlag adds --linger.
 func LingerFlag(fs *pflag.FlagSet, dst *time.Duration) {
-	fs.Var(flags.Parsed(dst, "", flags.AtLeast(0)), "linger", "keep round trips to Redis at least `TIME` apart, up to 1s, to trade latency for its CPU (default about 2ms)")
+	fs.Var(flags.Parsed(dst, "", flags.AtLeast(0)), "linger", "keep round trips to Redis at least `TIME` apart, up to 1s, to trade latency for its CPU (default 1 to 2ms)")
 }
 
 // ReplicasFlag adds --wait-replicas.

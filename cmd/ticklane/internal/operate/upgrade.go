@@ -25,9 +25,9 @@ func newUpgradeCommand(a *cli.App) *cobra.Command {
 		Use:   "upgrade",
 		Short: "Convert a topic that an earlier release has stored",
 		Long: `Convert the topic, its outputs and its groups to the newest stored format. Stop its
-members first, notifiers too. Clients may go on with XADD.
+members and publishers first, notifiers too. Clients may go on with XADD.
 
-It is safe to interrupt and to repeat, but cannot be undone. Afterwards a member of
+It is safe to interrupt and to repeat, but cannot be undone. Afterwards a program of
 an earlier format ends at its start.
 
 The stream of notify --stream is a topic too. It is converted along with this one,

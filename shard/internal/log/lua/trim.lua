@@ -21,10 +21,13 @@ while at < #ARGV do
   for i = groups.first, groups.last do
     handled = math.min(handled, tonumber(string.match(redis.call('HGET', KEYS[ARGV[i] + 0], shard .. ':at') or '0', '^%d+')))
   end
-  local aged = seek(s, before).bytes
-  local bytes = math.min(handled, math.max(aged, least))
   -- Another client may have removed what was to be the last.
-  local last = bytes > s.first.bytes and (entry_after(s, bytes - 1) or {stop = s.last, time = s.time, major = s.time, minor = 2 ^ 40})
+  local function last_of(bytes)
+    return bytes > s.first.bytes and (entry_after(s, bytes - 1) or {stop = s.last, time = s.time, major = s.time, minor = 2 ^ 40})
+  end
+  local last, aged = last_of(handled), 1 / 0
+  if not last or last.time >= before or handled == s.last.bytes then aged = seek(s, before).bytes end
+  if math.max(aged, least) < handled then last = last_of(math.max(aged, least)) end
   if last and last.stop.bytes <= handled then
     redis.call('XTRIM', s.key, 'MINID', int(last.stop.bytes + 1) .. '-0')
     used, count, time = used - last.stop.bytes + s.first.bytes, count + last.stop.count - s.first.count, math.max(time, last.time)

@@ -26,7 +26,7 @@ local function append(a, now, is_published, also)
       local cost = #frame + 72
       bytes, count = bytes + cost, count + ARGV[i + 1]
       id = string.format(bytes < 2 ^ 31 and '%d-%d' or '%.0f-%.0f', bytes, count)
-      local added = (used == a.used and redis.call or redis.pcall)('XADD', stream, id, 'i', major .. ARGV[i], 'p', before, 'h', hash, 'f', frame)
+      local added = (used == a.used and redis.call or redis.pcall)('XADD', stream, id, 'h', major .. ARGV[i] .. ' ' .. before .. ending, 'f', frame)
       if type(added) == 'table' then lost = stream .. ': ' .. added.err end
       if also then also(major .. ARGV[i], ARGV[a.names.first + s - 1], frame) end
       used, before = used + cost, hash

@@ -16,14 +16,14 @@ local function open_stream(head, name, stream) return describe(stream, unpack(re
 local function entry_after(s, bytes)
   local entry = redis.call('XRANGE', s.key, int(bytes + 1) .. '-0', '+', 'COUNT', 1)[1]
   if not entry then return nil end
-  local fields, stop, count = to_map(entry[2]), string.match(entry[1], '(%d+)-(%d+)')
-  local frame, major, minor = fields.f or '', string.match(fields.i or '0-0', '(%d+)-(%d+)')
+  local frame, stop, count = entry[2][4] or '', string.match(entry[1], '(%d+)-(%d+)')
+  local major, minor, before, hash, time = string.match(entry[2][2] .. ' 0-0   0', '(%d+)-(%d+) (%w*) (%w*) (%d+)')
   local low, middle, high = string.byte(frame, 10, 12)
   local records = high and low + 256 * middle + 65536 * high or 0
   return {
-    start = {bytes = math.max(0, stop - #frame - 72), count = math.max(0, count - records), hash = fields.p or ''},
-    stop = {bytes = tonumber(stop), count = tonumber(count), hash = fields.h or ''},
-    time = tonumber(fields.t or major), major = tonumber(major), minor = minor + records - 1,
+    start = {bytes = math.max(0, stop - #frame - 72), count = math.max(0, count - records), hash = before},
+    stop = {bytes = tonumber(stop), count = tonumber(count), hash = hash},
+    time = tonumber(time), major = tonumber(major), minor = minor + records - 1,
   }
 end
 

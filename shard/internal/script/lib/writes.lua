@@ -22,11 +22,11 @@ local checked = {}
 local function obstacle(command, name, ...)
   if checked[command .. name] then return nil end
   local why, kind = denied(command, name, ...), string.sub(command, 1, 1)
-  if not why then
+  if not why and checked[name] ~= kind then
     local reply = redis.pcall(kind == 'Z' and 'ZCARD' or kind .. 'LEN', name)
     why = type(reply) == 'table' and name .. ': ' .. reply.err
   end
-  checked[command .. name] = not why
+  checked[command .. name], checked[name] = not why, not why and kind
   return why and {'refused', why}
 end
 

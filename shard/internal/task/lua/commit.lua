@@ -14,7 +14,7 @@ local function has_entry(stream, name, id, hash)
   local last = id .. ' ' .. hash .. ' '
   if string.sub(redis.call('HGET', head, name) or '', 1, #last) == last then return true end
   local entry = redis.call('XRANGE', stream, id, '+', 'COUNT', 1)[1]
-  return entry and to_map(entry[2])[entry[1] == id and 'h' or 'p'] == hash
+  return entry and string.match(entry[2][2], entry[1] == id and '^%S+ %w* (%w*)' or '^%S+ (%w*)') == hash
 end
 
 local function commit()

@@ -2,7 +2,7 @@
 -- lists the tokens of the sessions that were opened since one made progress, and never closed.
 -- KEYS   1 meta   2 head   3 the stream   4 leases   5 progress   6 early frames   7 the index of timers
 -- ARGV   the group's field of meta   its value   shard   the stream's name   token   the group's start in µs
---        the head's field for the time of its deletion
+--        the head's field for the time of its deletion   a field and a value that make progress wide
 -- Reply  "ok", then names and values: the shard's of progress and some more, or only "early" | "stale" | "fenced"
 --#include lease
 --#include seek
@@ -19,7 +19,7 @@ local stored = redis.call('HMGET', progress, unpack(fields))
 if string.match(stored[1] or '', '(.*):') ~= token then
   stored[2], stored[3] = stored[2] or position(seek(s, start)), string.sub((stored[3] or '') .. token .. ' ', -1000)
   allow_when_full(progress)
-  redis.call('HSET', progress, fields[1], token .. ':0', fields[2], stored[2], fields[3], stored[3], shard .. ':halted', '', shard .. ':waiting', '')
+  redis.call('HSET', progress, fields[1], token .. ':0', fields[2], stored[2], fields[3], stored[3], shard .. ':halted', '', shard .. ':waiting', '', arg(), arg())
 end
 
 local reply = {
