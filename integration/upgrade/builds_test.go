@@ -66,10 +66,14 @@ func builds(t *testing.T) (releases []build, present build) {
 
 // forOlderFormats runs a test for each release whose topics need an upgrade.
 func forOlderFormats(t *testing.T, test func(t *testing.T, old build)) {
+	forFormatsBefore(t, presentFormat, test)
+}
+
+func forFormatsBefore(t *testing.T, format int, test func(t *testing.T, old build)) {
 	t.Parallel()
 	releases, _ := builds(t)
 	for _, release := range releases {
-		if release.format < presentFormat {
+		if release.format < format {
 			t.Run(release.name, func(t *testing.T) { test(t, release) })
 		}
 	}

@@ -95,13 +95,7 @@ func (n *notifiers) finish() {
 	if n.creator.format < 2 {
 		return
 	}
-	piped := slices.Clone(n.seen)
-	for _, record := range n.rows(b, "tail --of alerts --cursor "+n.cursor) {
-		alert, _ := record["alert"].(map[string]any)
-		piped = append(piped, row(alert).text("event_id"))
-	}
-	slices.Sort(piped)
-	n.wantList("the event IDs in the pipe", piped, fired)
+	n.wantList("the event IDs in the pipe", n.resumePipe(), fired)
 
 	emitted := strings.Count(n.run(b, "tail --of candles --format json"), "\n")
 	got := len(n.entries("closed"))
@@ -109,6 +103,24 @@ func (n *notifiers) finish() {
 		n.Errorf("the stream has %d candles, want %d", got, emitted)
 	}
 	n.wantLatestQuotes()
+}
+
+// resumePipe returns the event IDs that the pipe has given in all. A cursor of format 2 reports a gap, and offers one before all that is kept.
+func (n *notifiers) resumePipe() []string {
+	const line = "tail --of alerts --cursor "
+	piped, cursor := slices.Clone(n.seen), n.cursor
+	if n.creator.format == 2 {
+		refused := n.start(n.present, line+cursor)
+		refused.Wait(1)
+		_, cursor, _ = strings.Cut(refused.Stderr(), "give --cursor ")
+		piped = nil
+	}
+	for _, record := range n.rows(n.present, line+cursor) {
+		alert, _ := record["alert"].(map[string]any)
+		piped = append(piped, row(alert).text("event_id"))
+	}
+	slices.Sort(piped)
+	return piped
 }
 
 // wantLatestQuotes checks the last entry of each symbol in the stream of quotes.

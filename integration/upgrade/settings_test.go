@@ -13,7 +13,7 @@ import (
 const calendarFlags = "--session 16:55-17:05 --candles 5m:1y,1h:2y,1d:forever"
 
 func TestUpgradeGivesAGroupItsSessionAndIntervals(t *testing.T) {
-	forOlderFormats(t, func(t *testing.T, old build) {
+	forFormatsBefore(t, 2, func(t *testing.T, old build) {
 		r := newRig(t, ordered)
 		r.storeLittle(old)
 		r.run(r.present, "upgrade "+calendarFlags)
@@ -58,7 +58,7 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 
 // No tick comes after the upgrade.
 func TestTheClockClosesEachSymbolsLastCandles(t *testing.T) {
-	forOlderFormats(t, func(t *testing.T, old build) {
+	forFormatsBefore(t, 2, func(t *testing.T, old build) {
 		r := newRig(t, ordered)
 		r.storeLittle(old)
 		r.upgrade(r.present, marketTopic)

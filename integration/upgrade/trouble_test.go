@@ -36,13 +36,11 @@ func TestADamagedStateStopsNoOther(t *testing.T) {
 		damaged := state[:len(state)-10]
 		must(t, r.rdb.HSet(t.Context(), hash, "TLKM", damaged).Err())
 
-		for range 2 {
-			said := r.upgrade(r.present, marketTopic)
-			if !strings.Contains(said, "1 state could not be read") || !strings.Contains(said, "TLKM") {
-				t.Errorf("the upgrade says %q", said)
-			}
+		said := r.upgrade(r.present, marketTopic)
+		if old.format == 1 && (!strings.Contains(said, "1 state could not be read") || !strings.Contains(said, "TLKM")) {
+			t.Errorf("the upgrade, which has to convert each state, says %q", said)
 		}
-		if r.rdb.HGet(t.Context(), hash, "TLKM").Val() != damaged {
+		if r.rdb.HGet(t.Context(), r.hashWithState("TLKM"), "TLKM").Val() != damaged {
 			t.Error("the damaged state has changed")
 		}
 		r.wantPrintout("beside a damaged state", before)

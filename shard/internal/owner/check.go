@@ -56,21 +56,25 @@ func (o *owner) check(r *round.Round) time.Time {
 }
 
 func (o *owner) fetchRequests(r *round.Round) {
-	q, call := &o.requests, o.session.FirstRequests()
+	call := o.session.FirstRequests()
 	r.Send(call, func(now time.Time) {
-		if !o.succeeded(call.Err, now) {
-			return
-		}
-		found, err := task.Requests(call)
-		if err != nil {
-			o.logEnd = err
-		}
-		q.waiting, found = false, slices.DeleteFunc(found, func(one wire.Request) bool { return q.given[one.Ref] })
-		for _, one := range found {
-			q.given[one.Ref] = true
-		}
-		if len(found) > 0 {
-			o.engine.Answer(found...)
+		if o.succeeded(call.Err, now) {
+			o.takeRequests(call)
 		}
 	})
+}
+
+func (o *owner) takeRequests(fetched *resp.Call) {
+	found, err := task.Requests(fetched)
+	if err != nil {
+		o.logEnd = err
+	}
+	q := &o.requests
+	q.waiting, found = false, slices.DeleteFunc(found, func(one wire.Request) bool { return q.given[one.Ref] })
+	for _, one := range found {
+		q.given[one.Ref] = true
+	}
+	if len(found) > 0 {
+		o.engine.Answer(found...)
+	}
 }

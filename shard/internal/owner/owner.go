@@ -10,6 +10,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/follow"
@@ -56,7 +57,7 @@ type owner struct {
 	explained   string
 }
 
-func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coordinator.Lease, b engine.Backlog) *owner {
+func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coordinator.Lease, b engine.Backlog, asked *resp.Call) *owner {
 	o := &owner{cfg: cfg, lease: lease, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
 	o.alarm = alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}
 	o.requests.given = map[wire.Ref]bool{}
@@ -72,6 +73,7 @@ func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coo
 		Store: session.Task, Checkpoint: session.Checkpoint, OnStatus: o.onStatus, OnRoom: func() { o.stream.Resume() },
 	})
 	o.engine.Restore(b)
+	o.takeRequests(asked)
 	o.stream = cfg.Followers[session.Index].Follow(session.Stream().Reader(session.Checkpoint), o)
 	o.stream.Resume()
 	o.handle.Wake()

@@ -58,7 +58,11 @@ func (cfg *Config) Serve(ctx context.Context, session *task.Session, lease coord
 	if err != nil {
 		return err
 	}
-	o := newOwner(ctx, cfg, session, lease, backlog)
+	asked := session.FirstRequests() // they are for records that are older than any unread one
+	if err := session.Topic.Run(ctx, asked); err != nil {
+		return err
+	}
+	o := newOwner(ctx, cfg, session, lease, backlog, asked)
 	defer o.close(ctx)
 	s := cfg.Retrier.Scheduler
 	s.Wait(o.stopped, lease.Handover, ctx.Done())

@@ -94,7 +94,7 @@ func (c *tailCommand) scan(ctx context.Context, source *shard.Topic, visit func(
 		}
 	}
 	if err = shard.ScanFrom(ctx, source, c.cursor, c.follow, visit); errors.Is(err, shard.ErrGap) {
-		return fmt.Errorf("%w, or it is of another topic or output; to go on without them, give --cursor %v", err, c.cursor)
+		return fmt.Errorf("%w, or it is of another topic or output, or of an earlier release; to go on without them, give --cursor %v", err, c.cursor)
 	}
 	return err
 }
