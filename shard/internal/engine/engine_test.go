@@ -232,7 +232,7 @@ func TestCacheIsBounded(t *testing.T) {
 		r.takeOver(0)
 		r.pass(time.Second)
 		r.want("7", 8, keys+8)
-		if cells := len(r.engine.cache.cells); cells > maxQueued+2*maxDirty+2*frame || r.loads.Load() <= keys {
+		if cells := len(r.engine.cache.cells); cells > DefaultPolicy.Queued+2*DefaultPolicy.Dirty+2*frame || r.loads.Load() <= keys {
 			t.Errorf("%d keys are in memory after %d loads", cells, r.loads.Load())
 		}
 	})
@@ -240,7 +240,8 @@ func TestCacheIsBounded(t *testing.T) {
 
 func TestFrameOfManyKeysIsLoadedInParts(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		const keys = 5 * maxLoad
+		maxLoad := int64(DefaultPolicy.Loaded)
+		keys := 5 * DefaultPolicy.Loaded
 		r := newRig(t, func(_ context.Context, c *Call, h *history) error {
 			time.Sleep(time.Millisecond)
 			if id := c.ID().Minor; id != uint64(numberOf(c)) {
@@ -262,7 +263,7 @@ func TestFrameOfManyKeysIsLoadedInParts(t *testing.T) {
 			t.Errorf("%d states were loaded before the first call ended", loads)
 		}
 		r.pass(3 * time.Second)
-		if at := r.checkpoint; at.Bytes != 0 || at.Count < 2*maxLoad || at.Count > 3001 {
+		if at := r.checkpoint; at.Bytes != 0 || at.Count < uint64(2*maxLoad) || at.Count > 3001 {
 			t.Fatalf("after 3,000 calls inside the frame, the checkpoint is %+v", at)
 		}
 		r.takeOver(0)

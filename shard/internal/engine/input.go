@@ -7,16 +7,9 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// The loader rests while this many records or bytes have yet to be taken, or
-// for large batches two of those, and a KiB for each record of one.
-const (
-	maxQueued      = 2048
-	maxQueuedBytes = 4 * wire.FrameSize
-)
-
-// maxLoad is how many states are loaded at once. A frame can name far more keys,
-// whose states together would be many times its size.
-const maxLoad = 1024
+// The loader also rests while maxQueuedBytes have yet to be taken. For large
+// batches it goes on to two of those, and a KiB for each record of one.
+const maxQueuedBytes = 4 * wire.FrameSize
 
 // input is the records on their way to the workers. The loader is a goroutine
 // that runs while some are pushed and there is room to load them.
@@ -98,12 +91,12 @@ func (e *engine[S]) loadable() bool {
 
 func (e *engine[S]) crowded() bool {
 	in, size := &e.input, e.policy.BatchSize
-	return in.loadedCount-in.taken >= uint64(max(maxQueued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || e.pinning()
+	return in.loadedCount-in.taken >= uint64(max(e.policy.Queued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || e.pinning()
 }
 
 // pinning reports whether the cache is full of keys that stay in it until their records are committed.
 func (e *engine[S]) pinning() bool {
-	return e.cache.bytes > e.share() && e.input.loadedCount-e.pending.committed >= uint64(max(maxLoad, 2*e.policy.BatchSize))
+	return e.cache.bytes > e.share() && e.input.loadedCount-e.pending.committed >= uint64(max(e.policy.Loaded, 2*e.policy.BatchSize))
 }
 
 // lingering reports whether the loaded records are to wait for more.
@@ -185,7 +178,7 @@ func (e *engine[S]) loadChunks(chunks []Chunk) ([]Chunk, error) {
 	var loaded []*loadedChunk[S]
 	in := &e.input
 	count, bytes := in.loadedCount, 0
-	for len(chunks) > 0 && count-in.loadedCount < maxQueued && !e.enough(missing) {
+	for len(chunks) > 0 && count-in.loadedCount < uint64(e.policy.Queued) && !e.enough(missing) {
 		chunk, rest := e.resolve(chunks[0], count, &missing)
 		chunks = chunks[1:]
 		if len(rest) > 0 {
@@ -211,7 +204,9 @@ func (e *engine[S]) loadChunks(chunks []Chunk) ([]Chunk, error) {
 	return chunks, nil
 }
 
-func (e *engine[S]) enough(missing []*cell[S]) bool { return len(missing) >= maxLoad && !e.competing }
+func (e *engine[S]) enough(missing []*cell[S]) bool {
+	return len(missing) >= e.policy.Loaded && !e.competing
+}
 
 // resolve finds each record's cell until enough are missing, and returns the
 // records that it did not get to. A cell stays in the cache until its record is

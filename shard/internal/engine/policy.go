@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Policy holds the limits that a user chooses, for either mode. All must be set.
+// Policy holds the limits of either mode, most of which a user chooses. All must be set.
 type Policy struct {
 	Concurrency int
 	Timeout     time.Duration
@@ -21,6 +21,9 @@ type Policy struct {
 	ParkedBytes int
 	// CacheBytes is divided among the engines of one Factory.
 	CacheBytes int
+	// The loader rests once Queued records have yet to be taken. It loads the states of Loaded keys at once: a
+	// frame can name far more, whose states would be many times its size. Workers wait for a commit at Dirty changes.
+	Queued, Loaded, Dirty int
 	// CommitEvery is how long work may stay uncommitted while nothing waits for it.
 	CommitEvery time.Duration
 	// Timed makes the engine fill in the Calls and Arrivals of its changes.
@@ -32,6 +35,7 @@ var DefaultPolicy = Policy{
 	Concurrency: 1, Timeout: 30 * time.Second, BatchSize: 1000,
 	Attempts: 5, MinBackoff: 250 * time.Millisecond, MaxBackoff: 30 * time.Second,
 	Window: time.Hour, ParkedBytes: 16 << 20, CacheBytes: 32 << 20, CommitEvery: 100 * time.Millisecond,
+	Queued: 2048, Loaded: 1024, Dirty: 2048,
 }
 
 // A Verdict says what becomes of a record that has failed.

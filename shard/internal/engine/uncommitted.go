@@ -8,10 +8,9 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// Workers wait for a Cut once what is uncommitted has reached any of these.
+// Workers wait for a Cut once what is uncommitted has reached either of these, or its policy's Dirty.
 const (
 	maxSteps = 1 << 15 // a record is two
-	maxDirty = 2048
 	maxBytes = 4 << 20
 )
 
@@ -40,7 +39,7 @@ type uncommitted[S any] struct {
 // full reports whether the workers have to wait for a commit.
 func (e *engine[S]) full() bool {
 	u := &e.pending
-	return (u.steps >= maxSteps || u.items >= maxDirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.competing || e.search.windowFull()
+	return (u.steps >= maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.competing || e.search.windowFull()
 }
 
 // commitNeeded reports whether the next commit is not to wait for its time.

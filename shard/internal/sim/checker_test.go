@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -15,28 +15,44 @@ import (
 // and the handler counts them in its state and emits each.
 type checker struct {
 	failure error
+	db      database
 	// mayDie is set if a process can die, or be taken for dead.
 	mayDie bool
-	tallies
-	// stored has the time at which each plain entry was last added, in µs.
-	stored map[string]int64
-	clock  *scheduler
+
+	// These go back with their slots. They are, for each key, the last number that was appended to a shard, emitted,
+	// counted in its stored state and moved to the other topic, the time of its timer, and its last entry that was routed.
+	appended, emitted, counted, moved map[string]int
+	armed                             map[string]int64
+	routed                            map[string]wire.ID
+
+	// These do not. They are the IDs that each log has given, each key's last one there, and what each origin stands for.
+	given   map[inLog[wire.ID]]bool
+	latest  map[inLog[string]]wire.ID
+	origins map[inLog[wire.Origin]]string
+	// inexact has, by slot of the outbox, how its records first were, and reported those slots whose mover has counted a loss.
+	inexact  map[string]string
+	reported map[string]bool
+	// excused tells whether a report is in order.
+	excused func() bool
+	// slotOf has the tag of each key's slot.
+	slotOf map[string]string
+
 	// touched are the keys whose state or output the present request has written.
 	touched []string
 }
 
-// tallies are, for each key, the last number that was appended to a shard,
-// emitted, counted in its stored state and moved to the other topic, and the
-// time of its timer. They go back with the database.
-type tallies struct {
-	appended, emitted, counted, moved map[string]int
-	armed                             map[string]int64
+type inLog[T comparable] struct {
+	path string
+	what T
 }
 
-func entryName(key string, n int) string { return fmt.Sprint(key, " ", n) }
-
-func (t tallies) clone() tallies {
-	return tallies{maps.Clone(t.appended), maps.Clone(t.emitted), maps.Clone(t.counted), maps.Clone(t.moved), maps.Clone(t.armed)}
+func newChecker(db database, excused func() bool) *checker {
+	return &checker{
+		db: db, excused: excused, appended: map[string]int{}, emitted: map[string]int{}, counted: map[string]int{}, moved: map[string]int{},
+		armed: map[string]int64{}, routed: map[string]wire.ID{},
+		given: map[inLog[wire.ID]]bool{}, latest: map[inLog[string]]wire.ID{}, origins: map[inLog[wire.Origin]]string{},
+		inexact: map[string]string{}, reported: map[string]bool{}, slotOf: map[string]string{},
+	}
 }
 
 func (c *checker) fail(format string, args ...any) {
@@ -45,62 +61,136 @@ func (c *checker) fail(format string, args ...any) {
 	}
 }
 
-func (c *checker) beforeWrite(db database, q request, args []string) {
+func (c *checker) beforeWrite(q request, args []string) {
 	name, key := args[0], args[1]
-	isOutput := strings.Contains(key, topicName+"/")
+	space, stream, isLog := strings.Cut(key, ":log:")
 	switch {
-	case name == "XADD" && key == topicName:
-		c.stored[entryName(args[4], int(integer(args[6])))] = c.clock.now.UnixMicro()
-	case name == "XADD" && strings.HasSuffix(key, ":log") && args[3] != "sealed" && !strings.Contains(key, "/@"):
-		c.checkFrame(wire.Frame(args[len(args)-1]), isOutput)
+	case name == "XADD" && isLog:
+		c.checkFrame(key, space[strings.Index(space, "}:")+2:], wire.ParseHeader(args[4]).First, wire.Frame(args[6]))
+	case name == "XTRIM" && isLog && strings.HasSuffix(space, ":"+topicName):
+		c.checkTrim(space, stream, args[3])
 	case name == "HSET" && strings.HasSuffix(key, ":state"):
-		if q.script.Name == "commit" && db.hashes[strings.TrimSuffix(key, "state")+"lease"]["token"] != q.args[1] {
-			c.fail("P3: %s has committed to %s without the lease", q.args[1], key)
-		}
 		for pair := range slices.Chunk(args[2:], 2) {
-			c.checkState(pair[0], pair[1])
+			c.checkState(key, pair[0], pair[1])
 		}
-	case name == "XTRIM" && strings.HasSuffix(key, ":log") && strings.Contains(key, ":"+topicName+":"):
-		checkpoint, _, _ := strings.Cut(db.hashes[strings.TrimSuffix(key, "log")+"cursors"][groupName], " ")
-		if kept, _ := wire.ParseID(args[3]); checkpoint != "" && int64(kept.Major) > integer(checkpoint)+1 {
-			c.fail("P4: %s is trimmed up to %v, past the checkpoint at %s", key, kept, checkpoint)
+	case name == "HSET" && strings.HasSuffix(key, ":progress"):
+		for pair := range slices.Chunk(args[2:], 2) {
+			c.checkProgress(q, key, pair[0], pair[1])
 		}
-	case name == "HSET" && strings.Contains(key, "/@") && slices.Contains(args, "lost"):
-		c.fail("P4: the mover of %s has found a loss", key)
-	case name == "HSET" && !c.mayDie && strings.HasPrefix(args[len(args)-1], "searching"):
-		c.fail("stall: no process has died, and yet %s says %q", key, args[len(args)-1])
 	}
 }
 
-func (c *checker) checkFrame(frame wire.Frame, isOutput bool) {
-	last, did := c.appended, "appended"
-	if isOutput {
-		last, did = c.emitted, "emitted"
+func (c *checker) checkProgress(q request, key, field, value string) {
+	shard, name, _ := strings.Cut(field, ":")
+	switch token, _, _ := strings.Cut(value, ":"); {
+	case name == "receipt" && value != c.db.hashes[key][field] && c.db.tokenOf(strings.TrimSuffix(key, "progress")+"leases", shard) != token:
+		c.fail("P3: %s has run %s on shard %s without the lease", token, q.script.Name, shard)
+	case name == "waiting" && !c.mayDie && strings.HasPrefix(value, "searching"):
+		c.fail("stall: no process has died, and yet %s says %q", key, value)
+	case field == "lost" && value != "0":
+		c.fail("P4: the router has counted a loss, though no entry was trimmed")
+	case name == "counts" && strings.Fields(value)[3] != "0":
+		if c.reported[tagOf(key)] = true; !c.excused() || !strings.Contains(key, "/@") {
+			c.fail("P4: %s has counted a loss", key)
+		}
 	}
-	for records, r := frame.Records(), (wire.Record{}); records.Next(&r); {
-		key := string(r.Key)
+}
+
+func (c *checker) checkTrim(space, stream, first string) {
+	generation, shard, _ := strings.Cut(stream, ".")
+	place, _, _ := strings.Cut(c.db.hashes[space+":meta"][topicName+"/"+groupName+" at"], " ")
+	checkpoint, _ := wire.CutPosition(c.db.hashes[space+":group:"+groupName+":"+generation+":progress"][shard+":at"])
+	if kept, _ := wire.ParseID(first); place <= generation && kept.Major > checkpoint.Bytes+1 {
+		c.fail("P4: stream %s is trimmed up to %v, past the checkpoint at %v", stream, kept, checkpoint)
+	}
+}
+
+func (c *checker) checkFrame(stream, path string, id wire.ID, frame wire.Frame) {
+	for records, numbers, r := frame.Records(), frame.Numbers(), (wire.Record{}); records.Next(&r); id.Minor++ {
+		key, n, origin := string(r.Key), int(resp.Number(string(r.Value))), wire.OriginOf(id, r.Ext, numbers.Next())
 		if from, ok := r.Ext.Emitter(); ok {
-			key, last, did = from.Key, c.moved, "moved"
+			key = from.Key
 		}
-		if r.Ext.Addressee() == "" {
-			n, _ := strconv.Atoi(string(r.Value))
-			if n != last[key]+1 {
-				c.fail("P1, P2: record %d of key %s is %s after record %d", n, key, did, last[key])
-			}
-			last[key] = n
-			if isOutput {
-				c.touched = append(c.touched, key)
-			}
+		c.checkID(path, key, id)
+		if r.Ext.Addressee() != "" {
+			continue
+		}
+		c.checkOrigin(path, key, n, origin)
+		switch {
+		case path == otherName:
+			c.checkMove(stream, key, n)
+		case strings.Contains(path, "/@"):
+		case path != topicName:
+			c.follows(stream, c.emitted, "emitted", key, n)
+			c.touched = append(c.touched, key)
+		case slices.Contains(framedKeys, key):
+			c.follows(stream, c.appended, "appended", key, n)
+		case origin.Position.Compare(c.routed[key]) <= 0: // the handler finds a gap
+			c.fail("P1, P2: entry %v of key %s is routed after %v", origin, key, c.routed[key])
+		default:
+			put(c.db.history, stream, c.routed, key, origin.Position)
 		}
 	}
 }
 
-func (c *checker) checkState(key, stored string) {
+func (c *checker) checkID(path, key string, id wire.ID) {
+	if last := c.latest[inLog[string]{path, key}]; c.given[inLog[wire.ID]{path, id}] || id.Compare(last) <= 0 {
+		c.fail("IDs: %s has given %v before, or key %s has had the later %v", path, id, key, last)
+	}
+	c.given[inLog[wire.ID]{path, id}], c.latest[inLog[string]{path, key}] = true, id
+}
+
+// checkOrigin holds an origin to one record. One of a source, however often it is stored, is also held to one origin.
+func (c *checker) checkOrigin(path, key string, n int, origin wire.Origin) {
+	record, at := fmt.Sprint(key, " ", n), inLog[wire.Origin]{path, origin}
+	if was, known := c.origins[at]; known {
+		if was != record {
+			c.fail("origins: %v of %s is that of both %s and %s", origin, path, was, record)
+		}
+		return
+	}
+	for other, was := range c.origins {
+		if was == record && other.path == path && slices.Contains(framedKeys, key) {
+			c.fail("origins: %s of %s has had both %v and %v", record, path, other.what, origin)
+		}
+	}
+	c.origins[at] = record
+}
+
+func (c *checker) follows(stream string, last map[string]int, did, key string, n int) {
+	if n != last[key]+1 {
+		c.fail("P1, P2: record %d of key %s is %s after record %d", n, key, did, last[key])
+	}
+	put(c.db.history, stream, last, key, n)
+}
+
+// checkMove lets a record be out of turn only if a report is in order. The end of the run checks that there was one.
+func (c *checker) checkMove(stream, key string, n int) {
+	if n != c.moved[key]+1 && c.excused() {
+		c.inexact[c.slotOf[key]] = fmt.Sprintf("record %d of key %s is moved after record %d", n, key, c.moved[key])
+		put(c.db.history, stream, c.moved, key, n)
+	} else {
+		c.follows(stream, c.moved, "moved", key, n)
+	}
+}
+
+func (c *checker) checkReports() {
+	for _, slot := range slices.Sorted(maps.Keys(c.inexact)) {
+		if !c.reported[slot] {
+			c.fail("unreported: %s", c.inexact[slot])
+		}
+	}
+}
+
+func (c *checker) checkState(hash, key, stored string) {
 	var s state
-	if err := json.Unmarshal([]byte(stored[strings.LastIndex(stored, `{"Count"`):]), &s); err != nil || s.Wrong != "" {
+	_, data := wire.DecodeState(stored)
+	if err := json.Unmarshal(data, &s); err != nil || s.Wrong != "" {
 		c.fail("key %s has the state %+v: %v", key, s, err)
 	}
-	c.counted[key], c.armed[key], c.touched = s.Count, s.Armed, append(c.touched, key)
+	put(c.db.history, hash, c.counted, key, s.Count)
+	put(c.db.history, hash, c.armed, key, s.Armed)
+	c.slotOf[key], c.touched = tagOf(hash), append(c.touched, key)
 }
 
 func (c *checker) afterRequest() {
@@ -110,4 +200,9 @@ func (c *checker) afterRequest() {
 		}
 	}
 	c.touched = c.touched[:0]
+}
+
+// caughtUp reports whether all of a key's records are counted and moved, as far as that can be, and its timer has fired.
+func (c *checker) caughtUp(key string) bool {
+	return c.counted[key] == perKey && c.armed[key] == 0 && (c.moved[key] == perKey || c.reported[c.slotOf[key]])
 }

@@ -22,7 +22,7 @@ func TestModelConformsToRedis(t *testing.T) {
 	defer rdb.Close()
 	for seed := range uint64(10) {
 		w := newWorld(seed, lua)
-		w.without("roll back")
+		w.faults = slices.DeleteFunc(w.faults, func(f mishap) bool { return strings.HasPrefix(f.name, "fail over") })
 		m := &mirror{t: t, rdb: rdb, server: w.server}
 		m.do("FLUSHALL")
 		w.server.observe = m.compare

@@ -2,18 +2,22 @@ package sim
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
 	"time"
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/engine"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/member"
 	"github.com/ticklane/ticklane/shard/internal/produce"
 	"github.com/ticklane/ticklane/shard/internal/round"
+	"github.com/ticklane/ticklane/shard/internal/scan"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -22,12 +26,19 @@ const (
 	// otherName is the topic that the group emits to.
 	otherName = "other"
 	// The publisher sends perKey records of each of framedKeys, and a client adds as many plain ones.
-	perKey = 12
+	perKey = 8
 	// The third record of badKey fails, hangs or kills its process, until it is mended.
 	badKey = "f0"
 )
 
-var framedKeys, plainKeys = []string{badKey, "f1", "f2", "f3", "f4"}, []string{"p0", "p1", "p2"}
+var framedKeys, plainKeys = keysOf("f", 10), keysOf("p", 6)
+
+func keysOf(prefix string, n int) (keys []string) {
+	for i := range n {
+		keys = append(keys, fmt.Sprint(prefix, i))
+	}
+	return keys
+}
 
 // supervise runs a program in one process after another, until the run ends or it says that it is done.
 func (w *world) supervise(program func(*process) (done bool)) {
@@ -45,61 +56,65 @@ func (w *world) supervise(program func(*process) (done bool)) {
 	})
 }
 
-func (w *world) open(p *process) (*store.Topic, error) {
-	return store.Open(p.ctx, w.server.connect(p), topicName, 0)
+func (w *world) open(p *process, name string) (*topology.Topic, error) {
+	return topology.Open(p.ctx, w.server.connect(p), name, nil)
+}
+
+// policy has budgets that so few records can reach.
+func (w *world) policy() engine.Policy {
+	p, random := engine.DefaultPolicy, w.s.random
+	p.Attempts, p.MinBackoff, p.MaxBackoff, p.Timeout = 3, 50*time.Millisecond, time.Second, 3*time.Second
+	p.Concurrency, p.BatchSize, p.BatchLinger = 1+random.IntN(2), 1+random.IntN(8), w.linger
+	p.Queued, p.Loaded, p.Dirty, p.CacheBytes = 1<<random.IntN(6), 1<<random.IntN(4), 1<<random.IntN(6), 64<<random.IntN(12)
+	p.ParkedBytes = cmp.Or(w.parkedBytes, p.ParkedBytes)
+	return p
 }
 
 func (w *world) runMember(p *process) bool {
-	topic, err := w.open(p)
+	topic, err := w.open(p, topicName)
 	if err != nil {
 		return false
 	}
-	policy := engine.DefaultPolicy
-	policy.Attempts, policy.MinBackoff, policy.MaxBackoff, policy.Timeout = 3, 50*time.Millisecond, time.Second, 3*time.Second
-	policy.Concurrency, policy.BatchSize, policy.BatchLinger = 1+w.s.random.IntN(2), 1+w.s.random.IntN(8), w.linger
-	batched := w.s.random.IntN(2) == 0
+	policy, batched := w.policy(), w.s.random.IntN(2) == 0
 	codec, err := engine.NewCodec[state]()
 	if err != nil {
 		panic(err)
 	}
 	err = member.Run(p.ctx, topic, groupName, member.Config{
-		Lease: leaseTTL, Grace: 4 * time.Second, Linger: w.linger, Policy: policy, Scheduler: p, Log: w.log,
-		Engines: &engine.Config[state]{Handler: w.handler(p, batched), Batched: batched, Codec: codec, Policy: policy, Scheduler: p, Alone: &sched.Mutex{}},
-		OnLease: func(int, bool) {},
-		Report: func(r wire.Report) {
-			if r.Lost > 0 {
-				w.checker.fail("P4: %d records of shard %d are lost", r.Lost, r.Shard)
-			}
+		Name: strconv.Itoa(len(w.processes)), Lease: leaseTTL, Grace: 4 * time.Second, Linger: w.linger, Policy: policy, Scheduler: p, Log: w.log,
+		Engines: &engine.Config[state]{
+			Topic: topicName, Group: groupName, Handler: w.handler(p, batched), Batched: batched, Codec: codec, Policy: policy, Scheduler: p, Alone: &sched.Mutex{},
 		},
+		OnLease: func(int, bool) {},
+		Report:  func(wire.Report) {},
 		Connect: func() member.Connection {
 			c := w.server.connect(p)
 			return member.Connection{Client: c, Close: c.close, Hold: w.leases.holdFor(p)}
 		},
 	})
-	if class := store.Classify(err); p.ctx.Err() == nil && class >= store.Corrupt {
+	if p.ctx.Err() == nil && fault.Classify(err) >= fault.Corrupt {
 		w.checker.fail("a member has ended: %v", err)
 	}
 	return false
 }
 
-func (w *world) newPublisher(p *process, topic *store.Topic, cfg produce.Config) *produce.Publisher {
-	cfg.Frames, cfg.Patience, cfg.Linger, cfg.Retrier = true, produce.DefaultPatience, w.linger, &round.Retrier{Scheduler: p, Log: w.log}
+func (w *world) newPublisher(p *process, topic *topology.Topic, cfg produce.Config) *produce.Publisher {
+	cfg.Patience, cfg.Linger, cfg.Retrier = produce.DefaultPatience, w.linger, &round.Retrier{Scheduler: p, Log: w.log}
 	return &produce.Publisher{Topic: topic, Config: cfg}
 }
 
 // runPublisher publishes one source from its start, whatever has become of earlier attempts.
 func (w *world) runPublisher(p *process) bool {
-	topic, err := w.open(p)
+	topic, err := w.open(p, topicName)
 	if err != nil {
 		return false
 	}
-	source, epoch := &produce.Source{Name: "source"}, w.server.epoch
-	pub := w.newPublisher(p, topic, produce.Config{Producer: source.Producer()})
-	pub.Source = source
+	pub, failovers, wasCalm := w.newPublisher(p, topic, produce.Config{}), w.failovers, !w.troubled
+	pub.Source = &produce.Source{Name: "source"}
 	for i := 0; i < perKey*len(framedKeys) && err == nil; i++ {
 		key, n := framedKeys[i%len(framedKeys)], 1+i/len(framedKeys)
 		err = pub.Publish(p.ctx, key, fmt.Append(nil, n), nil, false)
-		if n > w.checker.appended[key] && w.s.random.IntN(3) == 0 {
+		if n > w.checker.appended[key] && w.s.random.IntN(4) == 0 {
 			p.sleep(w.s.upTo(faultTime / 10))
 		}
 	}
@@ -108,87 +123,73 @@ func (w *world) runPublisher(p *process) bool {
 		return false
 	}
 	for _, key := range framedKeys {
-		if w.checker.appended[key] != perKey && epoch == w.server.epoch {
+		// What goes back after its last check, nobody reports.
+		if w.checker.appended[key] != perKey && failovers == w.failovers {
 			w.checker.fail("P4: the publisher is closed, and key %s has %d records", key, w.checker.appended[key])
 		}
 	}
-	// What is rolled back after Close, nobody reports.
-	return epoch == w.server.epoch && !w.troubled
+	return wasCalm
 }
 
-// added returns how many plain entries a key has.
+// added returns how many records a key has in the plain stream.
 func (w *world) added(key string) (n int) {
 	for _, e := range w.server.db.streams[topicName].entries {
-		n += int(count(e.fields[1] == key))
+		if e.fields[1] == key {
+			n = max(n, int(resp.Number(e.fields[3])))
+		}
 	}
 	return n
 }
 
-// addEntries is a client that uses XADD. It adds again what a rollback has taken.
+// addEntries is a client that uses XADD. It adds again what a failover has taken, and now and then what it has not.
 func (w *world) addEntries() {
-	var entries [][]string
-	numbers := map[string]int{}
-	for s := w.server; s.sleep(w.s.upTo(faultTime / 10)); {
+	for s := w.server; s.sleep(w.s.upTo(faultTime / 15)); {
 		for range w.s.random.IntN(6) {
-			if key := plainKeys[w.s.random.IntN(len(plainKeys))]; numbers[key] < perKey {
-				numbers[key]++
-				id := wire.ID{Major: uint64(s.Now().UnixMilli()), Minor: uint64(len(entries))}
-				entries = append(entries, []string{"XADD", topicName, id.String(), "key", key, "value", strconv.Itoa(numbers[key])})
+			key := plainKeys[w.s.random.IntN(len(plainKeys))]
+			n := w.added(key) + 1
+			if w.troubled && w.s.random.IntN(8) == 0 {
+				n = 1 + w.s.random.IntN(n)
+			}
+			if home := s.masterOf(topicName); n <= perKey && s.reachable(home, home.epoch) {
+				s.do("XADD", topicName, "*", "key", key, "value", strconv.Itoa(n), "event_id", strconv.Itoa(n))
 			}
 		}
-		for _, entry := range entries[s.db.streams[topicName].added:] {
-			s.do(entry...)
-		}
-	}
-}
-
-// addressRecord sends a record that is to follow its key's plain entries.
-func (w *world) addressRecord(p *process, topic *store.Topic) {
-	n := w.added(plainKeys[0])
-	if after, err := topic.LastEntry(p.ctx); err == nil && n > 0 {
-		pub := w.newPublisher(p, topic, produce.Config{Producer: fmt.Sprint("editor", len(w.processes)), Addressee: groupName})
-		_ = pub.Publish(p.ctx, plainKeys[0], fmt.Append(nil, n), wire.Ext{}.WithAfter(after), true) // nothing depends on its arrival
-		_ = pub.Close(p.ctx)
-	}
-}
-
-func (w *world) reshard(p *process, topic *store.Topic) {
-	if other, err := store.Open(p.ctx, topic.Client(), otherName, 0); err == nil && w.s.random.IntN(3) == 0 {
-		topic = other
-	}
-	if topic.Intended() == nil && topic.BeginReshard(p.ctx, 1+w.s.random.IntN(4)) == nil && w.s.random.IntN(4) > 0 {
-		_, _ = topic.FinishReshard(p.ctx) // or else a member or the publisher does
 	}
 }
 
 // createOther makes the topic that the group emits to, which may be missing for a while.
 func (w *world) createOther(p *process) bool {
 	p.sleep(w.s.upTo(faultTime) * time.Duration(w.s.random.IntN(3)/2))
-	_, err := store.Open(p.ctx, w.server.connect(p), otherName, 1+w.s.random.IntN(3))
-	return err == nil
+	return w.create(p, otherName) == nil
 }
 
-// retryDead is the operator, who has every held record tried again but one that is still bad.
-func (w *world) retryDead(p *process, topic *store.Topic) {
-	g, err := topic.Group(p.ctx, groupName)
-	if err != nil {
-		return
-	}
-	for _, task := range g.Tasks() {
-		for letter, err := range task.Dead(p.ctx) {
-			if err == nil && (string(letter.Key) != badKey || w.misbehave == nil) {
-				_ = letter.Retry(p.ctx) // or the next time
+// create makes a topic.
+func (w *world) create(p *process, name string) error {
+	_, err := topology.Open(p.ctx, w.server.connect(p), name, &topology.Shape{Shards: 1 + w.s.random.IntN(6), Slots: w.someSlots()})
+	return err
+}
+
+// tail reads the group's output from a cursor, again and again. It must be told of any gap.
+func (w *world) tail() func(*process) bool {
+	var cursor scan.Cursor
+	seen := map[string]int{}
+	return func(p *process) bool {
+		topic, err := w.open(p, topicName)
+		if err != nil || len(topic.Outputs(groupName)) == 0 {
+			return false
+		}
+		output := topic.OutputOf(groupName, wire.Output{Name: "output"})
+		err = scan.Scan(p.ctx, output, func() {}, &cursor, false, func(_ wire.ID, _ wire.Serial, r wire.Record, _ time.Time) error {
+			key, n := string(r.Key), int(resp.Number(string(r.Value)))
+			if last, known := seen[key]; n != last+1 && known {
+				w.checker.fail("cursors: record %d of key %s is shown after record %d, with no gap", n, key, last)
 			}
+			seen[key] = n
+			return nil
+		})
+		if errors.Is(err, scan.ErrGap) {
+			clear(seen)
 		}
+		return false
 	}
-}
-
-// operate runs a command once, in a process of its own.
-func (w *world) operate(command func(*process, *store.Topic)) {
-	w.supervise(func(p *process) bool {
-		if topic, err := w.open(p); err == nil {
-			command(p, topic)
-		}
-		return true
-	})
 }

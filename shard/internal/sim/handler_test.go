@@ -23,7 +23,7 @@ type state struct {
 	Wrong string
 }
 
-// apply counts a record, emits it both ways, and sets the timer anew. First is set for a key's first record in its call.
+// apply counts a record, keeps it as a row, emits it both ways, and sets the timer anew. First is set for a key's first record in its call.
 func (w *world) apply(ctx context.Context, p *process, c *engine.Call, s *state, first bool) error {
 	n, _ := strconv.Atoi(string(c.Value()))
 	wrong := func(is bool, what string) {
@@ -39,20 +39,38 @@ func (w *world) apply(ctx context.Context, p *process, c *engine.Call, s *state,
 		s.Armed, s.Fired = 0, at
 		return w.mishandle(ctx, p)
 	case c.Ext().Addressee() != "":
-		wrong(s.Count < n, "an addressed record has come before a plain entry that it names")
+		wrong(s.Count < n && w.homeWentBack.IsZero(), "an addressed record has come before a plain entry that it names")
 		return nil
 	}
-	wrong(max(at, w.checker.stored[entryName(c.Key(), n)]) < s.Fired, "a timer has passed a record that was stored before its time")
-	wrong(first && s.Armed > 0 && at >= s.Armed, "a record has passed a timer")
+	wrong(n != s.Count+1, fmt.Sprintf("P1, P2: the key has counted %d records", s.Count))
+	wrong(!keepRows(c, n), "the rows are not the last two")
+	// An entry that a failover has taken back may still come, from the router's memory. Time is in ms for an entry.
+	wrong(at < s.Fired-1000 && c.Time().After(w.homeWentBack), "a timer has passed a record that was stored before its time")
+	wrong(first && s.Armed > 0 && at >= s.Armed+w.server.skew().Microseconds(), "a record has passed a timer")
 	s.Count, s.Armed = s.Count+1, c.Time().Add(quietTime).UnixMicro()
 	c.SetTimer("quiet", time.UnixMicro(s.Armed), c.Value())
 	c.Emit("output", c.Value(), nil)
-	c.EmitTo(wire.Output{Name: otherName, Outbox: true}, "of "+c.Key()[1:], c.Value(), nil)
+	c.EmitTo(wire.Output{Name: otherName, Kind: wire.ToTopic}, "of "+c.Key()[1:], c.Value(), nil)
 	if c.Key() == badKey && n == 3 && w.misbehave != nil {
 		w.misbehave(ctx, p)
 		return errors.New("the record is bad")
 	}
 	return w.mishandle(ctx, p)
+}
+
+// keepRows makes a key's last two records its rows, and reports whether the two before were.
+func keepRows(c *engine.Call, n int) bool {
+	name := func(n int) string { return fmt.Sprintf("%02d", n) }
+	next := max(1, n-2)
+	for row, value := range c.Rows(wire.Span{Key: c.Key()}) {
+		if row != name(next) || string(value) != strconv.Itoa(next) {
+			return false
+		}
+		next++
+	}
+	c.DeleteRows(wire.Span{Key: c.Key(), To: name(n - 1)})
+	c.PutRow(name(n), c.Value())
+	return next == n
 }
 
 func (w *world) mishandle(ctx context.Context, p *process) error {

@@ -8,7 +8,7 @@ import (
 
 	lua "github.com/yuin/gopher-lua"
 
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/coordinator/resp"
 )
 
 // An interpreter runs the real scripts. It serves one run at a time.
@@ -56,7 +56,7 @@ func newInterpreter(edits ...string) *interpreter {
 	return in
 }
 
-func (in *interpreter) run(script *store.Script, keys, args []string) any {
+func (in *interpreter) run(script *resp.Script, keys, args []string) any {
 	l := in.state
 	if in.compiled[script.Name] == nil {
 		f, err := l.LoadString(in.edit.Replace(script.Source))

@@ -17,26 +17,26 @@ type scheduler struct {
 	random            *rand.Rand
 	now               time.Time
 	timers            timers
-	runnable, waiting []*task
-	current           *task
+	runnable, waiting []*coroutine
+	current           *coroutine
 	serial            int
 }
 
-type task struct {
+type coroutine struct {
 	of       *process
 	resume   func() (struct{}, bool)
 	yield    func(struct{}) bool
 	channels []<-chan struct{}
 }
 
-func (t *task) ready() bool {
+func (t *coroutine) ready() bool {
 	return !t.of.frozen() && (len(t.channels) == 0 || slices.ContainsFunc(t.channels, sched.Closed))
 }
 
 // step runs one task up to its next wait, or else moves to the next timer. It reports whether there was either.
 func (s *scheduler) step() bool {
 	if len(s.runnable) == 0 || s.random.IntN(8) == 0 {
-		s.waiting = slices.DeleteFunc(s.waiting, func(t *task) bool {
+		s.waiting = slices.DeleteFunc(s.waiting, func(t *coroutine) bool {
 			ready := t.ready()
 			if ready {
 				s.runnable = append(s.runnable, t)
@@ -139,7 +139,7 @@ func (p *process) Now() time.Time { return p.s.now }
 func (p *process) Yield() { p.Wait() }
 
 func (p *process) Go(f func()) {
-	t := &task{of: p}
+	t := &coroutine{of: p}
 	t.resume, _ = iter.Pull(func(yield func(struct{}) bool) {
 		t.yield = yield
 		f()

@@ -2,53 +2,87 @@ package sim
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/sched"
-	"github.com/ticklane/ticklane/shard/internal/store"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
-// A server is a deployment of Redis and the network to it. As a Cluster it only
-// tells clients of several masters, and refuses a call that spans hash tags.
+// A deployment says how many masters there are, and whether clients know that.
+type deployment int
+
+const (
+	oneServer deployment = iota
+	cluster
+	// A proxy hides a cluster, and refuses a call that spans slots.
+	proxy
+)
+
+// The clocks of any two servers differ by less than maxSkew, and a failover lasts longer.
+const maxSkew = 30 * time.Millisecond
+
+// A server is a deployment of Redis.
 type server struct {
 	*process
-	db      database
-	lua     *interpreter
-	cluster bool
-	checker *checker
-	// observe is told of each request and its reply.
+	deployment deployment
+	masters    []*master
+	db         database
+	lua        *interpreter
+	checker    *checker
+	// observe is told of each request and its reply, and wrote of each that has changed something.
 	observe func(request, any)
+	wrote   func(request)
 
 	full, deniesXADD bool
 	// lossy is the share of requests that meet a mishap.
-	lossy float64
-	// epoch rises when all connections are lost.
-	epoch       int
-	appended    sched.Cond
-	subscribers []*subscriber
+	lossy    float64
+	appended sched.Cond
+}
+
+type master struct {
+	name string
+	skew time.Duration
+	// epoch rises when all connections are lost, and there are none again until back.
+	epoch int
+	back  time.Time
+	// It cannot go back past this moment.
+	floor int
 }
 
 type request struct {
-	script     *store.Script
+	to         *master
+	script     *resp.Script
 	keys, args []string
 	block      time.Duration
 }
 
-type subscriber struct {
-	ctx     context.Context
-	of      *process
-	channel string
-	heard   func(string)
+var (
+	growing = []string{"HSET", "HINCRBY", "XADD", "ZADD"}
+	writing = append([]string{"HDEL", "UNLINK", "XDEL", "XTRIM", "ZREM", "ZREMRANGEBYLEX", "ZREMRANGEBYSCORE"}, growing...)
+	// plainTags are those of the slots of the plain streams.
+	plainTags = map[string]string{topicName: topology.Tags(topicName, 1)[0], otherName: topology.Tags(otherName, 1)[0]}
+)
+
+func tagOf(key string) string {
+	if rest, ours := strings.CutPrefix(key, topology.Prefix+"{"); ours {
+		return rest[:strings.Index(rest, "}")]
+	}
+	return plainTags[key]
 }
 
-var (
-	growing = []string{"HSET", "HSETNX", "HINCRBY", "SADD", "XADD", "ZADD"}
-	writing = append([]string{"HDEL", "SREM", "UNLINK", "XDEL", "XTRIM", "ZREM"}, growing...)
-)
+func (s *server) masterOf(key string) *master {
+	return s.masters[xxhash.Sum64String(tagOf(key))%uint64(len(s.masters))]
+}
+
+// skew returns by how much two clocks that are compared may differ.
+func (s *server) skew() time.Duration {
+	return maxSkew * time.Duration(count(s.deployment != oneServer))
+}
 
 func (s *server) allowed(command string) bool { return command != "XADD" || !s.deniesXADD }
 
@@ -57,6 +91,8 @@ func (s *server) execute(q request) (reply any) {
 	wrote := false // after which a script may go on although the server is full
 	call := func(args []string) any {
 		switch name := args[0]; {
+		case q.script != nil && name != "TIME" && name != "XINFO" && !slices.Contains(q.keys, args[1]):
+			s.checker.fail("%s has not declared the key %s", q.script.Name, args[1])
 		case !s.allowed(name):
 			return serverError("ERR The user executing the script can't run this command or subcommand")
 		case s.full && !wrote && slices.Contains(growing, name):
@@ -66,173 +102,75 @@ func (s *server) execute(q request) (reply any) {
 			if name == "XADD" {
 				s.appended.Broadcast()
 			}
-			s.checker.beforeWrite(s.db, q, args)
+			s.checker.beforeWrite(q, args)
 		}
-		return s.db.exec(s.Now(), args[0], args[1:])
+		return s.db.exec(s.Now().Add(q.to.skew), args[0], args[1:])
 	}
-	if q.script == nil {
+	s.db.now++
+	changes := len(s.db.changes)
+	switch {
+	case s.spansSlots(q):
+		reply = serverError("CROSSSLOT Keys in request don't hash to the same slot")
+	case q.script == nil:
 		reply = call(q.args)
-	} else {
+	default:
 		s.lua.call, s.lua.allowed = call, s.allowed
 		reply = s.lua.run(q.script, q.keys, q.args)
 	}
 	s.checker.afterRequest()
 	s.observe(q, reply)
+	if len(s.db.changes) > changes {
+		s.wrote(q)
+	}
 	return reply
 }
 
-func (s *server) do(args ...string) any { return s.execute(request{args: args}) }
+// spansSlots reports whether a request is to be refused for that. Only a mover's witness may lie in another slot, and not on a Cluster.
+func (s *server) spansSlots(q request) bool {
+	keys := q.keys
+	if q.script == nil {
+		keys = slices.Concat(keys, q.args)
+	}
+	for _, key := range keys {
+		if tag := tagOf(key); tag != "" && tag != tagOf(keys[0]) {
+			if s.deployment == cluster || !strings.HasSuffix(key, ":producers") && !strings.HasSuffix(key, ":progress") {
+				s.checker.fail("a call spans slots: %s and %s", keys[0], key)
+			}
+			return s.deployment != oneServer
+		}
+	}
+	return false
+}
+
+func (s *server) do(args ...string) any {
+	return s.execute(request{to: s.masterOf(args[1]), keys: args[1:2], args: args})
+}
+
+func (s *server) reachable(m *master, epoch int) bool {
+	return m.epoch == epoch && !s.Now().Before(m.back)
+}
 
 // serve runs a pipeline, between whose requests other clients get a turn.
 func (s *server) serve(requests []request, epoch int) (replies []any) {
 	for _, q := range requests {
 		s.Yield()
-		if s.epoch != epoch {
-			return nil
-		}
-		if q.script == nil && q.args[0] == "PUBLISH" {
-			replies = append(replies, s.publish(q.args[1], q.args[2]))
-			continue
-		}
-		reply := s.execute(q)
-		for deadline := s.Now().Add(q.block); reply == nil && s.Now().Before(deadline); {
-			sched.Sleep(context.Background(), s, deadline.Sub(s.Now()), s.appended.Next())
-			if s.epoch != epoch {
-				return nil
+		var reply any
+		for deadline := s.Now().Add(q.block); s.reachable(q.to, epoch); sched.Sleep(context.Background(), s, deadline.Sub(s.Now()), s.appended.Next()) {
+			if reply = s.execute(q); reply != nil || !s.Now().Before(deadline) {
+				break
 			}
-			reply = s.execute(q)
+		}
+		if !s.reachable(q.to, epoch) {
+			break
 		}
 		replies = append(replies, reply)
 	}
 	return replies
 }
 
-func (s *server) publish(channel, message string) int64 {
-	s.subscribers = slices.DeleteFunc(s.subscribers, func(sub *subscriber) bool { return sub.ctx.Err() != nil })
-	for _, sub := range s.subscribers {
-		if sub.channel == channel && !s.mishap() {
-			sub.of.AfterFunc(s.s.upTo(time.Millisecond), func() { sub.heard(message) })
-		}
-	}
-	return 0
-}
-
-func (s *server) mishap() bool { return s.s.random.Float64() < s.lossy }
-
-// A client is a process's [store.Client].
-type client struct {
-	server *server
-	of     *process
-	closed chan struct{}
-}
-
-func (s *server) connect(p *process) *client { return &client{s, p, make(chan struct{})} }
-
-func (c *client) close() {
-	if !sched.Closed(c.closed) {
-		close(c.closed)
-	}
-}
-
-func tagOf(key string) string {
-	tag, _, _ := strings.Cut(key, "}")
-	return tag
-}
-
-func (c *client) Master(key string) string {
-	if !c.server.cluster {
-		return ""
-	}
-	tag := tagOf(key)
-	return fmt.Sprint("master ", tag[len(tag)-1]%3)
-}
-
-func (c *client) Subscribe(ctx context.Context, channel string, heard func(string)) {
-	c.server.subscribers = append(c.server.subscribers, &subscriber{ctx, c.of, channel, heard})
-	c.of.Wait(ctx.Done())
-}
-
-var errTimeout = errors.New("i/o timeout")
-
-// Exchange, like go-redis, heeds its context only before it sends.
-func (c *client) Exchange(ctx context.Context, calls ...*store.Call) {
-	var replies []any
-	err := ctx.Err()
-	if err == nil && !sched.Closed(c.closed) && !sched.Closed(c.of.crashed) {
-		answered := make(chan struct{})
-		c.send(c.requestsOf(calls), func(got []any) {
-			replies = got
-			close(answered)
-		})
-		c.of.Wait(answered, c.closed, c.of.crashed)
-		err = errTimeout
-	}
-	if sched.Closed(c.closed) || sched.Closed(c.of.crashed) {
-		replies, err = nil, store.ErrClosed
-	}
-	for i, call := range calls {
-		call.Reply.Value, call.Err = nil, err
-		if i < len(replies) {
-			call.Err, _ = replies[i].(error)
-			if call.Err == nil {
-				call.Reply.Value = replies[i]
-			}
-		}
-	}
-}
-
-// send drops, delays or repeats some requests, and drops some replies.
-func (c *client) send(requests []request, answer func([]any)) {
-	s, epoch := c.server, c.server.epoch
-	arrive := func(d time.Duration, then func([]any)) {
-		s.AfterFunc(d, func() {
-			replies := s.serve(requests, epoch)
-			s.s.after(s.s.upTo(time.Millisecond), func() { then(replies) })
-		})
-	}
-	if !s.mishap() {
-		arrive(s.s.upTo(time.Millisecond), answer)
-		return
-	}
-	timeOut := func() { s.s.after(s.s.upTo(time.Second), func() { answer(nil) }) }
-	ignore := func([]any) {}
-	switch s.s.random.IntN(4) {
-	case 0:
-		timeOut()
-	case 1:
-		arrive(s.s.upTo(2*time.Second), ignore)
-		timeOut()
-	case 2:
-		arrive(s.s.upTo(time.Millisecond), ignore)
-		arrive(s.s.upTo(time.Second), answer)
-	case 3:
-		arrive(s.s.upTo(time.Millisecond), func(replies []any) { answer(replies[:s.s.random.IntN(len(replies)+1)]) })
-	}
-}
-
-func (c *client) requestsOf(calls []*store.Call) []request {
-	requests := make([]request, len(calls))
-	for i, call := range calls {
-		requests[i] = request{script: call.Script, keys: slices.Clone(call.Keys), block: call.Block}
-		for _, arg := range call.Args {
-			requests[i].args = append(requests[i].args, textOf(arg))
-		}
-		tagged := slices.DeleteFunc(slices.Concat(call.Keys, requests[i].args), func(key string) bool { return !strings.HasPrefix(key, "ticklane:{") })
-		if c.server.cluster && requests[i].args[0] != "PUBLISH" && slices.ContainsFunc(tagged, func(key string) bool { return tagOf(key) != tagOf(tagged[0]) }) {
-			c.server.checker.fail("a call spans slots: %q", tagged)
-		}
-	}
-	return requests
-}
-
-func textOf(arg any) string {
-	switch v := arg.(type) {
-	case *string:
-		return *v
-	case []byte:
-		return string(v)
-	case bool:
-		return fmt.Sprint(count(v))
-	}
-	return fmt.Sprint(arg)
+// failOver replaces a master with a replica that has heard nothing from a moment on.
+func (s *server) failOver(m *master, from int) {
+	s.db.undo(m.name, from)
+	m.epoch, m.back, m.skew = m.epoch+1, s.Now().Add(maxSkew+s.s.upTo(300*time.Millisecond)), -s.s.upTo(maxSkew-time.Millisecond)
+	s.appended.Broadcast()
 }

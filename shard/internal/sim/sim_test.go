@@ -34,7 +34,7 @@ func TestSimulation(t *testing.T) {
 func (w *world) trace(t *testing.T) {
 	w.log = zaptest.NewLogger(t, zaptest.WrapOptions(zap.WithCaller(false)))
 	w.server.observe = func(q request, reply any) {
-		t.Logf("%s %s %.60q %.60q", w.s.now.Format("04:05.000"), q.name(), q.args, reply)
+		t.Logf("%s %s %s %.60q %.60q", w.s.now.Format("04:05.000"), q.name(), q.keys[0], q.args, reply)
 	}
 }
 
@@ -42,7 +42,7 @@ func (q request) name() string {
 	if q.script == nil {
 		return q.args[0]
 	}
-	return q.script.Name + " " + q.keys[0]
+	return q.script.Name
 }
 
 func TestASeedReplaysExactly(t *testing.T) {
