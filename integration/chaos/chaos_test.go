@@ -27,7 +27,9 @@ var (
 )
 
 const (
-	shards  = 6
+	shards = 6
+	// slots are those of a topic on the Cluster.
+	slots   = 3
 	members = 3
 	lease   = time.Second
 	// perFault records at least are sent as a fault strikes. Little load follows the clock, lest a slow machine fall behind.
@@ -49,11 +51,7 @@ func TestChaos(t *testing.T) {
 				r.minFaults, r.minRecords = *longFaults/len(layouts)+1, *longTicks/len(layouts)+1
 			}
 			r.rdb = r.connect(r.address)
-			counting := r.relaying
-			if cluster(r.deployment) { // whose failovers take an outbox back without its destination
-				counting = r.counting
-			}
-			r.jobs = []*job{counting(), r.evaluating()}
+			r.jobs = []*job{r.relaying(), r.evaluating()}
 			r.torment()
 			for _, j := range r.jobs {
 				j.finish()
@@ -72,6 +70,8 @@ type run struct {
 
 	// A run strikes each fault once, and then goes on until it has reached these.
 	minFaults, minRecords int
+	// rollbacks counts the failovers that have lost writes.
+	rollbacks int
 	// due is how many records each producer should have sent by now, so that they
 	// are spread over all faults.
 	due atomic.Int64

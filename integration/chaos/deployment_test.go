@@ -41,6 +41,7 @@ var layouts = []struct {
 func standalone(d deployment) bool { return d.server != nil }
 func sentinels(d deployment) bool  { return d.sentinels != nil }
 func cluster(d deployment) bool    { return d.cluster != nil }
+func replicated(d deployment) bool { return d.server == nil }
 
 // masters returns the servers that take writes.
 func (d deployment) masters() []*localredis.Server {

@@ -35,8 +35,10 @@ var faults = []fault{
 	{"lost reply to a commit", 8, standalone, loseCommitReply},
 	{"lost reply to an append", 6, standalone, loseAppendReply},
 	{"restart with AOF", 2, standalone, restart},
-	{"Sentinel failover", 1, sentinels, failOverSentinels},
-	{"Cluster failover", 1, cluster, failOverCluster},
+	{"failover", 1, replicated, failOver(func(*job) {})},
+	{"failover that undoes the start of a reshard", 1, replicated, failOver(func(j *job) { reshard(j) })},
+	{"failover that undoes a whole reshard", 1, replicated, failOver(func(j *job) { reshard(j)() })},
+	{"failover that undoes the end of a reshard", 1, replicated, reshardAndFailOver},
 	{"slot migration", 4, cluster, migrateSlot},
 }
 
@@ -85,25 +87,23 @@ func dropConnections(j *job) func() {
 	return nothing
 }
 
-// reshard gives all jobs another number of shards. The next fault meets them as
-// they cross, but not on a Cluster, where a failover could lose a copy unnoticed.
+// reshard gives all jobs another number of shards. The next fault meets them as they cross.
 func reshard(j *job) func() {
 	// Every member must own a shard, or a fault that waits for its commit would not end.
 	const least, choices = members + 2, 12
 	was := len(j.Status().Shards)
-	shards := least + (was-least+1+j.rng.IntN(choices-1))%choices
+	shards := was
+	for max(shards-was, was-shards) < slots { // or it could be rounded to the same
+		shards = least + j.rng.IntN(choices)
+	}
 	for _, each := range j.jobs {
 		redistest.Eventually(j, "the topic is resharded", func() bool { return each.ops.Reshard(j.Context(), shards) == nil })
 	}
-	crossed := func() {
+	return func() {
 		for _, each := range j.jobs {
 			each.Await("the group has crossed", func(s admin.Status) bool { return s.Reshard == nil })
 		}
 	}
-	if cluster(j.deployment) {
-		crossed()
-	}
-	return crossed
 }
 
 func breakLink(how func(*redistest.Link)) func(*job) func() {
@@ -133,51 +133,14 @@ func restart(j *job) func() {
 	return nothing
 }
 
-func failOverSentinels(j *job) func() {
-	j.losingWrites(j.sentinels.Pair, func() func() { return j.sentinels.FailOver(j) })
-	return nothing
-}
-
-func failOverCluster(j *job) func() {
-	i := j.cluster.MasterOf(j, j.someShard())
-	j.losingWrites(j.cluster.Pair(i), func() func() { return j.cluster.FailOver(j, i) })
-	return nothing
-}
-
-// losingWrites runs a failover to a replica that lacks acknowledged records of
-// every job. Each producer must be told so.
-func (r *run) losingWrites(pair redistest.Pair, failOver func() (rejoin func())) {
-	pair.Sever(r)
-	reported := make([]int64, len(r.jobs))
-	for i, j := range r.jobs {
-		reported[i] = j.producer.losses.Load()
-		// The batch that is in flight may have reached the replica.
-		for range 2 {
-			sent := j.producer.sent.Load()
-			redistest.Eventually(r, "a batch is acknowledged", func() bool { return j.producer.sent.Load() > sent })
-		}
-	}
-	rejoin := failOver()
-	for i, j := range r.jobs {
-		redistest.Eventually(r, "the publisher reports the loss", func() bool { return j.producer.losses.Load() > reported[i] })
-	}
-	r.awaitWork()
-	rejoin()
-}
-
 func migrateSlot(j *job) func() {
-	// The topic's own slot has the roster.
-	j.cluster.MoveSlot(j, pick(j.rng, []string{j.topic, j.someShard(), j.someShard()}))
+	j.cluster.MoveSlot(j, pick(j.rng, j.heads()))
 	return nothing
 }
 
-// someShard returns a key of one of the job's shards. Every job has a shard in that slot.
-func (j *job) someShard() string {
-	var heads []string
-	redistest.Eventually(j, "only one generation is left", func() bool {
-		var err error
-		heads, err = audit.Keys(j.Context(), j.rdb, j.topic+":*:head")
-		return err == nil && len(heads) == len(j.Status().Shards)
-	})
-	return pick(j.rng, heads)
+// heads returns a key in each of the job's slots.
+func (j *job) heads() []string {
+	heads, err := audit.Keys(j.Context(), j.rdb, j.topic+":head")
+	j.must(err)
+	return heads
 }

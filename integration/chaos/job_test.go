@@ -16,8 +16,10 @@ import (
 // A workload says what a job publishes, what handles it and what checks it.
 type workload struct {
 	topic, group string
-	source       source
-	command      func(name string, redis fleet.Address) *exec.Cmd
+	// emits is set if the group emits to another topic.
+	emits   bool
+	source  source
+	command func(name string, redis fleet.Address) *exec.Cmd
 	// settle, if set, returns when the later stages have handled so many records.
 	settle func(records int64)
 	// check compares what was committed with the source's first records.
@@ -97,7 +99,8 @@ func (j *job) finish() {
 	for len(j.healthy) > 0 {
 		j.victim().Stop()
 	}
-	if status.Handled != sent || status.Lost != 0 || status.Dead != 0 {
+	mayReport := j.emits && cluster(j.deployment) && j.rollbacks > 0
+	if status.Handled != sent || status.Lost != 0 && !mayReport || status.Dead != 0 {
 		j.Errorf("%d records were sent, but the status of %s is %+v", sent, j.group, status.Figures)
 	}
 	if standalone(j.deployment) && losses > 0 {

@@ -12,8 +12,8 @@ import (
 	"github.com/ticklane/ticklane/integration/internal/audit"
 	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/internal/tally"
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/sim"
@@ -24,45 +24,45 @@ const keys = 1000
 
 var series = tally.Series{Prefix: "k", Keys: keys}
 
-// counting has the library count numbered records, and audits every commit.
-// One key keeps failing, so that there are parked records to lose.
-func (r *run) counting() *job {
-	r.must(tally.Prepare(r.Context(), r.create(tally.Topic)))
-	return r.start(r.tallying(tally.Topic, false))
-}
-
-// relaying is counting after a stage of batches, timers and EmitTo.
+// relaying has the library pass numbered records through a stage of batches, timers and EmitTo, and then count
+// them. It audits every commit of the count. One key keeps failing there, so that there are parked records to lose.
 func (r *run) relaying() *job {
 	r.create(tally.RelayTopic)
-	r.must(tally.Prepare(r.Context(), r.create(tally.Relayed)))
-	w := r.tallying(tally.Relayed, true)
-	w.topic, w.group = tally.RelayTopic, tally.RelayGroup
-	w.settle = func(records int64) {
-		fleet.Watch(r, r.rdb, tally.Relayed, tally.Group).Await("all is relayed", func(s admin.Status) bool { return s.Handled >= records })
-	}
-	j := r.start(w)
-	// A failover that takes back the making of an output is not covered.
-	w.settle(1)
-	return j
-}
-
-func (r *run) tallying(counted string, relay bool) workload {
-	return workload{
-		topic: counted, group: tally.Group,
+	relayed := r.create(tally.Relayed)
+	r.must(tally.Prepare(r.Context(), relayed))
+	return r.start(workload{
+		topic: tally.RelayTopic, group: tally.RelayGroup, emits: true,
 		source: func(topic *shard.Topic, opts []shard.PublisherOption) (*shard.Publisher, func(from, to int) error) {
 			pub := topic.NewPublisher(opts...)
 			return pub, func(from, to int) error { return series.Enqueue(r.Context(), pub, from, to) }
 		},
 		command: func(name string, redis fleet.Address) *exec.Cmd {
-			return fleet.Counter{Redis: redis, Name: name, Lease: lease, Flaky: series.Key(7), Relay: relay}.Command(r)
+			return fleet.Counter{Redis: redis, Name: name, Lease: lease, Flaky: series.Key(7), Relay: true, SkipsRepeats: cluster(r.deployment)}.Command(r)
 		},
-		check: func(records int) {
-			found, err := audit.Check(r.Context(), r.rdb, counted, tally.Group, series.Sent(records))
-			r.must(err)
-			if len(found) > 0 {
-				r.Errorf("the audit found %v", found)
-			}
+		settle: func(records int64) {
+			redistest.Eventually(r, "all is relayed", func() bool { return r.counted(relayed) >= records })
 		},
+		check: r.audit,
+	})
+}
+
+func (r *run) counted(topic *shard.Topic) (records int64) {
+	r.must(shard.States(r.Context(), topic, tally.Group, func(_ string, s *tally.State) error {
+		records += int64(s.Count)
+		return nil
+	}))
+	return records
+}
+
+func (r *run) audit(records int) {
+	found, err := audit.Check(r.Context(), r.rdb, tally.Relayed, tally.Group, series.Sent(records))
+	r.must(err)
+	if len(found) > 0 {
+		r.Errorf("the audit found %v", found)
+	}
+	relays, counters := fleet.Watch(r, r.rdb, tally.RelayTopic, tally.RelayGroup).Status(), fleet.Watch(r, r.rdb, tally.Relayed, tally.Group).Status()
+	if repeats := counters.Handled - int64(records); repeats > 0 && relays.Lost == 0 {
+		r.Errorf("%d records were relayed twice, and status says nothing", repeats)
 	}
 }
 
@@ -128,7 +128,11 @@ func (r *run) verify(ticks int) {
 }
 
 func (r *run) create(name string) *shard.Topic {
-	topic, err := shard.Open(r.Context(), r.rdb, name, shard.WithShards(shards))
+	opts := []shard.TopicOption{shard.WithShards(shards)}
+	if cluster(r.deployment) {
+		opts = append(opts, shard.WithSlots(slots))
+	}
+	topic, err := shard.Open(r.Context(), r.rdb, name, opts...)
 	r.must(err)
 	return topic
 }

@@ -31,7 +31,7 @@ func (r *rewrite) rewriteLogs(ctx context.Context, t *topic) error {
 	heads[0].fed = max(heads[0].fed, t.int64("sealed_fed"))
 	for i, w := range r.slotsOf(t) {
 		h := heads[i]
-		w.add("HSET", w.key(t.path, "head"), "used", h.used, "time", h.time, "fed", h.fed, "trimmed", h.trimmed, "trimmed_time", h.trimmedTime)
+		w.add("HSET", w.key(t.path, "head"), "used", h.used, "time", h.time, "fed", h.fed, "routed", h.time, "trimmed", h.trimmed, "trimmed_time", h.trimmedTime)
 	}
 	if note := t.meta["plain_fed"]; note != "" {
 		r.slots[0].add("HSET", r.slots[0].key(t.path, "head"), "plain_fed", note)

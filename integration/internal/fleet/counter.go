@@ -40,6 +40,8 @@ type Counter struct {
 	Flaky string
 	// Relay makes it a member of the relay's group, and has it count what that passes on.
 	Relay bool
+	// SkipsRepeats is for a relay on a Cluster, where a failover can make it pass a record on again.
+	SkipsRepeats bool
 }
 
 // Command returns the command that runs c until SIGTERM. The package's TestMain must be [Main].
@@ -89,6 +91,9 @@ func runCounter(spec string) error {
 func (c *Counter) handle(ctx context.Context, r *shard.Record, s *tally.State) error {
 	if r.Key() == c.Poison.Key && tally.Number(r) == c.Poison.Number {
 		os.Exit(Poisoned)
+	}
+	if c.SkipsRepeats && tally.Number(r) <= s.Count {
+		return nil
 	}
 	err := tally.Handle(ctx, r, s) // first, so that a failure has something to undo
 	if r.Key() == c.Flaky && tally.Number(r)%10 == 0 && r.Attempt() == 1 {

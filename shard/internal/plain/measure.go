@@ -1,7 +1,6 @@
 package plain
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -27,9 +26,8 @@ type Measure struct {
 	InboxAt wire.ID
 	// Marks and InboxMarks are those that the router had in the shards at these places.
 	Marks, InboxMarks log.Marks
-	// At is that moment. All entries up to the cursor were in the shards by RoutedAt.
-	At       time.Time
-	RoutedAt wire.Micros
+	// At is that moment.
+	At time.Time
 }
 
 // A Position is the router's place in a source.
@@ -80,9 +78,6 @@ func TakeMeasure(ctx context.Context, t *topology.Topic) (Measure, error) {
 		Added: n("added"), Length: n("length"), Last: id("last"), InboxAt: id("inbox_cursor"), At: time.UnixMicro(n("now")),
 		Routed: Position{id("cursor"), n("settled"), n("handled"), n("lost"), uint64(n("offset"))},
 		Marks:  log.ParseMarks(f["marks"]), InboxMarks: log.ParseMarks(f["inbox_marks"]),
-	}
-	if m.Routed.At != (wire.ID{}) {
-		m.RoutedAt = wire.Micros(cmp.Or(n("routed_at"), n("now")))
 	}
 	if f["settled"] == "" { // what was trimmed before there was a router is no loss
 		m.Routed.Settled = m.Added - m.Length

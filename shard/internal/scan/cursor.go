@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -23,9 +24,12 @@ type Cursor struct {
 type place struct {
 	after wire.ID
 	since wire.Micros
-	// trimmed is how many records the slot had lost when the cursor was made. Those are no gap.
+	// trimmed is the digest of what the slot had lost when the cursor was made. That is no gap.
 	trimmed uint64
 }
+
+// digest has 28 bits, and is 0 if nothing is trimmed. The count alone could be the same again after a failover.
+func digest(t log.Trimmed) uint64 { return wire.Mix(t.Count, uint64(t.Time)) >> 36 }
 
 // floor returns the ID up to which p has passed all.
 func (p place) floor() wire.ID {

@@ -32,7 +32,7 @@ func CursorAt(ctx context.Context, t *topology.Topic, from time.Time) (Cursor, e
 	}
 	at := Cursor{topic: idOf(t)}
 	for _, head := range heads {
-		at.places = append(at.places, place{since: min(max(0, wire.MicrosOf(from)), head.Time()+1), trimmed: head.Trimmed().Count})
+		at.places = append(at.places, place{since: min(max(0, wire.MicrosOf(from)), head.Time()+1), trimmed: digest(head.Trimmed())})
 	}
 	return at, nil
 }

@@ -78,8 +78,8 @@ func (s *slotScan) begin(ctx context.Context) error {
 	}
 	s.from, s.head, s.news = s.place(s.slot.Index), heads[0], "0-0"
 	trimmed := s.head.Trimmed()
-	if trimmed.Count != s.from.trimmed && trimmed.ID.Compare(s.from.after) > 0 && trimmed.Time >= s.from.since {
-		return s.skipTo(ctx, s.slot.Index, place{s.from.after, s.from.since, trimmed.Count})
+	if digest(trimmed) != s.from.trimmed && trimmed.ID.Compare(s.from.after) > 0 && trimmed.Time >= s.from.since {
+		return s.skipTo(ctx, s.slot.Index, place{s.from.after, s.from.since, digest(trimmed)})
 	}
 	s.unproven = s.from.after.Compare(trimmed.ID) > 0
 	return nil
@@ -88,7 +88,7 @@ func (s *slotScan) begin(ctx context.Context) error {
 // wentBack moves the cursor from a record that is gone to the first that can have come after.
 func (s *slotScan) wentBack(ctx context.Context) error {
 	since := min(wire.Micros(s.from.after.Major), s.head.Time()+1)
-	return s.skipTo(ctx, s.slot.Index, place{since: max(since, s.from.since), trimmed: s.head.Trimmed().Count})
+	return s.skipTo(ctx, s.slot.Index, place{since: max(since, s.from.since), trimmed: digest(s.head.Trimmed())})
 }
 
 // read shows a generation's records, and reports whether it has ended because that is sealed.

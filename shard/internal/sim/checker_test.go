@@ -73,10 +73,27 @@ func (c *checker) beforeWrite(q request, args []string) {
 		for pair := range slices.Chunk(args[2:], 2) {
 			c.checkState(key, pair[0], pair[1])
 		}
+	case name == "HSET" && strings.HasSuffix(key, ":meta"):
+		for pair := range slices.Chunk(args[2:], 2) {
+			c.checkMeta(key, pair[0], pair[1])
+		}
 	case name == "HSET" && strings.HasSuffix(key, ":progress"):
 		for pair := range slices.Chunk(args[2:], 2) {
 			c.checkProgress(q, key, pair[0], pair[1])
 		}
+	}
+}
+
+// checkMeta lets no stamp fall: not that of a wish, nor that of a group's generation, nor that of a log's open one.
+func (c *checker) checkMeta(key, field, value string) {
+	stamp := func(value string) string {
+		if strings.HasSuffix(field, " generations") {
+			return value[strings.LastIndex(value, " ")+1:]
+		}
+		return value
+	}
+	if was := c.db.hashes[key][field]; strings.Contains(field, " ") && stamp(value) < stamp(was) {
+		c.fail("wishes: %s goes back from %q to %q", field, was, value)
 	}
 }
 
@@ -85,8 +102,8 @@ func (c *checker) checkProgress(q request, key, field, value string) {
 	switch token, _, _ := strings.Cut(value, ":"); {
 	case name == "receipt" && value != c.db.hashes[key][field] && c.db.tokenOf(strings.TrimSuffix(key, "progress")+"leases", shard) != token:
 		c.fail("P3: %s has run %s on shard %s without the lease", token, q.script.Name, shard)
-	case name == "waiting" && !c.mayDie && strings.HasPrefix(value, "searching"):
-		c.fail("stall: no process has died, and yet %s says %q", key, value)
+	case name == "unclosed" && !c.mayDie && strings.Count(value, " ") > 2:
+		c.fail("stall: no process has died, and yet %s has the unclosed sessions %q", key, value)
 	case field == "lost" && value != "0":
 		c.fail("P4: the router has counted a loss, though no entry was trimmed")
 	case name == "counts" && strings.Fields(value)[3] != "0":

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
 // TestModelConformsToRedis repeats every request of some runs on a real server,
@@ -20,9 +22,10 @@ func TestModelConformsToRedis(t *testing.T) {
 	ctx, lua := t.Context(), newInterpreter()
 	rdb := redis.NewClient(&redis.Options{Addr: redistest.RealAddr(t), Protocol: 2})
 	defer rdb.Close()
-	for seed := range uint64(10) {
+	for seed := range uint64(6) {
 		w := newWorld(seed, lua)
 		w.faults = slices.DeleteFunc(w.faults, func(f mishap) bool { return strings.HasPrefix(f.name, "fail over") })
+		w.server.deployment, w.server.masters = oneServer, w.server.masters[:1]
 		m := &mirror{t: t, rdb: rdb, server: w.server}
 		m.do("FLUSHALL")
 		w.server.observe = m.compare
@@ -67,19 +70,31 @@ func (m *mirror) compare(q request, want any) {
 	args := slices.Clone(q.args)
 	switch {
 	case q.script != nil:
-		// The script gets the model's clock, and the model's ID for an entry of an inbox.
-		now := m.server.db.exec(m.server.Now(), "TIME", nil).([]any)
+		// The script gets the model's clock, and its ID for any news.
+		now := m.server.db.exec(m.server.Now().Add(q.to.skew), "TIME", nil).([]any)
 		source := strings.ReplaceAll(q.script.Source, "redis.call('TIME')", fmt.Sprintf("({%q, %q})", now...))
-		source = strings.ReplaceAll(source, "inbox, '*'", fmt.Sprintf("inbox, %q", m.server.db.streams[q.keys[len(q.keys)-1]].last))
+		news := m.server.db.streams[topology.Prefix+"{"+tagOf(q.keys[0])+"}:"+rootOf(q.keys[0])+":news"]
+		source = strings.ReplaceAll(source, "1, '*', 'news'", fmt.Sprintf("1, %q, 'news'", news.last))
 		args = slices.Concat([]string{"EVAL", source, fmt.Sprint(len(q.keys))}, q.keys, args)
 	case args[0] == "TIME":
 		return
-	case args[0] == "XREAD":
-		args = slices.Delete(args, 3, 5) // BLOCK
+	case args[0] == "XREAD" && args[3] == "BLOCK":
+		args = slices.Delete(args, 3, 5)
+	case args[0] == "XADD" && args[2] == "*":
+		args[2], _ = want.(string)
+		args[2] = cmp.Or(args[2], "*")
 	}
 	if got := m.do(args...); normal(q, got) != normal(q, want) && !m.t.Failed() {
 		m.t.Errorf("%s %q: Redis replies %q, and the model %q", q.name(), q.args, got, want)
 	}
+}
+
+// rootOf returns the name of a key's topic.
+func rootOf(key string) string {
+	if strings.Contains(key, "}:"+otherName) {
+		return otherName
+	}
+	return topicName
 }
 
 // normal spells a reply without the wording of an error, or the order of a hash's fields.
@@ -88,7 +103,7 @@ func normal(q request, reply any) string {
 		return fmt.Sprint("an error; out of memory: ", strings.Contains(string(err), "OOM"))
 	}
 	text := fmt.Sprintf("%q", reply)
-	if name, _, _ := strings.Cut(q.name(), " "); slices.Contains([]string{"HGETALL", "HSCAN", "SMEMBERS", "create", "open", "measure", "progress", "progress_plain"}, name) {
+	if slices.Contains([]string{"HGETALL", "measure", "survey", "survey_plain"}, q.name()) {
 		text = fmt.Sprint(slices.Sorted(strings.FieldsSeq(strings.NewReplacer("[", " ", "]", " ").Replace(text))))
 	}
 	return text

@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -29,8 +31,21 @@ var mishaps = []mishap{
 	{"freeze", false, func(w *world) { w.somebody().freeze(w.s.upTo(2 * leaseTTL)) }},
 	{"take a lease", false, func(w *world) { w.someLease(w.leases.take) }},
 	{"lose packets", false, func(w *world) { setFor(w, &w.server.lossy, 0.3) }},
-	{"fail over", false, func(w *world) { w.failOver(pick(w.s, w.server.masters...)) }},
-	{"fail over after a script", false, func(w *world) { w.ambush = pick(w.s, "change", "finish", "commit", "append", "route", "open", "trim") }},
+	{"fail over", false, (*world).failOver},
+	{"fail over after a script", false, func(w *world) {
+		w.ambush = runs(pick(w.s, "change", "finish", "commit", "append", "append", "route", "open", "trim"))
+	}},
+	{"fail over after a step of a mover", false, func(w *world) { w.ambush = pick(w.s, movesFrom, movesFrom, movesTo) }},
+}
+
+func runs(script string) func(request) bool {
+	return func(q request) bool { return q.script.Name == script }
+}
+
+func movesFrom(q request) bool { return q.script.Name == "commit" && strings.Contains(q.keys[0], "/@") }
+
+func movesTo(q request) bool {
+	return q.script.Name == "append" && strings.Contains(q.keys[0], otherName)
 }
 
 func (w *world) somebody() *process {
@@ -65,21 +80,32 @@ func (w *world) afterWrite(q request) {
 	if q.script.Name == "change" && q.args[0] == "" && (tagOf(q.keys[0]) == plainTags[topicName] || tagOf(q.keys[0]) == plainTags[otherName]) {
 		q.to.floor = w.server.db.now
 	}
-	if q.script.Name == w.ambush {
-		w.ambush = ""
-		w.s.after(w.s.upTo(pick(w.s, time.Millisecond, 5*time.Millisecond, 100*time.Millisecond)), func() { w.failOver(q.to) })
+	if moment, epoch := w.server.db.now, q.to.epoch; w.ambush != nil && w.ambush(q) {
+		w.ambush = nil
+		w.s.after(w.s.upTo(pick(w.s, time.Microsecond, time.Millisecond, 5*time.Millisecond, 100*time.Millisecond)), func() {
+			if q.to.epoch == epoch {
+				w.takeBack(q.to, pick(w.s, moment, moment, moment+1, w.someMoment(q.to, 6), w.someMoment(q.to, 12)))
+			}
+		})
 	}
 }
 
 // failOver takes a master back by a few writes, or by any number.
-func (w *world) failOver(m *master) {
-	moments := w.server.db.moments(m.name, m.floor)
-	if len(moments) == 0 {
-		return
-	}
-	lost := 1 + w.s.random.IntN(min(len(moments), pick(w.s, 2, 8, 40, len(moments))))
-	w.log.Info("a master goes back", zap.String("name", m.name), zap.Int("writes", lost))
-	w.server.failOver(m, moments[len(moments)-lost])
+func (w *world) failOver() {
+	m := pick(w.s, w.server.masters...)
+	w.takeBack(m, w.someMoment(m, pick(w.s, 4, 40, math.MaxInt)))
+}
+
+// someMoment returns that of one of a master's last writes.
+func (w *world) someMoment(m *master, last int) int {
+	moments := append([]int{m.floor}, w.server.db.moments(m.name, m.floor)...)
+	return moments[len(moments)-1-w.s.random.IntN(min(len(moments), last))]
+}
+
+func (w *world) takeBack(m *master, from int) {
+	from = max(from, m.floor+1)
+	w.log.Info("a master goes back", zap.String("name", m.name), zap.Int("writes", len(w.server.db.moments(m.name, from-1))))
+	w.server.failOver(m, from)
 	w.failovers++
 	if m == w.server.masterOf(topicName) {
 		w.homeWentBack = w.s.now

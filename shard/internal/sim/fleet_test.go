@@ -65,7 +65,8 @@ func (w *world) policy() engine.Policy {
 	p, random := engine.DefaultPolicy, w.s.random
 	p.Attempts, p.MinBackoff, p.MaxBackoff, p.Timeout = 3, 50*time.Millisecond, time.Second, 3*time.Second
 	p.Concurrency, p.BatchSize, p.BatchLinger = 1+random.IntN(2), 1+random.IntN(8), w.linger
-	p.Queued, p.Loaded, p.Dirty, p.CacheBytes = 1<<random.IntN(6), 1<<random.IntN(4), 1<<random.IntN(6), 64<<random.IntN(12)
+	p.Queued, p.Loaded, p.Dirty = 1<<random.IntN(6), 1<<random.IntN(4), 1<<random.IntN(6)
+	p.CacheBytes = pick(w.s, 0, p.CacheBytes) // since any other would evict in the order of a map
 	p.ParkedBytes = cmp.Or(w.parkedBytes, p.ParkedBytes)
 	return p
 }
@@ -115,7 +116,7 @@ func (w *world) runPublisher(p *process) bool {
 		key, n := framedKeys[i%len(framedKeys)], 1+i/len(framedKeys)
 		err = pub.Publish(p.ctx, key, fmt.Append(nil, n), nil, false)
 		if n > w.checker.appended[key] && w.s.random.IntN(4) == 0 {
-			p.sleep(w.s.upTo(faultTime / 10))
+			p.sleep(w.s.upTo(w.pace))
 		}
 	}
 	if err = cmp.Or(err, pub.Close(p.ctx)); err != nil {
@@ -143,7 +144,7 @@ func (w *world) added(key string) (n int) {
 
 // addEntries is a client that uses XADD. It adds again what a failover has taken, and now and then what it has not.
 func (w *world) addEntries() {
-	for s := w.server; s.sleep(w.s.upTo(faultTime / 15)); {
+	for s := w.server; s.sleep(w.s.upTo(w.pace)); {
 		for range w.s.random.IntN(6) {
 			key := plainKeys[w.s.random.IntN(len(plainKeys))]
 			n := w.added(key) + 1

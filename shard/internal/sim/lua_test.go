@@ -56,6 +56,9 @@ func newInterpreter(edits ...string) *interpreter {
 	return in
 }
 
+// A scriptError is a fault of the script itself.
+type scriptError string
+
 func (in *interpreter) run(script *resp.Script, keys, args []string) any {
 	l := in.state
 	if in.compiled[script.Name] == nil {
@@ -70,7 +73,7 @@ func (in *interpreter) run(script *resp.Script, keys, args []string) any {
 	err := l.CallByParam(lua.P{Fn: in.compiled[script.Name], NRet: 1, Protect: true})
 	if failure, ok := errors.AsType[*lua.ApiError](err); ok {
 		if failure.Object.Type() != lua.LTTable {
-			panic(script.Name + ": " + err.Error())
+			return scriptError(script.Name + ": " + err.Error())
 		}
 		return fromLua(failure.Object)
 	}

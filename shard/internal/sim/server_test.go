@@ -117,6 +117,9 @@ func (s *server) execute(q request) (reply any) {
 		s.lua.call, s.lua.allowed = call, s.allowed
 		reply = s.lua.run(q.script, q.keys, q.args)
 	}
+	if failure, ok := reply.(scriptError); ok {
+		s.checker.fail("%s", failure)
+	}
 	s.checker.afterRequest()
 	s.observe(q, reply)
 	if len(s.db.changes) > changes {

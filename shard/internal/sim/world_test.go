@@ -29,9 +29,11 @@ type world struct {
 	checker *checker
 	log     *zap.Logger
 
-	processes   []*process
-	linger      time.Duration
-	parkedBytes int
+	processes []*process
+	linger    time.Duration
+	// Producers pause for up to pace, and a key's timer is due quietTime after each record.
+	pace, quietTime time.Duration
+	parkedBytes     int
 	// tags are those of the topic's slots.
 	tags []string
 	// While cramped is set, logs are so small that they are trimmed for their size.
@@ -43,8 +45,8 @@ type world struct {
 
 	failovers    int
 	homeWentBack time.Time
-	// ambush is the script after whose next write a master fails, if any.
-	ambush string
+	// ambush tells the write after which a master fails, if any.
+	ambush func(request) bool
 }
 
 func newWorld(seed uint64, lua *interpreter) *world {
@@ -61,11 +63,13 @@ func newWorld(seed uint64, lua *interpreter) *world {
 	w.checker.mayDie, w.cramped = s.random.IntN(6) > 0, s.random.IntN(2) == 0
 	w.linger, w.parkedBytes = pick(s, 0, time.Millisecond, 20*time.Millisecond), pick(s, 0, 0, 0, 300)
 
+	w.pace, w.quietTime = pick(s, faultTime/10, faultTime/15, faultTime/40), pick(s, 300*time.Millisecond, 300*time.Millisecond, 4*time.Second)
+
 	// Each run has some of the faults, so that those few meet each other often.
-	for _, f := range mishaps {
-		if (f.graceful || w.checker.mayDie) && s.random.IntN(3) > 0 {
-			w.faults = append(w.faults, f)
-		}
+	share := pick(s, 0.7, 0.7, 0.3)
+	w.faults = slices.DeleteFunc(slices.Clone(mishaps), func(f mishap) bool { return !f.graceful && !w.checker.mayDie || s.random.Float64() > share })
+	if w.checker.mayDie && s.random.IntN(5) == 0 {
+		w.faults = slices.DeleteFunc(slices.Clone(mishaps), func(f mishap) bool { return !strings.HasPrefix(f.name, "fail over after") })
 	}
 	switch luck := s.random.IntN(8); {
 	case luck == 0 && w.checker.mayDie:
@@ -142,7 +146,7 @@ func (w *world) story() {
 		w.log.Info(f.name)
 		f.strike(w)
 	}
-	w.ambush = ""
+	w.ambush = nil
 	s.sleep(time.Second) // by when the last fault is over
 	w.troubled = false
 	if w.parkedBytes == 0 { // or the bad key's records stop its shard

@@ -37,14 +37,15 @@ type Routing struct {
 	Sealed bool
 	// Undone is set if the slot has gone back to before what the router had moved.
 	Undone bool
-	// Now is on the shard's server.
-	Now time.Time
+	// Now is on the shard's server, and so is RoutedAt, by when all that was routed there was.
+	Now      time.Time
+	RoutedAt wire.Micros
 }
 
 // Routing reads the stream's length, after a measure. An output has no plain stream, and its measure is zero.
 func (s Shard) Routing(ctx context.Context, m plain.Measure) (r Routing, err error) {
 	clock, mark := s.Clock(), log.MarkOf(s.Slot, plain.Router)
-	head := resp.Command("HMGET", log.HeadKey(s.Slot), s.Stream().Name(), "layout")
+	head := resp.Command("HMGET", log.HeadKey(s.Slot), s.Stream().Name(), "layout", "routed")
 	calls := []*resp.Call{clock, head}
 	routed := s.Index < len(m.Marks)
 	if routed {
@@ -54,7 +55,7 @@ func (s Shard) Routing(ctx context.Context, m plain.Measure) (r Routing, err err
 	end, _ := wire.CutPosition(head.Reply.At(0).Text())
 	r = Routing{
 		Measure: m, Count: end.Count, Sealed: topology.Stamp(head.Reply.At(1).Text()) != s.In.Stamp,
-		Undone: routed && log.Mark(mark.Reply).Compare(m.Marks[s.Index]) < 0, Now: clock.Reply.Time(),
+		Undone: routed && log.Mark(mark.Reply).Compare(m.Marks[s.Index]) < 0, Now: clock.Reply.Time(), RoutedAt: wire.Micros(head.Reply.At(2).Int()),
 	}
 	if s.Topic.IsOutput() {
 		r.At = r.Now

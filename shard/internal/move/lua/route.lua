@@ -19,6 +19,5 @@ if added > 0 and sortable(last) < sortable(after) then return {'rewound'} end
 return commit_writes(writes, progress, 'torn', function()
   local now = micros()
   redis.call('HSET', progress, field, after, 'committed', int(math.floor(now / 1000000)), 'waiting', '', unpack(ARGV, fields.first, fields.last))
-  -- All that is routed was in the shards by routed_at.
   if field == 'cursor' then redis.call('HSET', progress, 'routed_at', int(now)) end
 end) or {'ok'}

@@ -34,7 +34,7 @@ local function append(a, now, is_published, also)
     changed[2 * s + 5], changed[2 * s + 6] = ARGV[a.names.first + s - 1], id .. ending
   end
   changed[6] = int(used)
-  if is_published then changed[#changed + 1], changed[#changed + 2] = 'fed', time end
+  changed[#changed + 1], changed[#changed + 2] = is_published and 'fed' or 'routed', time
   redis.call('HSET', a.head, unpack(changed))
   return time, lost
 end

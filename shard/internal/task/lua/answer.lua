@@ -11,7 +11,7 @@ if index then redis.call('ZREM', index, entry) end
 if request == '' then return {'ok'} end
 if index then
   local time = redis.call('TIME') -- which keeps a number that a failover has taken back from meaning two requests
-  local id = string.format('%08x%08x%016x', time[1], time[2], redis.call('HINCRBY', progress, 'requests', 1))
+  local id = string.format('%08x%08x%016x', time[1] + 0, time[2] + 0, redis.call('HINCRBY', progress, 'requests', 1))
   redis.call('ZADD', requests, 0, hash .. id .. request .. ' ' .. letter)
   tell(news)
 else
