@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
@@ -106,7 +107,7 @@ func TestARewrittenOutboxIsReported(t *testing.T) {
 	other := f.other(1)
 	f.publish(1, 1, 1)
 	f.drain(relay)
-	restore := f.snapshot("*}:" + topicName + "[:/]*")
+	restore := redistest.Snapshot(t, f.rdb, "*}:"+topicName+"[:/]*")
 	f.publish(1, 2, 4)
 	f.drain(relay)
 	restore()

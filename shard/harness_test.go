@@ -248,20 +248,6 @@ func inSlot(slot, slots int) string {
 	return "ticklane:{" + topology.Tags(topicName, slots)[slot] + "}:"
 }
 
-// snapshot returns a function that takes the keys like a pattern back to what they now are, at one stroke. It needs a real server.
-func (f *fixture) snapshot(pattern string) (restore func()) {
-	f.Helper()
-	const dump = `local all = {} for _, key in ipairs(redis.call('KEYS', ARGV[1])) do all[#all+1], all[#all+2] = key, redis.call('DUMP', key) end return all`
-	const load = `for _, key in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', key) end
-		for i = 2, #ARGV, 2 do redis.call('RESTORE', ARGV[i], 0, ARGV[i+1]) end return 0`
-	saved, err := f.rdb.Eval(f.Context(), dump, nil, pattern).Slice()
-	f.must(err)
-	return func() {
-		f.Helper()
-		f.must(f.rdb.Eval(f.Context(), load, nil, append([]any{pattern}, saved...)...).Err())
-	}
-}
-
 // generations returns how many of a topic or an output have streams.
 func (f *fixture) generations(path string) int {
 	f.Helper()

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"io"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,6 +19,7 @@ type subscription struct {
 	*rig
 	text  *process
 	taken []int
+	ended chan struct{}
 }
 
 func (r *rig) subscribe(url string) *subscription {
@@ -26,8 +28,9 @@ func (r *rig) subscribe(url string) *subscription {
 	r.must(err)
 	resp, err := http.DefaultClient.Do(req) //nolint:bodyclose // the goroutine does
 	r.must(err)
-	s := &subscription{rig: r, text: new(process)}
+	s := &subscription{rig: r, text: new(process), ended: make(chan struct{})}
 	go func() {
+		defer close(s.ended)
 		defer resp.Body.Close()
 		_, _ = io.Copy(s.text, resp.Body) // until the test ends
 	}()
@@ -111,6 +114,42 @@ func TestEventsAreChosenAndResumed(t *testing.T) {
 	if strings.Contains(current.text.String(), "gap") {
 		t.Errorf("a client that missed nothing got:\n%s", current.text)
 	}
+}
+
+func TestAfterARollbackReadersAreToldOfAGapAndSkipNothing(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.RealAddr(t), "TICKLANE_CLOSE_AFTER=100ms")
+	cross := func(prices ...string) {
+		for _, price := range prices {
+			r.xadd("symbol", "A", "price", price, "time", "2025-02-21T02:00:00Z")
+		}
+		r.run("evaluate --drain")
+	}
+	r.run("alert add A crosses 10 --id ana --shards 1024")
+	cross("9", "11")
+	restore := redistest.Snapshot(t, r.rdb, "*")
+	cross("8", "12")
+	_, url := r.listen("serve")
+	connected := r.subscribe(url + "/events?of=alerts&last_event_id=.")
+	connected.next("alert")
+	connected.next("alert")
+	undone := connected.next("alert")
+	if len(undone.id) > 100 {
+		t.Errorf("the ID of an event is %q", undone.id)
+	}
+	piped := r.run("tail --of alerts --cursor start --format json")
+	cursor := regexp.MustCompile(`"cursor":"([^"]+)"[^\n]*\n$`).FindStringSubmatch(piped)[1]
+
+	restore()
+	cross("7", "13", "6")
+	redistest.Await(t, "the client has to connect again", connected.ended)
+	resumed := r.subscribe(url + "/events?of=alerts&last_event_id=" + undone.id)
+	resumed.next("gap")
+	for _, price := range []string{"7", "13", "6"} {
+		r.want(resumed.next("alert").data, `"price":"`+price+`"`)
+	}
+	offered := strings.Fields(r.await(r.start("tail --of alerts --cursor "+cursor), `give --cursor \S+\n`))[2]
+	r.want(r.run("tail --of alerts --format json --cursor "+offered), `^[^\n]*"price":"7".*\n.*"price":"13".*\n.*"price":"6".*\n$`)
 }
 
 func TestServeOutlivesAnEmptyRedis(t *testing.T) {

@@ -63,6 +63,32 @@ func TestConnectionsDoNotGrowWithTheShards(t *testing.T) {
 	}
 }
 
+// Commands are counted as Redis does, with those of scripts.
+func TestCommandsDoNotGrowWithTheShards(t *testing.T) {
+	t.Parallel()
+	const shards, perSecond, perStatus = 1024, 200, 200
+	rdb := redistest.Client(t, redistest.RealAddr(t))
+	r := newRig(t, rdb, ordered, shards)
+	r.series.Keys = 4 * shards
+	r.publish(0, r.series.Keys)
+	r.drain()
+	commands := func() float64 { return redistest.Figure(t, rdb, "Stats", "total_commands_processed") }
+	before := commands()
+	r.Status()
+	if got := commands() - before; got > perStatus {
+		t.Errorf("a status takes %.0f commands, want at most %d", got, perStatus)
+	}
+
+	r.join(r.topic, tally.Handle)
+	r.AwaitShares(shards)
+	ticks := time.Tick(5 * time.Second) // in which a member does all that it does
+	redistest.Eventually(t, "the member is idle", func() bool {
+		began, before := time.Now(), commands()
+		<-ticks
+		return commands()-before < perSecond*time.Since(began).Seconds()
+	})
+}
+
 // Redis serves nobody else while one script runs.
 func TestOneCommitExpiresOnlySomeOfManyIdempotencyKeys(t *testing.T) {
 	t.Parallel()

@@ -34,6 +34,17 @@ func NewCluster(t testing.TB, args ...string) *Cluster {
 	return &Cluster{Masters: formCluster(t, clusterMasters, args)}
 }
 
+// HiddenCluster returns the address of a Cluster of one node. To a client that takes it for
+// one server, it is like a proxy that hides a cluster: it refuses a call that spans slots.
+func HiddenCluster(t testing.TB) string {
+	t.Helper()
+	node := Process(t, "--cluster-enabled", "yes")
+	rdb := Client(t, node.Addr)
+	must(t, rdb.Do(t.Context(), "CLUSTER", "ADDSLOTSRANGE", 0, 16383).Err())
+	Eventually(t, "the node serves", func() bool { return strings.Contains(rdb.ClusterInfo(t.Context()).Val(), "cluster_state:ok") })
+	return node.Addr
+}
+
 // NewReplicatedCluster starts a Cluster with a replica for each master, which
 // takes over some 5 s after its master is killed. Every node gets args.
 func NewReplicatedCluster(t testing.TB, args ...string) *Cluster {
