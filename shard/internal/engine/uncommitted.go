@@ -216,11 +216,11 @@ func (e *engine[S]) cutStates(changes *wire.Changes) (err error) {
 
 func (e *engine[S]) cutParked(changes *wire.Changes) {
 	for _, p := range e.pending.touched {
-		switch {
-		case !p.gone:
-			changes.Park = append(changes.Park, p.Message)
-		case p.saved:
+		if p.saved {
 			changes.Unpark = append(changes.Unpark, p.Ref())
+		}
+		if !p.gone {
+			changes.Park = append(changes.Park, p.Message)
 		}
 		p.saved, p.touched = true, false
 	}

@@ -23,7 +23,7 @@ const (
 	// maxEntries and maxBatch bound how long one append holds Redis up.
 	maxEntries, maxBatch = 1000, 1 << 20
 	// A queue sends batches in one round until they have maxInFlight bytes.
-	maxInFlight = 2 << 20
+	maxInFlight = 8 << 20
 	// After a round that took longer than slowRound it sends less, to stay within the client's time-outs.
 	slowRound = time.Second
 )

@@ -136,5 +136,5 @@ func (d DeadLetter) answer(ctx context.Context, action string, letter []byte) er
 	if !k.IsPlain() {
 		keys = append(k.Keys(topology.Dead, topology.Progress, topology.Requests, topology.DeadKeys), k.NewsKey())
 	}
-	return k.Topic.Run(ctx, answerScript.Call(keys, d.entry, action, letter, refPrefix(d.Ref())[:8]))
+	return k.Topic.Run(ctx, answerScript.Call(keys, d.entry, action, letter, refPrefix(d.Ref())[:hashDigits]))
 }

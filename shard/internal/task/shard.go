@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/coordinator/resp"
@@ -54,7 +55,7 @@ func (s Shard) field(name string) string { return strconv.Itoa(s.Number) + ":" +
 
 // Parked records and requests lie in sorted sets, by the hash of their key, so that those of any shard are a range.
 // A member is that hash and an ID in hex, and then a message, which in a request has its action and a space before it.
-const refDigits = 8 + 16 + 16
+const hashDigits, refDigits = 8, 8 + 16 + 16
 
 func refPrefix(r wire.Ref) string {
 	return fmt.Sprintf("%08x%016x%016x", uint32(r.Hash), r.ID.Major, r.ID.Minor)
@@ -73,13 +74,20 @@ func hashBound(shard, shards int) string {
 	return fmt.Sprintf("(%08x", wire.FirstHash(shard, shards))
 }
 
+// removeRefs takes members that exist. Those of one hash go together, since they are mostly one range.
 func removeRefs(c *resp.Call, key string, refs []wire.Ref) {
-	bounds := make(resp.Args, 0, 2*len(refs))
-	for _, r := range refs {
-		prefix := refPrefix(r)
-		bounds.Add("["+prefix, "("+prefix+"\xff")
+	prefixes := make([]string, len(refs))
+	for i, r := range refs {
+		prefixes[i] = refPrefix(r)
 	}
-	script.Write(c, "empty", key, bounds...)
+	slices.Sort(prefixes)
+	var runs resp.Args
+	for first, i := 0, 1; first < len(prefixes); i++ {
+		if i == len(prefixes) || prefixes[i][:hashDigits] != prefixes[first][:hashDigits] {
+			runs, first = append(runs, strings.Join(prefixes[first:i], "")), i
+		}
+	}
+	script.Write(c, "remove", key, runs...)
 }
 
 // messagePage is smaller than script.Page because a message can have a megabyte.
@@ -142,13 +150,11 @@ func (s Shard) Parked(ctx context.Context) iter.Seq2[wire.Message, error] {
 }
 
 func (s Shard) addParked(c *resp.Call, ch *wire.Changes) {
-	gone, members := slices.Clone(ch.Unpark), make(resp.Args, 0, 2*len(ch.Park))
+	members := make(resp.Args, 0, 2*len(ch.Park))
 	for i := range ch.Park {
-		m := &ch.Park[i]
-		gone = append(gone, m.Ref())
-		members.Add("0", parkedMember(m))
+		members.Add("0", parkedMember(&ch.Park[i]))
 	}
-	removeRefs(c, s.Key(topology.Parked), gone)
+	removeRefs(c, s.Key(topology.Parked), ch.Unpark)
 	script.Write(c, "ZADD", s.Key(topology.Parked), members...)
 	removeRefs(c, s.Key(topology.Requests), ch.Answered)
 }

@@ -65,8 +65,9 @@ type Changes struct {
 	Lost             uint64
 	Activity
 
-	Park   []Message
+	// Unpark comes first, and so has those too that Park stores anew.
 	Unpark []Ref
+	Park   []Message
 	// Held are those of Park that have just used up their attempts.
 	Held []Message
 	// HeldKeys wait behind such a message, with HeldRecords records in all.

@@ -1,8 +1,9 @@
 -- A script cannot take back a write, so all of a commit's are checked before the first is made. Each is a
--- command, its key, and a list of arguments. Five commands are ticklane's own:
+-- command, its key, and a list of arguments. Six commands are ticklane's own:
 --   append   to an output, as in frames.lua
 --   bury     dead letters, each a hash and its bytes, after the task's progress, its index or 0, and how many bytes it keeps
 --   empty    ranges of a sorted set, each from and to by lex
+--   remove   members of such a set. Each argument has the first 40 bytes of some, in order
 --   expire   about so many members of a sorted set, whose scores are below a horizon
 --   expect   writes nothing, but needs a producer's mark to have reached a position
 --#include frames
@@ -47,7 +48,7 @@ local function check_write(command, name, first, last)
     return obstacle('HSET', name, 'f', '') or check_append(first)
   elseif command == 'bury' then
     return obstacle('XADD', name, '*', 'f', '') or obstacle('XTRIM', name, 'MINID', 0) or obstacle('HINCRBY', KEYS[ARGV[first] + 0], 'f', 1)
-  elseif command == 'empty' then
+  elseif command == 'empty' or command == 'remove' then
     return obstacle('ZREMRANGEBYLEX', name, '-', '+') or obstacle('ZADD', name, 0, '') or obstacle('ZREM', name, '')
   elseif command == 'expect' then
     --#include sortable
@@ -82,6 +83,16 @@ local function make_removals()
   for _, removal in ipairs(removals) do redis.pcall(unpack(removal)) end -- one can fail only for a key that has gone
 end
 
+local function pin(set)
+  if not pinned[set] then pinned[set], removals[#removals + 1] = redis.call('ZADD', set, 0, ''), {'ZREM', set, ''} end
+end
+
+local function remove(set, starts)
+  local from, to = '[' .. string.sub(starts, 1, 40), '(' .. string.sub(starts, -40) .. '\255'
+  if #starts == 40 or redis.pcall('ZLEXCOUNT', set, from, to) == #starts / 40 then return redis.call('ZREMRANGEBYLEX', set, from, to) end
+  for i = 1, #starts, 40 do remove(set, string.sub(starts, i, i + 39)) end
+end
+
 local function write(command, name, first, last)
   if command == 'append' then
     at = first - 1
@@ -90,8 +101,11 @@ local function write(command, name, first, last)
     bury(name, first, last)
   elseif command == 'empty' then
     local call = redis.call
-    if not pinned[name] then pinned[name], removals[#removals + 1] = call('ZADD', name, 0, ''), {'ZREM', name, ''} end
+    pin(name)
     for i = first, last, 2 do call('ZREMRANGEBYLEX', name, ARGV[i], ARGV[i + 1]) end
+  elseif command == 'remove' then
+    pin(name)
+    for i = first, last do remove(name, ARGV[i]) end
   elseif command == 'expire' then
     pcall(expire, name, ARGV[first], ARGV[last])
   elseif command == 'HDEL' or command == 'ZREM' then
