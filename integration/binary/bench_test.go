@@ -11,8 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/ticklane/ticklane/integration/internal/audit"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
@@ -33,20 +31,17 @@ func measurePause(b *testing.B, signal syscall.Signal) {
 	for b.Loop() {
 		name := fmt.Sprint("victim-", len(pauses))
 		victim := r.join(name, "")
-		var progress []string
-		for _, shard := range shardsOf(r.AwaitShares(5, 5, 6), name) {
-			keys, err := audit.Keys(b.Context(), r.rdb, fmt.Sprintf("%s:*.%d:group:%s:progress", topic, shard, group))
-			r.must(err)
-			progress = append(progress, keys...)
-		}
+		shards := shardsOf(r.AwaitShares(5, 5, 6), name)
+		progress, err := audit.Keys(b.Context(), r.rdb, topic+":group:"+group+":*:progress")
+		r.must(err)
 		// The members get acquainted, and the signal falls anywhere between two heartbeats.
 		<-time.After(500*time.Millisecond + rand.N(250*time.Millisecond))
-		before := r.lastCommits(progress)
+		before := r.lastCommits(progress[0], shards)
 
 		began := time.Now()
 		victim.Signal(signal)
 		redistest.Eventually(b, "the next owners have committed", func() bool {
-			return slices.EqualFunc(before, r.lastCommits(progress), func(was, is commit) bool { return is.token != was.token && is.number != "0" })
+			return slices.EqualFunc(before, r.lastCommits(progress[0], shards), func(was, is commit) bool { return is.token != was.token && is.number != "0" })
 		})
 		pauses = append(pauses, time.Since(began))
 		victim.Kill()
@@ -59,38 +54,41 @@ func measurePause(b *testing.B, signal syscall.Signal) {
 // A commit is numbered under its lease's token. Number 0 only opens the shard.
 type commit struct{ token, number string }
 
-// lastCommits reads these progress hashes, at far less cost than a status.
-func (r *rig) lastCommits(progress []string) (commits []commit) {
-	replies, err := r.rdb.Pipelined(r.Context(), func(pipe redis.Pipeliner) error {
-		for _, key := range progress {
-			pipe.HGet(r.Context(), key, "commit")
-		}
-		return nil
-	})
+// lastCommits reads a hash of progress, at far less cost than a status.
+func (r *rig) lastCommits(progress string, shards []int) (commits []commit) {
+	stored, err := r.rdb.HGetAll(r.Context(), progress).Result()
 	r.must(err)
-	for _, reply := range replies {
-		token, number, _ := strings.Cut(reply.(*redis.StringCmd).Val(), ":")
+	for _, shard := range shards {
+		token, number, _ := strings.Cut(stored[fmt.Sprint(shard, ":receipt")], ":")
 		commits = append(commits, commit{token, number})
 	}
 	return commits
 }
 
-// BenchmarkIdleFleet reports the share of a core that Redis spends on ten idle members and 256 shards.
+// BenchmarkIdleFleet reports the share of a core that Redis spends on idle members, and the commands that each makes.
 func BenchmarkIdleFleet(b *testing.B) {
-	r := newRig(b, "--shards 256")
-	for i := range 10 {
-		r.join(fmt.Sprint("pod-", i), "")
+	for _, fleet := range []struct{ members, shards int }{{1, 16}, {1, 1024}, {8, 256}} {
+		b.Run(fmt.Sprintf("members=%d,shards=%d", fleet.members, fleet.shards), func(b *testing.B) {
+			r := newRig(b, fmt.Sprint("--shards ", fleet.shards))
+			for i := range fleet.members {
+				r.join(fmt.Sprint("pod-", i), "")
+			}
+			r.AwaitShares(slices.Repeat([]int{fleet.shards / fleet.members}, fleet.members)...)
+			<-time.After(3 * time.Second) // for the last owners to start
+			spent := func() (cpu, commands float64) {
+				return redistest.Figure(b, r.rdb, "CPU", "used_cpu_sys") + redistest.Figure(b, r.rdb, "CPU", "used_cpu_user"),
+					redistest.Figure(b, r.rdb, "Stats", "total_commands_processed")
+			}
+			cpuBefore, commandsBefore := spent()
+			for b.Loop() {
+				<-time.After(10 * time.Second)
+			}
+			cpu, commands := spent()
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(100*(cpu-cpuBefore)/b.Elapsed().Seconds(), "%core")
+			b.ReportMetric((commands-commandsBefore)/b.Elapsed().Seconds()/float64(fleet.members), "commands/s")
+		})
 	}
-	r.AwaitShares(25, 25, 25, 25, 26, 26, 26, 26, 26, 26)
-	cpu := func() float64 {
-		return redistest.Figure(b, r.rdb, "CPU", "used_cpu_sys") + redistest.Figure(b, r.rdb, "CPU", "used_cpu_user")
-	}
-	before := cpu()
-	for b.Loop() {
-		<-time.After(time.Second)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(100*(cpu()-before)/b.Elapsed().Seconds(), "%core")
 }
 
 // BenchmarkReplayFarAway publishes a file as plain entries, with Redis 50 ms away.
