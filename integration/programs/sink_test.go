@@ -34,7 +34,7 @@ func sink(ctx context.Context, topic *shard.Topic, file string, opts ...shard.Op
 		for _, account := range batch {
 			for _, r := range account.Records {
 				*account.State++
-				rows = append(rows, fmt.Sprintf("('%v', '%s', %s, %d)", r.ID(), account.Key, r.Value(), *account.State))
+				rows = append(rows, fmt.Sprintf("('%v', '%s', %s, %d)", r.Origin(), account.Key, r.Value(), *account.State))
 			}
 		}
 		_, err := sqlite(ctx, file, "INSERT INTO ledger VALUES "+strings.Join(rows, ",")+" ON CONFLICT DO NOTHING")

@@ -26,6 +26,8 @@ type Row struct {
 	Name, About string
 	// Ordered rows fail if a symbol's ticks are handled out of order.
 	Ordered bool
+	// Silent rows commit by need, and have no alerts to need it.
+	Silent bool
 	// Elsewhere rows do not use Redis.
 	Elsewhere bool
 	// Open creates what a run needs. If it fails, it leaves nothing behind.
@@ -147,6 +149,9 @@ func (g Rig) Run(ctx context.Context, row Row, load Load) (s Sample, err error) 
 	}
 	if err != nil {
 		return s, fmt.Errorf("run %s on %d ticks: %w", row.Name, r.Ticks(), err)
+	}
+	if row.Silent {
+		t.sample.ToAlert = Latency{}
 	}
 	if row.Elsewhere {
 		t.sample.Redis = RedisCosts{}

@@ -20,12 +20,14 @@ var plan = []bench.Series{
 	)},
 	{Steps: inBothBuilds(frames(bench.Drain, ""))},
 	{Steps: each(bench.Drain, rows.Competing, rows.TunedText)},
-	{Steps: withRivals(bench.Low, rows.Tuned)},
-	{Steps: withRivals(bench.Middle, rows.Tuned)},
+	{Steps: inBothBuilds(frames(bench.Low, "")), Repeat: true},
+	{Steps: each(bench.Low, rows.FramesCounting, rows.PackedRedis, rows.PackedJetStream, rows.Tuned)},
+	{Steps: inBothBuilds(frames(bench.Middle, "")), Repeat: true},
+	{Steps: each(bench.Middle, rows.FramesCounting, rows.PackedRedis, rows.PackedJetStream, rows.Tuned)},
 	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Middle})},
 	{Steps: withRivals(bench.High)},
 	{Steps: []bench.Step{frames(bench.Low, "linger=20ms"), frames(bench.Middle, "linger=20ms")}},
-	{Steps: inBothBuilds(frames(bench.Middle, "shards=256"))},
+	{Steps: inBothBuilds(frames(bench.Middle, "shards=256")), Repeat: true},
 }
 
 func frames(load bench.Load, variant string) bench.Step {
@@ -41,12 +43,11 @@ func each(load bench.Load, names ...string) (steps []bench.Step) {
 	return steps
 }
 
-// withRivals returns frames in both builds, the packed rivals and further rows, under one load.
-func withRivals(load bench.Load, further ...string) []bench.Step {
+// withRivals returns frames in both builds, and the packed rivals, under one load.
+func withRivals(load bench.Load) []bench.Step {
 	return slices.Concat(
 		inBothBuilds(frames(load, "")),
 		each(load, rows.PackedRedis, rows.PackedJetStream),
-		each(load, further...),
 	)
 }
 

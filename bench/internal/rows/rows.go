@@ -43,6 +43,6 @@ var All = []harness.Row{
 	{Name: RouterBulk, Open: openRouterBulk, Ordered: true, About: "ticklane, as router, with 500 ticks an entry, as CSV"},
 	{Name: Unframed, Open: openUnframed, Ordered: true, About: "ticklane, ordered, the evaluator, one tick an entry"},
 	{Name: Frames, Open: openFrames, Ordered: true, About: "ticklane, ordered, the evaluator, frames"},
-	{Name: FramesCounting, Open: openFramesCounting, Ordered: true, About: "ticklane, as frames, with a count for a state"},
+	{Name: FramesCounting, Open: openFramesCounting, Ordered: true, Silent: true, About: "ticklane, as frames, with a count for a state"},
 	{Name: Ceiling, Open: openCeiling, Ordered: true, About: "go-redis: XADD and XREAD of raw ticks, 1,000 an entry, no commit"},
 }
