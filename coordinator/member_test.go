@@ -55,7 +55,7 @@ func TestAMemberWithoutShardsIsSeen(t *testing.T) {
 func TestStoppingHandsOverWithoutWaitingForTheLease(t *testing.T) {
 	t.Parallel()
 	f := newFleet(t, newServer(t), 4, longTTL)
-	stop := f.joinWith(f.rdb, func(ctx context.Context, lease Lease) error {
+	stop := f.joinWith(f.rdb, func(_ context.Context, lease Lease) error {
 		<-lease.Handover
 		if token := storedToken(t, f.rdb, lease.Shard); token != lease.Token {
 			t.Errorf("during the handover the token is %q, want %q", token, lease.Token)

@@ -37,7 +37,7 @@ func (r *rewrite) writeEarly(ctx context.Context, t *topic, inShards earlyRecord
 		if err != nil {
 			return err
 		}
-		records := append(dropped, inShards[name]...)
+		records := slices.Concat(dropped, inShards[name])
 		slices.SortStableFunc(records, func(a, b earlyRecord) int { return cmp.Compare(a.time, b.time) })
 		for i, record := range records {
 			var b wire.Builder

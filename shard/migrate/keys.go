@@ -18,9 +18,9 @@ func scanKeys(ctx context.Context, rdb redis.UniversalClient) (keys []string, er
 	var mu sync.Mutex
 	scan := func(ctx context.Context, master redis.UniversalClient) error {
 		found := master.Scan(ctx, 0, topology.Prefix+"{*", 1000).Iterator()
-		for found.Next(ctx) {
+		for key := range found.Vals(ctx) {
 			mu.Lock()
-			keys = append(keys, found.Val())
+			keys = append(keys, key)
 			mu.Unlock()
 		}
 		return found.Err()

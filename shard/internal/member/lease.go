@@ -82,11 +82,12 @@ func (m *member) ownShards(ctx context.Context, paused bool) error {
 func (m *member) inSession(ctx context.Context, shard task.Shard, lease coordinator.Lease, serve func(*task.Session) error) error {
 	defer m.closeSession(ctx, shard, lease.Token)
 	session, err := shard.Open(ctx, lease.Token)
-	if errors.Is(err, fault.ErrStale) {
+	switch {
+	case errors.Is(err, fault.ErrStale):
 		return shard.Sync(ctx)
-	} else if err == nil && session.Finished {
+	case err == nil && session.Finished:
 		err = fault.ErrSealed
-	} else if err == nil {
+	case err == nil:
 		err = serve(session)
 	}
 	if errors.Is(err, fault.ErrSealed) {

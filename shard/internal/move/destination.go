@@ -49,7 +49,7 @@ func (cfg *Config) Outbox(ctx context.Context, session *task.Session, token stri
 	err = run(ctx, cfg, o, to, beside, form)
 	if failure, ok := errors.AsType[destinationError](err); ok && box.AsOutput().Kind != wire.ToStream {
 		defer sched.Sleep(ctx, cfg.Retrier.Scheduler, reopenEvery)
-		return o.explain(ctx, failure.error)
+		return o.Explain(ctx, failure.error)
 	}
 	return err
 }
@@ -64,7 +64,7 @@ func (o *outbox) awaitTopic(ctx context.Context) (to *topology.Topic, asEntries 
 		if fault.Is[fault.CompetingError](err) {
 			asEntries, err = true, nil
 		}
-		if !sameReason(err, explained) && o.hasRecords(ctx) && o.explain(ctx, err) == nil {
+		if !sameReason(err, explained) && o.hasRecords(ctx) && o.Explain(ctx, err) == nil {
 			explained = err
 		}
 		if err == nil {

@@ -48,21 +48,21 @@ type Config struct {
 	isCluster atomic.Bool
 }
 
-// A source is a log that is read a step at a time. Its methods fetch, put and commit run side by side, each one call at a time.
+// A source is a log that is read a step at a time. Fetch, Put and Commit run side by side, each one call at a time.
 type source[S any] interface {
-	// begin places it at its checkpoint, or lower if the marks that are found are behind those which it expects.
+	// Begin places it at its checkpoint, or lower if the marks that are found are behind those which it expects.
 	// It returns why records may be lost or doubled, if there is cause.
-	begin(ctx context.Context, found log.Marks, highest wire.ID) (trouble string, err error)
-	// fetch waits for the next step.
-	fetch(ctx context.Context) (S, error)
-	// put gives the sender a step's records, and returns a position that none of them is past.
-	put(ctx context.Context, step S, to *produce.Sender, witnessed bool) (wire.ID, error)
-	// commit moves the checkpoint over some steps, and counts losses. It does nothing for steps that were read again.
-	commit(ctx context.Context, steps []S, c checkpoint) error
-	// check fails if the source has gone back.
-	check(ctx context.Context) error
-	// explain tells status why records wait, or that they no longer do.
-	explain(ctx context.Context, waiting error) error
+	Begin(ctx context.Context, found log.Marks, highest wire.ID) (trouble string, err error)
+	// Fetch waits for the next step.
+	Fetch(ctx context.Context) (S, error)
+	// Put gives the sender a step's records, and returns a position that none of them is past.
+	Put(ctx context.Context, step S, to *produce.Sender, witnessed bool) (wire.ID, error)
+	// Commit moves the checkpoint over some steps, and counts losses. It does nothing for steps that were read again.
+	Commit(ctx context.Context, steps []S, c checkpoint) error
+	// Check fails if the source has gone back.
+	Check(ctx context.Context) error
+	// Explain tells status why records wait, or that they no longer do.
+	Explain(ctx context.Context, waiting error) error
 }
 
 // A checkpoint is what a commit says of the destination.
@@ -130,7 +130,7 @@ func (e destinationError) Unwrap() error { return e.error }
 
 func (m *mover[S]) begin(ctx context.Context) error {
 	marks := m.sender.Status().Marks
-	trouble, err := m.source.begin(ctx, marks, m.sender.Highest())
+	trouble, err := m.source.Begin(ctx, marks, m.sender.Highest())
 	if err != nil || trouble == "" {
 		return err
 	}
@@ -143,7 +143,7 @@ func (m *mover[S]) begin(ctx context.Context) error {
 
 func (m *mover[S]) fetchAll(ctx context.Context) error {
 	for {
-		step, err := m.source.fetch(ctx)
+		step, err := m.source.Fetch(ctx)
 		// What came before the end of a source is moved first.
 		if err != nil && !errors.Is(err, fault.ErrSealed) && fault.Classify(err) != fault.Corrupt {
 			return err
@@ -164,7 +164,7 @@ func (m *mover[S]) putAll(ctx context.Context) error {
 		var last wire.ID
 		if next.end == nil && ctx.Err() == nil {
 			var err error
-			if last, err = m.source.put(ctx, next.step, m.sender, m.witnessed); err != nil {
+			if last, err = m.source.Put(ctx, next.step, m.sender, m.witnessed); err != nil {
 				return err
 			}
 		}
@@ -195,7 +195,7 @@ func (m *mover[S]) commitAll(ctx context.Context) error {
 		case len(waiting) > 0 && waiting[0].end != nil:
 			return waiting[0].end
 		case !sameReason(status.Waiting, explained):
-			explained, err = status.Waiting, m.cfg.Retrier.Do(ctx, func() error { return m.source.explain(ctx, status.Waiting) })
+			explained, err = status.Waiting, m.cfg.Retrier.Do(ctx, func() error { return m.source.Explain(ctx, status.Waiting) })
 		case !s.Now().Before(checkAt):
 			err, checked = m.cfg.Retrier.Do(ctx, func() error { return m.check(ctx, status.Marks) }), s.Now()
 		case len(waiting) > 0:
@@ -234,7 +234,7 @@ func (m *mover[S]) commitSteps(ctx context.Context, stored []sent[S], marks log.
 }
 
 func (m *mover[S]) commit(ctx context.Context, steps []S, marks log.Marks, lost int) error {
-	return m.source.commit(ctx, steps, checkpoint{marks: marks, lost: lost, expect: func(c *resp.Call) {
+	return m.source.Commit(ctx, steps, checkpoint{marks: marks, lost: lost, expect: func(c *resp.Call) {
 		if m.witnessed {
 			log.Expect(c, m.to, m.sender.Producer, marks)
 		}
@@ -243,7 +243,7 @@ func (m *mover[S]) commit(ctx context.Context, steps []S, marks log.Marks, lost 
 
 // check fails if either side has gone back from what was acknowledged, or if a former mover's append has landed since.
 func (m *mover[S]) check(ctx context.Context, acknowledged log.Marks) error {
-	if err := m.source.check(ctx); err != nil || m.witnessed {
+	if err := m.source.Check(ctx); err != nil || m.witnessed {
 		return err
 	}
 	found, _, err := log.ReadMarks(ctx, m.to, m.sender.Producer)

@@ -45,7 +45,7 @@ type outbox struct {
 	changed sched.Cond
 }
 
-func (o *outbox) begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble string, err error) {
+func (o *outbox) Begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble string, err error) {
 	stream, at := o.session.Stream(), o.session.Checkpoint
 	if incarnation, marks, _ := strings.Cut(o.session.Marks, " "); incarnation == o.incarnation {
 		o.marks = log.ParseMarks(marks)
@@ -115,7 +115,7 @@ func (o *outbox) End(err error) {
 	o.changed.Broadcast()
 }
 
-func (o *outbox) fetch(ctx context.Context) ([]log.Entry, error) {
+func (o *outbox) Fetch(ctx context.Context) ([]log.Entry, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for len(o.entries) == 0 {
@@ -157,7 +157,7 @@ func (o *outbox) store(ctx context.Context, ch *wire.Changes, c checkpoint) erro
 	return nil
 }
 
-func (o *outbox) put(ctx context.Context, entries []log.Entry, to *produce.Sender, witnessed bool) (last wire.ID, err error) {
+func (o *outbox) Put(ctx context.Context, entries []log.Entry, to *produce.Sender, witnessed bool) (last wire.ID, err error) {
 	var witness log.Witness
 	err = o.inTurn(ctx, func() error {
 		confirm := wire.Changes{Checkpoint: o.session.Checkpoint, Last: entries[len(entries)-1].End, Progress: true}
@@ -197,7 +197,7 @@ func recordsOf(entries []log.Entry, asFields bool) iter.Seq[*produce.Record] {
 	}
 }
 
-func (o *outbox) commit(ctx context.Context, steps [][]log.Entry, c checkpoint) error {
+func (o *outbox) Commit(ctx context.Context, steps [][]log.Entry, c checkpoint) error {
 	return o.inTurn(ctx, func() error {
 		ch, passed := wire.Changes{Checkpoint: o.session.Checkpoint, Progress: true}, len(steps) == 0
 		for _, e := range slices.Concat(steps...) {
@@ -222,7 +222,7 @@ func (o *outbox) commit(ctx context.Context, steps [][]log.Entry, c checkpoint) 
 	})
 }
 
-func (o *outbox) check(ctx context.Context) error {
+func (o *outbox) Check(ctx context.Context) error {
 	return o.inTurn(ctx, func() error {
 		c := o.session.NewVerify()
 		o.session.AddVerify(c)
@@ -231,7 +231,7 @@ func (o *outbox) check(ctx context.Context) error {
 	})
 }
 
-func (o *outbox) explain(ctx context.Context, waiting error) error {
+func (o *outbox) Explain(ctx context.Context, waiting error) error {
 	reason := ""
 	if waiting != nil {
 		reason = fmt.Sprintf("records wait for topic %q: %v", o.to, waiting)

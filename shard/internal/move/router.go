@@ -59,13 +59,13 @@ type router struct {
 	decode plain.Decoder
 	token  string
 
-	// These are fetch's. The entries after again are read once more, up to the tracker, which is after the last that was read.
+	// These are Fetch's. The entries after again are read once more, up to the tracker, which is after the last that was read.
 	again   *wire.ID
 	tracker tracker
 	count   int
 	readAt  time.Time
 
-	// These are put's, and are used again.
+	// These are Put's, and are used again.
 	records []produce.Record
 	decoded plain.Decoded
 
@@ -90,7 +90,7 @@ func (r *router) stored(m plain.Measure) (plain.Position, log.Marks) {
 	return m.Routed, m.Marks
 }
 
-func (r *router) begin(ctx context.Context, found log.Marks, highest wire.ID) (trouble string, err error) {
+func (r *router) Begin(ctx context.Context, found log.Marks, highest wire.ID) (trouble string, err error) {
 	m, err := plain.TakeMeasure(ctx, r.Topic)
 	if err != nil {
 		return "", err
@@ -113,10 +113,10 @@ func (r *router) begin(ctx context.Context, found log.Marks, highest wire.ID) (t
 	} else if behind {
 		return "", nil
 	}
-	return "", r.commit(ctx, nil, checkpoint{marks: found, expect: func(*resp.Call) {}})
+	return "", r.Commit(ctx, nil, checkpoint{marks: found, expect: func(*resp.Call) {}})
 }
 
-func (r *router) fetch(ctx context.Context) (step *routeStep, err error) {
+func (r *router) Fetch(ctx context.Context) (step *routeStep, err error) {
 	for s := r.cfg.Retrier.Scheduler; step == nil && err == nil; err = cmp.Or(err, ctx.Err()) {
 		if pause := r.readAt.Sub(s.Now()); pause > 0 {
 			sched.Sleep(ctx, s, pause)
@@ -213,7 +213,7 @@ func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) (
 	return entries, err
 }
 
-func (r *router) put(_ context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
+func (r *router) Put(_ context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
 	now, out, last := r.cfg.Retrier.Scheduler.Now(), &r.decoded, s.to.At
 	out.Reset()
 	r.records = r.records[:0]
@@ -240,8 +240,8 @@ func (r *router) put(_ context.Context, s *routeStep, to *produce.Sender, _ bool
 	return s.to.Raise(last), nil
 }
 
-// commit with no steps stores the position that the router starts from.
-func (r *router) commit(ctx context.Context, steps []*routeStep, c checkpoint) error {
+// Commit with no steps stores the position that the router starts from.
+func (r *router) Commit(ctx context.Context, steps []*routeStep, c checkpoint) error {
 	from, to := r.committed, r.committed
 	if len(steps) == 0 {
 		r.tracker.Lost += int64(c.lost)
@@ -291,10 +291,10 @@ func (r *router) routeCall(from, to plain.Position, dead []wire.Message, c check
 	return call
 }
 
-// check has nothing to do, since each measure tells.
-func (r *router) check(context.Context) error { return nil }
+// Check has nothing to do, since each measure tells.
+func (r *router) Check(context.Context) error { return nil }
 
-func (r *router) explain(ctx context.Context, waiting error) error {
+func (r *router) Explain(ctx context.Context, waiting error) error {
 	reason := ""
 	if waiting != nil {
 		reason = waiting.Error()

@@ -70,7 +70,8 @@ var (
 
 func tagOf(key string) string {
 	if rest, ours := strings.CutPrefix(key, topology.Prefix+"{"); ours {
-		return rest[:strings.Index(rest, "}")]
+		tag, _, _ := strings.Cut(rest, "}")
+		return tag
 	}
 	return plainTags[key]
 }

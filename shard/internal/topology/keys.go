@@ -91,7 +91,10 @@ const (
 var groupParts = []Part{State, Rows, Timers, Seen, Parked, Requests, Dead, DeadKeys, Early, Inbox, Progress, Leases, Roster, Movers, Consumers, Counts, Receipts, Acked}
 
 // WideField has a value that is long enough to keep Redis from packing a hash. A packed one is searched field by field.
-const WideField, Wide = "wide", "this value is longer than sixty-four bytes, so the hash is not packed"
+const (
+	WideField = "wide"
+	Wide      = "this value is longer than sixty-four bytes, so the hash is not packed"
+)
 
 // StreamName returns what a log's head calls the stream of a shard.
 func StreamName(generation Stamp, shard int) string {

@@ -12,8 +12,10 @@ import (
 
 // The numbers of shards and, on a Cluster, of slots that a topic has unless told, and at most.
 const (
-	DefaultShards, MaxShards = 16, 1024
-	DefaultSlots, MaxSlots   = 16, 64
+	DefaultShards = 16
+	MaxShards     = 1024
+	DefaultSlots  = 16
+	MaxSlots      = 64
 )
 
 // A Shape is that of a new topic. A zero stands for the default.
