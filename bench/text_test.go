@@ -19,7 +19,7 @@ func atRates(step Step, rates ...float64) Result {
 
 func withP99(step Step, p99, redisCPU time.Duration) Result {
 	latency := harness.Latency{P50: time.Millisecond, P99: p99}
-	s := harness.Sample{Ticks: 1, Elapsed: 10 * time.Second, Latency: latency, Redis: harness.RedisCosts{CPU: redisCPU}}
+	s := harness.Sample{Ticks: 1, Elapsed: 10 * time.Second, Latency: harness.Latency{P99: 100 * time.Millisecond}, ToAlert: latency, Redis: harness.RedisCosts{CPU: redisCPU}}
 	return Result{step, []harness.Sample{s}}
 }
 
@@ -50,8 +50,8 @@ func TestTheTextHasMediansAndRatios(t *testing.T) {
 		"| frames | 5,000,000 (2.00) | 1 | - | - |",
 		"| unframed | - | - | 400,000 | 1 |",
 		"| frames, masters=3 | 3 | 2,000,000 | 100, 50.0, 50.0 |",
-		"| frames, shards=256 | 100,000 | 1.00 (1.00) | 3.00 (0.50) | 40.0 (1.00) |",
-		"| packed-jetstream | 5,000 | 1.00 | 3.00 | - |",
+		"| frames, shards=256 | 100,000 | - | 1.00 (1.00) | 3.00 (0.50) | 100 (1.00) | 40.0 (1.00) |",
+		"| packed-jetstream | 5,000 | - | 1.00 | 3.00 | 100 | - |",
 		"| frames / tuned | Rate | against a tuned consumer group | 20.0 |",
 		"| unframed / tuned | Drain rate | what ownership gives, or costs, without frames | 0.800 |",
 	} {

@@ -62,7 +62,10 @@ func asCSV(tape *harness.Tape, ticks harness.Raw) []byte {
 	for tick := range ticks.Each() {
 		tape.Decode(&t, tick)
 		text = append(append(text, '\n'), t.Symbol...)
-		text = strconv.AppendInt(append(text, ','), t.Time/1e6, 10)
+		if t.Time%1e6 == 0 { // as on the tape; a live tick needs its nanoseconds
+			t.Time /= 1e6
+		}
+		text = strconv.AppendInt(append(text, ','), t.Time, 10)
 		text, _ = t.Price.AppendText(append(text, ','))
 		text, _ = t.Size.AppendText(append(text, ','))
 	}
