@@ -52,6 +52,19 @@ func (f *Failover) Steady(t testing.TB) {
 	t.Helper()
 	for _, client := range f.clients {
 		must(t, client.Set(t.Context(), MasterName, "down-after-milliseconds", never).Err())
+		must(t, client.Process(t.Context(), redis.NewStatusCmd(t.Context(), "SENTINEL", "DEBUG", "INFO-PERIOD", 500)))
+	}
+}
+
+// awaitRoles returns once every Sentinel has seen the replica as one. Another that had
+// only seen it as a master would take its promotion for a stray server, and undo that.
+func (f *Failover) awaitRoles(t testing.TB) {
+	t.Helper()
+	for _, client := range f.clients {
+		Eventually(t, "the Sentinels know the replica's role", func() bool {
+			replicas := client.Replicas(t.Context(), MasterName).Val()
+			return len(replicas) == 1 && replicas[0]["role-reported"] == "slave"
+		})
 	}
 }
 
@@ -65,6 +78,7 @@ func (f *Failover) FailOver(t testing.TB) (rejoin func()) {
 	return func() {
 		must(t, f.Replica.Restart(t.Context()))
 		f.Follow(t)
+		f.awaitRoles(t)
 	}
 }
 
@@ -79,6 +93,7 @@ func (f *Failover) Switch(t testing.TB) (demote func()) {
 	return func() {
 		must(t, former.ACLSetUser(t.Context(), "default", "+slaveof", "+replicaof").Err())
 		f.Follow(t)
+		f.awaitRoles(t)
 	}
 }
 
