@@ -123,7 +123,7 @@ func (c topicConfig) open(ctx context.Context, client resp.Client, name string) 
 	}
 	switch {
 	case c.slots != 0 && c.slots != len(t.Slots()):
-		return nil, fmt.Errorf("it has %d slots, not the %d that were asked for", len(t.Slots()), c.slots)
+		return nil, fmt.Errorf("its number of slots is %d, and cannot be changed to %d", len(t.Slots()), c.slots)
 	case c.shards == 0 || t.Round(c.shards) == t.Shards():
 	case t.Had(t.Round(c.shards)):
 		c.log.Warn("the topic was resharded, and its present number of shards applies",

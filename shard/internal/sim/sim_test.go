@@ -3,6 +3,7 @@ package sim
 import (
 	"flag"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/cespare/xxhash/v2"
@@ -60,5 +61,14 @@ func TestASeedReplaysExactly(t *testing.T) {
 		if first := history(seed); first != history(seed) || first == history(seed+100) {
 			t.Errorf("seed %d has two histories, or that of another", seed)
 		}
+	}
+}
+
+func TestAnUnknownErrorEndsAMember(t *testing.T) {
+	t.Parallel()
+	w := newWorld(1, newInterpreter("local reply = {'ok', now[1], now[2]}", "local reply = {err = 'ERR the proxy dislikes this'} at = #ARGV"))
+	w.faults, w.misbehave = nil, nil
+	if err := w.run(); err == nil || !strings.Contains(err.Error(), "not known to pass, for 30s") || !strings.Contains(err.Error(), "dislikes this") {
+		t.Errorf("the run ends with %v", err)
 	}
 }

@@ -46,12 +46,6 @@ func DecodeRow(member string) Row {
 	return Row{key, strings.ReplaceAll(name, "\x00\x01", "\x00"), append([]byte{}, value...)}
 }
 
-// KeyOf returns the key of a row's member, or of what SeenMember wrote.
-func KeyOf(member string) string {
-	key, _ := cutKey(member)
-	return key
-}
-
 func cutKey(member string) (key, rest string) {
 	text, indexed := strings.CutPrefix(member, indexSign)
 	b := []byte(text)

@@ -65,7 +65,7 @@ func (c *reshardCommand) run(ctx context.Context, topic cli.Existing, _ []string
 		return err
 	}
 	if err := topic.Admin.AwaitReplicas(ctx, c.WaitReplicas); err != nil {
-		return err
+		return fmt.Errorf("the masters have the reshard; run the command again to wait for their replicas: %w", err)
 	}
 	if shards := topic.Admin.Shards(); topic.Shards() == shards {
 		c.Say("Topic %q has %s already.", c.Topic, report.Of(int64(shards), "shard"))

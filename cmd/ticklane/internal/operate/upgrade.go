@@ -51,6 +51,8 @@ func (c *upgradeCommand) run(ctx context.Context, rdb redis.UniversalClient) err
 		return c.NoTopic()
 	case err != nil:
 		return err
+	case done.Changed && done.States == 0:
+		c.Say("Topic %s is now in format %d.", c.Topic, migrate.Newest)
 	case done.Changed:
 		c.Say("Topic %s is now in format %d, with %s converted.", c.Topic, migrate.Newest, report.Of(int64(done.States), "state"))
 	default:
