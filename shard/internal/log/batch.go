@@ -1,6 +1,7 @@
 package log
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -75,14 +76,17 @@ func (b *Batch) For(g topology.Generation) *Batch {
 	type record struct {
 		wire.Record
 		number uint64
+		entry  wire.ID
 	}
 	var all []record
 	for _, f := range b.seal() {
 		for records, numbers, r := f.Records(), f.Numbers(), (wire.Record{}); records.Next(&r); {
-			all = append(all, record{r, numbers.Next().Number})
+			entry, _ := r.Ext.Entry()
+			all = append(all, record{r, numbers.Next().Number, entry})
 		}
 	}
-	slices.SortStableFunc(all, func(x, y record) int { return int(x.number - y.number) })
+	// Numbers must rise within a frame, and timers count on plain entries being in their order.
+	slices.SortStableFunc(all, func(x, y record) int { return cmp.Or(cmp.Compare(x.number, y.number), x.entry.Compare(y.entry)) })
 	next := NewBatch(g, b.source)
 	for _, r := range all {
 		next.Add(wire.HashOf(string(r.Key)), string(r.Key), r.Value, r.Ext, r.number)

@@ -54,20 +54,15 @@ func (s *slotScan) run(ctx context.Context) error {
 		if err := s.slot.Topic.Look(ctx, s.slot); err != nil {
 			return err
 		}
-		// One that was retired meanwhile would be passed over in silence.
 		heads, err := log.ReadHeads(ctx, s.slot)
 		if err != nil {
 			return err
-		}
-		if heads[0].Trimmed() != s.head.Trimmed() {
-			return errAstray
 		}
 		s.head = heads[0]
 	}
 	return errAstray
 }
 
-// begin finds a gap that trimming has left.
 func (s *slotScan) begin(ctx context.Context) error {
 	if err := s.slot.Topic.Look(ctx, s.slot); err != nil {
 		return err
@@ -76,12 +71,21 @@ func (s *slotScan) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.from, s.head, s.news = s.place(s.slot.Index), heads[0], "0-0"
-	trimmed := s.head.Trimmed()
-	if digest(trimmed) != s.from.trimmed && trimmed.ID.Compare(s.from.after) > 0 && trimmed.Time >= s.from.since {
-		return s.skipTo(ctx, s.slot.Index, place{s.from.after, s.from.since, digest(trimmed)})
+	s.from, s.head, s.news, s.unproven = s.place(s.slot.Index), heads[0], "0-0", true
+	return nil
+}
+
+// checkTrimmed finds a gap that trimming has left. It comes after a seek, which passes over any.
+func (s *slotScan) checkTrimmed(ctx context.Context) error {
+	heads, err := log.ReadHeads(ctx, s.slot)
+	if err != nil {
+		return err
 	}
-	s.unproven = s.from.after.Compare(trimmed.ID) > 0
+	p, trimmed := s.place(s.slot.Index), heads[0].Trimmed()
+	if digest(trimmed) != p.trimmed && trimmed.ID.Compare(p.after) > 0 && trimmed.Time >= p.since {
+		return s.skipTo(ctx, s.slot.Index, place{p.after, p.since, digest(trimmed)})
+	}
+	s.unproven = s.unproven && p.after.Compare(trimmed.ID) > 0
 	return nil
 }
 
@@ -95,6 +99,9 @@ func (s *slotScan) wentBack(ctx context.Context) error {
 func (s *slotScan) read(ctx context.Context, g topology.Generation) (sealed bool, err error) {
 	streams := log.Streams(g)
 	starts, err := log.Seek(ctx, s.head, streams, s.from.since, s.from.after)
+	if err == nil {
+		err = s.checkTrimmed(ctx)
+	}
 	if err != nil {
 		return false, err
 	}
@@ -224,7 +231,7 @@ func (s *slotScan) showFirst(ctx context.Context, l *lane) error {
 }
 
 // lost is for records that have gone from a stream before they were read. Unless a trim has
-// taken them, which begin finds, another client has, and only a later time gets past them.
+// taken them, which checkTrimmed finds, another client has, and only a later time gets past them.
 func (s *slotScan) lost(ctx context.Context, l *lane) error {
 	heads, err := log.ReadHeads(ctx, s.slot)
 	if err != nil {

@@ -20,7 +20,7 @@ type checker struct {
 	mayDie bool
 
 	// These go back with their slots. They are, for each key, the last number that was appended to a shard, emitted,
-	// counted in its stored state and moved to the other topic, the time of its timer, and its last entry that was routed.
+	// counted in its stored state and moved to the other topic, the time of its timer, and the last entry that was routed for it or to a stream.
 	appended, emitted, counted, moved map[string]int
 	armed                             map[string]int64
 	routed                            map[string]wire.ID
@@ -144,8 +144,11 @@ func (c *checker) checkFrame(stream, path string, id wire.ID, frame wire.Frame) 
 			c.follows(stream, c.appended, "appended", key, n)
 		case origin.Position.Compare(c.routed[key]) <= 0: // the handler finds a gap
 			c.fail("P1, P2: entry %v of key %s is routed after %v", origin, key, c.routed[key])
+		case origin.Position.Compare(c.routed[stream]) <= 0:
+			c.fail("timers: entry %v is routed to its shard after %v", origin, c.routed[stream])
 		default:
 			put(c.db.history, stream, c.routed, key, origin.Position)
+			put(c.db.history, stream, c.routed, stream, origin.Position)
 		}
 	}
 }

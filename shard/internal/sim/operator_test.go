@@ -32,7 +32,13 @@ func (w *world) addressRecord(p *process, topic *topology.Topic) {
 	}
 }
 
+// maxReshards lets a group cross them all in time, though a call that hangs holds up each.
+const maxReshards = 10
+
 func (w *world) reshard(p *process, topic *topology.Topic) {
+	if w.reshards++; w.reshards > maxReshards {
+		return
+	}
 	if other, err := w.open(p, otherName); err == nil && w.s.random.IntN(3) == 0 {
 		topic = other
 	}

@@ -43,8 +43,8 @@ type world struct {
 	// misbehave is what the bad record does before it fails, until it is mended.
 	misbehave func(context.Context, *process)
 
-	failovers    int
-	homeWentBack time.Time
+	reshards, failovers int
+	homeWentBack        time.Time
 	// ambush tells the write after which a master fails, if any.
 	ambush func(request) bool
 }
