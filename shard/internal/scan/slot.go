@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
-	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -29,19 +28,9 @@ type slotScan struct {
 	// unproven is set until the cursor's own record is found. If it is not there, the slot has gone back.
 	unproven bool
 	news     string
+	// last is the stream of the last record that was passed, if any was.
+	last log.Stream
 }
-
-// A lane is a stream in a merge. It has entries up to end, of which some are fetched.
-type lane struct {
-	*log.Reader
-	end     wire.Position
-	entries []log.Entry
-}
-
-func (l *lane) needsRead() bool { return len(l.entries) == 0 && l.At.Bytes < l.end.Bytes }
-
-// ready reports whether the first entry was there when the ends were read.
-func (l *lane) ready() bool { return len(l.entries) > 0 && l.entries[0].End.Bytes <= l.end.Bytes }
 
 func (s *slotScan) run(ctx context.Context) error {
 	if err := s.begin(ctx); err != nil {
@@ -75,26 +64,6 @@ func (s *slotScan) begin(ctx context.Context) error {
 	return nil
 }
 
-// checkTrimmed finds a gap that trimming has left. It comes after a seek, which passes over any.
-func (s *slotScan) checkTrimmed(ctx context.Context) error {
-	heads, err := log.ReadHeads(ctx, s.slot)
-	if err != nil {
-		return err
-	}
-	p, trimmed := s.place(s.slot.Index), heads[0].Trimmed()
-	if digest(trimmed) != p.trimmed && trimmed.ID.Compare(p.after) > 0 && trimmed.Time >= p.since {
-		return s.skipTo(ctx, s.slot.Index, place{p.after, p.since, digest(trimmed)})
-	}
-	s.unproven = s.unproven && p.after.Compare(trimmed.ID) > 0
-	return nil
-}
-
-// wentBack moves the cursor from a record that is gone to the first that can have come after.
-func (s *slotScan) wentBack(ctx context.Context) error {
-	since := min(wire.Micros(s.from.after.Major), s.head.Time()+1)
-	return s.skipTo(ctx, s.slot.Index, place{since: max(since, s.from.since), trimmed: digest(s.head.Trimmed())})
-}
-
 // read shows a generation's records, and reports whether it has ended because that is sealed.
 func (s *slotScan) read(ctx context.Context, g topology.Generation) (sealed bool, err error) {
 	streams := log.Streams(g)
@@ -113,6 +82,9 @@ func (s *slotScan) read(ctx context.Context, g topology.Generation) (sealed bool
 		if sealed, err = s.findEnds(ctx, g, lanes, wait); err != nil {
 			return false, err
 		}
+		if err := s.checkLast(ctx, g.Stamp); err != nil {
+			return false, err
+		}
 		if err := s.merge(ctx, lanes); err != nil || sealed {
 			return sealed, err
 		}
@@ -127,7 +99,7 @@ func (s *slotScan) read(ctx context.Context, g topology.Generation) (sealed bool
 
 // findEnds reads where all streams end at one moment, if asked after waiting for an entry or for news.
 func (s *slotScan) findEnds(ctx context.Context, g topology.Generation, lanes []*lane, wait bool) (sealed bool, err error) {
-	readers, ends := make([]*log.Reader, len(lanes)), resp.Command("HMGET", log.HeadKey(s.slot), "layout")
+	readers, ends := make([]*log.Reader, len(lanes)), resp.Command("HMGET", log.HeadKey(s.slot), "layout", "time")
 	for i, l := range lanes {
 		readers[i] = l.Reader
 		ends.Args.Add(l.Name())
@@ -142,7 +114,8 @@ func (s *slotScan) findEnds(ctx context.Context, g topology.Generation, lanes []
 	}
 	news := tail.Each(func(i int, reply resp.Reply) { err = errors.Join(err, lanes[i].take(reply)) })
 	for i, l := range lanes {
-		l.end, _ = wire.CutPosition(ends.Reply.At(1 + i).Text())
+		l.end, _ = wire.CutPosition(ends.Reply.At(2 + i).Text())
+		l.until = wire.Micros(ends.Reply.At(1).Int())
 		if err == nil && !l.Within(l.end) {
 			err = errAstray
 		}
@@ -156,16 +129,6 @@ func (s *slotScan) findEnds(ctx context.Context, g topology.Generation, lanes []
 		err = errAstray
 	}
 	return open > g.Stamp, err
-}
-
-// take enters what a read has fetched.
-func (l *lane) take(reply resp.Reply) error {
-	entries, _, err := l.Decode(reply)
-	if errors.Is(err, fault.ErrRewound) {
-		return errAstray
-	}
-	l.entries = append(l.entries, entries...)
-	return err
 }
 
 // fetch reads on in those of some lanes that have nothing at hand. A window finds nothing if the next frame is larger.
@@ -190,6 +153,9 @@ func (s *slotScan) fetch(ctx context.Context, lanes ...*lane) error {
 		if l.needsRead() {
 			l.entries, l.At = []log.Entry{{End: l.end, Lost: l.end.Count - l.At.Count}}, l.end
 		}
+	}
+	if slices.ContainsFunc(lanes, (*lane).followsLoss) { // before other lanes take the cursor past it
+		return s.checkTrimmed(ctx)
 	}
 	return nil
 }
@@ -226,40 +192,6 @@ func (s *slotScan) showFirst(ctx context.Context, l *lane) error {
 	case s.unproven && e.First.Compare(s.from.after) > 0:
 		return s.wentBack(ctx)
 	}
-	s.unproven = false
+	s.unproven, s.last = false, l.Stream
 	return s.show(ctx, s.slot.Index, e)
-}
-
-// lost is for records that have gone from a stream before they were read. Unless a trim has
-// taken them, which checkTrimmed finds, another client has, and only a later time gets past them.
-func (s *slotScan) lost(ctx context.Context, l *lane) error {
-	heads, err := log.ReadHeads(ctx, s.slot)
-	if err != nil {
-		return err
-	}
-	end, appended := heads[0].End(l.Stream)
-	if heads[0].Trimmed() != s.head.Trimmed() || !l.Within(end) {
-		return errAstray
-	}
-	p := s.place(s.slot.Index)
-	if p.after == (wire.ID{}) && p.since <= 1 { // a scan from the start is owed only what is there
-		return s.show(ctx, s.slot.Index, &l.entries[0])
-	}
-	if e := l.entries[0]; e.Count > 0 {
-		appended = wire.MicrosOf(e.Appended) - 1
-	}
-	return s.skipTo(ctx, s.slot.Index, place{since: appended + 1, trimmed: p.trimmed})
-}
-
-// byID is a heap of lanes, by their first entries.
-type byID []*lane
-
-func (h byID) Len() int           { return len(h) }
-func (h byID) Less(i, j int) bool { return h[i].entries[0].First.Compare(h[j].entries[0].First) < 0 }
-func (h byID) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *byID) Push(l any)        { *h = append(*h, l.(*lane)) }
-
-func (h *byID) Pop() any {
-	*h = (*h)[:len(*h)-1]
-	return nil
 }

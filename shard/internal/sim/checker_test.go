@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -18,6 +19,8 @@ type checker struct {
 	db      database
 	// mayDie is set if a process can die, or be taken for dead.
 	mayDie bool
+	// homeWentBack is when the plain stream last has.
+	homeWentBack time.Time
 
 	// These go back with their slots. They are, for each key, the last number that was appended to a shard, emitted,
 	// counted in its stored state and moved to the other topic, the time of its timer, and the last entry that was routed for it or to a stream.
@@ -104,8 +107,8 @@ func (c *checker) checkProgress(q request, key, field, value string) {
 		c.fail("P3: %s has run %s on shard %s without the lease", token, q.script.Name, shard)
 	case name == "unclosed" && !c.mayDie && strings.Count(value, " ") > 2:
 		c.fail("stall: no process has died, and yet %s has the unclosed sessions %q", key, value)
-	case field == "lost" && value != "0":
-		c.fail("P4: the router has counted a loss, though no entry was trimmed")
+	case field == "lost" && value != "0" && c.homeWentBack.IsZero():
+		c.fail("P4: the router has counted a loss, though no entry was trimmed or taken back")
 	case name == "counts" && strings.Fields(value)[3] != "0":
 		if c.reported[tagOf(key)] = true; !c.excused() || !strings.Contains(key, "/@") {
 			c.fail("P4: %s has counted a loss", key)

@@ -108,7 +108,7 @@ func (w *world) takeBack(m *master, from int) {
 	w.server.failOver(m, from)
 	w.failovers++
 	if m == w.server.masterOf(topicName) {
-		w.homeWentBack = w.s.now
+		w.checker.homeWentBack = w.s.now
 	}
 }
 

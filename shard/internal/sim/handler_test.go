@@ -37,13 +37,13 @@ func (w *world) apply(ctx context.Context, p *process, c *engine.Call, s *state,
 		s.Armed, s.Fired = 0, at
 		return w.mishandle(ctx, p)
 	case c.Ext().Addressee() != "":
-		wrong(s.Count < n && w.homeWentBack.IsZero() && awaitsRouter, "an addressed record has come before a plain entry that it names")
+		wrong(s.Count < n && w.checker.homeWentBack.IsZero() && awaitsRouter, "an addressed record has come before a plain entry that it names")
 		return nil
 	}
 	wrong(n != s.Count+1, fmt.Sprintf("P1, P2: the key has counted %d records", s.Count))
 	wrong(!keepRows(c, n), "the rows are not the last two")
 	// An entry that a failover has taken back may still come, from the router's memory. Time is in ms for an entry.
-	wrong(at < s.Fired-1000 && c.Time().After(w.homeWentBack) && awaitsRouter, "a timer has passed a record that was stored before its time")
+	wrong(at < s.Fired-1000 && c.Time().After(w.checker.homeWentBack) && awaitsRouter, "a timer has passed a record that was stored before its time")
 	wrong(first && s.Armed > 0 && at >= s.Armed+w.server.skew().Microseconds(), "a record has passed a timer")
 	s.Count, s.Armed = s.Count+1, c.Time().Add(w.quietTime).UnixMicro()
 	c.SetTimer("quiet", time.UnixMicro(s.Armed), c.Value())

@@ -44,7 +44,6 @@ type world struct {
 	misbehave func(context.Context, *process)
 
 	reshards, failovers int
-	homeWentBack        time.Time
 	// ambush tells the write after which a master fails, if any.
 	ambush func(request) bool
 }
