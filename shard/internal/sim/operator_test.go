@@ -36,7 +36,8 @@ func (w *world) addressRecord(p *process, topic *topology.Topic) {
 const maxReshards = 10
 
 func (w *world) reshard(p *process, topic *topology.Topic) {
-	if w.reshards++; w.reshards > maxReshards {
+	w.reshards++
+	if w.reshards > maxReshards {
 		return
 	}
 	if other, err := w.open(p, otherName); err == nil && w.s.random.IntN(3) == 0 {
