@@ -36,7 +36,7 @@ func TestRetainJustAfterAReshard(t *testing.T) {
 		r.must(r.admin.Reshard(t.Context(), 3+i%4))
 		ops, err := control.Open(t.Context(), r.rdb, tally.Topic)
 		r.must(err)
-		r.must(ops.Retain(t.Context(), control.Retention{Age: time.Millisecond, Bytes: 1 << 20}))
+		r.must(ops.Retain(t.Context(), control.Retention{Age: time.Millisecond, Bytes: 1 << 30}))
 		r.awaitCrossed(3 + i%4)
 	}
 	r.wantClean(stop())

@@ -41,7 +41,7 @@ func TestRollbackToAnyStepOfAReshard(t *testing.T) {
 			t.Run(fmt.Sprint(name, ", with a member that saw it: ", running), func(t *testing.T) {
 				t.Parallel()
 				r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), ordered, 3)
-				r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Millisecond, Bytes: 1 << 20}))
+				r.must(r.admin.Retain(t.Context(), control.Retention{Age: time.Millisecond, Bytes: 1 << 30}))
 				var restores []func()
 				note := func() { restores = append(restores, redistest.Snapshot(t, r.rdb, "*")) }
 				r.replay(100)
