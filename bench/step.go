@@ -93,6 +93,13 @@ func vary(j *job.Job, variant string) error {
 	settings.DurationVar(&j.Linger, "linger", j.Linger, "")
 	settings.DurationVar(&j.Delay, "delay", j.Delay, "")
 	settings.DurationVar(&j.RoundTrip, "round-trip", j.RoundTrip, "")
+	settings.Func("tape", "", func(tape string) error {
+		j.Live = tape == "live"
+		if !j.Live && tape != "history" {
+			return errors.New("it is history or live")
+		}
+		return nil
+	})
 	for change := range strings.FieldsFuncSeq(variant, func(r rune) bool { return r == ',' }) {
 		name, value, _ := strings.Cut(change, "=")
 		if settings.Lookup(name) == nil {

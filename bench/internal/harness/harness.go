@@ -59,6 +59,8 @@ type Setting struct {
 	RoundTrip time.Duration
 	// Linger is that of ticklane's publishers and members.
 	Linger time.Duration
+	// Live has ticks stamped with the present, so that few candles close. Those of a paced run always are.
+	Live bool
 }
 
 // Batch returns how many entries a tuned competing consumer reads at once.

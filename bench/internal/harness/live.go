@@ -13,7 +13,10 @@ const (
 	alertPrice = 1_000_000_000
 )
 
-// live makes a tape's ticks those of a live feed: each has the time at which it is due.
+// floodStep parts the ticks of a live flood. No row is so fast that they would run ahead of the present.
+const floodStep = 10 * time.Nanosecond
+
+// live makes a tape's ticks those of a live feed. With a pace, each has the time at which it is due.
 type live struct {
 	start time.Time
 	pace  int
@@ -38,10 +41,14 @@ func alertTicks(ticks, pace int) iter.Seq2[int, int] {
 func (l live) stamp(ticks Raw, number int) {
 	start, every := l.start.UnixNano(), max(1, l.pace/alertsASecond)
 	for tick := range ticks.Each() {
-		binary.LittleEndian.PutUint64(tick, uint64(start+int64(number)*int64(time.Second)/int64(l.pace)))
-		if n := number / every; alertTick(n, l.pace) == number {
-			binary.LittleEndian.PutUint32(tick[12:], uint32(alertPrice+n))
+		since := int64(number) * int64(floodStep)
+		if l.pace > 0 {
+			since = int64(number) * int64(time.Second) / int64(l.pace)
+			if n := number / every; alertTick(n, l.pace) == number {
+				binary.LittleEndian.PutUint32(tick[12:], uint32(alertPrice+n))
+			}
 		}
+		binary.LittleEndian.PutUint64(tick, uint64(start+since))
 		number++
 	}
 }

@@ -44,6 +44,8 @@ func newRun(setting Setting, rdb redis.UniversalClient, tape *Tape, load Load) *
 	tape.live = nil
 	if load.Pace > 0 {
 		r.watch, r.handled = newStopwatch(load.Pace, load.Ticks), newStopwatch(load.Pace, load.Ticks)
+	}
+	if load.Pace > 0 || setting.Live {
 		tape.live = &live{time.Now(), load.Pace}
 	}
 	return r

@@ -60,7 +60,7 @@ type Tape struct {
 	// those ticks again and again, each time some whole days later.
 	Lap int
 
-	// live is set during a paced run.
+	// live is set during a run whose ticks are stamped with the present.
 	live    *live
 	market  *sim.Market
 	ticks   Raw
