@@ -8,9 +8,6 @@ import (
 // Memory is a [Store] for one symbol that keeps its rows, but no index and no closed candle. The zero value is empty.
 type Memory struct{ rows.Memory }
 
-// AddRow is PutRow.
-func (m *Memory) AddRow(name string, value []byte) { m.PutRow(name, value) }
-
 // Stamp has an alert fire at the time of its tick.
 func (*Memory) Stamp(a *ticker.Alert) { a.FiredAt = a.Time }
 

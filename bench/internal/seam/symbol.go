@@ -91,6 +91,8 @@ func (e *effects) PutRow(name string, value []byte) {
 	e.Memory.PutRow(name, value)
 }
 
+func (e *effects) AddRow(name string, value []byte) { e.PutRow(name, value) }
+
 func (e *effects) DeleteRow(name string) { e.DeleteRows(name, name+"\x00") }
 
 func (e *effects) DeleteRows(from, to string) {

@@ -26,11 +26,12 @@ const (
 // A Call is one record in a handler's hands. Its fields are hidden because
 // shard.Record is the same type by another name.
 type Call struct {
-	id       wire.ID
-	value    []byte
-	ext      wire.Ext
-	serial   wire.Serial
-	appended time.Time
+	id     wire.ID
+	value  []byte
+	ext    wire.Ext
+	serial wire.Serial
+	// time is when it first reached Redis.
+	time time.Time
 	// attempts have failed before, and emits counts what this one has emitted.
 	attempts, emits int32
 	// next is the index, in its batch, of the key's next record.
@@ -91,7 +92,7 @@ var noEnv env
 
 // View returns a record that is only to be looked at.
 func View(id wire.ID, serial wire.Serial, r wire.Record, appended time.Time) *Call {
-	return &Call{id: id, value: r.Value, ext: r.Ext, serial: serial, appended: appended, effects: &effects{key: string(r.Key), env: &noEnv}}
+	return &Call{id: id, value: r.Value, ext: r.Ext, serial: serial, time: r.Ext.Time(appended), effects: &effects{key: string(r.Key), env: &noEnv}}
 }
 
 // ID returns the record's ID.
@@ -110,7 +111,7 @@ func (c *Call) Value() []byte { return c.value }
 func (c *Call) Ext() wire.Ext { return c.ext }
 
 // Time returns when the record first reached Redis, or a timer's time.
-func (c *Call) Time() time.Time { return c.ext.Time(c.appended) }
+func (c *Call) Time() time.Time { return c.time }
 
 // Competing reports whether the call is one of a competing consumer.
 func (c *Call) Competing() bool { return c.env.competing }
@@ -176,7 +177,7 @@ func (c *Call) SetTimer(name string, at time.Time, value []byte) {
 	number := wire.Mix(wire.Mix(wire.Mix(origin.Source, origin.Position.Major), origin.Position.Minor), xxhash.Sum64String(name))
 	t := wire.Timer{Name: name, At: wire.MicrosOf(at.Add(time.Microsecond - 1)), Value: bytes.Clone(value), Number: number >> 1}
 	if c.ext.Timer() != "" {
-		t.At = max(t.At, wire.MicrosOf(c.appended)+minPeriod)
+		t.At = max(t.At, wire.MicrosOf(c.time)+minPeriod)
 	}
 	timers, err := c.timers.With(t)
 	if year := at.UTC().Year(); year < 1970 || year > 2200 {

@@ -200,7 +200,7 @@ func (e *engine[S]) Status() Status {
 		Awaited:        e.parking.awaited,
 		Horizon:        e.horizon(),
 		WantsWatermark: e.parking.awaited != wire.ID{} || len(e.timers.waiting) > 0,
-		HasWatermark:   e.timers.ahead && !e.timers.runsOut(),
+		HasWatermark:   e.timers.hasWatermark(),
 		Waking:         e.waking(),
 		Err:            e.input.err,
 	}

@@ -233,10 +233,15 @@ func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*lo
 	return chunk, from.Records
 }
 
+// hasFresh reports whether there are loaded records that may be taken.
+func (e *engine[S]) hasFresh() bool {
+	return len(e.input.loaded) > 0 && !e.blocked() && !e.timers.awaitsWatermark()
+}
+
 // takeFresh gives w the next records whose keys are free, and parks the others. It reports whether it has
 // stopped for parked records that the next batch can take, which could else grow faster than they run.
 func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
-	for spare := e.policy.BatchSize / 32; !yielded && w.room > 0 && len(e.input.loaded) > 0 && !e.blocked() && !e.full(); {
+	for spare := e.policy.BatchSize / 32; !yielded && w.room > 0 && e.hasFresh() && !e.full(); {
 		call := w.spare()
 		c := e.advance(e.input.loaded[0], call)
 		late := c != nil && e.timers.count > 0 && e.afterTimer(c, call)
@@ -245,6 +250,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
 		case late || !w.mayAdd(c):
 			e.enqueue(e.park(c, call.message(c.key)))
+			e.timers.parked++
 			if c.ready || c.part != nil && c.part.batch == w.Batch {
 				yielded, spare = spare == 0, spare-1
 			}
@@ -286,7 +292,7 @@ func (e *engine[S]) advance(chunk *loadedChunk[S], call *Call) (c *cell[S]) {
 		c = chunk.cells[chunk.next]
 		if c != nil {
 			try := chunk.try(chunk.next)
-			call.id, call.attempts, call.emits, call.appended = try.ID, int32(try.Attempts), 0, chunk.Appended
+			call.id, call.attempts, call.emits, call.time = try.ID, int32(try.Attempts), 0, r.Ext.Time(chunk.Appended)
 			call.value, call.ext, call.serial = r.Value, r.Ext, serial
 		}
 		if len(chunk.dedups) > 0 && chunk.dedups[0].index == chunk.next {

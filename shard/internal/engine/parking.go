@@ -133,7 +133,7 @@ func (e *engine[S]) takeQueue(w *worker[S], c *cell[S]) {
 		if i > 0 && (w.room == 0 || i == c.limit || p.leads() || e.timerFirst(c, wire.MicrosOf(p.Created)) || e.search.windowFull()) {
 			return
 		}
-		*w.spare() = Call{id: p.ID, attempts: int32(p.Attempts), appended: p.Created, value: p.Value, ext: p.Ext}
+		*w.spare() = Call{id: p.ID, attempts: int32(p.Attempts), time: p.Ext.Time(p.Created), value: p.Value, ext: p.Ext}
 		part := w.add(c)
 		part.parked, part.fired = i+1, part.fired || p.Ext.Timer() != ""
 		w.room--

@@ -13,7 +13,7 @@ import (
 // record that is found announced too often is not run again.
 const (
 	searchAfter = 2 // deaths
-	narrowing   = 32
+	narrowing   = 64
 	// firstWindow times narrowing covers all that an owner can have run uncommitted.
 	firstWindow = maxSteps / narrowing
 	aloneAfter  = searchAfter + 2 // deaths, by which the window is one

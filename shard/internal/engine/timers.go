@@ -23,6 +23,9 @@ type timers[S any] struct {
 	// While watermark is ahead, the checkpoint has yet to reach its count, and a later one waits as latest.
 	watermark, latest wire.Watermark
 	ahead             bool
+	// measured is when the latest was found, and parked counts the records that have been parked since.
+	measured wire.Micros
+	parked   int
 
 	// waiting are the cells whose next record comes after a timer that the horizon has yet to reach.
 	waiting []*cell[S]
@@ -51,6 +54,17 @@ func (t *timers[S]) runsOut() bool {
 	return t.frame > t.latest.RoutedAt && t.frame+watermarkLead > t.latest.Clear
 }
 
+// hasWatermark reports whether the checkpoint has far to go to the last one.
+func (t *timers[S]) hasWatermark() bool { return t.ahead && !t.runsOut() }
+
+// manyParked records cost more than a round trip.
+const manyParked = 64
+
+// awaitsWatermark reports whether to take no more records until the next one, which is on its way and may spare parking them.
+func (t *timers[S]) awaitsWatermark() bool {
+	return len(t.waiting) > 0 && t.parked >= manyParked && t.measured < t.frame && !t.hasWatermark()
+}
+
 // afterTimer reports whether a fresh record comes after its key's first timer.
 func (e *engine[S]) afterTimer(c *cell[S], call *Call) bool {
 	t := &e.timers
@@ -59,7 +73,7 @@ func (e *engine[S]) afterTimer(c *cell[S], call *Call) bool {
 	}
 	stored := wire.MicrosOf(call.Time())
 	// The router keeps the order of plain entries, whose IDs are times unless their producer chose them.
-	if _, routed := call.ext.Entry(); routed && stored <= t.frame && !e.competing {
+	if call.ext.Routed() && stored <= t.frame && !e.competing {
 		t.horizon = max(t.horizon, stored)
 	}
 	return e.timerFirst(c, stored)
@@ -128,6 +142,7 @@ func (e *engine[S]) SetWatermark(watermark wire.Watermark, now time.Time) {
 	defer e.mu.Unlock()
 	t := &e.timers
 	t.latest, t.clock = watermark, max(t.clock, wire.MicrosOf(now))
+	t.measured, t.parked = t.clock, 0
 	if !t.ahead {
 		t.watermark, t.ahead = watermark, true
 	}

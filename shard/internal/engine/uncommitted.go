@@ -10,7 +10,7 @@ import (
 
 // Workers wait for a Cut once what is uncommitted has reached either of these, or its policy's Dirty.
 const (
-	maxSteps = 1 << 15 // a record is two
+	maxSteps = 1 << 18 // a record is two
 	maxBytes = 4 << 20
 )
 

@@ -64,7 +64,7 @@ func (e *engine[S]) startWorker() {
 	if e.pool.busy >= e.policy.Concurrency || e.search.window == 1 && e.pool.busy > 0 || !e.mayCall() {
 		return
 	}
-	if len(e.parking.ready) == 0 && (len(e.input.loaded) == 0 || e.blocked() || e.lingering()) {
+	if len(e.parking.ready) == 0 && (!e.hasFresh() || e.lingering()) {
 		return
 	}
 	w := &worker[S]{Batch: e.pool.idle}

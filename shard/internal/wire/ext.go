@@ -37,14 +37,11 @@ func (e Ext) WithEmitter(from Emitter) Ext {
 
 // Emitter returns what WithEmitter added.
 func (e Ext) Emitter() (Emitter, bool) {
-	for b := range e.all(tagEmitter) {
-		topic, b, _ := cutField(b)
-		group, b, _ := cutField(b)
-		key, b, _ := cutField(b)
-		id, _, ok := cutID(b)
-		return Emitter{string(topic), string(group), string(key), id}, ok
-	}
-	return Emitter{}, false
+	topic, b, _ := cutField(e.field(tagEmitter))
+	group, b, _ := cutField(b)
+	key, b, _ := cutField(b)
+	id, _, ok := cutID(b)
+	return Emitter{string(topic), string(group), string(key), id}, ok
 }
 
 // WithHops adds the length of the record's chain, which is below 128.
@@ -52,17 +49,14 @@ func (e Ext) WithHops(n int) Ext { return append(e, tagHops, 1, byte(n)) }
 
 // Hops returns what WithHops added, or 0.
 func (e Ext) Hops() int {
-	for b := range e.all(tagHops) {
-		n, _ := binary.Uvarint(b)
-		return int(min(n, 127))
-	}
-	return 0
+	n, _ := binary.Uvarint(e.field(tagHops))
+	return int(min(n, 127))
 }
 
 func (e Ext) withTimer(name string) Ext { return appendField(append(e, tagTimer), name) }
 
 // Timer returns the name of the timer that the record was, or "".
-func (e Ext) Timer() string { return e.text(tagTimer) }
+func (e Ext) Timer() string { return string(e.field(tagTimer)) }
 
 // WithAddressee adds the one group that the record is for.
 func (e Ext) WithAddressee(group string) Ext { return appendField(append(e, tagAddressee), group) }
@@ -106,43 +100,28 @@ func (e Ext) WithHeader(name, value string) Ext {
 }
 
 // Addressee returns what WithAddressee added, or "".
-func (e Ext) Addressee() string { return e.text(tagAddressee) }
+func (e Ext) Addressee() string { return string(e.field(tagAddressee)) }
 
 // Entry returns the ID that WithEntry added.
 func (e Ext) Entry() (ID, bool) { return e.id(tagEntry) }
 
+// Routed reports whether there is an Entry.
+func (e Ext) Routed() bool { return e.field(tagEntry) != nil }
+
 func (e Ext) entryAndRow() (id ID, row uint64, ok bool) {
-	for b := range e.all(tagEntry) {
-		id, b, ok = cutID(b)
-		row, _ = binary.Uvarint(b)
-	}
+	id, b, ok := cutID(e.field(tagEntry))
+	row, _ = binary.Uvarint(b)
 	return id, row, ok
 }
 
 // After returns what WithAfter added.
 func (e Ext) After() (ID, bool) { return e.id(tagAfter) }
 
-// id and text are quick for the usual record, which has no extensions.
 func (e Ext) id(tag byte) (id ID, ok bool) {
-	if len(e) > 0 {
-		id, ok = e.findID(tag)
+	if b := e.field(tag); b != nil {
+		id, _, ok = cutID(b)
 	}
 	return id, ok
-}
-
-func (e Ext) text(tag byte) string {
-	if len(e) == 0 {
-		return ""
-	}
-	return e.findText(tag)
-}
-
-func (e Ext) findID(tag byte) (ID, bool) {
-	for b := range e.all(tag) {
-		id, _, ok := cutID(b)
-		return id, ok
-	}
-	return ID{}, false
 }
 
 func cutID(b []byte) (id ID, rest []byte, ok bool) {
@@ -169,19 +148,12 @@ func (e Ext) Time(appended time.Time) time.Time {
 }
 
 // IdempotencyKey returns what WithIdempotencyKey added, or "".
-func (e Ext) IdempotencyKey() string { return e.text(tagIdempotency) }
-
-func (e Ext) findText(tag byte) string {
-	for b := range e.all(tag) {
-		return string(b)
-	}
-	return ""
-}
+func (e Ext) IdempotencyKey() string { return string(e.field(tagIdempotency)) }
 
 // Headers yields what WithHeader added, in order.
 func (e Ext) Headers() iter.Seq2[string, string] {
 	return func(yield func(string, string) bool) {
-		for b := range e.all(tagHeader) {
+		for b, rest := e.find(tagHeader); b != nil; b, rest = rest.find(tagHeader) {
 			if name, value, ok := cutField(b); ok && !yield(string(name), string(value)) {
 				return
 			}
@@ -189,14 +161,25 @@ func (e Ext) Headers() iter.Seq2[string, string] {
 	}
 }
 
-func (e Ext) all(tag byte) iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		for b := []byte(e); len(b) > 0; {
-			field, rest, ok := cutField(b[1:])
-			if !ok || b[0] == tag && !yield(field) {
-				return
-			}
-			b = rest
-		}
+// field returns the first of a tag, or nil. It is inlined, and so is quick for the usual record, which has no extensions.
+func (e Ext) field(tag byte) (b []byte) {
+	if len(e) > 0 {
+		b, _ = e.find(tag)
 	}
+	return b
+}
+
+func (e Ext) find(tag byte) (field []byte, rest Ext) {
+	for len(e) > 1 {
+		if end := 2 + int(e[1]); e[1] < 0x80 && end <= len(e) {
+			field, rest = e[2:end], e[end:]
+		} else {
+			field, rest, _ = cutField(e[1:])
+		}
+		if e[0] == tag {
+			return field, rest
+		}
+		e = rest
+	}
+	return nil, nil
 }

@@ -78,14 +78,13 @@ func (e Ext) WithOrigin(o Origin) Ext {
 
 // Origin returns what WithOrigin added.
 func (e Ext) Origin() (Origin, bool) {
-	for b := range e.all(tagOrigin) {
-		if len(b) > 8 {
-			position, rest, ok := cutID(b[8:])
-			index, _ := binary.Uvarint(rest)
-			return Origin{binary.LittleEndian.Uint64(b), position, index}, ok
-		}
+	b := e.field(tagOrigin)
+	if len(b) <= 8 {
+		return Origin{}, false
 	}
-	return Origin{}, false
+	position, rest, ok := cutID(b[8:])
+	index, _ := binary.Uvarint(rest)
+	return Origin{binary.LittleEndian.Uint64(b), position, index}, ok
 }
 
 // Detached returns a copy of the extensions of a record that leaves its frame, and with that its serial.

@@ -113,27 +113,50 @@ func (c *RowChange) AppendMember(dst []byte) []byte {
 }
 
 // Net returns what a run of changes comes to: spans to empty, and then rows to put.
+// Both are in order, in which Redis finds them sooner, and spans that meet are one.
 func Net(changes []RowChange) (emptied []Span, put []*RowChange) {
-	// later has the rows that change again, and whether they are emptied.
-	later, ranges := make(map[[3]string]bool, len(changes)), map[string][]Span{}
-	for i := range slices.Backward(changes) {
+	order := make([]int, len(changes))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(changes[i].compare(&changes[j].Span), j-i) })
+	var around []int // the changes whose spans have the present name
+	for _, i := range order {
 		c := &changes[i]
-		if !c.IsOneRow() {
-			emptied, ranges[c.Key] = append(emptied, c.Span), append(ranges[c.Key], c.Span)
-			continue
-		}
-		row := [...]string{c.From, c.Key, c.Term}
-		done, again := later[row]
-		if done || slices.ContainsFunc(ranges[c.Key], func(s Span) bool { return s.Term == c.Term && s.Has(c.From) }) {
-			continue
-		}
-		later[row] = !c.New
-		if !c.New {
-			emptied = append(emptied, c.Span)
-		}
-		if !again && c.Value != nil {
+		around = slices.DeleteFunc(around, func(j int) bool { return !changes[j].sameKey(&c.Span) || !changes[j].Has(c.From) })
+		replaced := slices.ContainsFunc(around, func(j int) bool { return j > i })
+		if !replaced && c.Value != nil {
 			put = append(put, c)
+		}
+		if !replaced || !c.IsOneRow() {
+			around = append(around, i)
+		}
+		if !c.New {
+			emptied = unite(emptied, c.Span)
 		}
 	}
 	return emptied, put
+}
+
+func (s *Span) sameKey(other *Span) bool { return s.Key == other.Key && s.Term == other.Term }
+
+// compare orders spans by their beginnings.
+func (s *Span) compare(other *Span) int {
+	switch {
+	case s.Term != other.Term:
+		return strings.Compare(s.Term, other.Term)
+	case s.Key != other.Key:
+		return strings.Compare(s.Key, other.Key)
+	}
+	return strings.Compare(s.From, other.From)
+}
+
+// unite adds a span to some that begin no later.
+func unite(spans []Span, s Span) []Span {
+	s.To = cmp.Or(s.To, LastName)
+	if last := len(spans) - 1; last >= 0 && spans[last].sameKey(&s) && s.From <= spans[last].To {
+		spans[last].To = max(spans[last].To, s.To)
+		return spans
+	}
+	return append(spans, s)
 }

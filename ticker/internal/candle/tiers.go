@@ -147,8 +147,18 @@ func (w *writer) store(t *tier, row int64, spans []span) {
 	if t.interval == w.base && row == w.pageRow {
 		w.page = string(value)
 	} else {
-		w.to.PutRow(rowName(t.interval, row), value)
+		w.putRow(t.interval, row, value)
 	}
+}
+
+// putRow clears all of the row's time, and not only its name, so that a commit can clear many rows as one span.
+func (w *writer) putRow(interval calendar.Interval, row int64, value []byte) {
+	name, next := rowName(interval, row), row+barsInRow*int64(interval)
+	if interval != w.base {
+		next = w.calendar.Next(row, interval)
+	}
+	w.to.DeleteRows(name, rowName(interval, next))
+	w.to.AddRow(name, value)
 }
 
 // trim deletes the rows below the floor, some dozens of candles at a time.

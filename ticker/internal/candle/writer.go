@@ -153,7 +153,7 @@ func (w *writer) closeBar() {
 
 func (w *writer) turnPage(row int64) {
 	if w.page != "" {
-		w.to.PutRow(rowName(w.base, w.pageRow), []byte(w.page))
+		w.putRow(w.base, w.pageRow, []byte(w.page))
 	}
 	w.page, w.pageRow = "", row
 	if row <= w.latest {

@@ -58,3 +58,6 @@ func (m *Memory) DeleteRows(from, to string) {
 	j, _ := m.find(to)
 	m.sorted = slices.Delete(m.sorted, i, max(i, j))
 }
+
+// AddRow is PutRow.
+func (m *Memory) AddRow(name string, value []byte) { m.PutRow(name, value) }

@@ -10,6 +10,8 @@ type Store interface {
 	// Rows is a [Scan].
 	Rows(from, to string) iter.Seq2[string, []byte]
 	PutRow(name string, value []byte)
+	// AddRow is PutRow for a name that is new.
+	AddRow(name string, value []byte)
 	DeleteRow(name string)
 	// DeleteRows deletes the rows with from <= name < to.
 	DeleteRows(from, to string)

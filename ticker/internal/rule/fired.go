@@ -19,8 +19,6 @@ const (
 // A Store has a symbol's rows, and an index in which rules and alerts are looked up by owner.
 type Store interface {
 	rows.Store
-	// AddRow is PutRow for a name that is new.
-	AddRow(name string, value []byte)
 	// AddIndex lists a value of the symbol under a term and a new name, beside those of other symbols.
 	AddIndex(term, name string, value []byte)
 	// DeleteIndex removes what the symbol has under a term with from <= name < to.
