@@ -31,6 +31,8 @@ type Call struct {
 	Size int
 	// Repeated is set if its sender tries again, and other calls should not wait for a retry.
 	Repeated bool
+	// Streams is set for an XREAD or XREADGROUP of many entries, which [Reply.Entries] is to give with few allocations.
+	Streams bool
 
 	Reply Reply
 	Err   error

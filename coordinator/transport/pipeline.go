@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -24,6 +25,11 @@ func pipeline(ctx context.Context, rdb redis.UniversalClient, calls []*resp.Call
 	for missing := map[*resp.Script]bool{}; len(calls) > 0; {
 		resent := len(missing) > 0
 		send(ctx, rdb, calls, asking, missing)
+		// Go-redis acts on some errors, but does not see one in a raw reply. So all go again, and that read not raw.
+		if i := slices.IndexFunc(calls, func(c *resp.Call) bool { return errors.Is(c.Err, errNoStreams) }); i >= 0 {
+			calls[i].Streams = false
+			continue
+		}
 		var again []*resp.Call
 		for _, c := range calls {
 			if c.Err != nil && (errors.Is(c.Err, redis.ErrNoScript) || redis.HasErrorPrefix(c.Err, "NOSCRIPT")) {
@@ -38,9 +44,13 @@ func pipeline(ctx context.Context, rdb redis.UniversalClient, calls []*resp.Call
 }
 
 func send(ctx context.Context, rdb redis.UniversalClient, calls []*resp.Call, asking bool, missing map[*resp.Script]bool) {
-	cmds, replicas, block := make([]*redis.Cmd, len(calls)), 0, time.Duration(0)
+	cmds, replicas, block := make([]redis.Cmder, len(calls)), 0, time.Duration(0)
 	for i, c := range calls {
-		cmds[i] = redis.NewCmd(ctx, argsOf(c, missing[c.Script])...)
+		if c.Streams {
+			cmds[i] = redis.NewRawCmd(ctx, c.Args...)
+		} else {
+			cmds[i] = redis.NewCmd(ctx, argsOf(c, missing[c.Script])...)
+		}
 		delete(missing, c.Script)
 		replicas, block = max(replicas, c.Replicas), max(block, c.Block)
 	}
@@ -87,8 +97,17 @@ func argsOf(c *resp.Call, withSource bool) []any {
 }
 
 // finish gives a call its outcome, or the pipeline's failure if it got none.
-func finish(c *resp.Call, cmd *redis.Cmd, failure error) {
-	value, err := cmd.Result()
+func finish(c *resp.Call, cmd redis.Cmder, failure error) {
+	var value any
+	err := cmd.Err()
+	switch cmd := cmd.(type) {
+	case *redis.Cmd:
+		value = cmd.Val()
+	case *redis.RawCmd:
+		if err == nil && len(cmd.Val()) > 0 {
+			value, err = readStreams(cmd.Val())
+		}
+	}
 	if value == nil && err == nil {
 		err = failure
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -16,17 +15,12 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// A PlainEntry is one that [Diagnose] tries. It has the methods of a [shard.Entry].
-type PlainEntry struct{ entry *plain.Entry }
-
-// Lookup returns one of the entry's fields, and whether it has it.
-func (e PlainEntry) Lookup(field string) (string, bool) { return e.entry.Field(field) }
-
-// Fields yields the entry's names and values.
-func (e PlainEntry) Fields() iter.Seq2[string, string] { return e.entry.Fields }
-
-// Time returns the time in the entry's ID.
-func (e PlainEntry) Time() time.Time { return wire.TimeOf(e.entry.ID) }
+// A PlainEntry is one that [Diagnose] tries.
+type PlainEntry struct {
+	// Fields are its names and values in turn.
+	Fields []string
+	Stored time.Time
+}
 
 func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) Check {
 	entries, err := plain.Sample(ctx, transport.Wrap(rdb), topic, sampled)
@@ -38,7 +32,7 @@ func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, 
 	var filtered, failed int
 	var example error
 	for _, e := range entries {
-		if err := read(PlainEntry{&e}); errors.Is(err, shard.ErrFiltered) {
+		if err := read(PlainEntry{e.Fields, wire.TimeOf(e.ID)}); errors.Is(err, shard.ErrFiltered) {
 			filtered++
 		} else if err != nil {
 			failed, example = failed+1, cmp.Or(example, fmt.Errorf("%v: %w", e.At, err))

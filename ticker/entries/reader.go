@@ -56,6 +56,8 @@ type usedMapping struct {
 	spec     mapping.Spec
 	kept     atomic.Bool
 	filtered atomic.Int64
+	// sinks are those that are not in use.
+	sinks sync.Pool
 
 	mu     sync.Mutex
 	warned map[string]bool
@@ -95,18 +97,29 @@ func (r *reader) warn(m *usedMapping, text string) {
 }
 
 func (r *reader) decode(entry shard.Entry, out *shard.Decoded) error {
-	to := &entrySink{reader: r, mapping: r.present.Load(), out: out}
-	err := tickfile.ReadEntry(&to.mapping.spec, entry, to)
-	if m := to.mapping; !m.kept.Load() && err == nil {
+	m := r.present.Load()
+	to, ok := m.sinks.Get().(*entrySink)
+	if !ok {
+		to = &entrySink{reader: r, mapping: m, entries: tickfile.NewEntryReader(&m.spec)}
+	}
+	to.out, to.fields = out, to.fields[:0]
+	for name, value := range entry.Fields() {
+		to.fields = append(to.fields, name, value)
+	}
+	err := to.entries.Read(mapping.Entry{Fields: to.fields, Stored: entry.Time()}, to)
+	m.sinks.Put(to)
+	if !m.kept.Load() && err == nil {
 		m.filtered.Add(1)
 	}
 	return err
 }
 
-// An entrySink makes records of one entry's ticks.
+// An entrySink makes records of the ticks of one entry at a time.
 type entrySink struct {
 	reader  *reader
 	mapping *usedMapping
+	entries *tickfile.EntryReader
+	fields  []string
 	out     *shard.Decoded
 	value   [48]byte
 }

@@ -2,7 +2,6 @@ package mapping
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -11,64 +10,95 @@ import (
 )
 
 // An Entry is one of a plain stream.
-type Entry interface {
-	Lookup(name string) (string, bool)
-	Fields() iter.Seq2[string, string]
-	// Time is when it was stored.
-	Time() time.Time
+type Entry struct {
+	// Fields are its names and values in turn.
+	Fields []string
+	Stored time.Time
 }
 
-// ReadEntry reads an entry with one tick into t. It reports false, with no error, for one that the conditions
-// filter out. A part that s does not map is taken from the field of its own
+// All yields the names and values.
+func (e *Entry) All(yield func(name, value string) bool) {
+	for i := 0; i+1 < len(e.Fields) && yield(e.Fields[i], e.Fields[i+1]); {
+		i += 2
+	}
+}
+
+// Lookup returns the last value of a name, and whether there is one.
+func (e *Entry) Lookup(name string) (string, bool) {
+	for i := len(e.Fields) - 2; i >= 0; i -= 2 {
+		if e.Fields[i] == name {
+			return e.Fields[i+1], true
+		}
+	}
+	return "", false
+}
+
+func (e *Entry) has(name string) bool {
+	_, found := e.Lookup(name)
+	return found
+}
+
+// get is a getter.
+func (e *Entry) get(f *field) (string, error) {
+	if text, found := e.Lookup(f.name); found || f.path == "" {
+		return text, nil
+	}
+	json, _ := e.Lookup(f.root)
+	return f.reach(json)
+}
+
+// An EntryReader reads entries that have one tick. Each is read by itself, but with the memory
+// of the last, so a reader is not safe for concurrent use.
+type EntryReader struct {
+	spec    *Spec
+	fields  fields
+	decoder decoder
+}
+
+// NewEntryReader returns one that goes by s.
+func (s *Spec) NewEntryReader() *EntryReader { return &EntryReader{spec: s, fields: s.entryFields()} }
+
+// Read reads an entry into t. It reports false, with no error, for one that the conditions
+// filter out. A part that the Spec does not map is taken from the field of its own
 // name, such as price, or else from one with a usual name. All but the symbol and the price
 // may then be absent or empty. It tells warn of a field that it has passed over.
-//
-// It is safe for concurrent use.
-func (s *Spec) ReadEntry(e Entry, t *ticker.Tick, warn func(string)) (ok bool, err error) {
-	get := entryGetter(e)
-	d := decoder{plain: true, Notation: Notation{Zone: s.values.zone}}
-	if s.values.date == today {
-		d.stored = e.Time()
+func (r *EntryReader) Read(e *Entry, t *ticker.Tick, warn func(string)) (ok bool, err error) {
+	s, d, fields := r.spec, &r.decoder, &r.fields
+	if !d.plain || d.DateOrder != "" { // no entry shows how another writes its dates
+		*d = decoder{plain: true, Notation: Notation{Zone: s.values.zone}}
 	}
-	if ok, err := keeps(resolve(s.where, func(name string) bool { _, has := e.Lookup(name); return has }), &d, get); !ok {
+	d.stored = e.Stored
+	if ok, err := keeps(resolve(s.where, e.has), d, e.get); !ok {
 		return false, err
 	}
-	fields := s.entryFields()
 	var v values
-	if err := fields.extract(&v, get); err != nil {
+	if err := fields.extract(&v, e.get); err != nil {
 		return false, err
 	}
 	if err := s.missing(&v); err != nil && v[partPrice] != "" {
 		return false, err
 	}
-	s.addUsual(e, &d, &fields, &v, warn)
-	err = d.decode(&s.values, &fields, &v, t)
+	if names := e.usualNames(); len(names) > 0 || v[partTotal] != "" {
+		fields = new(*fields)
+		s.addUsual(e, names, d, fields, &v, warn)
+	}
+	err = d.decode(&s.values, fields, &v, t)
 	return err == nil, err
 }
 
 // HasPrice reports whether an entry has a price of its own, outside the array of --each.
-func (s *Spec) HasPrice(e Entry) bool {
-	price := s.fields[partPrice]
+func (s *Spec) HasPrice(e *Entry) bool {
+	price := &s.fields[partPrice]
 	if price.name == "" {
-		for name, value := range e.Fields() {
+		for name, value := range e.All {
 			if value != "" && (name == targets[partPrice] || usualOf(name).part == partPrice) {
 				return true
 			}
 		}
 		return false
 	}
-	text, err := entryGetter(e)(&price)
+	text, err := e.get(price)
 	return (text != "" || err != nil) && (s.each == "" || price.root != s.Each()[0])
-}
-
-func entryGetter(e Entry) getter {
-	return func(f *field) (string, error) {
-		if text, found := e.Lookup(f.name); found || f.path == "" {
-			return text, nil
-		}
-		json, _ := e.Lookup(f.root)
-		return f.reach(json)
-	}
 }
 
 // entryFields gives the parts that s leaves open their own names. An entry's event_id is its record's anyway.
@@ -86,18 +116,19 @@ func (s *Spec) entryFields() fields {
 	return fields
 }
 
-// addUsual fills the parts that are still empty from fields with usual names. Since an
-// entry may hold anything beside its tick, one that is in doubt is passed over.
-func (s *Spec) addUsual(e Entry, d *decoder, fields *fields, v *values, warn func(string)) {
-	var names header
-	for name := range e.Fields() {
+// usualNames returns those of e's names that are usual for a part, but are not its own.
+func (e *Entry) usualNames() (names header) {
+	for name := range e.All {
 		if !slices.Contains(targets[:], name) && usualOf(name).rank > 0 {
 			names = append(names, name)
 		}
 	}
-	if len(names) == 0 && v[partTotal] == "" {
-		return
-	}
+	return names
+}
+
+// addUsual fills the parts that are still empty from the fields with those names. Since an
+// entry may hold anything beside its tick, one that is in doubt is passed over.
+func (s *Spec) addUsual(e *Entry, names header, d *decoder, fields *fields, v *values, warn func(string)) {
 	// add keeps what some parts' usual names give, if the tick can be read with that.
 	add := func(ps ...part) {
 		with, err := *v, error(nil)

@@ -2,7 +2,6 @@ package mapping
 
 import (
 	"fmt"
-	"iter"
 	"strings"
 	"testing"
 	"time"
@@ -13,16 +12,7 @@ import (
 	_ "github.com/ticklane/ticklane/ticker/internal/tickertest" // which seeds the properties
 )
 
-func entry(pairs ...string) func(string) (string, bool) {
-	return func(name string) (string, bool) {
-		for i := 0; i < len(pairs); i += 2 {
-			if pairs[i] == name {
-				return pairs[i+1], true
-			}
-		}
-		return "", false
-	}
-}
+func entry(pairs ...string) *Entry { return &Entry{Fields: pairs, Stored: time.Now()} }
 
 func TestEntry(t *testing.T) {
 	const nested = "symbol=data.code,price=data.last"
@@ -113,10 +103,10 @@ func BenchmarkEntry(b *testing.B) {
 		"JSON":  {"symbol=data.code,price=data.last", []string{"data", `{"code":"BBCA","last":9875,"board":"RG"}`}},
 	} {
 		b.Run(name, func(b *testing.B) {
-			s, lookup := mustParse(b, c.fields, ""), entry(c.entry...)
+			r, e := new(mustParse(b, c.fields, "")).NewEntryReader(), entry(c.entry...)
 			var tick ticker.Tick
 			for b.Loop() {
-				if ok, err := s.Entry(lookup, &tick); !ok {
+				if ok, err := r.Read(e, &tick, nil); !ok {
 					b.Fatal(err)
 				}
 			}
@@ -124,15 +114,18 @@ func BenchmarkEntry(b *testing.B) {
 	}
 }
 
-// A lookupFunc is an entry of which no more is known.
-type lookupFunc func(name string) (string, bool)
+func (s Spec) Entry(e *Entry, t *ticker.Tick) (ok bool, err error) {
+	return s.NewEntryReader().Read(e, t, func(string) {})
+}
 
-func (f lookupFunc) Lookup(name string) (string, bool) { return f(name) }
-
-func (lookupFunc) Fields() iter.Seq2[string, string] { return func(func(string, string) bool) {} }
-
-func (lookupFunc) Time() time.Time { return time.Now() }
-
-func (s Spec) Entry(lookup func(name string) (string, bool), t *ticker.Tick) (ok bool, err error) {
-	return s.ReadEntry(lookupFunc(lookup), t, func(string) {})
+func TestNoEntryShowsHowAnotherWritesItsDates(t *testing.T) {
+	r := new(Spec).NewEntryReader()
+	read := func(date string) error {
+		_, err := r.Read(entry("symbol", "X", "price", "1", "time", date), new(ticker.Tick), nil)
+		return err
+	}
+	if err := read("31/01/2024 10:00"); err != nil {
+		t.Fatal(err)
+	}
+	wantError(t, read("01/02/2024 10:00"), "the day or the month first")
 }

@@ -1,7 +1,6 @@
 package mapping
 
 import (
-	"iter"
 	"slices"
 	"strings"
 	"testing"
@@ -12,25 +11,13 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 )
 
-// pairs is an entry that was stored just after a midnight in UTC.
-type pairs []string
-
-func (p pairs) Lookup(name string) (string, bool) { return entry(p...)(name) }
-func (pairs) Time() time.Time                     { return time.Date(2025, 3, 4, 0, 0, 1, 0, time.UTC) }
-
-func (p pairs) Fields() iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for i := 0; i < len(p) && yield(p[i], p[i+1]); {
-			i += 2
-		}
-	}
-}
-
 // readEntry returns the tick of X with these further fields, then the warnings, or else the error.
 func readEntry(s Spec, fields ...string) string {
 	var tick ticker.Tick
 	var warnings []string
-	ok, err := s.ReadEntry(pairs(slices.Concat(fields, []string{"symbol", "X", "price", "1"})), &tick, func(text string) { warnings = append(warnings, text) })
+	justAfterMidnight := time.Date(2025, 3, 4, 0, 0, 1, 0, time.UTC)
+	e := &Entry{Fields: slices.Concat([]string{"symbol", "X", "price", "1"}, fields), Stored: justAfterMidnight}
+	ok, err := s.NewEntryReader().Read(e, &tick, func(text string) { warnings = append(warnings, text) })
 	switch {
 	case err != nil:
 		return err.Error()

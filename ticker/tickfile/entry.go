@@ -28,28 +28,41 @@ type Sink interface {
 	Warn(text string)
 }
 
-// ReadEntry reads the ticks of a plain entry, in their order. Unless it has a price of its own, it has many if its
+// An EntryReader reads plain entries. It is not safe for concurrent use.
+type EntryReader struct {
+	spec   *mapping.Spec
+	each   []string
+	single *mapping.EntryReader
+	entry  mapping.Entry
+	tick   ticker.Tick
+}
+
+// NewEntryReader returns one that goes by a mapping.
+func NewEntryReader(spec *mapping.Spec) *EntryReader {
+	return &EntryReader{spec: spec, each: spec.Each(), single: spec.NewEntryReader()}
+}
+
+// Read reads the ticks of an entry, in their order. Unless it has a price of its own, it has many if its
 // field "ticks" has the text of a tick file, or if it has the array that the mapping's Each names. Then its other fields are columns
 // that all rows share. After an error, none of its ticks counts.
-//
-// It is safe for concurrent use.
-func ReadEntry(spec *mapping.Spec, e mapping.Entry, to Sink) error {
+func (r *EntryReader) Read(entry mapping.Entry, to Sink) error {
+	r.entry = entry
+	e, spec := &r.entry, r.spec
 	text, many := e.Lookup(ticksField)
-	each, hasArray := spec.Each(), false
+	each, hasArray := r.each, false
 	if len(each) > 0 {
 		_, hasArray = e.Lookup(each[0])
 	}
 	if !many && !hasArray || spec.HasPrice(e) {
-		t := new(ticker.Tick)
-		if ok, err := spec.ReadEntry(e, t, to.Warn); !ok {
+		if ok, err := r.single.Read(e, &r.tick, to.Warn); !ok {
 			return err
 		}
-		return to.Tick(t)
+		return to.Tick(&r.tick)
 	}
 
-	s := source{text: textOf(text), table: mapping.NewEntryTable(spec, e.Time()), each: each}
+	s := source{text: textOf(text), table: mapping.NewEntryTable(spec, e.Stored), each: each}
 	size := 0
-	for name, value := range e.Fields() {
+	for name, value := range e.All {
 		// The rows of a text share no ID, and the library gives each record the entry's headers and event_id.
 		id := name == s.table.EventIDField()
 		size += len(value)

@@ -3,12 +3,10 @@ package tickfile
 import (
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 	"strings"
 	"testing"
 	"testing/iotest"
-	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -152,24 +150,9 @@ func TestWarnings(t *testing.T) {
 // An entry is names and values in turn.
 type entry []string
 
-func (e entry) Lookup(name string) (string, bool) {
-	for n, value := range e.Fields() {
-		if n == name {
-			return value, true
-		}
-	}
-	return "", false
+func readEntry(spec *mapping.Spec, e entry, to Sink) error {
+	return NewEntryReader(spec).Read(mapping.Entry{Fields: e}, to)
 }
-
-func (e entry) Fields() iter.Seq2[string, string] {
-	return func(yield func(string, string) bool) {
-		for i := 0; i < len(e) && yield(e[i], e[i+1]); {
-			i += 2
-		}
-	}
-}
-
-func (entry) Time() time.Time { return time.Time{} }
 
 type sink struct {
 	ticks string
@@ -202,12 +185,12 @@ func TestAnEntrysBadRowCanBeReadAlone(t *testing.T) {
 	} {
 		var first, again sink
 		spec := flagged(t, c.flags).Mapping
-		if err := ReadEntry(&spec, c.entry, &first); err != nil || first.ticks != "X 1;X 2;" || len(first.bad) != 1 {
+		if err := readEntry(&spec, c.entry, &first); err != nil || first.ticks != "X 1;X 2;" || len(first.bad) != 1 {
 			t.Fatalf("%s: got %+v, %v", name, first, err)
 		}
 		c.flags.PriceScale = "1e-18"
 		spec = flagged(t, c.flags).Mapping
-		if err := ReadEntry(&spec, first.bad[0], &again); err != nil || again.ticks != "X 1;" || len(again.bad) > 0 {
+		if err := readEntry(&spec, first.bad[0], &again); err != nil || again.ticks != "X 1;" || len(again.bad) > 0 {
 			t.Fatalf("%s: %q gave %+v, %v", name, first.bad[0], again, err)
 		}
 		if ids := strings.Join(slices.Concat(first.ids, again.ids), ""); ids != "" && ids != "77#27#1" {
@@ -224,7 +207,7 @@ func TestNoRowOfAnEntryIsDroppedUnseen(t *testing.T) {
 		`{"symbol":"X","price":2}` + "\n" + `{"symbol":"X","price":1,"q":1}`: "size=q",
 	} {
 		var got sink
-		if err := ReadEntry(new(mapped(t, fields, "")), entry{"ticks", text}, &got); err != nil || got.ticks != "X 1;" || len(got.bad) != 1 {
+		if err := readEntry(new(mapped(t, fields, "")), entry{"ticks", text}, &got); err != nil || got.ticks != "X 1;" || len(got.bad) != 1 {
 			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}
@@ -244,7 +227,7 @@ func TestEntriesThatAreNotMany(t *testing.T) {
 		{entry: entry{"ticks", strings.Repeat("\n", maxTicks+1)}, err: "the limit is 8 MiB"},
 	} {
 		var got sink
-		if err := ReadEntry(new(mapping.Spec), c.entry, &got); got.ticks != c.want || c.err == "" && err != nil {
+		if err := readEntry(new(mapping.Spec), c.entry, &got); got.ticks != c.want || c.err == "" && err != nil {
 			t.Errorf("%.80q: got %q, %v", c.entry, got.ticks, err)
 		} else if c.err != "" {
 			wantError(t, err, c.err)
@@ -262,8 +245,8 @@ func FuzzShapes(f *testing.F) {
 		if err != nil {
 			return
 		}
-		_ = ReadEntry(&spec, entry{"ticks", text}, new(sink))
-		_ = ReadEntry(&spec, entry{"a", text}, new(sink))
+		_ = readEntry(&spec, entry{"ticks", text}, new(sink))
+		_ = readEntry(&spec, entry{"a", text}, new(sink))
 		o := Options{Mapping: spec, SkipBad: true, RowOrder: oldestFirst}
 		whole, _, wholeErr := readText(o, text)
 		o.Stdin = iotest.OneByteReader(strings.NewReader(text))

@@ -189,7 +189,7 @@ func (r *router) measure(ctx context.Context, now time.Time) error {
 // read returns the next entries after one, or none after a while.
 func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) ([]plain.Entry, error) {
 	read := resp.CommandAt(r.from.Key, "XREAD", "COUNT", r.count, "BLOCK", block.Milliseconds(), "STREAMS", r.from.Key, after.String())
-	read.Block = block
+	read.Block, read.Streams = block, true
 	calls := []*resp.Call{read}
 	if r.decode == nil { // a group with a decoder may have come by the time of the entries
 		calls = append(calls, r.Version())

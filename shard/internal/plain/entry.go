@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
@@ -24,31 +23,29 @@ type Entry struct {
 	Record *wire.Message
 	// unread is set if it has been a dead letter without ever giving a record.
 	unread bool
-	fields resp.Reply
+	// Fields are its names and values in turn.
+	Fields []string
 }
 
 // With returns e with other names and values.
 func (e *Entry) With(fields []string) Entry {
-	other, texts := *e, make([]any, len(fields))
-	for i, field := range fields {
-		texts[i] = field
-	}
-	other.fields = resp.Reply{Value: texts}
+	other := *e
+	other.Fields = fields
 	return other
 }
 
-// Fields yields the entry's names and values.
-func (e *Entry) Fields(yield func(name, value string) bool) {
-	for i := 0; i+1 < e.fields.Len() && yield(e.fields.At(i).Text(), e.fields.At(i+1).Text()); {
+// All yields the entry's names and values.
+func (e *Entry) All(yield func(name, value string) bool) {
+	for i := 0; i+1 < len(e.Fields) && yield(e.Fields[i], e.Fields[i+1]); {
 		i += 2
 	}
 }
 
 // Field returns one of the entry's fields.
 func (e *Entry) Field(name string) (string, bool) {
-	for i := e.fields.Len() - 2; i >= 0; i -= 2 {
-		if e.fields.At(i).Text() == name {
-			return e.fields.At(i + 1).Text(), true
+	for i := len(e.Fields) - 2; i >= 0; i -= 2 {
+		if e.Fields[i] == name {
+			return e.Fields[i+1], true
 		}
 	}
 	return "", false
@@ -102,11 +99,11 @@ func (e *Entry) IdempotencyKey() string {
 // AppendHeaders adds the entry's headers to ext, by name, and where it comes from and goes to.
 func (e *Entry) AppendHeaders(ext wire.Ext) wire.Ext {
 	var headers []string
-	for i := 0; i < e.fields.Len(); i += 2 {
-		if field := e.fields.At(i).Text(); strings.HasPrefix(field, headerPrefix) {
+	for field, value := range e.All {
+		if strings.HasPrefix(field, headerPrefix) {
 			headers = append(headers, field)
 		} else if field == emitterField {
-			ext = appendEmitter(ext, e.fields.At(i+1).Text())
+			ext = appendEmitter(ext, value)
 		}
 	}
 	slices.Sort(headers)
@@ -142,8 +139,8 @@ func AppendExtFields(fields []string, ext wire.Ext) []string {
 
 // Size returns the bytes of the entry's fields.
 func (e *Entry) Size() (bytes int) {
-	for text := range e.fields.Items() {
-		bytes += len(text.Text())
+	for _, text := range e.Fields {
+		bytes += len(text)
 	}
 	return bytes
 }
@@ -157,7 +154,7 @@ func (e *Entry) Message() wire.Message {
 	if e.Addressee != "" {
 		m.Ext = m.Ext.WithAddressee(e.Addressee)
 	}
-	fields := e.fields.Fields()
+	fields := maps.Collect(e.All)
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		m.Fields = append(m.Fields, []byte(name), []byte(fields[name]))
 	}

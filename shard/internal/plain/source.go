@@ -3,7 +3,6 @@ package plain
 import (
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/fault"
-	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -24,14 +23,15 @@ func Sources(t *topology.Topic, reader topology.Space, group string) [2]Source {
 
 // Entries reads a list of the source's entries. If they lie next to each other, each knows the one before.
 func (s Source) Entries(reply resp.Reply, adjacent bool, deliveries int) ([]Entry, error) {
-	entries := make([]Entry, reply.Len())
-	for i := range entries {
-		it := log.ItemOf(reply.At(i))
-		entries[i] = Entry{At: it.ID, ID: it.ID, Deliveries: deliveries, fields: it.Fields}
+	stored := reply.Entries()
+	entries := make([]Entry, len(stored))
+	for i, it := range stored {
+		id, _ := wire.ParseID(it.ID) // it is Redis's own
+		entries[i] = Entry{At: id, ID: id, Deliveries: deliveries, Fields: it.Fields}
 		if adjacent && i > 0 {
 			entries[i].After = entries[i-1].At
 		}
-		if s.Inbox && it.Fields.Len() > 0 {
+		if s.Inbox && len(it.Fields) > 0 {
 			if err := s.unwrap(&entries[i]); err != nil {
 				return nil, err
 			}

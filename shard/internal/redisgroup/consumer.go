@@ -29,6 +29,7 @@ type Consumer struct {
 func Fetch(ctx context.Context, client resp.Client, consumers []Consumer, count int, block time.Duration) ([][]plain.Entry, error) {
 	first := consumers[0]
 	read := resp.CommandAt(first.Source.Key, "XREADGROUP", "GROUP", first.Source.Group, first.Name, "COUNT", count)
+	read.Streams = true
 	if block > 0 {
 		read.Block = block
 		read.Args.Add("BLOCK", block.Milliseconds())

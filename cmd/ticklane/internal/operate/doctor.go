@@ -18,6 +18,7 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/entries"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/mapping"
 	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
@@ -97,7 +98,7 @@ func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClie
 			return err
 		}
 		var found trialSink
-		if err := tickfile.ReadEntry(&spec, e, &found); err != nil || found.bad != nil || found.kept {
+		if err := tickfile.NewEntryReader(&spec).Read(mapping.Entry(e), &found); err != nil || found.bad != nil || found.kept {
 			return cmp.Or(err, found.bad)
 		}
 		return shard.ErrFiltered
