@@ -79,13 +79,13 @@ func (m *Market) closeAfter() time.Duration {
 
 // Apply adds t to a symbol's candles and quote, and returns the alerts that it fires.
 // It uses t.Time even if t.HasTime is false, and counts a negative size as none.
-func (m *Market) Apply(s *State, t *ticker.Tick, at Arrival, to Store) ([]ticker.Alert, error) {
+func (m *Market) Apply(s *State, t *ticker.Tick, at *Arrival, to Store) ([]ticker.Alert, error) {
 	stored := at.Stored.UnixNano()
 	ahead := t.Time > stored+int64(candle.ClockSkew)
 	if ahead || t.SizeIsTotal || !s.Candles.AddToOpen(t, stored/1e6) {
-		return m.applyUnusual(s, *t, ahead, &at, to)
+		return m.applyUnusual(s, *t, ahead, at, to)
 	}
-	return m.quote(s, t, &at, to)
+	return m.quote(s, t, at, to)
 }
 
 // applyUnusual is Apply for a tick that is from the future, has the day's total, or is not of the open bar's time.
@@ -128,7 +128,8 @@ func (m *Market) leaveTheFuture(s *State, at *Arrival) {
 
 // quote gives a tick to the quote, and to the rules if it has become the last.
 func (m *Market) quote(s *State, t *ticker.Tick, at *Arrival, to Store) ([]ticker.Alert, error) {
-	was := s.Rules.Before(&s.Quote)
+	var was rule.Before
+	s.Rules.Note(&was, &s.Quote)
 	isLast := s.Quote.Apply(t, at.Seq, m.Calendar(), m.Late)
 	reached := s.Rules.Follow(&was, &s.Quote, at.Entry)
 	if !isLast || !reached {

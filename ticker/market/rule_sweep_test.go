@@ -57,7 +57,7 @@ func (d *desk) put(text string, firedWithin time.Duration) {
 func (d *desk) trade(later time.Duration, price int64, want ...string) {
 	d.Helper()
 	d.now = d.now.Add(later)
-	alerts, err := d.market.Apply(&d.State, &ticker.Tick{Symbol: "X", Time: d.now.UnixNano(), Price: ticker.Int(price)}, Arrival{Stored: d.now}, d)
+	alerts, err := d.market.Apply(&d.State, &ticker.Tick{Symbol: "X", Time: d.now.UnixNano(), Price: ticker.Int(price)}, &Arrival{Stored: d.now}, d)
 	d.must(err)
 	var got []string
 	for _, a := range alerts {

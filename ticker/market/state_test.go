@@ -51,7 +51,7 @@ func (s *symbol) Row(name string) ([]byte, bool) {
 // returns the IDs of the rules that fired.
 func (s *symbol) apply(t ticker.Tick, entry uint64) (fired []string) {
 	t.Symbol = "X"
-	alerts, err := s.Apply(&s.State, &t, Arrival{Entry: Seq{Major: entry}, Stored: later}, s)
+	alerts, err := s.Apply(&s.State, &t, &Arrival{Entry: Seq{Major: entry}, Stored: later}, s)
 	if err != nil {
 		panic(err)
 	}
@@ -83,7 +83,7 @@ func TestAnOrdinaryTickNeitherAllocatesNorReads(t *testing.T) {
 		return testing.AllocsPerRun(20, func() {
 			for i := range int64(60) {
 				tick.Time, tick.Price = tick.Time+int64(apart), ticker.Int(8975+i%3*25)
-				if alerts, err := s.Apply(&s.State, &tick, Arrival{Stored: later}, s); alerts != nil || err != nil {
+				if alerts, err := s.Apply(&s.State, &tick, &Arrival{Stored: later}, s); alerts != nil || err != nil {
 					t.Fatal(alerts, err)
 				}
 			}

@@ -69,7 +69,7 @@ func (s *traded) wait(d time.Duration) {
 
 func (s *traded) trade(at time.Time, price int64) []ticker.Alert {
 	s.Helper()
-	alerts, err := s.Apply(&s.State, &ticker.Tick{Symbol: "X", Time: at.UnixNano(), Price: ticker.Int(price), Size: ticker.Int(1)}, Arrival{Stored: s.now}, s)
+	alerts, err := s.Apply(&s.State, &ticker.Tick{Symbol: "X", Time: at.UnixNano(), Price: ticker.Int(price), Size: ticker.Int(1)}, &Arrival{Stored: s.now}, s)
 	s.must(err)
 	s.setAlarm()
 	return alerts
@@ -254,7 +254,7 @@ func TestAStampFromTheFutureSpoilsOneCandleOnly(t *testing.T) {
 	if q := s.Quote.Quote("X"); q.Late > 0 || q.Last != ticker.Int(15) || q.Volume != "6" || q.PrevClose != nil || len(s.closed) != 2 {
 		t.Errorf("got %+v, and %v closed", q, briefs(s.closed))
 	}
-	_, err := s.Apply(&s.State, &ticker.Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, Arrival{Stored: s.now}, s)
+	_, err := s.Apply(&s.State, &ticker.Tick{Time: s.now.Add(25 * time.Hour).UnixNano()}, &Arrival{Stored: s.now}, s)
 	if !errors.Is(err, ErrTooFarAhead) || s.State.Candles.RunsAhead() {
 		t.Errorf("got %v", err)
 	}
@@ -364,7 +364,7 @@ func TestAResetKeepsTheRunningTotal(t *testing.T) {
 			s.must(s.Reset(&s.State, s))
 			s.reload(t)
 		}
-		_, err := s.Apply(&s.State, &ticker.Tick{Time: opening.UnixNano() + int64(i), Size: ticker.Int(total), SizeIsTotal: true}, Arrival{Stored: s.now}, s)
+		_, err := s.Apply(&s.State, &ticker.Tick{Time: opening.UnixNano() + int64(i), Size: ticker.Int(total), SizeIsTotal: true}, &Arrival{Stored: s.now}, s)
 		s.must(err)
 	}
 	if day := s.served("1d")[0]; day.Volume != "1020" {

@@ -66,7 +66,7 @@ func inFormat1(t *testing.T, ticks ...ticker.Tick) (stored []byte, rows []migrat
 // barOf returns the stored bar of one tick, which both formats spell alike.
 func barOf(t *testing.T, tick ticker.Tick) []byte {
 	var state market.State
-	_, err := market.Default(time.UTC).Apply(&state, &tick, market.Arrival{Stored: time.Unix(0, tick.Time)}, new(market.Memory))
+	_, err := market.Default(time.UTC).Apply(&state, &tick, &market.Arrival{Stored: time.Unix(0, tick.Time)}, new(market.Memory))
 	must(t, err)
 	return state.Candles.AppendOpen(nil)
 }
@@ -98,7 +98,7 @@ func (s *symbol) CloseCandle([]byte) { s.closed++ }
 
 // trade applies a tick, and passes the state through its stored form.
 func (s *symbol) trade(tick ticker.Tick) ticker.Quote {
-	_, err := s.rules.Apply(&s.state, &tick, arrival, s)
+	_, err := s.rules.Apply(&s.state, &tick, &arrival, s)
 	stored, _ := s.state.MarshalBinary()
 	must(s.T, errors.Join(err, s.state.UnmarshalBinary(stored)))
 	return s.state.Quote.Quote("X")

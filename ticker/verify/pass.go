@@ -74,7 +74,7 @@ func (p *Pass) Add(t ticker.Tick) {
 	if t.Time > p.now.UnixNano() {
 		p.now = time.Now()
 	}
-	alerts, err := p.market.Apply(&own.State, &t, market.Arrival{Seq: market.Seq{Major: p.ticks + 1}, Stored: p.now}, &own.rows)
+	alerts, err := p.market.Apply(&own.State, &t, &market.Arrival{Seq: market.Seq{Major: p.ticks + 1}, Stored: p.now}, &own.rows)
 	if err != nil { // it is a dead letter
 		if own.Quote.Ticks == 0 {
 			delete(p.symbols, t.Symbol)

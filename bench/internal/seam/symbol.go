@@ -30,7 +30,7 @@ func NewSymbol(name string, closed func(candle []byte)) *Symbol {
 // Apply evaluates a tick that was stored at the given moment. The tick's own time is its place in the order.
 func (s *Symbol) Apply(t *ticker.Tick, stored time.Time) error {
 	arrival := market.Arrival{Seq: market.Seq{Major: uint64(t.Time)}, Stored: stored}
-	_, err := rules.Apply(&s.state, t, arrival, &s.effects)
+	_, err := rules.Apply(&s.state, t, &arrival, &s.effects)
 	return err
 }
 

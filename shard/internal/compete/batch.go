@@ -79,7 +79,12 @@ func (c *consumer) work(calls, commits context.Context, from *source, entries []
 
 // handle calls the handler on freshly loaded states, and sets the jobs' outcomes.
 func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*redisgroup.Settlement, error) {
-	chunk, called := engine.Chunk{Tries: make([]engine.Try, 0, len(jobs))}, make([]*job, 0, len(jobs))
+	size := 0
+	for i := range jobs {
+		size += len(jobs[i].key) + len(jobs[i].value) + len(jobs[i].ext) + 4
+	}
+	chunk := engine.Chunk{Records: make(wire.Records, 0, size), Tries: make([]engine.Try, 0, len(jobs))}
+	called := make([]*job, 0, len(jobs))
 	var dead []wire.Message
 	for i := range jobs {
 		j := &jobs[i]

@@ -30,6 +30,9 @@ type consumer struct {
 	fetchAt time.Time
 	// batchesFail is set while the handler fails whole batches, which is no fault of their entries.
 	batchesFail bool
+	// These are of the present batch, and are used again.
+	jobs    []job
+	decoded plain.Decoded
 }
 
 func newConsumer(cfg *Config, group redisgroup.Group) *consumer {

@@ -60,6 +60,9 @@ func (c *consumer) describe(jobs []job, s *redisgroup.Settlement) wire.Report {
 	r := wire.Report{Shard: wire.Plain, Duplicates: len(s.Repeats), Dead: s.Dead, Activity: s.Activity}
 	s.Entries, s.Handled, r.Arrivals = make([]*plain.Entry, 0, len(jobs)), -len(s.Dead)-len(s.Repeats), nil
 	s.Unpacked = nil
+	if c.cfg.Policy.Timed {
+		r.Entries = make([]wire.ID, 0, len(jobs))
+	}
 	for i := range jobs {
 		j := &jobs[i]
 		if j.outcome != finished {

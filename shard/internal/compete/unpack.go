@@ -16,17 +16,19 @@ import (
 const maxUnpacked = 10_000
 
 func (c *consumer) decode(entries []plain.Entry) []job {
-	var out plain.Decoded
-	jobs, unpacking := make([]job, len(entries)), false
+	out := &c.decoded
+	out.Reset()
+	c.jobs = append(c.jobs[:0], make([]job, len(entries))...)
+	jobs, unpacking := c.jobs, false
 	for i := range jobs {
 		e, j := &entries[i], &jobs[i]
-		j.entry, j.refused = e, c.cfg.Decode.Decode(e, e.ID, &out)
+		j.entry, j.refused = e, c.cfg.Decode.Decode(e, e.ID, out)
 		if earlier := e.Deliveries - 1; j.refused == nil && earlier >= c.cfg.Policy.Attempts && earlier > c.suspectAfter() {
 			e.Deliveries, j.refused = earlier, fmt.Errorf("delivered %d times, and never acknowledged", earlier)
 		}
 		switch {
 		case j.refused == nil && (out.Many() || unpacking && e.At == e.ID):
-			j.unpacked, unpacking = unpack(e, &out), true
+			j.unpacked, unpacking = unpack(e, out), true
 		case len(out.Records) == 1:
 			j.key, j.value, j.ext = out.Records[0].Key, out.Records[0].Value, out.Records[0].Ext
 		}

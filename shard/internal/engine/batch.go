@@ -14,6 +14,8 @@ type Batch[S any] struct {
 	env   env
 	// used is the most calls that it has had since it was last cleared.
 	used int
+	// byKey is the memory of ByKey.
+	byKey any
 }
 
 // A part is one key's share of a batch.
@@ -44,7 +46,17 @@ func Single[S any](handle func(context.Context, *Call, *S) error) Handler[S] {
 
 // ByKey returns a batch in its user's types: a K for each key, with an R for each record.
 func ByKey[S, K, R any](b *Batch[S], record func(*Call) R, key func(string, *S, []R) K) []K {
-	keys, records := make([]K, len(b.parts)), make([]R, 0, len(b.calls))
+	type memory struct {
+		keys    []K
+		records []R
+	}
+	m, ok := b.byKey.(*memory)
+	if !ok {
+		m = new(memory)
+		b.byKey = m
+	}
+	m.keys, m.records = slices.Grow(m.keys[:0], len(b.parts)), slices.Grow(m.records[:0], len(b.calls))
+	keys, records := m.keys[:len(b.parts)], m.records
 	for i, p := range b.parts {
 		for c := range p.calls() {
 			records = append(records, record(c))

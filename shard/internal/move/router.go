@@ -28,8 +28,11 @@ var scripts embed.FS
 var routeScript = script.New(scripts, "route")
 
 const (
-	// One read has about readBytes, in at most readCount entries.
-	readCount, readBytes = 4000, 4 << 20
+	// One read has at most readCount entries. In a backlog a step has many reads, up to about stepBytes,
+	// so that frames and commits are large.
+	readCount, stepBytes = 4000, 4 << 20
+	// entryBytes is about what an entry takes beside its texts.
+	entryBytes = 64
 	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
 	maxBlock, measureEvery = 2 * time.Second, time.Second
 )
@@ -64,6 +67,8 @@ type router struct {
 	tracker tracker
 	count   int
 	readAt  time.Time
+	// backlog is set if the last read had as many entries as it could.
+	backlog bool
 
 	// These are Put's, and are used again.
 	records []produce.Record
@@ -73,9 +78,9 @@ type router struct {
 	committed plain.Position
 }
 
-// A routeStep is one read's entries.
+// A routeStep is the entries of some reads.
 type routeStep struct {
-	entries []plain.Entry
+	reads [][]plain.Entry
 	// to is the position after them, unless they are read again.
 	to    plain.Position
 	again bool
@@ -143,7 +148,7 @@ func (r *router) readAgain(ctx context.Context) (*routeStep, error) {
 	if len(entries) > 0 {
 		r.again = new(entries[len(entries)-1].At)
 	}
-	return &routeStep{entries: entries, to: r.tracker.Position, again: len(entries) > 0}, nil
+	return &routeStep{reads: [][]plain.Entry{entries}, to: r.tracker.Position, again: len(entries) > 0}, nil
 }
 
 // readOn returns nil if the position has not moved.
@@ -157,15 +162,22 @@ func (r *router) readOn(ctx context.Context) (*routeStep, error) {
 	if r.tracker.behindMeasure() { // what is missing has to be found so at once
 		block = time.Millisecond
 	}
-	entries, err := r.read(ctx, before.At, block)
-	if err != nil {
-		return nil, err
+	step := &routeStep{}
+	for size := 0; size == 0 || r.backlog && size < stepBytes; block = time.Millisecond {
+		entries, err := r.read(ctx, r.tracker.At, block)
+		if err != nil && size == 0 {
+			return nil, err
+		} else if err != nil { // the next step meets it again
+			break
+		}
+		r.tracker.advance(entries)
+		step.reads, size = append(step.reads, entries), size+1+sizeOf(entries)
 	}
-	r.tracker.advance(entries)
 	if r.tracker.Position == before {
 		return nil, nil
 	}
-	return &routeStep{entries: entries, to: r.tracker.Position}, nil
+	step.to = r.tracker.Position
+	return step, nil
 }
 
 func (r *router) measure(ctx context.Context, now time.Time) error {
@@ -204,21 +216,47 @@ func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) (
 		return nil, fault.FatalError{Err: ErrNotOurs}
 	}
 	entries, err := r.from.Entries(read.Reply.Field(r.from.Key), true, 0)
+	r.backlog = len(entries) == r.count
 	if n := len(entries); n > 0 {
-		if n < r.count {
+		if !r.backlog {
 			r.readAt = r.cfg.Retrier.Scheduler.Now().Add(r.cfg.Linger)
 		}
-		r.count = max(1, min(2*r.count, readCount, readBytes/(1+entries[n-1].Size())))
+		r.count = max(1, min(2*r.count, readCount, stepBytes/sizeOf(entries[n-1:])))
 	}
 	return entries, err
 }
 
+func sizeOf(entries []plain.Entry) (bytes int) {
+	for i := range entries {
+		bytes += entryBytes + entries[i].Size()
+	}
+	return bytes
+}
+
 func (r *router) Put(_ context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
-	now, out, last := r.cfg.Retrier.Scheduler.Now(), &r.decoded, s.to.At
-	out.Reset()
+	r.decoded.Reset()
 	r.records = r.records[:0]
-	for i := range s.entries {
-		e := &s.entries[i]
+	for _, entries := range s.reads {
+		r.decodeAll(entries, s)
+	}
+	to.Put(func(yield func(*produce.Record) bool) {
+		for i := 0; i < len(r.records) && yield(&r.records[i]); {
+			i++
+		}
+	}, log.Witness{})
+	last := s.to.At
+	if s.again {
+		last = s.reads[0][len(s.reads[0])-1].At
+	}
+	s.reads = nil
+	return s.to.Raise(last), nil
+}
+
+// decodeAll adds to the router's records, and to the step's dead letters.
+func (r *router) decodeAll(entries []plain.Entry, s *routeStep) {
+	now, out := r.cfg.Retrier.Scheduler.Now(), &r.decoded
+	for i := range entries {
+		e := &entries[i]
 		if err := r.decode.Decode(e, s.to.Raise(e.ID), out); err == nil {
 			for _, record := range out.Records {
 				r.records = append(r.records, produce.Record{At: s.to.Raise(e.At), Key: record.Key, Value: record.Value, Ext: record.Ext})
@@ -228,16 +266,6 @@ func (r *router) Put(_ context.Context, s *routeStep, to *produce.Sender, _ bool
 			s.dead = append(s.dead, plain.Dead(e, "", err, now))
 		}
 	}
-	to.Put(func(yield func(*produce.Record) bool) {
-		for i := 0; i < len(r.records) && yield(&r.records[i]); {
-			i++
-		}
-	}, log.Witness{})
-	if s.again {
-		last = s.entries[len(s.entries)-1].At
-	}
-	s.entries = nil
-	return s.to.Raise(last), nil
 }
 
 // Commit with no steps stores the position that the router starts from.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -24,10 +25,17 @@ var settleScript = func() *resp.Script {
 	return s
 }()
 
+// A run of at least longRun entries is first tried without their IDs, which errApart refuses.
+const longRun = 32
+
+var errApart = errors.New("the consumer has other entries than those of the run")
+
 func refusal(reply resp.Reply) error {
 	switch reply.At(0).Text() {
 	case "acked":
 		return parseAcked(reply.At(1).Text())
+	case "apart":
+		return errApart
 	case "conflict":
 		detail := reply.Texts()[2:]
 		return ConflictError{Gone: detail[:reply.At(1).Int()], Stale: detail[reply.At(1).Int():]}
@@ -105,10 +113,10 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 	if s.receipt == "" {
 		s.receipt = rand.Text()
 	}
-	reply, err := c.Topic.Do(ctx, c.settleCall(s))
+	reply, err := c.settle(ctx, s)
 	if log.Mendable(err) {
 		if err = cmp.Or(log.Mend(ctx, c.Slot, err), c.Group.Group.Check()); err == nil {
-			reply, err = c.Topic.Do(ctx, c.settleCall(s))
+			reply, err = c.settle(ctx, s)
 		}
 	}
 	if fault.Is[fault.FullError](err) || fault.Is[fault.RefusedError](err) {
@@ -121,18 +129,28 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 	return nil
 }
 
-func (c Consumer) settleCall(s *Settlement) *resp.Call {
+func (c Consumer) settle(ctx context.Context, s *Settlement) (resp.Reply, error) {
 	var acked []string
 	if !c.Source.Inbox && !s.Again {
 		acked = ranges(s.Entries)
+	}
+	if n := len(s.Entries); len(acked) == 1 && n >= longRun {
+		ends := resp.Args{s.Entries[0].At.String(), s.Entries[n-1].At.String()}
+		if reply, err := c.Topic.Do(ctx, c.settleCall(s, acked, ends)); !errors.Is(err, errApart) {
+			return reply, err
+		}
 	}
 	ids := make(resp.Args, len(s.Entries))
 	for i, e := range s.Entries {
 		ids[i] = e.At.String()
 	}
+	return c.Topic.Do(ctx, c.settleCall(s, acked, ids))
+}
+
+func (c Consumer) settleCall(s *Settlement, acked []string, ids resp.Args) *resp.Call {
 	field, identity := c.Group.Group.Identity()
 	call := settleScript.Call(append([]string{log.HeadKey(c.Slot), c.Source.Key}, c.Keys(topology.Progress, topology.Counts, topology.Receipts)...),
-		field, identity, c.Source.Group, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0)
+		field, identity, c.Source.Group, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0, len(s.Entries))
 	a := &call.Args
 	a.AddList(func() { a.Add(ids...) })
 	a.AddList(func() {

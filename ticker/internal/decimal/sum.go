@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"math"
 	"math/big"
 	"math/bits"
 
@@ -103,6 +104,26 @@ func (s sum) multiplied() (p sum) {
 	return p
 }
 
+// A multiple of 5^12, times inverse and modulo 2^128, is its quotient. That is far quicker than a division.
+const (
+	fivePow12            = 244140625
+	inverseHi, inverseLo = 0xb156301b10c40b34, 0x3662e0e1cf503eb1
+)
+
+// unscaled returns s / 10^12, and whether that is exact. s must not be negative.
+func (s *sum) unscaled() (sum, bool) {
+	if s[0]%(1<<maxPlaces) != 0 {
+		return sum{}, false
+	}
+	if s[2]|s[3] != 0 {
+		return s.divided(pow10[maxPlaces])
+	}
+	lo, hi := s[0]>>maxPlaces|s[1]<<(64-maxPlaces), s[1]>>maxPlaces
+	q1, q0 := bits.Mul64(lo, inverseLo)
+	q1 += lo*inverseHi + hi*inverseLo
+	return sum{q0, q1}, q1 < math.MaxUint64/fivePow12
+}
+
 const (
 	sumBytes    = 32
 	maxSumScale = 2
@@ -116,8 +137,8 @@ func appendSum(dst []byte, s sum) []byte {
 	if s.negative() {
 		sign, s = 1, s.negated()
 	}
-	for ; scale < maxSumScale && s != (sum{}); scale++ {
-		q, exact := s.divided(pow10[maxPlaces])
+	for ; scale < maxSumScale && s[0]|s[1]|s[2]|s[3] != 0; scale++ {
+		q, exact := s.unscaled()
 		if !exact {
 			break
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/rule"
+	"github.com/ticklane/ticklane/ticker/market"
 	"github.com/ticklane/ticklane/ticker/records"
 )
 
@@ -15,6 +16,9 @@ const maxTickEventID = 128
 type effects struct {
 	*shard.Record
 	group string
+	// These are filled in for each tick, which is quicker than to make them anew.
+	tick    ticker.Tick
+	arrival market.Arrival
 }
 
 func (e *effects) CloseCandle(value []byte) { e.Emit(records.Candles, value) }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/tracing"
-	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/poll"
 	"github.com/ticklane/ticklane/ticker/market"
 	"github.com/ticklane/ticklane/ticker/records"
@@ -19,7 +18,8 @@ import (
 const warnEvery = 10 * time.Minute
 
 func (e *Evaluator) applyTick(ctx context.Context, r *effects, state *market.State) error {
-	t := ticker.Tick{Symbol: r.Key()}
+	t, at := &r.tick, &r.arrival
+	t.Symbol = r.Key()
 	if err := t.DecodeValue(r.Value()); err != nil {
 		return shard.Permanent(err)
 	}
@@ -32,7 +32,8 @@ func (e *Evaluator) applyTick(ctx context.Context, r *effects, state *market.Sta
 		}
 	}
 	entry, _ := r.Entry()
-	alerts, err := e.Market.Apply(state, &t, market.Arrival{Seq: market.Seq(r.ID()), Entry: market.Seq(entry), Stored: storedAt(r.Record)}, r)
+	at.Seq, at.Entry, at.Stored = market.Seq(r.ID()), market.Seq(entry), storedAt(r.Record)
+	alerts, err := e.Market.Apply(state, t, at, r)
 	if err != nil {
 		if errors.Is(err, market.ErrTooFarAhead) {
 			return shard.Permanent(err)

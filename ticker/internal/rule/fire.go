@@ -16,12 +16,12 @@ type Before struct {
 	heading    int8
 }
 
-// Before is to be called before the quote takes a tick, and [Watch.Follow] after.
-func (w *Watch) Before(st *quote.Stats) Before {
-	if w.load.rules == 0 {
-		return Before{last: st.Last}
+// Note is to be called before the quote takes a tick, and [Watch.Follow] after.
+func (w *Watch) Note(was *Before, st *quote.Stats) {
+	was.last = st.Last
+	if w.load.rules > 0 {
+		was.base, was.date, was.heading = st.Base(), st.Day.Date, w.heading
 	}
-	return Before{st.Last, st.Base(), st.Day.Date, w.heading}
 }
 
 // Follow notes what a tick has done to the quote, and reports whether the price has come to the level of a rule.

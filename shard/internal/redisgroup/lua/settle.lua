@@ -8,18 +8,25 @@
 -- KEYS   1 head   2 the stream that was read   3 progress   4 consumers' counts
 --        5 consumers' last receipts   6.. those that are read or written
 -- ARGV   the head's field for the group   its value   group   consumer   receipt
---        "1" to check   list of IDs   list of key number, range
+--        "1" to check   how many entries there are   list of their IDs, or of a run's first and last
+--        list of key number, range
 --        list of key number, key, revision
 --        list of key number, key, seen member, oldest score that makes it a repeat
 --        number handled   list of writes
 -- Reply  "ok" and the time in s and µs | "stale" | "full" and an output's path
---        | "refused" or "torn" and why | "acked" and a range
+--        | "refused" or "torn" and why | "acked" and a range | "apart" if the run is not just what the consumer has
 --        | "conflict", the number of entries that are gone, their IDs, the stale keys
 --#include writes
 --#include plain
 local head, stream, progress, counts, receipts = unpack(KEYS, 1, 5)
 local field, identity, group, consumer, receipt, check = arg(), arg(), arg(), arg(), arg(), arg() == '1'
-local ids, ranges, revisions, claims, handled, writes = list(), list(), list(), list(), tonumber(arg()), list()
+local size, ids, ranges, revisions, claims, handled, writes = tonumber(arg()), list(), list(), list(), list(), tonumber(arg()), list()
+local function holds_just(first, last)
+  local function has_any(from, to) return (redis.call('XPENDING', stream, group, from, to, 1, consumer) or {})[1] end
+  local held = {}
+  for _, pair in ipairs(redis.call('XPENDING', stream, group)[4] or {}) do held[pair[1]] = tonumber(pair[2]) end
+  return held[consumer] == size and has_any('-', '+')[1] == first and not has_any('(' .. last, '+')
+end
 local function key_at(i) return KEYS[tonumber(ARGV[i])] end
 if redis.call('HGET', head, field) ~= identity or redis.call('EXISTS', progress) == 0 then return {'stale'} end
 allow_when_full(progress)
@@ -30,8 +37,13 @@ if redis.call('HGET', receipts, consumer) == receipt then
   return {'ok', now[1], now[2]}
 end
 
+-- To hand Lua a long list of IDs costs more than to acknowledge them. If they are all that
+-- a consumer has, deleting it does the same.
+local is_run = size > ids.size
+if is_run and (denied('XGROUP', 'DELCONSUMER', stream, group, consumer) or not holds_just(ARGV[ids.first], ARGV[ids.last])) then return {'apart'} end
+
 if check then
-  local gone = each_pending(stream, group, consumer, ids)
+  local gone = is_run and {} or each_pending(stream, group, consumer, ids)
   local reply, stale = {'conflict', int(#gone)}, {}
   local function refuse(key)
     if not stale[key] then stale[key], reply[#reply + 1] = true, key end
@@ -61,10 +73,15 @@ redis.call('XPENDING', stream, group, '-', '+', 1) -- fails if the Redis group i
 
 return commit_writes(writes, progress, 'torn', function()
   local acked = 0
-  for i = ids.first, ids.last, 1000 do -- in pieces that Lua can unpack
-    acked = acked + redis.call('XACK', stream, group, unpack(ARGV, i, math.min(i + 999, ids.last)))
+  if is_run then
+    redis.call('XGROUP', 'DELCONSUMER', stream, group, consumer)
+    redis.pcall('XGROUP', 'CREATECONSUMER', stream, group, consumer) -- or its next read does
+  else
+    for i = ids.first, ids.last, 1000 do -- in pieces that Lua can unpack
+      acked = acked + redis.call('XACK', stream, group, unpack(ARGV, i, math.min(i + 999, ids.last)))
+    end
   end
-  if check then acked = ids.size end -- the same, but miniredis does not count entries that the writes have deleted
+  if check or is_run then acked = size end -- after a check it is the same, but miniredis does not count entries that the writes have deleted
   if ranges.size > 0 then redis.call('HINCRBY', progress, 'settled', acked) end
   redis.call('HINCRBY', counts, consumer, math.min(handled, acked))
   redis.call('HINCRBY', progress, 'handled', math.min(handled, acked))
