@@ -81,9 +81,63 @@ func TestCandlesAgreeWithModel(t *testing.T) {
 			return time.Unix(0, rapid.SampledFrom(history).Draw(t, name).Time)
 		}
 		q := ticker.CandleQuery{Interval: rapid.SampledFrom([]ticker.Interval{ticker.Minute, 5 * ticker.Minute, ticker.Hour, ticker.Day}).Draw(t, "interval"), Since: bound("since"), Until: bound("until")}
-		if got, want := s.candleRows(t, q), modelCandles(history, q); !slices.EqualFunc(got, want, slices.Equal) {
-			t.Fatalf("candles\n got %q\nwant %q", got, want)
+		s.wantCandles(t, history, q)
+	})
+}
+
+// drawDays returns ticks in order that fill some rows with few sections, and others with many.
+func drawDays(t *rapid.T) (history []ticker.Tick) {
+	at := int64(1740103200e9)
+	for range rapid.IntRange(1, 8).Draw(t, "spells") {
+		step := rapid.SampledFrom([]int64{60e9, 3 * 60e9, 11 * 60e9, 3600e9, 5 * 3600e9}).Draw(t, "step")
+		for range rapid.IntRange(1, 70).Draw(t, "ticks") {
+			at += step
+			history = append(history, ticker.Tick{Time: at, Price: ticker.Int(at / 60e9 % 997), Size: ticker.Int(100)})
 		}
+	}
+	return history
+}
+
+func (s *symbol) wantCandles(t *rapid.T, history []ticker.Tick, q ticker.CandleQuery) {
+	if got, want := s.candleRows(t, q), modelCandles(history, q); !slices.EqualFunc(got, want, slices.Equal) {
+		t.Fatalf("candles of %v\n got %q\nwant %q", q.Interval, got, want)
+	}
+}
+
+func TestLateTicksFindTheirCandlesInRowsOfAnyLength(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s, history := newSymbol(), drawDays(t)
+		for range rapid.IntRange(0, 80).Draw(t, "late") {
+			i := rapid.IntRange(1, len(history)).Draw(t, "after")
+			late := history[rapid.IntRange(0, i-1).Draw(t, "near")]
+			late.Time -= rapid.Int64Range(1, 90*60).Draw(t, "by") * 1e9
+			history = slices.Insert(history, i, late)
+		}
+		for _, tick := range history {
+			s.apply(tick, 0)
+			s.reload(t)
+		}
+		since := time.Unix(0, rapid.SampledFrom(history).Draw(t, "since").Time)
+		for _, interval := range []ticker.Interval{ticker.Minute, ticker.Hour, ticker.Day} {
+			s.wantCandles(t, history, ticker.CandleQuery{Interval: interval})
+			s.wantCandles(t, history, ticker.CandleQuery{Interval: interval, Since: since})
+		}
+	})
+}
+
+func TestAReplayOverTheRowsOfADeletedStateDoublesNoCandle(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s, history := newSymbol(), drawDays(t)
+		for _, tick := range history {
+			s.apply(tick, 0)
+		}
+		s.State = State{}
+		replay := history[rapid.IntRange(0, len(history)-1).Draw(t, "from"):]
+		for _, tick := range replay {
+			s.apply(tick, 0)
+		}
+		s.wantCandles(t, replay, ticker.CandleQuery{Interval: ticker.Minute, Since: time.Unix(0, replay[0].Time)})
+		s.wantCandles(t, replay, ticker.CandleQuery{Interval: ticker.Hour, Since: time.Unix(0, replay[0].Time)})
 	})
 }
 
@@ -102,9 +156,9 @@ func TestOnlyTheLatestCandlesAreKept(t *testing.T) {
 	if len(got) > keptMinutes*4/3 || !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %d candles from %q, want %d from %q", len(got), got[0], len(want), want[0])
 	}
-	// A row's name has its interval. These minutes are so far apart that each has a row, and up to 60 wait to be trimmed.
-	stored := len(s.rowNames("k\x00\x00\x3c", "k\x00\x00\x3d"))
-	if stored < keptMinutes-1 || stored > len(got)+60 {
+	// A row's name has its interval. These minutes are so far apart that each row has four, and up to 60 wait to be trimmed.
+	stored := 4 * len(s.rowNames("k\x00\x00\x3c", "k\x00\x00\x3d"))
+	if stored < keptMinutes-4 || stored > len(got)+60 {
 		t.Errorf("the rows still hold %d candles", stored)
 	}
 }

@@ -10,8 +10,11 @@ import (
 	"github.com/ticklane/ticklane/ticker/internal/codec"
 )
 
+// barsRunOn is a bit of a stored Book's head, above its base.
+const barsRunOn = 1 << 9
+
 func (b *Book) numbers() [8]*int64 {
-	return [...]*int64{&b.start, &b.pageRow, &b.latest, &b.runEnd, &b.tiersEnd, &b.amendmentsDue, &b.stored, &b.alarm}
+	return [...]*int64{&b.start, &b.bars.pageRow, &b.bars.latest, &b.runEnd, &b.tiersEnd, &b.amendmentsDue, &b.stored, &b.alarm}
 }
 
 // AppendOpen appends the stored form of the open bar.
@@ -23,6 +26,9 @@ func (b *Book) AppendRest(dst []byte) []byte {
 	if b.keepsBase {
 		head |= 1
 	}
+	if b.bars.pageRunsOn {
+		head |= barsRunOn
+	}
 	dst = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(dst, head), uint64(b.rewrites)), uint64(b.runLength))
 	for _, n := range b.numbers() {
 		dst = binary.AppendVarint(dst, *n)
@@ -33,13 +39,14 @@ func (b *Book) AppendRest(dst []byte) []byte {
 	if b.open.ticks > 0 {
 		dst = appendTimes(dst, &b.open, b.start)
 	}
-	return codec.AppendField(codec.AppendField(codec.AppendField(dst, b.page), b.tiers), b.amendments)
+	return codec.AppendField(codec.AppendField(codec.AppendField(dst, b.bars.page), b.tiers), b.amendments)
 }
 
 // ReadBook reads what [Book.AppendRest] wrote, for the bar that [Book.AppendOpen] did.
 func ReadBook(r *codec.Reader, open Bar) Book {
 	head := r.Uvarint32()
-	b := Book{open: open, base: calendar.Interval(head >> 3), ahead: uint8(head >> 1 & 3), keepsBase: head&1 != 0}
+	b := Book{open: open, base: calendar.Interval(head &^ barsRunOn >> 3), ahead: uint8(head >> 1 & 3), keepsBase: head&1 != 0}
+	b.bars.pageRunsOn = head&barsRunOn != 0
 	b.rewrites, b.runLength = r.Uvarint32(), r.Uvarint32()
 	if b.base == 0 || calendar.Minute%b.base != 0 {
 		r.Fail(errors.New("the candles have no proper length"))
@@ -53,7 +60,7 @@ func ReadBook(r *codec.Reader, open Bar) Book {
 	if b.open.ticks > 0 {
 		readTimes(r, &b.open, b.start)
 	}
-	b.page, b.tiers, b.amendments = string(r.Field()), string(r.Field()), string(r.Field())
+	b.bars.page, b.tiers, b.amendments = string(r.Field()), string(r.Field()), string(r.Field())
 	return b
 }
 

@@ -1,12 +1,10 @@
 package candle
 
 import (
-	"encoding/binary"
 	"math"
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/calendar"
-	"github.com/ticklane/ticklane/ticker/internal/rows"
 )
 
 // A Book is a symbol's candles, but for those that are filed as rows. The zero value has none.
@@ -20,9 +18,8 @@ type Book struct {
 	// start is that of the open bar, or of the last one if the clock has closed it.
 	start int64
 
-	// page has the closed bars of the row at pageRow. No row has a later one than latest.
-	page            string
-	pageRow, latest int64
+	// bars has the closed ones.
+	bars shelf
 
 	run       span
 	runEnd    int64
@@ -46,34 +43,12 @@ const (
 	startOfTime = math.MinInt64 >> 16
 	endOfTime   = math.MaxInt64 >> 12
 
-	// barsInRow is how many base candles share a row. A longer one has a row to itself.
-	barsInRow = 30
 	// steadilyAhead is after how many ticks from the future the open bar follows them.
 	steadilyAhead = 3
 )
 
 // holds reports whether a tick is of the open bar's time.
 func (b *Book) holds(t *ticker.Tick) bool { return uint64(t.Time-b.start*1e9) < uint64(b.base)*1e9 }
-
-// rowOf returns the start of the row that holds a candle.
-func (b *Book) rowOf(interval calendar.Interval, start int64) int64 {
-	if interval != b.base {
-		return start
-	}
-	return calendar.FloorDiv(start, barsInRow*int64(interval)) * barsInRow * int64(interval)
-}
-
-// A row's name has its interval in 3 bytes, and its start plus bias in 5.
-const bias = 1 << 39
-
-func rowOfName(name string) int64 {
-	return int64(binary.BigEndian.Uint64([]byte(name[1:]))&(2*bias-1)) - bias
-}
-
-func rowName(interval calendar.Interval, row int64) string {
-	name := binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), rows.Candles), uint64(interval)<<40|uint64(min(max(row, -bias), bias-1)+bias))
-	return string(name)
-}
 
 // Begun reports whether b was ever written to.
 func (b *Book) Begun() bool { return b.base != 0 }

@@ -3,7 +3,7 @@
 // A tick is added to one bar only, the open one, whose interval is the base: a minute or less.
 // The rest follows when that bar closes, and reads no row (writer.go, tiers.go):
 //
-//   - The bar joins the page, which is filed as a row when the next page begins.
+//   - The bar joins the page, which is filed as a row when it is full (shelf.go).
 //   - It is merged into the run, which has the closed bars since a longer candle last began.
 //   - When a longer one begins, the run is merged into the open candle of each tier, which is a stored interval.
 //

@@ -84,44 +84,22 @@ func (w *writer) replace(t *tier, candles []span) {
 	if len(candles) == 0 {
 		return
 	}
-	w.carryRevisions(t, candles)
 	t.floor = min(t.floor, candles[0].start)
 	for w.rewrites++; len(candles) > 0; {
-		row := w.rowOf(t.interval, candles[0].start)
-		var spans []span
-		if t.hasOpen() && t.open.start == row {
+		if t.hasOpen() && t.open.start == candles[0].start {
 			candles[0].revision = t.open.revision
 			t.open, t.changed, candles = candles[0], false, candles[1:]
 			continue
-		} else if t.interval == w.base {
-			spans = w.load(t, row)
 		}
-		for ; len(candles) > 0 && w.rowOf(t.interval, candles[0].start) == row; candles = candles[1:] {
-			spans = slices.DeleteFunc(spans, func(s span) bool { return s.start == candles[0].start })
-			spans, _ = insertSpan(spans, &candles[0])
+		section := w.sectionOf(t.interval, candles[0].start)
+		row, spans := w.load(t, candles[0].start)
+		for ; len(candles) > 0 && w.sectionOf(t.interval, candles[0].start) == section; candles = candles[1:] {
+			// A later revision is to be a higher one than any before.
+			if i, found := slices.BinarySearchFunc(spans, candles[0].start, compareStart); found {
+				candles[0].revision = max(candles[0].revision, spans[i].revision)
+			}
+			spans = upsert(spans, &candles[0])
 		}
 		w.store(t, row, spans)
-	}
-}
-
-// carryRevisions gives candles those of the ones that they replace, so that a later revision is a higher one.
-func (w *writer) carryRevisions(t *tier, candles []span) {
-	carry := func(value []byte, row int64) {
-		filed, err := appendDecodedSpans(nil, value, row)
-		w.fail(err)
-		for _, old := range filed {
-			if i, found := slices.BinarySearchFunc(candles, old.start, compareStart); found {
-				candles[i].revision = max(candles[i].revision, old.revision)
-			}
-		}
-	}
-	first, last := w.rowOf(t.interval, candles[0].start), min(candles[len(candles)-1].start, *w.latestOf(t))
-	if first <= last {
-		for name, value := range w.to.Rows(rowName(t.interval, first), rowName(t.interval, last+1)) {
-			carry(value, rowOfName(name))
-		}
-	}
-	if t.interval == w.base {
-		carry([]byte(w.page), w.pageRow)
 	}
 }

@@ -72,8 +72,8 @@ func (w *writer) revise(t *tier, s span) {
 		return
 	}
 	s.revision = 0
-	row := w.rowOf(t.interval, s.start)
-	spans, i := insertSpan(w.load(t, row), &s)
+	row, spans := w.load(t, s.start)
+	spans, i := insertSpan(spans, &s)
 	spans[i].revision++
 	w.rewrites++
 	w.store(t, row, spans)

@@ -60,31 +60,24 @@ func sourceOf(interval calendar.Interval, tiers []tier, c calendar.Calendar) (*t
 	return nil, fmt.Errorf("candles of %v %w, which are of %v", interval, ticker.ErrIntervalNotStored, stored)
 }
 
-// spansOf reads a tier for a query. Rows that were filed after b was stored are passed over.
+// spansOf reads a tier for a query.
 func (b *Book) spansOf(t *tier, c calendar.Calendar, q ticker.CandleQuery, scan rows.Scan) (spans []span, err error) {
-	last := t.latest
-	if t.interval == b.base {
-		last = b.latest
-	}
+	last := int64(endOfTime)
 	if !q.Until.IsZero() {
-		last = min(last, q.Until.Unix()+int64(q.Interval)+2*int64(calendar.Hour))
+		last = q.Until.Unix() + int64(q.Interval) + 2*int64(calendar.Hour)
 	}
 	add := func(data []byte, origin int64) {
 		if err == nil {
 			spans, err = appendDecodedSpans(spans, data, origin)
 		}
 	}
-	if first := b.rowOf(t.interval, max(q.Since.Unix(), t.floor)); first <= last {
-		for name, value := range scan(rowName(t.interval, first), rowName(t.interval, last+1)) {
-			if row := rowOfName(name); (t.interval != b.base || row != b.pageRow) && (!t.hasOpen() || row != t.open.start) {
-				add(value, row)
-			}
-		}
+	for row, value := range b.rowsOf(t, max(q.Since.Unix(), t.floor), last, scan) {
+		before, _ := slices.BinarySearchFunc(spans, row, compareStart)
+		spans = spans[:before] // any others are left from a state that was deleted
+		add(value, row)
 	}
-	if t.interval == b.base {
-		add([]byte(b.page), b.pageRow)
-	} else if t.hasOpen() {
-		spans = append(spans, t.open)
+	if t.hasOpen() {
+		spans = upsert(spans, &t.open)
 	}
 
 	// What has yet to reach the tier is in bars of the base interval.

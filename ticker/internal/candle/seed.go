@@ -34,12 +34,25 @@ func Seed(minutes []Minute, partial bool, c Config, to rows.Store) (Book, error)
 			if t.interval < calendar.Minute {
 				t.floor = b.start + 60
 			} else if start := w.calendar.Start(minutes[0].Start, t.interval); start < floor {
-				to.DeleteRow(rowName(t.interval, start))
+				w.remove(t, start)
 			}
 			t.floor = max(t.floor, floor)
 		}
 	})
 	return b, w.err
+}
+
+// remove deletes a tier's first candle, if that has been filed.
+func (w *writer) remove(t *tier, start int64) {
+	switch row, spans := w.load(t, start); {
+	case len(spans) == 0 || spans[0].start != start:
+	case len(spans) > 1:
+		w.store(t, row, spans[1:])
+	case t.page != "" && row == t.pageRow:
+		t.page = ""
+	default:
+		w.to.DeleteRow(rowName(t.interval, row))
+	}
 }
 
 // silent tells of no candle.

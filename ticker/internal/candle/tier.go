@@ -10,13 +10,12 @@ import (
 	"github.com/ticklane/ticklane/ticker/internal/codec"
 )
 
-// A tier is what a book knows of one stored interval. That of the base interval has no open candle.
+// A tier is what a book knows of one stored interval. That of the base interval has no open candle, and its shelf is the book's.
 type tier struct {
 	interval calendar.Interval
 	// Candles that start before floor have aged out, and the rows before trimmed are deleted.
 	floor, trimmed int64
-	// No row has a later candle than latest.
-	latest int64
+	shelf
 
 	// open is the newest candle, if end is after its start. It is filed when the next one begins.
 	open    span
@@ -30,6 +29,9 @@ type tier struct {
 }
 
 const countSteps = 8
+
+// These are added to a stored tier's number of marks.
+const hasPage, pageRunsOn = 16, 32
 
 func (t *tier) hasOpen() bool { return t.end > t.open.start }
 
@@ -56,7 +58,7 @@ func (t *tier) age(k ticker.Keep, newest int64, closed uint32) {
 }
 
 func encodeTiers(session calendar.Session, tiers []tier) string {
-	dst := calendar.AppendSession(make([]byte, 0, 512), session)
+	dst := calendar.AppendSession(make([]byte, 0, 1024), session)
 	for i := range tiers {
 		t := &tiers[i]
 		head := uint64(t.interval) << 2
@@ -66,9 +68,20 @@ func encodeTiers(session calendar.Session, tiers []tier) string {
 		if t.changed {
 			head |= 2
 		}
-		dst = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(dst, head), uint64(t.count)), uint64(len(t.marks)))
-		for _, n := range append(t.marks[:len(t.marks):len(t.marks)], t.floor, t.trimmed, t.latest) {
+		marks := uint64(len(t.marks))
+		if t.page != "" {
+			marks += hasPage
+		}
+		if t.pageRunsOn {
+			marks += pageRunsOn
+		}
+		dst = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(dst, head), uint64(t.count)), marks)
+		for _, n := range t.marks {
 			dst = binary.AppendVarint(dst, n)
+		}
+		dst = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(dst, t.floor), t.trimmed), t.latest)
+		if t.page != "" {
+			dst = codec.AppendField(binary.AppendVarint(dst, t.latest-t.pageRow), t.page)
 		}
 		if t.hasOpen() {
 			dst = binary.AppendVarint(appendSpan(dst, &t.open, 0), t.end-t.open.start)
@@ -83,10 +96,14 @@ func decodeTiers(stored string) (session calendar.Session, tiers []tier, err err
 	for r.More() {
 		head := r.Uvarint32()
 		t := tier{interval: calendar.Interval(head >> 2), changed: head&2 != 0, count: r.Uvarint32()}
-		for range min(r.Uvarint(), countSteps) {
+		marks := r.Uvarint()
+		for range min(marks%hasPage, countSteps) {
 			t.marks = append(t.marks, r.Varint())
 		}
 		t.floor, t.trimmed, t.latest = r.Varint(), r.Varint(), r.Varint()
+		if marks&hasPage != 0 {
+			t.pageRow, t.page, t.pageRunsOn = t.latest-r.Varint(), string(r.Field()), marks&pageRunsOn != 0
+		}
 		if head&1 != 0 {
 			t.open = readSpan(&r, 0)
 			t.end = t.open.start + r.Varint()

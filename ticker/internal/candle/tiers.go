@@ -1,6 +1,8 @@
 package candle
 
 import (
+	"slices"
+
 	"github.com/ticklane/ticklane/ticker/internal/calendar"
 )
 
@@ -97,8 +99,9 @@ func (w *writer) mergeInto(t *tier, s span) {
 		w.file(t)
 		w.age(t, s.start, 1)
 		t.open, t.end = s, w.calendar.End(s.start, t.interval)
-		if filed := w.load(t, s.start); len(filed) > 0 {
-			t.open = filed[0]
+		_, filed := w.load(t, s.start)
+		if i, found := slices.BinarySearchFunc(filed, s.start, compareStart); found {
+			t.open = filed[i]
 			t.open.merge(&s)
 		}
 	}
@@ -112,63 +115,29 @@ func (w *writer) close(t *tier) {
 	}
 }
 
-// file closes a tier's open candle, and moves it to its row.
+// file closes a tier's open candle, and moves it to the shelf.
 func (w *writer) file(t *tier) {
-	if t.hasOpen() {
-		w.close(t)
-		w.store(t, t.open.start, []span{t.open})
-		t.open, t.end = span{}, 0
+	if !t.hasOpen() {
+		return
 	}
-}
-
-func (w *writer) latestOf(t *tier) *int64 {
-	if t.interval == w.base {
-		return &w.latest
-	}
-	return &t.latest
-}
-
-// load reads a row, unless it is the page or cannot exist.
-func (w *writer) load(t *tier, row int64) []span {
-	var value []byte
-	if t.interval == w.base && row == w.pageRow {
-		value = []byte(w.page)
-	} else if row <= *w.latestOf(t) {
-		value, _ = w.to.Row(rowName(t.interval, row))
-	}
-	spans, err := appendDecodedSpans(nil, value, row)
-	w.fail(err)
-	return spans
-}
-
-func (w *writer) store(t *tier, row int64, spans []span) {
-	latest, value := w.latestOf(t), encodeSpans(spans, row)
-	*latest = max(*latest, spans[len(spans)-1].start)
-	if t.interval == w.base && row == w.pageRow {
-		w.page = string(value)
+	w.close(t)
+	if w.openPage(t.interval, &t.shelf, t.open.start) {
+		t.page += string(appendSpan(make([]byte, 0, maxSpanSize), &t.open, t.pageRow))
 	} else {
-		w.putRow(t.interval, row, value)
+		row, spans := w.load(t, t.open.start)
+		w.store(t, row, upsert(spans, &t.open))
 	}
-}
-
-// putRow clears all of the row's time, and not only its name, so that a commit can clear many rows as one span.
-func (w *writer) putRow(interval calendar.Interval, row int64, value []byte) {
-	name, next := rowName(interval, row), row+barsInRow*int64(interval)
-	if interval != w.base {
-		next = w.calendar.Next(row, interval)
-	}
-	w.to.DeleteRows(name, rowName(interval, next))
-	w.to.AddRow(name, value)
+	t.open, t.end = span{}, 0
 }
 
 // trim deletes the rows below the floor, some dozens of candles at a time.
 func (w *writer) trim(t *tier) {
-	row := w.rowOf(t.interval, t.floor)
+	row := w.firstRowFor(t.interval, t.floor)
 	switch {
 	case t.floor == startOfTime:
-	case t.trimmed == startOfTime && *w.latestOf(t) == startOfTime: // it has no row yet
+	case t.trimmed == startOfTime && w.shelfOf(t).latest == startOfTime: // it has no row yet
 		t.trimmed = row
-	case row >= t.trimmed+2*barsInRow*int64(t.interval):
+	case row >= t.trimmed+2*barsInSection*int64(t.interval):
 		w.to.DeleteRows(rowName(t.interval, startOfTime), rowName(t.interval, row))
 		t.trimmed = row
 	}

@@ -61,12 +61,12 @@ func (b *Book) writer(c Config, to Store) writer {
 // begin chooses the base: the longest interval that divides a minute and all that are kept.
 func (b *Book) begin(c Config) {
 	*b = Book{
-		base: calendar.Minute, start: startOfTime, pageRow: startOfTime, latest: startOfTime,
+		base: calendar.Minute, start: startOfTime, bars: emptyShelf,
 		runEnd: startOfTime, tiersEnd: endOfTime, amendmentsDue: endOfTime, alarm: endOfTime,
 	}
 	tiers := make([]tier, len(c.Keeps))
 	for i, k := range c.Keeps {
-		tiers[i] = tier{interval: k.Interval, floor: startOfTime, trimmed: startOfTime, latest: startOfTime}
+		tiers[i] = tier{interval: k.Interval, floor: startOfTime, trimmed: startOfTime, shelf: emptyShelf}
 	}
 	for calendar.Minute%b.base != 0 || slices.ContainsFunc(tiers, func(t tier) bool { return t.interval%b.base != 0 }) {
 		b.base--
@@ -137,28 +137,12 @@ func (w *writer) closeBar() {
 	} else {
 		w.run.merge(&s)
 	}
-	if !w.keepsBase {
-		return
-	}
-	if row := w.rowOf(w.base, s.start); row != w.pageRow {
-		w.turnPage(row)
-	}
-	if s.start <= w.latest {
+	switch {
+	case !w.keepsBase:
+	case w.openPage(w.base, &w.bars, s.start):
+		w.announce(w.base, &s, w.bars.pageRow, &w.bars.page)
+	default:
 		w.revise(&tier{interval: w.base, floor: startOfTime}, s)
-		return
-	}
-	w.latest = s.start
-	w.announce(w.base, &s, w.pageRow, &w.page)
-}
-
-func (w *writer) turnPage(row int64) {
-	if w.page != "" {
-		w.putRow(w.base, w.pageRow, []byte(w.page))
-	}
-	w.page, w.pageRow = "", row
-	if row <= w.latest {
-		value, _ := w.to.Row(rowName(w.base, row))
-		w.page = string(value)
 	}
 }
 
