@@ -26,7 +26,7 @@ type site struct {
 	admin        *admin.Admin
 }
 
-func newSite(b *testing.B) *site {
+func newSite(b *testing.B, opts ...shard.TopicOption) *site {
 	b.Helper()
 	s := &site{b: b, binary: filepath.Join(b.TempDir(), "ticklane"), addr: redistest.RealAddr(b)}
 	if out, err := exec.Command("go", "build", "-o", s.binary, "../cmd/ticklane").CombinedOutput(); err != nil {
@@ -34,7 +34,7 @@ func newSite(b *testing.B) *site {
 	}
 	rdb := redistest.Client(b, s.addr)
 	var err error
-	s.topic, err = shard.Open(b.Context(), rdb, "market-updates")
+	s.topic, err = shard.Open(b.Context(), rdb, "market-updates", opts...)
 	must(b, err)
 	s.admin, err = admin.Open(b.Context(), rdb, "market-updates")
 	must(b, err)
@@ -107,6 +107,27 @@ func BenchmarkBacklog(b *testing.B) {
 				s.start("evaluate", "--drain")("evaluate", false)
 				b.ReportMetric(float64(ticks)/time.Since(start).Seconds(), "ticks/s")
 				s.wantTicks(ticks)
+			}
+		})
+	}
+}
+
+// BenchmarkManyShards shows the memory of an evaluator of 100,000 symbols, which drains ten million ticks
+// and then takes as many as they come.
+func BenchmarkManyShards(b *testing.B) {
+	const ticks = 10_000_000
+	for _, shards := range []int{16, 256, 1024} {
+		b.Run(fmt.Sprint(shards), func(b *testing.B) {
+			for b.Loop() {
+				s := newSite(b, shard.WithShards(shards))
+				generate := []string{"generate", "--symbols", "100000", "--ticks", strconv.Itoa(ticks)}
+				s.start(generate...)("generate", false)
+				evaluate := s.start("evaluate")
+				s.await("the backlog is handled", func(s admin.Status) bool { return s.Handled == ticks })
+				s.start(generate...)("generate", false)
+				s.await("all is handled", func(s admin.Status) bool { return s.Handled == 2*ticks })
+				evaluate("evaluate", true)
+				s.wantTicks(2 * ticks)
 			}
 		})
 	}

@@ -72,7 +72,7 @@ func (e *engine[S]) weight(c *cell[S]) int {
 }
 
 // share is this engine's part of CacheBytes.
-func (e *engine[S]) share() int { return e.policy.CacheBytes / max(1, int(e.cfg.engines.Load())) }
+func (e *engine[S]) share() int { return e.partOf(e.policy.CacheBytes) }
 
 // cell returns the key's cell. A new one is added to missing, and must be loaded.
 func (e *engine[S]) cell(key []byte, missing *[]*cell[S]) *cell[S] {

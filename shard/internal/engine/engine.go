@@ -38,7 +38,7 @@ type Engine interface {
 
 	Status() Status
 	// Cut returns what has happened since the last Cut, or false if nothing has.
-	// Unless that is then committed, the engine must be closed. Its outputs are valid until then.
+	// Unless that is then committed, the engine must be closed.
 	Cut() (wire.Changes, bool, error)
 	// Committed says that the last Cut is in the Store.
 	Committed()
@@ -117,6 +117,8 @@ type Config[S any] struct {
 	Alone *sched.Mutex
 
 	engines atomic.Int64
+	// batches has those that no worker uses.
+	batches sync.Pool
 	barred  barredKeys
 	// batchFailures is how many batches in a row had failed when Once last returned.
 	batchFailures atomic.Int64
@@ -145,6 +147,9 @@ type engine[S any] struct {
 	pending uncommitted[S]
 }
 
+// partOf divides some memory among the member's engines, so that more shards take no more.
+func (e *engine[S]) partOf(bytes int) int { return bytes / max(1, int(e.cfg.engines.Load())) }
+
 // New implements [Factory].
 func (c *Config[S]) New(ctx context.Context, host Host) Engine { return c.start(ctx, host) }
 
@@ -160,6 +165,7 @@ func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 	// gives up for that reason is not taken for a failure.
 	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	c.engines.Add(1)
+	e.pending.maxBytes = min(maxBytes, e.partOf(maxAllBytes))
 	return e
 }
 

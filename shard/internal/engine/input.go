@@ -7,9 +7,12 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// The loader also rests while maxQueuedBytes have yet to be taken. For large
-// batches it goes on to two of those, and a KiB for each record of one.
-const maxQueuedBytes = 4 * wire.FrameSize
+// A chunk takes about chunkBytes beside its records.
+const chunkBytes = 256
+
+// queuedBytes bounds what is pushed. The loader also rests while so many have yet to be taken.
+// For large batches it goes on to two of those, and a KiB for each record of one.
+func (e *engine[S]) queuedBytes() int { return min(4*wire.FrameSize, e.partOf(8<<20)) }
 
 // input is the records on their way to the workers. The loader is a goroutine
 // that runs while some are pushed and there is room to load them.
@@ -56,7 +59,7 @@ func (e *engine[S]) Push(chunks ...Chunk) {
 
 func sizeOf(chunks []Chunk) (bytes int) {
 	for i := range chunks {
-		bytes += len(chunks[i].Records)
+		bytes += chunkBytes + len(chunks[i].Records)
 	}
 	return bytes
 }
@@ -64,10 +67,10 @@ func sizeOf(chunks []Chunk) (bytes int) {
 func (e *engine[S]) HasRoom() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.input.hasRoom() && !e.stopped
+	return e.hasRoom() && !e.stopped
 }
 
-func (in *input[S]) hasRoom() bool { return in.pushedBytes < maxQueuedBytes }
+func (e *engine[S]) hasRoom() bool { return e.input.pushedBytes < e.queuedBytes() }
 
 // receive has the loader call admit with the messages' cells, under e.mu.
 func (e *engine[S]) receive(messages []wire.Message, admit func([]*cell[S])) {
@@ -91,7 +94,7 @@ func (e *engine[S]) loadable() bool {
 
 func (e *engine[S]) crowded() bool {
 	in, size := &e.input, e.policy.BatchSize
-	return in.loadedCount-in.taken >= uint64(max(e.policy.Queued, 2*size)) || in.loadedBytes >= max(maxQueuedBytes, size<<10) || e.pinning()
+	return in.loadedCount-in.taken >= uint64(max(e.policy.Queued, 2*size)) || in.loadedBytes >= max(e.queuedBytes(), size<<10) || e.pinning()
 }
 
 // pinning reports whether the cache is full of keys that stay in it until their records are committed.
@@ -164,9 +167,9 @@ func (e *engine[S]) loadPushed() error {
 	e.mu.Unlock()
 	rest, err := e.loadChunks(chunks)
 	e.mu.Lock()
-	hadRoom := in.hasRoom()
+	hadRoom := e.hasRoom()
 	in.pushed, in.pushedBytes = slices.Concat(rest, in.pushed), in.pushedBytes-size+sizeOf(rest)
-	if !hadRoom && in.hasRoom() {
+	if !hadRoom && e.hasRoom() {
 		e.host.OnRoom()
 	}
 	return err

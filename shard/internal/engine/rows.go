@@ -15,6 +15,8 @@ const (
 	minPage, maxPage = 16, 1024
 	// maxFetched bounds what one call keeps of the rows that it reads.
 	maxFetched = 8 << 20
+	// rowChangeBytes is what a change takes beside its texts.
+	rowChangeBytes = 96
 )
 
 // PutRow writes a row of the call's key.
@@ -24,7 +26,7 @@ func (c *Call) PutRow(name string, value []byte) { c.put("", name, value, false)
 func (c *Call) AddRow(term, name string, value []byte) { c.put(term, name, value, true) }
 
 func (c *Call) put(term, name string, value []byte, isNew bool) {
-	if c.allow("put a row", len(term)+len(c.key)+len(name)+len(value), cmp.Or(wire.Check(name, value, nil), wire.Check(term, nil, nil))) {
+	if c.allow("put a row", rowChangeBytes+len(term)+len(c.key)+len(name)+len(value), cmp.Or(wire.Check(name, value, nil), wire.Check(term, nil, nil))) {
 		span := wire.OneRow(c.key, name)
 		span.Term = term
 		c.rows = append(c.rows, wire.RowChange{Span: span, Value: append([]byte{}, value...), New: isNew})
@@ -33,7 +35,7 @@ func (c *Call) put(term, name string, value []byte, isNew bool) {
 
 // DeleteRows removes a span of rows of the call's key.
 func (c *Call) DeleteRows(span wire.Span) {
-	if c.allow("delete rows", len(span.Term)+len(c.key)+len(span.From)+len(span.To), cmp.Or(wire.Check(span.From, nil, nil), wire.Check(span.Term, nil, nil))) {
+	if c.allow("delete rows", rowChangeBytes+len(span.Term)+len(c.key)+len(span.From)+len(span.To), cmp.Or(wire.Check(span.From, nil, nil), wire.Check(span.Term, nil, nil))) {
 		c.rows = append(c.rows, wire.RowChange{Span: span})
 	}
 }

@@ -8,10 +8,11 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// Workers wait for a Cut once what is uncommitted has reached either of these, or its policy's Dirty.
+// Workers wait for a Cut once what is uncommitted has reached one of these, or its policy's Dirty.
 const (
 	maxSteps = 1 << 18 // a record is two
-	maxBytes = 4 << 20
+	// A shard may have maxBytes, and all of a member's together maxAllBytes.
+	maxBytes, maxAllBytes = 4 << 20, 16 << 20
 )
 
 // uncommitted is what has happened since the last Cut.
@@ -22,6 +23,8 @@ type uncommitted[S any] struct {
 	outputs []output
 	// items counts the keys, the parked records and the keys' timers that are to be written.
 	steps, items, bytes int
+	// maxBytes is the shard's part as of the last Cut.
+	maxBytes int
 	// due is set once the workers have come to a point for a Cut, and needed if something waits for its commit.
 	due, needed bool
 	// progressed is set once a Cut has shown that the shard's records do not kill the owner.
@@ -39,7 +42,7 @@ type uncommitted[S any] struct {
 // full reports whether the workers have to wait for a commit.
 func (e *engine[S]) full() bool {
 	u := &e.pending
-	return (u.steps >= maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= maxBytes || u.awaited) && !e.competing || e.search.windowFull()
+	return (u.steps >= maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= u.maxBytes || u.awaited) && !e.competing || e.search.windowFull()
 }
 
 // commitNeeded reports whether the next commit is not to wait for its time.
@@ -119,14 +122,17 @@ func (e *engine[S]) record(p *part[S]) {
 type output struct {
 	name    wire.Output
 	records wire.Records
-	// cut are those of the last Cut. Once that is committed, their memory is used again.
-	cut wire.Records
+	// cut is the size of those in the last Cut, which the next will likely have too.
+	cut int
 }
 
 func (u *uncommitted[S]) output(name wire.Output) *wire.Records {
 	for i := range u.outputs {
-		if u.outputs[i].name == name {
-			return &u.outputs[i].records
+		if o := &u.outputs[i]; o.name == name {
+			if o.records == nil {
+				o.records = make(wire.Records, 0, o.cut)
+			}
+			return &o.records
 		}
 	}
 	u.outputs = append(u.outputs, output{name: name})
@@ -142,10 +148,7 @@ func (u *uncommitted[S]) cutOutputs(changes *wire.Changes) {
 	for i := range u.outputs {
 		o := &u.outputs[i]
 		changes.Outputs[o.name] = o.records
-		o.records, o.cut = o.cut[:0], o.records
-		if cap(o.records) > 4*len(o.cut) {
-			o.records = nil
-		}
+		o.records, o.cut = nil, len(o.records)
 	}
 }
 
@@ -182,6 +185,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	}
 	u.needed, u.progressed = false, u.progressed || changes.Progress
 	u.steps, u.items, u.bytes, u.cutThrough, u.cutRows = 0, 0, 0, e.input.taken, changes.Rows
+	u.maxBytes = min(maxBytes, e.partOf(maxAllBytes))
 	e.startWorker()
 	return changes, true, nil
 }

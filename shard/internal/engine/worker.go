@@ -26,8 +26,6 @@ type pool[S any] struct {
 	parkedsTurn     bool
 	watching        bool
 	sampler         sampler
-	// idle is the batch of a worker that has ended.
-	idle *Batch[S]
 
 	// first made the engine's first call. Only the end of that call counts as
 	// progress, since other keys can finish while it kills the process.
@@ -67,14 +65,8 @@ func (e *engine[S]) startWorker() {
 	if len(e.parking.ready) == 0 && (!e.hasFresh() || e.lingering()) {
 		return
 	}
-	w := &worker[S]{Batch: e.pool.idle}
-	e.pool.idle = nil
-	if w.Batch == nil {
-		w.Batch = &Batch[S]{env: env{source: e, topic: e.cfg.Topic, group: e.cfg.Group, competing: e.competing}}
-		w.env.salt = wire.Mix(xxhash.Sum64String(e.cfg.Topic), xxhash.Sum64String(e.cfg.Group))
-	}
+	w := &worker[S]{}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
-	w.env.ctx = w.ctx
 	e.pool.workers = append(e.pool.workers, w)
 	e.pool.busy++
 	e.startWatch()
@@ -83,9 +75,21 @@ func (e *engine[S]) startWorker() {
 
 func (e *engine[S]) mayCall() bool { return !e.stopped && !e.backoff.pausing && !e.full() }
 
+// newBatch is called only once a worker runs, so that a member has few batches however many shards have work.
+func (e *engine[S]) newBatch(ctx context.Context) *Batch[S] {
+	b, ok := e.cfg.batches.Get().(*Batch[S])
+	if !ok {
+		b = &Batch[S]{env: env{topic: e.cfg.Topic, group: e.cfg.Group}}
+		b.env.salt = wire.Mix(xxhash.Sum64String(e.cfg.Topic), xxhash.Sum64String(e.cfg.Group))
+	}
+	b.env.ctx, b.env.source, b.env.competing = ctx, e, e.competing
+	return b
+}
+
 func (e *engine[S]) work(w *worker[S]) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	w.Batch = e.newBatch(w.ctx)
 	defer e.endWorker(w)
 	for e.take(w) {
 		if e.search.window == 1 || w.suspect {
@@ -236,7 +240,7 @@ func (e *engine[S]) endWorker(w *worker[S]) {
 		e.unbarKeys(w)
 	} else {
 		w.clear()
-		e.pool.idle = w.Batch
+		e.cfg.batches.Put(w.Batch)
 	}
 	if w.uncounted {
 		e.pool.uncounted--

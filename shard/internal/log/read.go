@@ -14,7 +14,8 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-// One read of every shard fetches readAhead bytes, but 2 to 8 frames a shard.
+// One read of every shard fetches readAhead bytes, but at most 8 full frames of each. One that
+// goes by the number of frames asks for at least 2.
 const readAhead = 8 << 20
 
 // An Entry is a frame as it lies in a stream.
@@ -48,14 +49,14 @@ type Reader struct {
 	At wire.Position
 	// These are spelt once.
 	key, name string
-	frames    int
+	window    int
 	// narrow is set while the frames may be too large to fetch several in time.
 	narrow bool
 }
 
 // Reader starts at a position.
 func (s Stream) Reader(at wire.Position) *Reader {
-	return &Reader{Stream: s, At: at, key: s.Key(), name: s.Name(), frames: min(max(readAhead/wire.FrameSize/s.Shards, 2), 8)}
+	return &Reader{Stream: s, At: at, key: s.Key(), name: s.Name(), window: min(readAhead/s.Shards, 8*wire.FrameSize)}
 }
 
 func (r *Reader) after() string { return wire.ID{Major: r.At.Bytes + 1}.String() }
@@ -63,9 +64,8 @@ func (r *Reader) after() string { return wire.ID{Major: r.At.Bytes + 1}.String()
 // Range returns the call that fetches a window of bytes. It finds nothing if the
 // next frame is larger than that, or after a gap: Next does.
 func (r *Reader) Range() *resp.Call {
-	window := r.frames * wire.FrameSize
-	c := resp.Command("XRANGE", r.key, r.after(), wire.ID{Major: r.At.Bytes + uint64(window), Minor: wire.MaxID.Minor}.String(), "COUNT", script.Page)
-	c.Size = window
+	c := resp.Command("XRANGE", r.key, r.after(), wire.ID{Major: r.At.Bytes + uint64(r.window), Minor: wire.MaxID.Minor}.String(), "COUNT", script.Page)
+	c.Size = r.window
 	return c
 }
 
@@ -81,7 +81,7 @@ func (r *Reader) count() int {
 	if r.narrow {
 		return 1
 	}
-	return r.frames
+	return max(r.window/wire.FrameSize, 2)
 }
 
 // A Tail is one read like Next for several readers of a slot, and for the slot's news.
@@ -146,7 +146,7 @@ func (r *Reader) Decode(reply resp.Reply) (entries []Entry, more bool, err error
 	if len(entries) > 0 && r.At.Bytes-start < uint64(2*wire.FrameSize*len(entries)) {
 		r.narrow = false
 	}
-	return entries, len(entries) >= r.count() || r.At.Bytes-start >= uint64(r.frames*wire.FrameSize/3), nil
+	return entries, len(entries) >= r.count() || r.At.Bytes-start >= uint64(r.window/3), nil
 }
 
 func (r *Reader) decode(it Item) (Entry, error) {
