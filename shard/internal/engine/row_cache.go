@@ -14,6 +14,8 @@ import (
 type rowCache struct {
 	// ranges has what was read in spans. It is nil until one is read.
 	ranges *btree.BTreeG[rowRange]
+	// No range reaches past end.
+	end string
 	// byName has what was read by name, with nil for a row that is missing. Such rows are too scattered
 	// to be worth keeping after the call, and in the tree they would cost several times as much.
 	byName map[string][]byte
@@ -38,7 +40,7 @@ func newRanges() *btree.BTreeG[rowRange] {
 
 // fork returns the cache to go on with, and leaves k's ranges as they are for its readers.
 func (k *rowCache) fork() *rowCache {
-	return &rowCache{ranges: k.ranges.Clone(), byName: k.byName, bytes: k.bytes, fetched: k.fetched, applied: k.applied}
+	return &rowCache{ranges: k.ranges.Clone(), end: k.end, byName: k.byName, bytes: k.bytes, fetched: k.fetched, applied: k.applied}
 }
 
 func (k *rowCache) forgetRanges() {
@@ -84,7 +86,7 @@ func (k *rowCache) insert(r rowRange) {
 		if old, replaced := k.ranges.ReplaceOrInsert(r); replaced {
 			k.bytes -= old.size()
 		}
-		k.bytes += r.size()
+		k.bytes, k.end = k.bytes+r.size(), max(k.end, r.to)
 	}
 }
 
@@ -97,7 +99,7 @@ func (k *rowCache) applyToRanges(key string, changes []wire.RowChange) {
 	var room [4]rowRange
 	for i := range changes {
 		c := &changes[i]
-		if c.Key != key || c.Term != "" {
+		if c.Key != key || c.Term != "" || c.From >= k.end {
 			continue
 		}
 		for _, old := range k.overlapping(rowRange{from: c.From, to: cmp.Or(c.To, wire.LastName)}, room[:0]) {

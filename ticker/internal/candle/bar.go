@@ -41,9 +41,9 @@ func (b *Bar) add(t *ticker.Tick) {
 	case b.ticks == 0:
 		b.open, b.high, b.low = t.Price, t.Price, t.Price
 	case t.Price == b.close:
-	case t.Price.Cmp(b.high) > 0:
+	case decimal.Less(b.high, t.Price):
 		b.high = t.Price
-	case t.Price.Cmp(b.low) < 0:
+	case decimal.Less(t.Price, b.low):
 		b.low = t.Price
 	}
 	b.close = t.Price

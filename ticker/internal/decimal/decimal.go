@@ -50,6 +50,14 @@ func (d Decimal) Cmp(e Decimal) int {
 	return d.cmpScaled(e)
 }
 
+// Less is Cmp for a tick's path: the compiler inlines it.
+func Less(d, e Decimal) bool {
+	if d.places == e.places {
+		return d.coef < e.coef
+	}
+	return d.cmpScaled(e) < 0
+}
+
 func (d Decimal) cmpScaled(e Decimal) int {
 	if d.Sign() != e.Sign() {
 		return cmp.Compare(d.Sign(), e.Sign())

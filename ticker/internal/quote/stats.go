@@ -90,9 +90,9 @@ func (st *Stats) addToDay(t *ticker.Tick, second int64, c calendar.Calendar, isL
 	case !isLast && c.Date(second) < st.Day.Date:
 		return
 	case t.Price == st.Last && !st.outside:
-	case t.Price.Cmp(st.high) > 0:
+	case decimal.Less(st.high, t.Price):
 		st.high = t.Price
-	case t.Price.Cmp(st.low) < 0:
+	case decimal.Less(t.Price, st.low):
 		st.low = t.Price
 	}
 	if t.HasPrevClose && isLast {

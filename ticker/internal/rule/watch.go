@@ -103,15 +103,15 @@ func (w *Watch) quiet(price decimal.Decimal) bool {
 }
 
 func (w *Watch) reaches(l ladder, price decimal.Decimal) bool {
-	return l.height(price).Cmp(w.next[l]) >= 0
+	return !decimal.Less(l.height(price), w.next[l])
 }
 
 func (w *Watch) crosses(price decimal.Decimal) bool {
-	return price.Cmp(w.next[crossUpLadder]) > 0 || crossDownLadder.height(price).Cmp(w.next[crossDownLadder]) > 0
+	return decimal.Less(w.next[crossUpLadder], price) || decimal.Less(w.next[crossDownLadder], crossDownLadder.height(price))
 }
 
 func (w *Watch) stirs(price decimal.Decimal) bool {
-	return price.Cmp(w.calm.low) <= 0 || price.Cmp(w.calm.high) >= 0
+	return !decimal.Less(w.calm.low, price) || !decimal.Less(price, w.calm.high)
 }
 
 // bounds returns the decimals of w, in their stored order.
