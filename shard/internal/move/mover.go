@@ -29,7 +29,7 @@ import (
 
 const (
 	// Commits are commitEvery apart, and at most maxSteps reads wait for one.
-	commitEvery, maxSteps = 10 * time.Millisecond, 64
+	commitEvery, maxSteps = 50 * time.Millisecond, 256
 	// An idle mover checks that nothing has gone back after an eighth of the time that it has been idle, within these bounds.
 	minCheck, maxCheck = time.Second, 8 * time.Second
 )

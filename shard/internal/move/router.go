@@ -202,6 +202,7 @@ func (r *router) measure(ctx context.Context, now time.Time) error {
 func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) ([]plain.Entry, error) {
 	read := resp.CommandAt(r.from.Key, "XREAD", "COUNT", r.count, "BLOCK", block.Milliseconds(), "STREAMS", r.from.Key, after.String())
 	read.Block, read.Streams = block, true
+	began := r.cfg.Retrier.Scheduler.Now()
 	calls := []*resp.Call{read}
 	if r.decode == nil { // a group with a decoder may have come by the time of the entries
 		calls = append(calls, r.Version())
@@ -219,7 +220,7 @@ func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) (
 	r.backlog = len(entries) == r.count
 	if n := len(entries); n > 0 {
 		if !r.backlog {
-			r.readAt = r.cfg.Retrier.Scheduler.Now().Add(r.cfg.Linger)
+			r.readAt = began.Add(r.cfg.Linger)
 		}
 		r.count = max(1, min(2*r.count, readCount, stepBytes/sizeOf(entries[n-1:])))
 	}
