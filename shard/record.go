@@ -79,7 +79,7 @@ func (r *Record) Value() []byte { return r.call().Value() }
 func (r *Record) Time() time.Time { return r.call().Time() }
 
 // Addressed reports whether the record is for this group alone: see [ToGroup].
-func (r *Record) Addressed() bool { return r.call().Ext().Addressee() != "" }
+func (r *Record) Addressed() bool { return r.call().Ext().Addressed() }
 
 // Entry returns the ID of the plain entry that the record was, if it was one.
 func (r *Record) Entry() (ID, bool) {
@@ -170,7 +170,9 @@ func (r *Record) CancelTimer(name string) { r.call().CancelTimer(name) }
 
 // Timer returns the name of the timer that has fired, if the record is one.
 func (r *Record) Timer() (name string, ok bool) {
-	name = r.call().Ext().Timer()
+	if ext := r.call().Ext(); !ext.Ordinary() {
+		name = ext.Timer()
+	}
 	return name, name != ""
 }
 

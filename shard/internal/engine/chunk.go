@@ -46,9 +46,6 @@ func (f Filter) drops(ext wire.Ext, appended time.Time) bool {
 	if to := ext.Addressee(); to != "" {
 		return f.Group != "" && (to != f.Group || wire.MicrosOf(appended) <= f.Deleted)
 	}
-	if f.After == (wire.ID{}) {
-		return false
-	}
 	entry, ok := ext.Entry()
 	return ok && entry.Compare(f.After) <= 0
 }

@@ -14,7 +14,7 @@ import (
 // deferCall reports whether it has deferred a fresh record. If not, the record
 // comes after those of its key's deferred ones that it must not pass.
 func (e *engine[S]) deferCall(c *cell[S], call *Call) bool {
-	if call.ext.Addressee() != "" {
+	if call.ext.Addressed() {
 		c.awaited, e.pending.needed = true, true
 	}
 	if after, ok := call.ext.After(); ok && (after.Compare(e.parking.routed) > 0 || len(c.deferred) > 0) {

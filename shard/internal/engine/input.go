@@ -219,12 +219,13 @@ func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*lo
 	var r wire.Record
 	i := 0
 	for ; !e.enough(*missing) && from.Records.Next(&r); i++ {
-		if len(r.Ext) > 0 && chunk.Filter.drops(r.Ext, chunk.Appended) {
+		ordinary := r.Ext.Ordinary()
+		if (!ordinary || chunk.Filter.After != wire.ID{}) && chunk.Filter.drops(r.Ext, chunk.Appended) {
 			continue
 		}
 		c, end := e.cell(r.Key, missing), before+uint64(i)+1
 		c.wanted, chunk.cells[i] = end, c
-		if len(r.Ext) == 0 {
+		if ordinary {
 			continue
 		}
 		if id := r.Ext.IdempotencyKey(); id != "" {
@@ -250,7 +251,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 		late := c != nil && e.timers.count > 0 && e.afterTimer(c, call)
 		switch {
 		case c == nil:
-		case (len(call.ext) > 0 || len(c.deferred) > 0) && e.deferCall(c, call):
+		case (!call.ext.Ordinary() || len(c.deferred) > 0) && e.deferCall(c, call):
 		case late || !w.mayAdd(c):
 			e.enqueue(e.park(c, call.message(c.key)))
 			e.timers.parked++

@@ -31,8 +31,9 @@ const (
 	// One read has at most readCount entries. In a backlog a step has many reads, up to about stepBytes,
 	// so that frames and commits are large.
 	readCount, stepBytes = 4000, 4 << 20
-	// entryBytes is about what an entry takes beside its texts.
-	entryBytes = 64
+	// entryBytes is about what an entry takes beside its texts. To copy those of one that is
+	// no longer small costs more than to allocate each.
+	entryBytes, smallEntry = 64, 1 << 10
 	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
 	maxBlock, measureEvery = 2 * time.Second, time.Second
 )
@@ -69,6 +70,8 @@ type router struct {
 	readAt  time.Time
 	// backlog is set if the last read had as many entries as it could.
 	backlog bool
+	// entrySize is that of the last entry.
+	entrySize int
 
 	// These are Put's, and are used again.
 	records []produce.Record
@@ -201,7 +204,7 @@ func (r *router) measure(ctx context.Context, now time.Time) error {
 // read returns the next entries after one, or none after a while.
 func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) ([]plain.Entry, error) {
 	read := resp.CommandAt(r.from.Key, "XREAD", "COUNT", r.count, "BLOCK", block.Milliseconds(), "STREAMS", r.from.Key, after.String())
-	read.Block, read.Streams = block, true
+	read.Block, read.Streams = block, r.entrySize < smallEntry
 	began := r.cfg.Retrier.Scheduler.Now()
 	calls := []*resp.Call{read}
 	if r.decode == nil { // a group with a decoder may have come by the time of the entries
@@ -222,7 +225,8 @@ func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) (
 		if !r.backlog {
 			r.readAt = began.Add(r.cfg.Linger)
 		}
-		r.count = max(1, min(2*r.count, readCount, stepBytes/sizeOf(entries[n-1:])))
+		r.entrySize = sizeOf(entries[n-1:])
+		r.count = max(1, min(2*r.count, readCount, stepBytes/r.entrySize))
 	}
 	return entries, err
 }
@@ -237,35 +241,35 @@ func sizeOf(entries []plain.Entry) (bytes int) {
 func (r *router) Put(_ context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
 	r.decoded.Reset()
 	r.records = r.records[:0]
+	now, last := r.cfg.Retrier.Scheduler.Now(), s.to.At
 	for _, entries := range s.reads {
-		r.decodeAll(entries, s)
+		for i := range entries {
+			r.decodeEntry(&entries[i], s, now)
+			if s.again {
+				last = entries[i].At
+			}
+		}
 	}
 	to.Put(func(yield func(*produce.Record) bool) {
 		for i := 0; i < len(r.records) && yield(&r.records[i]); {
 			i++
 		}
 	}, log.Witness{})
-	last := s.to.At
-	if s.again {
-		last = s.reads[0][len(s.reads[0])-1].At
-	}
 	s.reads = nil
 	return s.to.Raise(last), nil
 }
 
-// decodeAll adds to the router's records, and to the step's dead letters.
-func (r *router) decodeAll(entries []plain.Entry, s *routeStep) {
-	now, out := r.cfg.Retrier.Scheduler.Now(), &r.decoded
-	for i := range entries {
-		e := &entries[i]
-		if err := r.decode.Decode(e, s.to.Raise(e.ID), out); err == nil {
-			for _, record := range out.Records {
-				r.records = append(r.records, produce.Record{At: s.to.Raise(e.At), Key: record.Key, Value: record.Value, Ext: record.Ext})
-			}
-			s.dead = append(s.dead, out.Dead...)
-		} else if !errors.Is(err, plain.ErrFiltered) {
-			s.dead = append(s.dead, plain.Dead(e, "", err, now))
+// decodeEntry adds to the router's records, or to the step's dead letters.
+func (r *router) decodeEntry(e *plain.Entry, s *routeStep, now time.Time) {
+	out := &r.decoded
+	if err := r.decode.Decode(e, s.to.Raise(e.ID), out); err == nil {
+		for i := range out.Records {
+			record := &out.Records[i]
+			r.records = append(r.records, produce.Record{At: s.to.Raise(e.At), Key: record.Key, Value: record.Value, Ext: record.Ext})
 		}
+		s.dead = append(s.dead, out.Dead...)
+	} else if !errors.Is(err, plain.ErrFiltered) {
+		s.dead = append(s.dead, plain.Dead(e, "", err, now))
 	}
 }
 

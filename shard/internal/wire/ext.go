@@ -99,6 +99,9 @@ func (e Ext) WithHeader(name, value string) Ext {
 	return appendField(append(e, tagHeader), append(appendField(nil, name), value...))
 }
 
+// Addressed reports whether there is an Addressee.
+func (e Ext) Addressed() bool { return !e.Ordinary() && len(e.field(tagAddressee)) > 0 }
+
 // Addressee returns what WithAddressee added, or "".
 func (e Ext) Addressee() string { return string(e.field(tagAddressee)) }
 
@@ -107,6 +110,9 @@ func (e Ext) Entry() (ID, bool) { return e.id(tagEntry) }
 
 // Routed reports whether there is an Entry.
 func (e Ext) Routed() bool { return e.field(tagEntry) != nil }
+
+// Ordinary reports whether there is nothing but perhaps an Entry, as for most records. It spares a search for the others.
+func (e Ext) Ordinary() bool { return len(e) < 2 || e[0] == tagEntry && int(e[1]) == len(e)-2 }
 
 func (e Ext) entryAndRow() (id ID, row uint64, ok bool) {
 	id, b, ok := cutID(e.field(tagEntry))

@@ -64,11 +64,17 @@ func (rs Records) Append(key string, value []byte, ext Ext) Records {
 // is, if there is none or it is cut short.
 func (rs *Records) Next(r *Record) bool {
 	b := *rs
-	// Most records have a short key, a short value and nothing else.
-	if len(b) > 0 && b[0]&0x81 == 0 {
+	// Most records have a short key, a short value, and at most some short extensions.
+	if len(b) > 0 && b[0] < 0x80 {
 		if key := 1 + int(b[0]>>1); key < len(b) && b[key] < 0x80 {
-			if end := key + 1 + int(b[key]); end <= len(b) {
-				r.Key, r.Value, r.Ext, *rs = b[1:key:key], b[key+1:end:end], nil, b[end:]
+			value := key + 1 + int(b[key])
+			if b[0]&1 == 0 && value <= len(b) {
+				r.Key, r.Value, r.Ext, *rs = b[1:key:key], b[key+1:value:value], nil, b[value:]
+				return true
+			}
+			if value < len(b) && b[value] < 0x80 && value+int(b[value]) < len(b) {
+				end := value + 1 + int(b[value])
+				r.Key, r.Value, r.Ext, *rs = b[1:key:key], b[key+1:value:value], Ext(b[value+1:end:end]), b[end:]
 				return true
 			}
 		}
