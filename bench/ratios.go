@@ -31,10 +31,11 @@ func (r *Report) RatioTable() Table {
 		} else if c.load.pace() > 0 {
 			f, name = alertP99, "p99 at "+commas(c.load.pace())
 		}
-		of := r.find(Step{Row: c.of, Load: c.load}).median(f)
-		to := r.find(Step{Row: c.to, Load: c.load}).median(f)
-		if of > 0 && to > 0 {
-			t.add(c.of+" / "+c.to, name, c.shows, spell(of/to))
+		for _, variant := range []string{"", LiveTape} {
+			of, to := Step{Row: c.of, Load: c.load, Variant: variant}, Step{Row: c.to, Load: c.load, Variant: variant}
+			if share := ratio(r.find(of).median(f), r.find(to).median(f)); share > 0 {
+				t.add(c.of+" / "+to.label(), name, c.shows, spell(share))
+			}
 		}
 	}
 	return t

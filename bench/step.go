@@ -34,6 +34,9 @@ func (l Load) pace() int {
 	return max(0, n)
 }
 
+// LiveTape is the variant in which a flood or a drain has ticks that are stamped with the present.
+const LiveTape = "tape=live"
+
 // A Step is one thing to measure.
 type Step struct {
 	Row  string `json:"row"`

@@ -25,6 +25,11 @@ var sweeps = []sweep{
 		variants: []string{"symbols=10", "symbols=1000", "symbols=100000", "symbols=1000000"},
 	},
 	{
+		name:     "tape",
+		rows:     []string{rows.Frames, rows.PackedRedis},
+		variants: []string{"tape=history", LiveTape},
+	},
+	{
 		name:     "hot-key",
 		rows:     []string{rows.Competing, rows.CompetingState, rows.Frames},
 		variants: []string{"symbols=1,delay=1ms,members=1", "symbols=1,delay=1ms,members=8"},

@@ -129,6 +129,49 @@ func TestCompetitorsLoseAndDoubleNothing(t *testing.T) {
 	}
 }
 
+// A long run of entries is acknowledged by another way than a short one.
+func TestALongRunSettlesNoEntryButItsOwn(t *testing.T) {
+	const run = 40
+	for name, c := range map[string]struct{ before, taken, after int64 }{
+		"an earlier one waits":     {before: 1},
+		"a later one waits":        {after: 1},
+		"one is taken":             {taken: 1},
+		"one for an earlier one":   {before: 1, taken: 1},
+		"one for a later one":      {taken: 1, after: 1},
+		"nothing else is the case": {},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := realFixture(t, 1)
+			f.drain(count, pod("pod")...)
+			f.addEntries(1, 1, int(c.before+run+c.after))
+			var others []string
+			if c.before > 0 {
+				others = f.readAs(groupName, "pod-2", c.before)
+			}
+			claim := func(by string, ids ...string) {
+				for _, id := range ids {
+					f.must(f.rdb.XClaimJustID(t.Context(), &redis.XClaimArgs{Stream: topicName, Group: groupName, Consumer: by, Messages: []string{id}}).Err())
+				}
+			}
+			var once sync.Once
+			f.drain(func(ctx context.Context, r *shard.Record, s *tally) error {
+				once.Do(func() {
+					if c.after > 0 {
+						others = f.readAs(groupName, "pod", c.after)
+					}
+					claim("pod", others...)
+					if c.taken > 0 {
+						claim("pod-2", f.pending()[run/2].ID.String())
+					}
+				})
+				return countAndRecord(ctx, r, s)
+			}, pod("pod", shard.Adopt(), shard.WithCount(run), shard.ClaimAfter(time.Second))...)
+			f.wantRecorded(1, int(c.before+run+c.after))
+		})
+	}
+}
+
 func TestOvertakenKeyIsHandledAgainAndCounted(t *testing.T) {
 	t.Parallel()
 	f := newFixture(t, 1)

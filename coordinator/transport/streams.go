@@ -32,12 +32,12 @@ func readStreams(raw []byte) (any, error) {
 type rawReply string
 
 func (r *rawReply) entries() []resp.Entry {
-	entries := make([]resp.Entry, min(r.length(), len(*r)))
+	entries := make([]resp.Entry, r.length())
 	var texts []string
 	for i := range entries {
 		r.length()
 		entries[i].ID = r.text()
-		n := min(r.length(), len(*r))
+		n := r.length()
 		if len(texts) < n {
 			texts = make([]string, max(n, min(n*(len(entries)-i), 4096)))
 		}
@@ -49,7 +49,7 @@ func (r *rawReply) entries() []resp.Entry {
 	return entries
 }
 
-// length takes the line that begins a list or a text. That of a null is 0.
+// length takes the line that begins a list or a text. That of a null is 0, and none is more than what is left.
 func (r *rawReply) length() (n int) {
 	s, i := *r, 1
 	for ; i < len(s) && '0' <= s[i] && s[i] <= '9'; i++ {
@@ -59,7 +59,7 @@ func (r *rawReply) length() (n int) {
 		i++
 	}
 	*r = s[min(i+1, len(s)):]
-	return max(n, 0)
+	return min(max(n, 0), len(*r))
 }
 
 func (r *rawReply) text() string {

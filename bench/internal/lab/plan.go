@@ -11,23 +11,21 @@ import (
 // plan has all that docs/performance.md shows.
 var plan = []bench.Series{
 	{Steps: withRivals(bench.Flood), Repeat: true},
+	{Steps: append(inBothBuilds(frames(bench.Flood, bench.LiveTape)), bench.Step{Row: rows.PackedRedis, Load: bench.Flood, Variant: bench.LiveTape}), Repeat: true},
 	{Steps: each(bench.Flood, rows.Tuned, rows.JetStream)},
 	{Steps: []bench.Step{frames(bench.Flood, "masters=3")}},
-	{Steps: each(bench.Flood, rows.RouterBulk)},
-	{Steps: slices.Concat(
-		inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Flood}),
-		each(bench.Flood, rows.TunedText, rows.Competing),
-	)},
-	{Steps: inBothBuilds(frames(bench.Drain, ""))},
-	{Steps: each(bench.Drain, rows.Competing, rows.TunedText)},
+	{Steps: inBothBuilds(bench.Step{Row: rows.RouterBulk, Load: bench.Flood}), Repeat: true},
+	{Steps: each(bench.Flood, rows.Router, rows.TunedText, rows.Competing)},
+	{Steps: each(bench.Drain, rows.Router, rows.TunedText, rows.Competing), Repeat: true},
 	{Steps: slices.Concat(inBothBuilds(frames(bench.Low, "")), each(bench.Low, rows.PackedRedis)), Repeat: true},
-	{Steps: each(bench.Low, rows.FramesCounting, rows.PackedJetStream, rows.Tuned)},
+	{Steps: each(bench.Low, rows.Tuned)},
+	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Low}), Repeat: true},
 	{Steps: slices.Concat(inBothBuilds(frames(bench.Middle, "")), each(bench.Middle, rows.PackedRedis)), Repeat: true},
 	{Steps: each(bench.Middle, rows.FramesCounting, rows.PackedJetStream, rows.Tuned)},
-	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Middle})},
-	{Steps: withRivals(bench.High)},
-	{Steps: []bench.Step{frames(bench.Low, "linger=20ms"), frames(bench.Middle, "linger=20ms")}},
-	{Steps: inBothBuilds(frames(bench.Middle, "shards=256")), Repeat: true},
+	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Middle}), Repeat: true},
+	{Steps: slices.Concat(inBothBuilds(frames(bench.High, "")), each(bench.High, rows.PackedRedis))},
+	{Steps: []bench.Step{frames(bench.Middle, "linger=20ms")}},
+	{Steps: inBothBuilds(frames(bench.Middle, "shards=256"))},
 }
 
 func frames(load bench.Load, variant string) bench.Step {

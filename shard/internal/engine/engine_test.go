@@ -323,3 +323,35 @@ func TestUndecodableStateIsNotOverwritten(t *testing.T) {
 		}
 	})
 }
+
+func TestAFloodWaitsForAWatermarkSoonerThanBeParked(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(_ context.Context, c *Call, h *history) error {
+			if numberOf(c) == 1 {
+				c.SetTimer("t", c.Time().Add(time.Second), nil)
+			}
+			h.Applied = append(h.Applied, numberOf(c))
+			return nil
+		})
+		r.add("a")
+		r.takeOver(0)
+		r.add(slices.Repeat([]string{"a"}, 1000)...)
+		r.add("b")
+		flood := r.chunksAfter(1)
+		for i := range flood {
+			flood[i].Appended = time.Unix(5, 0)
+		}
+		r.engine.Push(flood...)
+		r.pass(time.Second)
+		if n := len(r.parked); n == 0 || n > 100 || !r.engine.Status().WantsWatermark {
+			t.Fatalf("%d records are parked, at %+v", n, r.engine.Status())
+		}
+
+		// One that shows the router to be behind is not waited for again.
+		r.engine.SetWatermark(wire.Watermark{Count: 1002}, time.Unix(6, 0))
+		r.pass(time.Second)
+		if len(r.parked) != 1000 || r.states["b"] == "" {
+			t.Fatalf("%d records are parked, and the other key has the state %q", len(r.parked), r.states["b"])
+		}
+	})
+}

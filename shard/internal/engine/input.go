@@ -239,7 +239,7 @@ func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*lo
 
 // hasFresh reports whether there are loaded records that may be taken.
 func (e *engine[S]) hasFresh() bool {
-	return len(e.input.loaded) > 0 && !e.blocked() && !e.timers.awaitsWatermark()
+	return len(e.input.loaded) > 0 && !e.blocked() && !e.awaitsWatermark()
 }
 
 // takeFresh gives w the next records whose keys are free, and parks the others. It reports whether it has

@@ -186,7 +186,7 @@ func (r *rig) Load(_ context.Context, keys []string, _, _ bool) (states, timers 
 	for i, key := range keys {
 		states[i] = r.states[key]
 	}
-	return states, nil, nil
+	return states, make([]string, len(keys)), nil
 }
 
 func (r *rig) Seen(_ context.Context, members []string) ([]time.Time, error) {

@@ -57,12 +57,11 @@ func (t *timers[S]) runsOut() bool {
 // hasWatermark reports whether the checkpoint has far to go to the last one.
 func (t *timers[S]) hasWatermark() bool { return t.ahead && !t.runsOut() }
 
-// manyParked records cost more than a round trip.
-const manyParked = 64
-
-// awaitsWatermark reports whether to take no more records until the next one, which is on its way and may spare parking them.
-func (t *timers[S]) awaitsWatermark() bool {
-	return len(t.waiting) > 0 && t.parked >= manyParked && t.measured < t.frame && !t.hasWatermark()
+// awaitsWatermark reports whether to take no more records until the next one, which is on its way. That delays
+// other keys for a round trip, so it does only once many have been parked for want of one.
+func (e *engine[S]) awaitsWatermark() bool {
+	t := &e.timers
+	return len(t.waiting) > 0 && t.parked > e.policy.Queued/32 && t.measured < t.frame && !t.hasWatermark()
 }
 
 // afterTimer reports whether a fresh record comes after its key's first timer.

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"pgregory.net/rapid"
 )
 
 func sampleFrame() Frame {
@@ -91,6 +92,43 @@ func TestRowsSortByNameWithinTheirKey(t *testing.T) {
 	if other := string((&RowChange{Span: Span{Key: "kk"}}).AppendMember(nil)); !slices.IsSorted(members) || from <= other && other < to {
 		t.Errorf("out of order: %q", members)
 	}
+}
+
+func TestNetComesToTheSameAsEachChangeInTurn(t *testing.T) {
+	names := []string{"", "a", "a\x00", "b", "c", "d"}
+	empty := func(rows map[Span]string, s Span) {
+		maps.DeleteFunc(rows, func(row Span, _ string) bool { return row.sameKey(&s) && s.Has(row.From) })
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		want := map[Span]string{}
+		for _, name := range names {
+			want[OneRow("k", name)] = "old"
+		}
+		got := maps.Clone(want)
+		changes := make([]RowChange, rapid.IntRange(1, 12).Draw(t, "changes"))
+		for i := range changes {
+			c := &changes[i]
+			c.Span = OneRow(rapid.SampledFrom([]string{"k", "l"}).Draw(t, "key"), rapid.SampledFrom(names).Draw(t, "from"))
+			c.Term = rapid.SampledFrom([]string{"", "", "t"}).Draw(t, "term")
+			if rapid.Bool().Draw(t, "puts") {
+				c.Value, c.New = []byte{byte(i)}, want[c.Span] == "" && rapid.Bool().Draw(t, "new")
+				want[c.Span] = string(c.Value)
+				continue
+			}
+			c.To = rapid.SampledFrom(append(names, c.To)).Draw(t, "to")
+			empty(want, c.Span)
+		}
+		emptied, put := Net(changes)
+		for _, span := range emptied {
+			empty(got, span)
+		}
+		for _, c := range put {
+			got[c.Span] += string(c.Value) // a sorted set would have both
+		}
+		if !maps.Equal(got, want) {
+			t.Fatalf("got %q, want %q", got, want)
+		}
+	})
 }
 
 func TestMessageKeepsAnyBytes(t *testing.T) {
