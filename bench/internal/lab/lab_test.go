@@ -58,12 +58,12 @@ func TestResultsBesideAnotherReleaseAreNotMixed(t *testing.T) {
 
 func TestStepsAreChosenByName(t *testing.T) {
 	var got []string
-	for _, series := range matching(regexp.MustCompile("^frames/(flood|drain)")) {
+	for _, series := range matching(regexp.MustCompile("^router/(flood|drain)|^frames/flood/m")) {
 		for _, step := range series.Steps {
 			got = append(got, step.String())
 		}
 	}
-	want := []string{"frames/flood", "frames/flood/release", "frames/flood/masters=3", "frames/drain", "frames/drain/release"}
+	want := []string{"frames/flood/masters=3", "router/flood", "router/drain"}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -325,33 +325,70 @@ func TestUndecodableStateIsNotOverwritten(t *testing.T) {
 }
 
 func TestAFloodWaitsForAWatermarkSoonerThanBeParked(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, func(_ context.Context, c *Call, h *history) error {
-			if numberOf(c) == 1 {
-				c.SetTimer("t", c.Time().Add(time.Second), nil)
+	for name, then := range map[string]func(*rig){
+		"one shows the router to be behind": func(r *rig) {
+			r.engine.SetWatermark(wire.Watermark{Count: 1002}, time.Unix(6, 0))
+			r.pass(0)
+		},
+		"none comes": func(r *rig) { r.pass(time.Second) },
+	} {
+		bubble(t, name, func(t *testing.T) {
+			r := newRig(t, func(_ context.Context, c *Call, h *history) error {
+				if numberOf(c) == 1 {
+					c.SetTimer("t", c.Time().Add(time.Second), nil)
+				}
+				h.Applied = append(h.Applied, numberOf(c))
+				return nil
+			})
+			r.add("a")
+			r.takeOver(0)
+			r.add(slices.Repeat([]string{"a"}, 1000)...)
+			r.add("b")
+			flood := r.chunksAfter(1)
+			for i := range flood {
+				flood[i].Appended = time.Unix(5, 0)
 			}
-			h.Applied = append(h.Applied, numberOf(c))
-			return nil
+			r.engine.Push(flood...)
+			r.pass(0)
+			if n := len(r.parked); n == 0 || n > 100 || !r.engine.Status().WantsWatermark {
+				t.Fatalf("%d records are parked, at %+v", n, r.engine.Status())
+			}
+			then(r)
+			if len(r.parked) != 1000 || r.states["b"] == "" {
+				t.Fatalf("%d records are parked, and the other key has the state %q", len(r.parked), r.states["b"])
+			}
 		})
-		r.add("a")
-		r.takeOver(0)
-		r.add(slices.Repeat([]string{"a"}, 1000)...)
-		r.add("b")
-		flood := r.chunksAfter(1)
-		for i := range flood {
-			flood[i].Appended = time.Unix(5, 0)
-		}
-		r.engine.Push(flood...)
-		r.pass(time.Second)
-		if n := len(r.parked); n == 0 || n > 100 || !r.engine.Status().WantsWatermark {
-			t.Fatalf("%d records are parked, at %+v", n, r.engine.Status())
-		}
+	}
+}
 
-		// One that shows the router to be behind is not waited for again.
-		r.engine.SetWatermark(wire.Watermark{Count: 1002}, time.Unix(6, 0))
-		r.pass(time.Second)
-		if len(r.parked) != 1000 || r.states["b"] == "" {
-			t.Fatalf("%d records are parked, and the other key has the state %q", len(r.parked), r.states["b"])
+func TestTheHostHearsOfRoomThoughOtherShardsHaveLeftMeanwhile(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, proceed := newRig(t, failing(func(context.Context, *Call) error { return nil })), make(chan struct{})
+		var told atomic.Bool
+		e := r.cfg.start(t.Context(), Host{Store: slowStore{r, proceed}, OnStatus: func(bool) {}, OnRoom: func() { told.Store(true) }})
+		defer e.Close(context.Canceled)
+		r.cfg.engines.Add(1 << 20)
+		r.add("a")
+		e.Push(r.chunksAfter(0)...)
+		if e.HasRoom() {
+			t.Fatal("a shard among a million has room for more")
+		}
+		r.cfg.engines.Add(-1 << 20)
+		close(proceed)
+		r.pass(0)
+		if !told.Load() {
+			t.Error("the host still waits")
 		}
 	})
+}
+
+// A slowStore loads nothing until it may proceed.
+type slowStore struct {
+	*rig
+	proceed <-chan struct{}
+}
+
+func (s slowStore) Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error) {
+	<-s.proceed
+	return s.rig.Load(ctx, keys, withStates, withTimers)
 }

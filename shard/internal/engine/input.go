@@ -27,6 +27,8 @@ type input[S any] struct {
 	loadedCount, taken uint64
 
 	loading bool
+	// refused is set while the host waits to hear of room.
+	refused bool
 	// alarm is set while the end of a linger is awaited.
 	alarm bool
 	err   error
@@ -67,7 +69,8 @@ func sizeOf(chunks []Chunk) (bytes int) {
 func (e *engine[S]) HasRoom() bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.hasRoom() && !e.stopped
+	e.input.refused = !e.hasRoom()
+	return !e.input.refused && !e.stopped
 }
 
 func (e *engine[S]) hasRoom() bool { return e.input.pushedBytes < e.queuedBytes() }
@@ -167,9 +170,9 @@ func (e *engine[S]) loadPushed() error {
 	e.mu.Unlock()
 	rest, err := e.loadChunks(chunks)
 	e.mu.Lock()
-	hadRoom := e.hasRoom()
 	in.pushed, in.pushedBytes = slices.Concat(rest, in.pushed), in.pushedBytes-size+sizeOf(rest)
-	if !hadRoom && e.hasRoom() {
+	if in.refused && e.hasRoom() {
+		in.refused = false
 		e.host.OnRoom()
 	}
 	return err

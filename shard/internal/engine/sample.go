@@ -24,7 +24,7 @@ func (s *sampler) due(calls []Call) bool {
 
 func addressed(calls []Call) (n int) {
 	for i := range calls {
-		if !calls[i].ext.Ordinary() && calls[i].ext.Addressed() {
+		if len(calls[i].ext) > 0 && calls[i].ext.Addressed() {
 			n++
 		}
 	}

@@ -23,9 +23,10 @@ type timers[S any] struct {
 	// While watermark is ahead, the checkpoint has yet to reach its count, and a later one waits as latest.
 	watermark, latest wire.Watermark
 	ahead             bool
-	// measured is when the latest was found, and parked counts the records that have been parked since.
-	measured wire.Micros
-	parked   int
+	// measured is when the latest was found. Since then the shard has waited so many pulses for
+	// the next, and since the last of those it has parked so many records.
+	measured       wire.Micros
+	pulses, parked int
 
 	// waiting are the cells whose next record comes after a timer that the horizon has yet to reach.
 	waiting []*cell[S]
@@ -58,10 +59,11 @@ func (t *timers[S]) runsOut() bool {
 func (t *timers[S]) hasWatermark() bool { return t.ahead && !t.runsOut() }
 
 // awaitsWatermark reports whether to take no more records until the next one, which is on its way. That delays
-// other keys for a round trip, so it does only once many have been parked for want of one.
+// other keys for a round trip, so it does only once many have been parked for want of one. If none
+// comes, each pulse lets twice as many through.
 func (e *engine[S]) awaitsWatermark() bool {
 	t := &e.timers
-	return len(t.waiting) > 0 && t.parked > e.policy.Queued/32 && t.measured < t.frame && !t.hasWatermark()
+	return len(t.waiting) > 0 && t.parked>>t.pulses > e.policy.Queued/32 && t.measured < t.frame && !t.hasWatermark()
 }
 
 // afterTimer reports whether a fresh record comes after its key's first timer.
@@ -141,7 +143,7 @@ func (e *engine[S]) SetWatermark(watermark wire.Watermark, now time.Time) {
 	defer e.mu.Unlock()
 	t := &e.timers
 	t.latest, t.clock = watermark, max(t.clock, wire.MicrosOf(now))
-	t.measured, t.parked = t.clock, 0
+	t.measured, t.pulses, t.parked = t.clock, 0, 0
 	if !t.ahead {
 		t.watermark, t.ahead = watermark, true
 	}

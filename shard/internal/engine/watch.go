@@ -46,6 +46,9 @@ func (e *engine[S]) watch() {
 			e.noteSlow(w)
 		}
 	}
+	if e.awaitsWatermark() {
+		e.timers.pulses, e.timers.parked = e.timers.pulses+1, 0
+	}
 	e.startWorker()
 	e.requestCommit()
 	e.pool.watching = false

@@ -166,15 +166,15 @@ func (r *router) readOn(ctx context.Context) (*routeStep, error) {
 		block = time.Millisecond
 	}
 	step := &routeStep{}
-	for size := 0; size == 0 || r.backlog && size < stepBytes; block = time.Millisecond {
+	for size := 0; len(step.reads) == 0 || r.backlog && size < stepBytes; block = time.Millisecond {
 		entries, err := r.read(ctx, r.tracker.At, block)
-		if err != nil && size == 0 {
+		if err != nil && len(step.reads) == 0 {
 			return nil, err
 		} else if err != nil { // the next step meets it again
 			break
 		}
 		r.tracker.advance(entries)
-		step.reads, size = append(step.reads, entries), size+1+sizeOf(entries)
+		step.reads, size = append(step.reads, entries), size+sizeOf(entries)
 	}
 	if r.tracker.Position == before {
 		return nil, nil
