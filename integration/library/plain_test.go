@@ -130,3 +130,21 @@ func TestForeignConsumerThatHasOnlyBlockedIsLogged(t *testing.T) {
 	r.publish(0, 100)
 	r.awaitLog(warning)
 }
+
+func TestARouterThatIsStoppedLeavesNoLagBehind(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), routed, 2)
+	handled := make(chan struct{}, 2)
+	member := r.join(r.open(r.rdb), func(ctx context.Context, record *shard.Record, s *tally.State) error {
+		defer func() { handled <- struct{}{} }()
+		return tally.Handle(ctx, record, s)
+	})
+	for i := range 2 { // the second comes in the pause after the router's commit of the first
+		r.publish(i, i+1)
+		<-handled
+	}
+	r.must(member.stop())
+	if s := r.Status(); s.Lag != 0 || s.Handled != 2 {
+		t.Errorf("the status is %+v", s)
+	}
+}

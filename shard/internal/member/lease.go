@@ -111,7 +111,7 @@ func (m *member) closeSession(ctx context.Context, shard task.Shard, token strin
 }
 
 func (m *member) finish(ctx context.Context, session *task.Session, lease coordinator.Lease) error {
-	ctx, cancel := m.untilHandover(ctx, lease)
+	ctx, cancel := m.untilHandover(ctx, lease, 0)
 	defer cancel()
 	if !session.Finished {
 		err := session.Finish(ctx, func(call func() error) error { return m.retrier.Do(ctx, call) })
@@ -137,11 +137,12 @@ func (m *member) halt(ctx context.Context, shard task.Shard, lease coordinator.L
 	return nil
 }
 
-// untilHandover returns a context for what can be cut short when the lease is to move.
-func (m *member) untilHandover(ctx context.Context, lease coordinator.Lease) (context.Context, context.CancelFunc) {
+// untilHandover returns a context for what can be cut short, some time after the lease is to move.
+func (m *member) untilHandover(ctx context.Context, lease coordinator.Lease, grace time.Duration) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	m.inBackground(func(context.Context) {
 		m.cfg.Scheduler.Wait(lease.Handover, ctx.Done())
+		sched.Sleep(ctx, m.cfg.Scheduler, grace)
 		cancel()
 	})
 	return ctx, cancel

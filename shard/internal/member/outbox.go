@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/ticklane/ticklane/coordinator"
+	"github.com/ticklane/ticklane/shard/internal/move"
 	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -34,9 +35,9 @@ func (m *member) moveOutboxes(ctx context.Context) error {
 	m.follow()
 	return m.share(ctx, topology.Movers, m.quiet(), m.movers, func(ctx context.Context, shard task.Shard, lease coordinator.Lease) error {
 		return m.inSession(ctx, shard, lease, func(session *task.Session) error {
-			ctx, cancel := m.untilHandover(ctx, lease)
+			ctx, cancel := m.untilHandover(ctx, lease, move.LastCommit)
 			defer cancel()
-			return m.mover.Outbox(ctx, session, lease.Token, m.followers[shard.Index], m.cfg.Stream)
+			return m.mover.Outbox(ctx, session, lease, m.followers[shard.Index], m.cfg.Stream)
 		})
 	})
 }

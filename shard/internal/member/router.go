@@ -3,9 +3,11 @@ package member
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 
 	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/move"
+	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 )
@@ -43,12 +45,21 @@ func (m *member) route(ctx context.Context) error {
 
 // runRouter is the work of the router's lease.
 func (m *member) runRouter(ctx context.Context, lease coordinator.Lease) error {
-	routing, end := context.WithCancelCause(ctx)
+	leased, cancel := m.untilHandover(ctx, lease, move.LastCommit)
+	defer cancel()
+	routing, end := context.WithCancelCause(leased)
 	defer end(nil)
-	for _, source := range task.Router(m.topic).Sources() {
-		m.inBackground(func(context.Context) { end(m.mover.Route(routing, m.topic, source, m.cfg.Decode, lease.Token)) })
+	sources := task.Router(m.topic).Sources()
+	var finished atomic.Int32
+	for _, source := range sources {
+		m.inBackground(func(context.Context) {
+			err := m.mover.Route(routing, m.topic, source, m.cfg.Decode, lease)
+			if err != nil || !sched.Closed(lease.Handover) || int(finished.Add(1)) == len(sources) {
+				end(err)
+			}
+		})
 	}
-	m.cfg.Scheduler.Wait(routing.Done(), lease.Handover)
+	m.cfg.Scheduler.Wait(routing.Done())
 	if err := context.Cause(routing); !errors.Is(err, move.ErrNotOurs) {
 		return m.afterLease(ctx, err)
 	}

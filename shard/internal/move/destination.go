@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/follow"
 	"github.com/ticklane/ticklane/shard/internal/log"
@@ -29,9 +30,9 @@ type Stream struct {
 
 // Outbox moves one slot of an outbox under its lease. Stream is the destination of an outbox of that kind. While a
 // topic fails, its records wait, and status says why. It fails with ErrSealed once a sealed outbox is moved to its end.
-func (cfg *Config) Outbox(ctx context.Context, session *task.Session, token string, follower *follow.Follower, stream *Stream) error {
+func (cfg *Config) Outbox(ctx context.Context, session *task.Session, lease coordinator.Lease, follower *follow.Follower, stream *Stream) error {
 	box := session.Topic
-	o := &outbox{cfg: cfg, follower: follower, token: token, session: session, to: box.Destination()}
+	o := &outbox{cfg: cfg, follower: follower, token: lease.Token, session: session, to: box.Destination()}
 	defer o.close()
 	form := produce.Config{Producer: fmt.Sprintf("outbox:%s:%d:%s", box.Incarnation(), session.Index, box.Path)}
 	var to *topology.Topic
@@ -46,7 +47,7 @@ func (cfg *Config) Outbox(ctx context.Context, session *task.Session, token stri
 		return err
 	}
 	o.incarnation = string(to.Incarnation())
-	err = run(ctx, cfg, o, to, beside, form)
+	err = run(ctx, cfg, o, to, beside, form, lease.Handover)
 	if failure, ok := errors.AsType[destinationError](err); ok && box.AsOutput().Kind != wire.ToStream {
 		defer sched.Sleep(ctx, cfg.Retrier.Scheduler, reopenEvery)
 		return o.Explain(ctx, failure.error)

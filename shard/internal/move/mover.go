@@ -32,7 +32,11 @@ const (
 	commitEvery, maxSteps = 50 * time.Millisecond, 256
 	// An idle mover checks that nothing has gone back after an eighth of the time that it has been idle, within these bounds.
 	minCheck, maxCheck = time.Second, 8 * time.Second
+	// LastCommit is how long a mover is given after a handover. Without that commit, what it has moved would count as lag.
+	LastCommit = 250 * time.Millisecond
 )
+
+var errHandover = errors.New("the lease is to move")
 
 // Config is what a member gives its movers.
 type Config struct {
@@ -80,6 +84,7 @@ type mover[S any] struct {
 	to        *topology.Topic
 	sender    *produce.Sender
 	witnessed bool
+	handover  <-chan struct{}
 
 	fetched sched.Queue[fetched[S]]
 	sent    sched.Queue[sent[S]]
@@ -96,15 +101,16 @@ type sent[S any] struct {
 	last wire.ID
 }
 
-// run moves a source to a topic until ctx ends or it has to begin again. Beside says that they are on one server.
-func run[S any](ctx context.Context, cfg *Config, from source[S], to *topology.Topic, beside bool, form produce.Config) error {
+// run moves a source to a topic until ctx ends, it has to begin again, or it has committed what it had read by the handover.
+// Beside says that they are on one server.
+func run[S any](ctx context.Context, cfg *Config, from source[S], to *topology.Topic, beside bool, form produce.Config, handover <-chan struct{}) error {
 	form.Patience, form.Retrier = produce.DefaultPatience, cfg.Retrier
 	sender, err := produce.Resume(ctx, to, form)
 	if err != nil {
 		return destinationError{err}
 	}
 	defer cfg.Background(sender.Close)
-	m := &mover[S]{cfg: cfg, source: from, to: to, sender: sender}
+	m := &mover[S]{cfg: cfg, source: from, to: to, sender: sender, handover: handover}
 	m.witnessed = beside && !cfg.isCluster.Load() && to.Client.Master(to.Home().MetaKey()) == ""
 	m.fetched.Limit, m.sent.Limit = 1, maxSteps
 
@@ -113,8 +119,12 @@ func run[S any](ctx context.Context, cfg *Config, from source[S], to *topology.T
 	if err = m.begin(ctx); err == nil {
 		cfg.Background(func(context.Context) { fail(m.fetchAll(ctx)) })
 		cfg.Background(func(context.Context) { fail(m.putAll(ctx)) })
+		cfg.Background(func(context.Context) { m.endAtHandover(ctx) })
 		fail(m.commitAll(ctx))
 		err = context.Cause(ctx)
+	}
+	if errors.Is(err, errHandover) {
+		return nil
 	}
 	if m.witnessed && resp.Says(err, "CROSSSLOT") {
 		cfg.isCluster.Store(true)
@@ -155,6 +165,13 @@ func (m *mover[S]) fetchAll(ctx context.Context) error {
 	}
 }
 
+// endAtHandover does not wait for a Fetch, which may block for long.
+func (m *mover[S]) endAtHandover(ctx context.Context) {
+	s := m.cfg.Retrier.Scheduler
+	s.Wait(m.handover, ctx.Done())
+	m.fetched.Put(ctx, s, fetched[S]{end: errHandover})
+}
+
 func (m *mover[S]) putAll(ctx context.Context) error {
 	s := m.cfg.Retrier.Scheduler
 	for next, ok := m.fetched.Take(ctx, s); ok; next, ok = m.fetched.Take(ctx, s) {
@@ -190,7 +207,7 @@ func (m *mover[S]) commitAll(ctx context.Context) error {
 			return senderFailure(status.Err)
 		case stored > 0:
 			err = m.commitSteps(ctx, waiting[:stored], status.Marks)
-			sched.Sleep(ctx, s, max(commitEvery, m.cfg.Linger))
+			sched.Sleep(ctx, s, max(commitEvery, m.cfg.Linger), m.handover)
 			busy = s.Now()
 		case len(waiting) > 0 && waiting[0].end != nil:
 			return waiting[0].end

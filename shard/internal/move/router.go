@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/log"
@@ -45,14 +46,14 @@ var (
 )
 
 // Route moves the plain stream, or the router's inbox, under the router's lease.
-func (cfg *Config) Route(ctx context.Context, t *topology.Topic, from plain.Source, decode plain.Decoder, token string) error {
+func (cfg *Config) Route(ctx context.Context, t *topology.Topic, from plain.Source, decode plain.Decoder, lease coordinator.Lease) error {
 	t = t.With(cfg.Client)
 	producer := plain.Router
 	if from.Inbox {
 		producer += ":inbox"
 	}
-	r := &router{cfg: cfg, Task: task.Router(t), from: from, decode: decode, token: token, count: 16}
-	return run(ctx, cfg, r, t, true, produce.Config{Producer: producer, Frames: log.Frames{Routed: true}})
+	r := &router{cfg: cfg, Task: task.Router(t), from: from, decode: decode, token: lease.Token, count: 16}
+	return run(ctx, cfg, r, t, true, produce.Config{Producer: producer, Frames: log.Frames{Routed: true}}, lease.Handover)
 }
 
 // A router is the source of plain entries.
