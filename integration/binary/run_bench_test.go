@@ -8,7 +8,9 @@ import (
 	"fmt"
 	"maps"
 	"os/exec"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
@@ -41,22 +43,47 @@ func BenchmarkRun(b *testing.B) {
 	}
 }
 
+// BenchmarkRunAtASteadyRate adds 500 entries a second, evenly spaced, for that Node handler. It reports the share
+// of a core that the member with its program takes, and that of Redis. Starting them counts.
+func BenchmarkRunAtASteadyRate(b *testing.B) {
+	const rate, entries = 500, 10_000
+	for b.Loop() {
+		r := newServer(b)
+		member := r.runs("--group count", example(b, "../integration/binary/testdata/handlers/count.mjs")())
+		before, start := r.redisCPU(), time.Now()
+		r.must(member.Start())
+		for i := range entries {
+			time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / rate)))
+			r.must(r.rdb.Do(b.Context(), "XADD", topic, "*", "key", i%1000, "value", "{}").Err())
+		}
+		r.must(member.Process.Signal(syscall.SIGTERM))
+		r.must(member.Wait())
+		took := time.Since(start).Seconds()
+		b.ReportMetric((member.ProcessState.UserTime()+member.ProcessState.SystemTime()).Seconds()/took, "member-cores")
+		b.ReportMetric((r.redisCPU()-before)/took, "redis-cores")
+		if n := len(r.states("--group count")); n != 1000 {
+			b.Fatalf("%d keys have a state", n)
+		}
+	}
+}
+
+func (r *rig) redisCPU() float64 {
+	return redistest.Figure(r, r.rdb, "CPU", "used_cpu_sys") + redistest.Figure(r, r.rdb, "CPU", "used_cpu_user")
+}
+
 func measureDrain(b *testing.B, publish string, consumer func(*rig) *exec.Cmd, states func(*rig) map[string]string) {
 	var ticks, cpu, redisCPU float64
 	for b.Loop() {
 		b.StopTimer()
 		r := newServer(b)
 		r.run(fmt.Sprint("generate --ticks ", *runTicks, " ", publish))
-		usedCPU := func() float64 {
-			return redistest.Figure(b, r.rdb, "CPU", "used_cpu_sys") + redistest.Figure(b, r.rdb, "CPU", "used_cpu_user")
-		}
-		cmd, before := consumer(r), usedCPU()
+		cmd, before := consumer(r), r.redisCPU()
 		b.StartTimer()
 		if err := cmd.Run(); err != nil {
 			b.Fatal(err)
 		}
 		b.StopTimer()
-		cpu, redisCPU = cpu+(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds(), redisCPU+usedCPU()-before
+		cpu, redisCPU = cpu+(cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()).Seconds(), redisCPU+r.redisCPU()-before
 		counted := 0
 		for text := range maps.Values(states(r)) {
 			var state struct{ Ticks int }

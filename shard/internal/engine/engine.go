@@ -165,7 +165,7 @@ func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 	// gives up for that reason is not taken for a failure.
 	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	c.engines.Add(1)
-	e.pending.maxBytes = min(maxBytes, e.partOf(maxAllBytes))
+	e.pending.maxSteps, e.pending.maxBytes = maxSteps, min(maxBytes, e.partOf(maxAllBytes))
 	return e
 }
 

@@ -25,6 +25,9 @@ type Backlog struct {
 func (e *engine[S]) Restore(b Backlog) {
 	e.mu.Lock()
 	e.timers.count, e.timers.clock = b.Timers, wire.MicrosOf(b.Now)
+	if b.Deaths > 0 {
+		e.pending.maxSteps = warySteps
+	}
 	e.mu.Unlock()
 	// A record that was tried is the first of its key, even if a revived one is older. A timer's ID puts it next.
 	tries := func(m wire.Message) int { return min(m.Attempts+m.Crashes, 1) }

@@ -13,9 +13,10 @@ import (
 // record that is found announced too often is not run again.
 const (
 	searchAfter = 2 // deaths
-	narrowing   = 64
-	// firstWindow times narrowing covers all that an owner can have run uncommitted.
-	firstWindow = maxSteps / narrowing
+	narrowing   = 32
+	// An owner that follows a death commits after warySteps, so firstWindow times narrowing covers all that it can have run.
+	warySteps   = 1 << 15
+	firstWindow = warySteps / narrowing
 	aloneAfter  = searchAfter + 2 // deaths, by which the window is one
 	maxCrashes  = 2
 )

@@ -23,8 +23,8 @@ type uncommitted[S any] struct {
 	outputs []output
 	// items counts the keys, the parked records and the keys' timers that are to be written.
 	steps, items, bytes int
-	// maxBytes is the shard's part as of the last Cut.
-	maxBytes int
+	// These are the shard's own limits. That of the bytes is its part as of the last Cut.
+	maxSteps, maxBytes int
 	// due is set once the workers have come to a point for a Cut, and needed if something waits for its commit.
 	due, needed bool
 	// progressed is set once a Cut has shown that the shard's records do not kill the owner.
@@ -42,7 +42,7 @@ type uncommitted[S any] struct {
 // full reports whether the workers have to wait for a commit.
 func (e *engine[S]) full() bool {
 	u := &e.pending
-	return (u.steps >= maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= u.maxBytes || u.awaited) && !e.competing || e.search.windowFull()
+	return (u.steps >= u.maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= u.maxBytes || u.awaited) && !e.competing || e.search.windowFull()
 }
 
 // commitNeeded reports whether the next commit is not to wait for its time.
