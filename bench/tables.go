@@ -85,7 +85,7 @@ func (r *Report) MasterTable() Table {
 	floods := r.under(Flood)
 	for _, flood := range floods {
 		onCluster := func(other Result) bool { return other.Row == flood.Row && other.masters() > 1 }
-		if !slices.ContainsFunc(floods, onCluster) {
+		if !slices.ContainsFunc(floods, onCluster) || flood.Variant == LiveTape {
 			continue
 		}
 		var each []string

@@ -49,19 +49,19 @@ func BenchmarkRunAtASteadyRate(b *testing.B) {
 	const rate, entries = 500, 10_000
 	for b.Loop() {
 		r := newServer(b)
-		member := r.runs("--group count", example(b, "../integration/binary/testdata/handlers/count.mjs")())
+		member := r.runs("--topic orders --group count", example(b, "../integration/binary/testdata/handlers/count.mjs")())
 		before, start := r.redisCPU(), time.Now()
 		r.must(member.Start())
 		for i := range entries {
 			time.Sleep(time.Until(start.Add(time.Duration(i) * time.Second / rate)))
-			r.must(r.rdb.Do(b.Context(), "XADD", topic, "*", "key", i%1000, "value", "{}").Err())
+			r.must(r.rdb.Do(b.Context(), "XADD", "orders", "*", "key", i%1000, "value", "{}").Err())
 		}
 		r.must(member.Process.Signal(syscall.SIGTERM))
 		r.must(member.Wait())
 		took := time.Since(start).Seconds()
 		b.ReportMetric((member.ProcessState.UserTime()+member.ProcessState.SystemTime()).Seconds()/took, "member-cores")
 		b.ReportMetric((r.redisCPU()-before)/took, "redis-cores")
-		if n := len(r.states("--group count")); n != 1000 {
+		if n := len(r.states("--topic orders --group count")); n != 1000 {
 			b.Fatalf("%d keys have a state", n)
 		}
 	}
