@@ -12,7 +12,7 @@ import (
 const (
 	maxSteps = 1 << 18 // a record is two
 	// A shard may have maxBytes, and all of a member's together maxAllBytes.
-	maxBytes, maxAllBytes = 4 << 20, 16 << 20
+	maxBytes, maxAllBytes = 4 << 20, 8 << 20
 )
 
 // uncommitted is what has happened since the last Cut.
