@@ -309,13 +309,17 @@ func TestPublisherGetsThroughALinkTooSlowForManyAppendsAtOnce(t *testing.T) {
 			}})
 		defer narrow.Close()
 		pub, ballast := fixtureOn(t, narrow, 0).topic.NewPublisher(form...), shard.WithHeader("ballast", strings.Repeat("x", 30<<10))
-		f.must(f.admin().PausePublishers(t.Context(), true))
-		for n := 1; n <= records; n++ {
-			f.must(pub.Enqueue(t.Context(), "k", []byte(strconv.Itoa(n)), ballast))
-		}
-		f.must(f.admin().PausePublishers(t.Context(), false))
 		ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 		defer cancel()
+		// The second burst is cut into appends by what the first has shown of the link.
+		for first := 1; first <= records; first += records / 2 {
+			f.must(f.admin().PausePublishers(ctx, true))
+			for n := first; n < first+records/2; n++ {
+				f.must(pub.Enqueue(ctx, "k", []byte(strconv.Itoa(n)), ballast))
+			}
+			f.must(f.admin().PausePublishers(ctx, false))
+			f.must(pub.Flush(ctx))
+		}
 		f.must(pub.Close(ctx))
 		f.drain(count)
 		f.wantClean(1, records)

@@ -47,7 +47,7 @@ type queue struct {
 
 	batches []*batch
 	bytes   int
-	// A round has up to window bytes, or one batch. It leaves out the first skip, which Redis is known to have.
+	// A round ends with the batch that brings it to window bytes. It leaves out the first skip, which Redis is known to have.
 	window, batchSize, skip int
 	// stored is the producer's mark, as Redis acknowledged it at storedAt.
 	stored   wire.ID
@@ -145,9 +145,10 @@ func (q *queue) receive(end, size int, began, now time.Time) {
 	stored, err := q.outcome(end)
 	q.window = min(max(q.window, 2*size), maxInFlight)
 	if now.Sub(began) > slowRound || !resp.Answered(q.batches[end-1].call.Err) {
-		q.window = size / 2
+		q.window = min(size/2, size-q.batches[end-1].size) // at least one batch less
 	}
-	q.batchSize = min(max(q.window, wire.FrameSize), maxBatch)
+	// A batch cannot be divided, so it is no larger than a round that has got through.
+	q.batchSize = min(max(q.window/2, wire.FrameSize), maxBatch)
 	// A longer round may have got further before it failed. The repeat of its last append waits for any replicas.
 	if moved, ok := errors.AsType[fault.MovedError](err); ok {
 		if skip := max(0, q.sentUpTo(moved.Mark)); skip != q.skip {
