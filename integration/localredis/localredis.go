@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"time"
 
@@ -30,6 +31,8 @@ const (
 // A Server is a running private server.
 type Server struct {
 	Addr string
+	// BusPort is where it talks to other nodes, if it is started as part of a Cluster.
+	BusPort string
 	// Kind is "redis-server", "valkey-server" or Miniredis.
 	Kind string
 
@@ -80,11 +83,19 @@ func startProgram(ctx context.Context, program string, args []string) (*Server, 
 	if err != nil {
 		return nil, err
 	}
+	var bus string
+	if slices.Contains(args, "--cluster-enabled") {
+		// The default, the port plus 10,000, may be taken or out of range.
+		if bus, err = FreePort(); err != nil {
+			return nil, err
+		}
+		args = append([]string{"--cluster-port", bus}, args...)
+	}
 	dir, err := os.MkdirTemp("", "ticklane-redis-")
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{Addr: net.JoinHostPort("127.0.0.1", port), Kind: filepath.Base(program), dir: dir}
+	s := &Server{Addr: net.JoinHostPort("127.0.0.1", port), BusPort: bus, Kind: filepath.Base(program), dir: dir}
 	// A Sentinel needs a file that it can rewrite.
 	conf := filepath.Join(dir, "server.conf")
 	s.argv = append([]string{program, conf, "--bind", "127.0.0.1", "--port", port}, args...)

@@ -231,12 +231,16 @@ func (m *market) drain(b build) {
 // catchUp also waits for held and retried records, which a drain need not.
 func (m *market) catchUp(b build) {
 	m.Helper()
+	caughtUp := func(s status) bool { return s.Handled >= m.tape.records() && s.Lag == 0 && s.Reshard == nil }
+	if caughtUp(m.status(b, "")) {
+		return // a member would be stopped before it can catch the signal
+	}
 	member := m.start(b, m.evaluate(""))
 	m.await(b, "", "every record is handled", func(s status) bool {
 		if member.Exited() {
 			m.Fatalf("the member has ended: %v", member)
 		}
-		return s.Handled >= m.tape.records() && s.Lag == 0 && s.Reshard == nil
+		return caughtUp(s)
 	})
 	member.Stop()
 }

@@ -42,11 +42,7 @@ func (all *servers) startCluster(ctx context.Context, masters int) error {
 	defer cancel()
 	var nodes []*redis.Client
 	for i := range masters {
-		bus, err := localredis.FreePort()
-		if err == nil {
-			err = all.start(ctx, "--cluster-enabled", "yes", "--cluster-port", bus)
-		}
-		if err != nil {
+		if err := all.start(ctx, "--cluster-enabled", "yes"); err != nil {
 			return err
 		}
 		addr := (*all)[i].Addr
@@ -56,7 +52,7 @@ func (all *servers) startCluster(ctx context.Context, masters int) error {
 		err = errors.Join(err, node.Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err())
 		err = errors.Join(err, node.ClusterAddSlotsRange(ctx, i*slots/masters, (i+1)*slots/masters-1).Err())
 		for _, earlier := range nodes {
-			err = errors.Join(err, earlier.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
+			err = errors.Join(err, earlier.Do(ctx, "CLUSTER", "MEET", host, port, (*all)[i].BusPort).Err())
 		}
 		if err != nil {
 			return err

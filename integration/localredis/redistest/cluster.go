@@ -180,11 +180,7 @@ func formCluster(t testing.TB, size int, args []string) []*localredis.Server {
 	ctx := t.Context()
 	nodes, clients := make([]*localredis.Server, size), make([]*redis.Client, size)
 	for i := range nodes {
-		// The default, the port plus 10,000, may be taken or out of range.
-		bus, err := localredis.FreePort()
-		must(t, err)
-		nodes[i] = Process(t, slices.Concat(promptSync,
-			[]string{"--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-node-timeout", nodeTimeout}, args)...)
+		nodes[i] = Process(t, slices.Concat(promptSync, []string{"--cluster-enabled", "yes", "--cluster-node-timeout", nodeTimeout}, args)...)
 		clients[i] = Client(t, nodes[i].Addr)
 		must(t, clients[i].Do(ctx, "CLUSTER", "SET-CONFIG-EPOCH", i+1).Err())
 		if i < clusterMasters {
@@ -193,7 +189,7 @@ func formCluster(t testing.TB, size int, args []string) []*localredis.Server {
 		}
 		host, port := hostPort(t, nodes[i])
 		for _, earlier := range clients[:i] {
-			must(t, earlier.Do(ctx, "CLUSTER", "MEET", host, port, bus).Err())
+			must(t, earlier.Do(ctx, "CLUSTER", "MEET", host, port, nodes[i].BusPort).Err())
 		}
 	}
 	for _, rdb := range clients {

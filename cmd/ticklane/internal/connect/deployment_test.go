@@ -58,9 +58,7 @@ func tlsServer(t *testing.T, certFile string, args ...string) (plainAddr, tlsPor
 // tlsCluster starts a Cluster of one node, which announces its IP address.
 func tlsCluster(t *testing.T, certFile string) (tlsPort string) {
 	t.Helper()
-	bus, err := localredis.FreePort()
-	must(t, err)
-	addr, tlsPort := tlsServer(t, certFile, "--cluster-enabled", "yes", "--cluster-port", bus,
+	addr, tlsPort := tlsServer(t, certFile, "--cluster-enabled", "yes",
 		"--tls-cluster", "yes", "--tls-ca-cert-file", certFile, "--cluster-announce-ip", "127.0.0.1")
 	node := redistest.Client(t, addr)
 	must(t, node.ClusterAddSlotsRange(t.Context(), 0, 16383).Err())
