@@ -71,13 +71,14 @@ func TestAMissingOrFullDestinationHoldsTheSourceBack(t *testing.T) {
 	f.await("the topic is named", waitsFor("does not exist"))
 	var publishing sync.WaitGroup // it waits too, if the outbox was full before the rest was handled
 	publishing.Go(func() { f.publish(10, 301, 301) })
-	f.await("the source waits", func(s admin.Status) bool { return strings.Contains(s.Shards[0].Waiting, "full") && s.Handled < 3010 })
+	f.await("the source waits", func(s admin.Status) bool { return strings.Contains(s.Shards[0].Waiting, "outbox") && s.Handled < 3010 })
 
 	other := f.other(1)
 	publishing.Wait()
 	f.must(source.wait())
 	f.drain(relay)
 	f.must(other.admin().Retain(t.Context(), control.Retention{Bytes: 1000}))
+	f.must(f.rdb.HSet(t.Context(), f.only("*}:other*:head"), "slots", 1<<30).Err()) // which leaves it no reserve
 	f.publish(10, 302, 302)
 	source = f.start(relay, shard.Drain())
 	f.await("the topic is named", waitsFor("size limit"))

@@ -35,8 +35,8 @@ func From(t time.Time) Option { return func(c *config) { c.member.Start = member
 // FromNow is From the moment when the group is created, on Redis's clock.
 func FromNow() Option { return func(c *config) { c.member.Start = member.Start{Now: true} } }
 
-// Drain makes Consume return once the whole group has nothing left to do but
-// the records of held keys, and timers that are not yet due.
+// Drain makes Consume return once the whole group has finished the records that were stored when it began, what
+// they emit, and the timers that are then due. It tries held records afresh, and tells [OnDead] of each that stays held.
 func Drain() Option { return func(c *config) { c.member.Drain = true } }
 
 // WithDrainDelay makes [Drain] wait also for the timers that are due within d of the group's catching up.
@@ -69,6 +69,7 @@ func WithConcurrency(n int) Option { return func(c *config) { c.Concurrency = n 
 // WithBatch sets how many records one call of [ConsumeBatches] gets at most, and how long
 // the first of them may wait for more: 1,000 by default, at most 100,000, and no wait.
 // A batch of large records is smaller: it has about a KiB for each record that it may have.
+// So is one that follows large states or effects.
 func WithBatch(size int, linger time.Duration) Option {
 	return func(c *config) { c.BatchSize, c.BatchLinger = size, linger }
 }
@@ -104,7 +105,7 @@ func WithIdempotencyWindow(d time.Duration) Option {
 
 // WithParkedBudget sets how many bytes of records may wait behind a shard's
 // failing or running keys before the whole shard waits: 16 MiB by default. Each
-// record counts 256 bytes more than its size.
+// record counts 256 bytes more than its size. Past that, those that wait for the router are kept in Redis only.
 func WithParkedBudget(bytes int) Option {
 	return func(c *config) { c.ParkedBytes = bytes }
 }

@@ -155,9 +155,7 @@ func (r *Record) Competing() bool { return r.call().Competing() }
 // one ends with an error.
 //
 // The time must lie in the years 1970 to 2200. A timer does not count as handled. If a key gets
-// both frames and plain entries, a frame from after the timer's time can come before it. Records
-// that wait for a timer's turn count as parked, and past [WithParkedBudget] the timer fires at
-// once, which may be before an older plain entry that was routed late.
+// both frames and plain entries, a frame from after the timer's time can come before it.
 func (r *Record) SetTimer(name string, at time.Time, value []byte) {
 	r.call().SetTimer(name, at, value)
 }

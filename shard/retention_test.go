@@ -109,12 +109,12 @@ func TestRunningMemberAgesOutRecordsAndUnconsumedOutputs(t *testing.T) {
 		f.awaitHandled(10)
 		counts := f.output("counts")
 		f.only("*counts:log:*")
-		redistest.Eventually(t, "all has aged out", func() bool { return f.frames()+counts.frames() == 0 })
+		redistest.Eventually(t, "all has aged out", func() bool { return f.frames()+counts.frames() == 0 && f.rdb.XLen(t.Context(), topicName).Val() == 0 })
 
 		rows := 0
 		f.must(shard.Rows(t.Context(), f.topic, groupName, key(0), "", "", func(string, []byte) error { rows++; return nil }))
-		if entries := f.rdb.XLen(t.Context(), topicName).Val(); entries != 10 || rows != 5 {
-			t.Errorf("%d plain entries and %d rows are left, want all: 10 and 5", entries, rows)
+		if rows != 5 {
+			t.Errorf("%d rows are left, want all 5", rows)
 		}
 	})
 }
@@ -137,7 +137,7 @@ func TestFullOutputWaitsForItsGroupAndEvictsNothing(t *testing.T) {
 		f.addEntries(1, 6, 10)
 
 		s := f.await("the group waits", func(s admin.Status) bool { return s.Waiting != "" })
-		if !strings.Contains(s.Waiting, "group "+groupName) || s.Lag == 0 {
+		if !strings.Contains(s.Waiting, strconv.Quote(groupName)) || s.Lag == 0 {
 			t.Errorf("it waits because %q, with a lag of %d", s.Waiting, s.Lag)
 		}
 		reader := copies.start(count)

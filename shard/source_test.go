@@ -127,12 +127,12 @@ func TestInterruptedSourceResumesEachSlotAtItsOwnMark(t *testing.T) {
 }
 
 // jam makes one of two slots refuse frames while it has unread ones, and unjam ends that.
-func (f *fixture) jam(slot int)   { f.limitSlot(slot, 1) }
-func (f *fixture) unjam(slot int) { f.limitSlot(slot, 1<<30) }
+func (f *fixture) jam(slot int)   { f.limitSlot(slot, 1, 1<<30) } // a share that small of the reserve jams a mover too
+func (f *fixture) unjam(slot int) { f.limitSlot(slot, 1<<30, 2) }
 
-func (f *fixture) limitSlot(slot, bytes int) {
+func (f *fixture) limitSlot(slot, bytes, slots int) {
 	f.Helper()
-	f.must(f.rdb.HSet(f.Context(), f.only(inSlot(slot, 2)+topicName+":head"), "keep", bytes).Err())
+	f.must(f.rdb.HSet(f.Context(), f.only(inSlot(slot, 2)+topicName+":head"), "keep", bytes, "slots", slots).Err())
 }
 
 func TestTwoPublishersOfOneSourceStoreItOnce(t *testing.T) {

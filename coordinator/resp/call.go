@@ -31,9 +31,11 @@ type Call struct {
 	Size int
 	// Repeated is set if its sender tries again, and other calls should not wait for a retry.
 	Repeated bool
-	// Streams is set for an XREAD or XREADGROUP of many entries, which [Reply.Entries] is to give with few allocations.
-	Streams bool
+	// Limit, if set, is how many bytes of the reply are kept. It is for an XREAD, an XREADGROUP, or a command that gives a list of texts.
+	Limit int
 
+	// Cut is set if the reply had more, and so lacks its last items.
+	Cut   bool
 	Reply Reply
 	Err   error
 

@@ -4,6 +4,8 @@ package resp
 type Entry struct {
 	ID     string
 	Fields []string
+	// Cut is set in place of those if its reply was cut there.
+	Cut bool
 }
 
 // Entries returns a list of those.
@@ -13,7 +15,7 @@ func (r Reply) Entries() []Entry {
 		return entries
 	}
 	for item := range r.Items() {
-		entries = append(entries, Entry{item.At(0).Text(), item.At(1).Texts()})
+		entries = append(entries, Entry{ID: item.At(0).Text(), Fields: item.At(1).Texts()})
 	}
 	return entries
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -26,8 +27,8 @@ func pipeline(ctx context.Context, rdb redis.UniversalClient, calls []*resp.Call
 		resent := len(missing) > 0
 		send(ctx, rdb, calls, asking, missing)
 		// Go-redis acts on some errors, but does not see one in a raw reply. So all go again, and that read not raw.
-		if i := slices.IndexFunc(calls, func(c *resp.Call) bool { return errors.Is(c.Err, errNoStreams) }); i >= 0 {
-			calls[i].Streams = false
+		if i := slices.IndexFunc(calls, func(c *resp.Call) bool { return errors.Is(c.Err, errNoList) }); i >= 0 {
+			calls[i].Limit = 0
 			continue
 		}
 		var again []*resp.Call
@@ -46,8 +47,9 @@ func pipeline(ctx context.Context, rdb redis.UniversalClient, calls []*resp.Call
 func send(ctx context.Context, rdb redis.UniversalClient, calls []*resp.Call, asking bool, missing map[*resp.Script]bool) {
 	cmds, replicas, block := make([]redis.Cmder, len(calls)), 0, time.Duration(0)
 	for i, c := range calls {
-		if c.Streams {
-			cmds[i] = redis.NewRawCmd(ctx, c.Args...)
+		if c.Limit > 0 {
+			raw := &limitedReply{raw: make([]byte, 0, min(c.Size, c.Limit)), limit: c.Limit}
+			cmds[i], c.Reply.Value = redis.NewRawWriteToCmd(ctx, raw, c.Args...), raw
 		} else {
 			cmds[i] = redis.NewCmd(ctx, argsOf(c, missing[c.Script])...)
 		}
@@ -103,9 +105,10 @@ func finish(c *resp.Call, cmd redis.Cmder, failure error) {
 	switch cmd := cmd.(type) {
 	case *redis.Cmd:
 		value = cmd.Val()
-	case *redis.RawCmd:
-		if err == nil && len(cmd.Val()) > 0 {
-			value, err = readStreams(cmd.Val())
+	case *redis.RawWriteToCmd:
+		if raw, _ := c.Reply.Value.(*limitedReply); err == nil && len(raw.raw) > 0 {
+			c.Cut = raw.cut
+			value, err = raw.value(strings.HasPrefix(cmd.Name(), "xread"))
 		}
 	}
 	if value == nil && err == nil {

@@ -97,6 +97,13 @@ func (s *Status) describeOrdered(ctx context.Context, g *topology.Group, feed *t
 	if err := s.describeShards(ctx, g, feed); err != nil {
 		return err
 	}
+	// A shard's reason comes first, since the router may only be waiting for that shard.
+	moving := s.Router.Figures
+	moving.Handled = 0 // what it moved is handled in a shard
+	s.add(moving)
+	if s.Stalled == "" && moving.Stalled != "" {
+		s.Stalled = "the router: " + moving.Stalled
+	}
 	members, err := coordinator.Members(ctx, g.Topic.Client, g.Space(g.Topic.Home()).Key(topology.Roster))
 	for _, m := range members {
 		s.Members = append(s.Members, Member{Name: m.Name, Live: true, Shards: m.Count()})
@@ -116,11 +123,6 @@ func (s *Status) describeRouter(ctx context.Context, router task.Task, feed *tas
 	}
 	feed.Add(progress.Feed)
 	s.Router = shardOf(progress, holders[0])
-	s.Figures = s.Router.Figures
-	s.Handled = 0 // what it moved is handled in a shard
-	if s.Stalled != "" {
-		s.Stalled = "the router: " + s.Stalled
-	}
 	return nil
 }
 
@@ -180,7 +182,7 @@ func shardOf(p task.Progress, h coordinator.Holder) Shard {
 
 func figures(p task.Progress) Figures {
 	return Figures{
-		Lag: p.Unread + p.Parked + p.Inbox, Age: p.Age, Pending: p.Pending, Parked: p.Parked,
+		Lag: p.Unread + p.Parked + p.Inbox, Age: p.Oldest(), Pending: p.Pending, Parked: p.Parked,
 		Dead: p.Dead + p.HeldKeys, Held: p.HeldKeys, Timers: p.Timers, Overdue: p.Overdue(),
 		Handled: p.Handled, Duplicates: p.Duplicates, Lost: p.Lost, Refused: p.Refused,
 		Conflicts: p.Conflicts, Evicted: p.Evicted, Halted: p.Halted, Waiting: p.Waiting, Stalled: p.Stall(),

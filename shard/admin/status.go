@@ -36,7 +36,7 @@ type Status struct {
 type Figures struct {
 	// Lag counts the records that are unread, pending, parked or in an outbox.
 	Lag int64
-	// Age is how long the oldest unread or pending one has been in Redis.
+	// Age is how long the oldest of them has been in Redis.
 	Age time.Duration
 	// Pending entries were delivered to a competing consumer.
 	Pending int64
@@ -58,7 +58,7 @@ type Figures struct {
 	Refused int64
 	// Conflicts are keys that a competing consumer had to handle again.
 	Conflicts int64
-	// Evicted dead letters made room for newer ones: a group keeps 64 MiB for each shard.
+	// Evicted dead letters were dropped by an earlier release, to make room for newer ones.
 	Evicted int64
 
 	// Halted is why reading has stopped until someone mends it, and Waiting

@@ -62,7 +62,7 @@ func Rights(topic string) string { return server.Rights(topic) }
 // Diagnose checks that a deployment is fit for a topic, which need not exist:
 // each master's version, eviction, memory, persistence and replicas, that a
 // Cluster is used as one, the server's limits on commands, the user's rights,
-// whether read accepts the plain stream's latest entries, and whether that is trimmed. It changes nothing.
+// and whether read accepts the plain stream's latest entries. It changes nothing.
 func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) ([]Check, error) {
 	servers, err := inspect.Servers(ctx, transport.Wrap(rdb))
 	if err != nil {
@@ -89,7 +89,6 @@ func Diagnose(ctx context.Context, rdb redis.UniversalClient, topic string, read
 	add("limits", "", checkLimits(ctx, rdb, topic))
 	add("acl", "", checkRights(ctx, rdb, topic))
 	add("entries", "", checkEntries(ctx, rdb, topic, read))
-	add("trimming", "", checkTrimming(ctx, rdb, topic))
 	return checks, ctx.Err()
 }
 

@@ -47,25 +47,3 @@ func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, 
 	}
 	return found(OK, "%s", summary)
 }
-
-// checkTrimming warns of a plain stream that has kept every entry that it ever had.
-func checkTrimming(ctx context.Context, rdb redis.UniversalClient, topic string) Check {
-	a, err := Open(ctx, rdb, topic)
-	if errors.Is(err, shard.ErrNotFound) {
-		return found(OK, "there is no topic yet")
-	}
-	var m plain.Measure
-	if err == nil {
-		m, err = plain.TakeMeasure(ctx, a.topic)
-	}
-	switch {
-	case err != nil:
-		return found(Unknown, "%v", err)
-	case a.topic.TrimsPlain():
-		return found(OK, "running members trim the plain stream; its length is %d", m.Length)
-	case m.Length > 0 && m.Length == m.Added:
-		return found(Warning, "the plain stream only grows: nothing has ever trimmed it, and its length is %d", m.Length).
-			fix("ticklane retain --auto-trim-plain, unless a program needs its old entries")
-	}
-	return found(OK, "the plain stream's length is %d, of %d that were added", m.Length, m.Added)
-}

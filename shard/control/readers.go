@@ -3,15 +3,20 @@ package control
 import (
 	"context"
 	"fmt"
+	"time"
 )
 
 // A Reader is a group that consumes an output of another group.
 type Reader struct {
 	// Output is the output's name as a topic: TOPIC/GROUP/NAME.
 	Output, Group string
+	// Path has those names, unescaped. Moves is set if the output is an outbox, and the reader its mover.
+	Path  []string
+	Moves bool
 	// Members are live, and Lag counts the records that it has yet to finish.
 	Members int
 	Lag     int64
+	Age     time.Duration
 }
 
 // Readers returns the groups that [Admin.DeleteGroup] would delete along with a
@@ -41,7 +46,7 @@ func (a *Admin) readers(ctx context.Context, group string) (readers []Reader, er
 				return readers, err
 			}
 			if s.Lag > 0 || o.Destination() == "" {
-				readers = append(readers, Reader{o.Name, name, len(s.Members), s.Lag})
+				readers = append(readers, Reader{o.Name, name, o.Names(), o.Destination() != "", len(s.Members), s.Lag, s.Age})
 			}
 		}
 		further, err := output.readers(ctx, "")

@@ -28,7 +28,7 @@ func (a *Admin) reshard(ctx context.Context, shards int) error {
 	if a.topic.IsOutput() {
 		return errors.New("an output follows the topic of its group")
 	}
-	if err := log.Trim(ctx, a.topic, false); err != nil { // which deletes the generations that are done with
+	if err := log.Trim(ctx, a.topic); err != nil { // which deletes the generations that are done with
 		return err
 	}
 	return a.topic.Reshard(ctx, shards)

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
@@ -30,7 +30,7 @@ func (a *Admin) Retain(ctx context.Context, r Retention) error {
 	}
 	err := a.topic.Retain(ctx, topology.Retention(r))
 	if err == nil {
-		err = log.Trim(ctx, a.topic, false)
+		err = room.Retain(ctx, a.topic)
 	}
 	if err != nil {
 		return fmt.Errorf("set the retention of topic %q: %w", a.topic.Name, err)
@@ -42,18 +42,21 @@ func (a *Admin) Retain(ctx context.Context, r Retention) error {
 // pending for the router or any Redis group, other programs' included. It
 // returns how many. With no reader at all it removes nothing.
 func (a *Admin) TrimPlain(ctx context.Context) (int64, error) {
-	n, err := plain.Trim(ctx, a.topic)
+	n, err := plain.Trim(ctx, a.topic, plain.Kept{})
 	if err != nil {
 		return n, fmt.Errorf("trim the plain stream %q: %w", a.topic.Name, err)
 	}
 	return n, nil
 }
 
-// AutoTrimPlain sets whether running members do what [Admin.TrimPlain] does, every few seconds.
+// AutoTrimPlain has running members do what [Admin.TrimPlain] does, every few seconds, or else never trim the plain stream.
 func (a *Admin) AutoTrimPlain(ctx context.Context, on bool) error {
-	err := plain.ErrNone
+	err, when := plain.ErrNone, Never
+	if on {
+		when = AtOnce
+	}
 	if !a.topic.IsOutput() {
-		err = a.topic.SetTrimsPlain(ctx, on)
+		err = a.topic.SetPlainTrimming(ctx, when)
 	}
 	if err != nil {
 		return fmt.Errorf("set the trimming of the plain stream %q: %w", a.topic.Name, err)
@@ -61,8 +64,11 @@ func (a *Admin) AutoTrimPlain(ctx context.Context, on bool) error {
 	return nil
 }
 
-// TrimsPlain reports what [Admin.AutoTrimPlain] has set.
-func (a *Admin) TrimsPlain(ctx context.Context) (bool, error) {
-	err := a.topic.Look(ctx, a.topic.Home())
-	return a.topic.TrimsPlain(), err
-}
+// A Trimming says when members drop the plain entries that no reader needs.
+type Trimming = topology.Trimming
+
+// A topic whose stream is its own begins with Retained, which applies the retention to it.
+const Never, Retained, AtOnce = topology.Never, topology.Retained, topology.AtOnce
+
+// PlainTrimming returns the topic's, as far as a has learnt.
+func (a *Admin) PlainTrimming() Trimming { return a.topic.PlainTrimming() }

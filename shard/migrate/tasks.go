@@ -158,7 +158,7 @@ func (c taskCopy) copyCounts(ctx context.Context) error {
 	for _, name := range []string{"timers", "handled", "duplicates", "lost", "held_keys", "held_records", "refused"} {
 		counts += strconv.FormatInt(number(old[name]), 10) + " "
 	}
-	fields := []any{field + "counts", counts + strconv.FormatInt(number(old["committed"]), 10)}
+	fields := []any{field + "counts", counts + "0 0 0 " + strconv.FormatInt(number(old["committed"]), 10)} // the first owner finds the parked records' ages
 	for _, name := range []string{"unclosed", "halted", "torn"} {
 		if old[name] != "" {
 			fields = append(fields, field+name, old[name])

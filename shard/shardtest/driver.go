@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -104,7 +105,11 @@ func (d *Driver[S]) Restart() error {
 		}
 	}
 	d.engine = d.member.Engines.New(d.ctx, engine.Host{Store: d.stored, Checkpoint: wire.Position{Count: d.sent - uint64(len(d.log))}, OnStatus: tell, OnRoom: func() {}})
-	d.engine.Restore(engine.Backlog{Parked: slices.Collect(maps.Values(d.stored.parked)), Timers: d.stored.timerCount, Now: d.now})
+	backlog := &engine.Backlog{Budget: math.MaxInt, Timers: d.stored.timerCount, Now: d.now}
+	for _, m := range d.stored.inOrder() {
+		backlog.Park(m)
+	}
+	d.engine.Restore(backlog)
 	d.engine.Push(d.log...)
 	return d.settle()
 }

@@ -31,13 +31,27 @@ func newMemory() *memory {
 	}
 }
 
-func (m *memory) Load(_ context.Context, keys []string, _, _ bool) (states, timers []string, err error) {
+func (m *memory) Load(_ context.Context, keys []string, _, _ bool, _ int) (states, timers []string, err error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for _, key := range keys {
 		states, timers = append(states, m.states[key]), append(timers, string(m.timers[key].Timers.Encode()))
 	}
 	return states, timers, nil
+}
+
+// inOrder returns the parked messages by their IDs.
+func (m *memory) inOrder() []wire.Message {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.SortedFunc(maps.Values(m.parked), func(a, b wire.Message) int { return a.ID.Compare(b.ID) })
+}
+
+func (m *memory) LoadParked(_ context.Context, spans []wire.ParkedSpan) (found [][]wire.Message, err error) {
+	for _, span := range spans {
+		found = append(found, slices.DeleteFunc(m.inOrder(), func(one wire.Message) bool { return !span.Has(&one) }))
+	}
+	return found, nil
 }
 
 func (m *memory) Seen(_ context.Context, members []string) (times []time.Time, err error) {

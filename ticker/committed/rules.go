@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/rule"
@@ -73,20 +75,45 @@ func OwnedRules(ctx context.Context, topic *shard.Topic, group, owner string, fr
 	if owner == "" || limit < 1 {
 		return Rules(ctx, topic, group, from, limit, symbols...)
 	}
-	page, err = AllOwned(ctx, topic, group, owner, symbols)
-	first, _ := slices.BinarySearchFunc(page, ticker.Rule{Symbol: from.symbol, ID: from.id}, compareRules)
-	page = page[first:]
+	listed, err := AllOwned(ctx, topic, group, owner, symbols)
+	first, _ := slices.BinarySearchFunc(listed, ticker.Rule{Symbol: from.symbol, ID: from.id}, compareRules)
+	for some := range slices.Chunk(listed[first:], limit+1) {
+		if err == nil && len(page) <= limit {
+			some, err = inEffect(ctx, topic, group, some)
+			page = append(page, some...)
+		}
+	}
 	if len(page) > limit {
 		return page[:limit], RuleCursor{page[limit].Symbol, page[limit].ID}, err
 	}
 	return page, next, err
 }
 
+// inEffect drops the rules that only the index has, which outlives a state that was deleted.
+func inEffect(ctx context.Context, topic *shard.Topic, group string, listed []ticker.Rule) ([]ticker.Rule, error) {
+	var asking errgroup.Group
+	asking.SetLimit(16)
+	for i := range listed {
+		asking.Go(func() error {
+			r, err := Rule(ctx, topic, group, listed[i].Symbol, listed[i].ID)
+			if r.Owner != listed[i].Owner {
+				listed[i] = ticker.Rule{}
+			}
+			if errors.Is(err, shard.ErrNotFound) {
+				return nil
+			}
+			return err
+		})
+	}
+	err := asking.Wait()
+	return slices.DeleteFunc(listed, func(r ticker.Rule) bool { return r.ID == "" }), err
+}
+
 func compareRules(a, b ticker.Rule) int {
 	return cmp.Or(strings.Compare(a.Symbol, b.Symbol), strings.Compare(a.ID, b.ID))
 }
 
-// AllOwned returns all rules of an owner, or those of some symbols, by symbol and then by ID.
+// AllOwned returns all rules that the index has of an owner, or those of some symbols, by symbol and then by ID.
 func AllOwned(ctx context.Context, topic *shard.Topic, group, owner string, symbols []string) (rules []ticker.Rule, err error) {
 	now := time.Now()
 	err = shard.Index(ctx, topic, group, rule.OwnedTerm(owner), func(symbol, _ string, value []byte) error {
@@ -102,7 +129,11 @@ func AllOwned(ctx context.Context, topic *shard.Topic, group, owner string, symb
 
 // Rule returns the rule that a group has committed under a symbol and an ID. If there is none, the error wraps [shard.ErrNotFound].
 func Rule(ctx context.Context, topic *shard.Topic, group, symbol, id string) (ticker.Rule, error) {
-	rules, err := Symbol{topic, group, symbol}.Rules(ctx, id, 1)
+	var rules []ticker.Rule
+	state, err := Symbol{topic, group, symbol}.State(ctx)
+	if load := state.Rules.Load(); load.Rules() > 0 { // or any rows are of a state that was deleted
+		rules, err = Symbol{topic, group, symbol}.Rules(ctx, id, 1)
+	}
 	if len(rules) == 0 || rules[0].ID != id {
 		return ticker.Rule{}, cmp.Or(err, fmt.Errorf("rule %q of %s: %w", id, symbol, shard.ErrNotFound))
 	}

@@ -121,7 +121,7 @@ func TestRetryAfterPausesOneSymbol(t *testing.T) {
 
 func TestWhichAnswersAreFinal(t *testing.T) {
 	t.Parallel()
-	for status, final := range map[int]bool{400: true, 404: true, 422: true, 301: false, 408: false, 429: false, 500: false} {
+	for status, final := range map[int]bool{400: true, 422: true, 301: false, 401: false, 403: false, 404: false, 405: false, 410: false, 425: false, 408: false, 429: false, 500: false} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
 			var calls, dead atomic.Int64

@@ -15,10 +15,9 @@ import (
 const (
 	// maxPause bounds a [Later].
 	maxPause = time.Hour
-	// A conflict is tried again for maxConflict, after pauses that double.
-	maxConflict        = 2 * time.Minute
-	firstConflictPause = 250 * time.Millisecond
-	maxConflictPause   = 15 * time.Second
+	// A conflict is tried again for maxConflict. The pauses after one, or after a refusal, double.
+	maxConflict              = 2 * time.Minute
+	firstBackoff, maxBackoff = 250 * time.Millisecond, 15 * time.Second
 )
 
 // ErrConflict may mean that an earlier request with the same event ID is still in progress.
@@ -30,6 +29,8 @@ var ErrConflict = errors.New("the webhook answered 409 Conflict")
 type Later struct {
 	Err   error
 	Pause time.Duration
+	// ForAll asks it of the other results too.
+	ForAll bool
 }
 
 func (l Later) Error() string { return l.Err.Error() }
@@ -37,22 +38,21 @@ func (l Later) Error() string { return l.Err.Error() }
 // Unwrap returns why the result was not delivered.
 func (l Later) Unwrap() error { return l.Err }
 
+// A Refusal is an error of Post that is about the endpoint, such as a wrong token. It holds the notifier, and
+// counts against the record only if the endpoint accepts others.
+type Refusal struct{ Err error }
+
+func (r Refusal) Error() string { return r.Err.Error() }
+
+// Unwrap returns why the result was not delivered.
+func (r Refusal) Unwrap() error { return r.Err }
+
 func (d delivery) post(call context.Context, res result) error {
 	object, err := json.Marshal(res.content)
 	if err != nil {
 		return shard.Permanent(err)
 	}
 	return d.Post(call, res.eventID, object)
-}
-
-func (d delivery) awaitTurn(call context.Context) error {
-	if d.MaxRequests == 0 {
-		return nil
-	}
-	waiting, cancel := context.WithCancel(call)
-	defer cancel()
-	defer context.AfterFunc(d.running, cancel)()
-	return d.limit.Wait(waiting)
 }
 
 func (d delivery) stale(res result) bool { return d.MaxAge > 0 && time.Since(res.time) > d.MaxAge }
@@ -69,44 +69,68 @@ func (d delivery) dropStale(r *shard.Record, res result) bool {
 	return true
 }
 
-// deliver is one attempt. It waits out a conflict itself: attempts have no end,
-// and a drain would leave the record held after a few of them.
+// deliver is one attempt. It waits out a conflict and a refusal of all records itself, since those are no fault of this one.
 func (d delivery) deliver(call context.Context, r *shard.Record, res result, t *tally) error {
+	waiting, cancel := context.WithCancel(call)
+	defer cancel()
+	defer context.AfterFunc(d.running, cancel)()
 	deadline := time.Now().Add(maxConflict)
-	for backoff := firstConflictPause; ; backoff = min(2*backoff, maxConflictPause) {
-		if !d.stale(res) {
-			if err := d.awaitTurn(call); err != nil {
-				return err
-			}
-		}
-		if d.dropStale(r, res) {
+	accepted, _ := d.gate.successes()
+	// A record that has failed while others got through tells nothing of the endpoint.
+	alone := r.Attempt() > 1 && accepted > 0
+	for backoff, first := firstBackoff, !alone; ; backoff, first = min(2*backoff, maxBackoff), false {
+		stale, err := d.request(call, waiting, r, res, first)
+		if stale {
 			t.Stale++
-			return nil
 		}
-		err := d.post(call, res)
-		if err == nil || call.Err() != nil {
+		if err == nil || waiting.Err() != nil {
 			return err
 		}
 		d.Logger.Warn("cannot deliver a record", about(r, res), zap.Int("attempt", r.Attempt()), zap.Error(err))
-
 		later, _ := errors.AsType[Later](err)
-		pause := min(later.Pause, maxPause)
-		if !errors.Is(err, ErrConflict) {
+		pause, stopped := min(later.Pause, maxPause), error(nil)
+		switch _, refused := errors.AsType[Refusal](err); {
+		case refused && !alone:
+			if now, _ := d.gate.successes(); !first && now == accepted {
+				d.hold.set(call, err)
+			}
+			alone, stopped = d.gate.awaitSuccess(waiting, accepted, max(pause, backoff))
+		case !errors.Is(err, ErrConflict):
 			return shard.RetryAfter(err, pause)
-		}
-		pause = min(max(pause, backoff), time.Until(deadline))
-		if pause <= 0 {
+		case time.Now().Before(deadline):
+			stopped = sleep(waiting, min(max(pause, backoff), time.Until(deadline)), nil)
+		default:
 			return shard.Permanent(err)
 		}
-		select {
-		case <-time.After(pause):
-		case <-call.Done():
-			return err
-		case <-d.running.Done():
+		if stopped != nil {
 			return err
 		}
 	}
 }
+
+// request posts a result in its turn, unless it is stale by then.
+func (d delivery) request(call, waiting context.Context, r *shard.Record, res result, first bool) (stale bool, err error) {
+	if d.dropStale(r, res) {
+		return true, nil
+	}
+	pass, err := d.gate.enter(waiting)
+	if err != nil {
+		return false, err
+	}
+	if err = d.limit.Wait(waiting); err == nil && d.dropStale(r, res) {
+		d.gate.leave(pass, false, errNotSent)
+		return true, nil
+	} else if err == nil {
+		err = d.post(call, res)
+	}
+	d.gate.leave(pass, first, err)
+	if err == nil {
+		d.hold.set(call, nil)
+	}
+	return false, err
+}
+
+var errNotSent = errors.New("no request was made")
 
 func about(r *shard.Record, res result) zap.Field {
 	var subject zap.Field

@@ -7,6 +7,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard"
@@ -21,7 +23,7 @@ func TestAConflictEnds(t *testing.T) {
 		calls        int
 	}{
 		"as a dead letter":     {ErrConflict, permanent, time.Hour, maxConflict, 14},
-		"despite a long pause": {Later{ErrConflict, time.Hour}, shard.Permanent(Later{ErrConflict, time.Hour}), time.Hour, maxConflict, 2},
+		"despite a long pause": {Later{Err: ErrConflict, Pause: time.Hour}, shard.Permanent(Later{Err: ErrConflict, Pause: time.Hour}), time.Hour, maxConflict, 2},
 		"undecided, at a stop": {ErrConflict, ErrConflict, time.Second, time.Second, 3},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -29,7 +31,7 @@ func TestAConflictEnds(t *testing.T) {
 			defer cancel()
 			calls, began := 0, time.Now()
 			n := Notifier{Logger: zap.NewNop(), Post: func(context.Context, string, []byte) error { calls++; return c.answer }}
-			err := delivery{Notifier: n, running: running}.deliver(t.Context(), new(shard.Record), result{content: ticker.Alert{}}, new(tally))
+			err := delivery{Notifier: n, limit: rate.NewLimiter(rate.Inf, 1), gate: new(gate), running: running}.deliver(t.Context(), new(shard.Record), result{content: ticker.Alert{}}, new(tally))
 			if took := time.Since(began); !reflect.DeepEqual(err, c.want) || took != c.took || calls != c.calls {
 				t.Errorf("%s: got %#v after %v and %d calls", name, err, took, calls)
 			}

@@ -42,6 +42,8 @@ type Notifier struct {
 	MaxAge time.Duration
 	// OnStale, if set, is told of each. See also [Stale].
 	OnStale func()
+	// OnHold, if set, is told why the endpoint refuses all records, and of nil when that has ended.
+	OnHold func(error)
 	// MaxRequests, if set, is how often a second this member calls Post at most.
 	MaxRequests float64
 	// MaxLen, if set, is how many entries the stream of [Notifier.RunToStream] keeps.
@@ -58,6 +60,10 @@ func (n Notifier) Run(ctx context.Context, topic *shard.Topic, group string, opt
 		return errors.New("a notifier needs a Post")
 	}
 	return n.run(ctx, topic, group, func(ctx context.Context, d delivery, output *shard.Topic) error {
+		d.hold = &hold{log: d.Logger, onHold: d.OnHold, settings: output.Settings(d.Name)}
+		if err := d.hold.forget(ctx); err != nil {
+			return err
+		}
 		if d.Output == records.Alerts {
 			return d.consumeAlerts(ctx, output, opts)
 		}
@@ -72,6 +78,8 @@ type delivery struct {
 	group string
 	view  view
 	limit *rate.Limiter
+	gate  *gate
+	hold  *hold
 	// running ends the waits for which a stop is not to wait.
 	running context.Context
 }
@@ -79,7 +87,7 @@ type delivery struct {
 // run opens the output, and subscribes to quotes for as long as work delivers them.
 func (n Notifier) run(ctx context.Context, topic *shard.Topic, group string, work func(context.Context, delivery, *shard.Topic) error) error {
 	n.Logger, n.Output, n.Every = cmp.Or(n.Logger, zap.NewNop()), cmp.Or(n.Output, records.Alerts), cmp.Or(n.Every, time.Second)
-	d := delivery{n, topic, group, viewRaw, rate.NewLimiter(cmp.Or(rate.Limit(n.MaxRequests), rate.Inf), 1), ctx}
+	d := delivery{n, topic, group, viewRaw, rate.NewLimiter(cmp.Or(rate.Limit(n.MaxRequests), rate.Inf), 1), new(gate), nil, ctx}
 	output, err := d.open(ctx)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package records
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -31,6 +32,11 @@ const (
 	// Trace has the ticks of the symbol that a member was told to trace: see [Traced].
 	Trace = "trace"
 )
+
+// Delivered returns what users call the results that an output has.
+func Delivered(output string) string {
+	return cmp.Or(map[string]string{Owners: Alerts, Quotes: "quotes"}[output], output)
+}
 
 // Alert reads a record of [Alerts] or [Owners]. One without a time of firing takes that of its storing.
 func Alert(r *shard.Record) (ticker.Alert, error) {

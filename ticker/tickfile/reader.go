@@ -135,6 +135,7 @@ func earlier(a, b *file) int {
 func (r *Reader) Next(t *ticker.Tick) error {
 	if r.archive != nil && r.err == nil {
 		r.err = r.archive.Next(t)
+		t.EventID = "" // the archive has no repeats, so a second tick with it is another trade
 		if r.err == nil {
 			r.ticks++
 		}

@@ -23,7 +23,7 @@ import (
 type requestForm struct {
 	header http.Header
 	body   *template
-	key    []byte
+	keys   [][]byte
 	// secrets are kept out of the replies that errors quote. The longest come first, since they may hold others.
 	secrets []string
 }
@@ -72,12 +72,16 @@ func (w *Webhook) SetBody(text string, names []string) (err error) {
 }
 
 // Sign makes requests carry the signature of Standard Webhooks. The secret is whsec_ and 24 to 64 bytes in base64.
+// A second secret adds a second signature, so that the receiver can change from one to the other.
 func (w *Webhook) Sign(secret string) error {
 	key, err := base64.StdEncoding.DecodeString(strings.TrimPrefix(secret, "whsec_"))
 	if err != nil || len(key) < 24 || len(key) > 64 {
 		return errors.New("a signing secret is whsec_ and 24 to 64 bytes in base64, as from: echo whsec_$(openssl rand -base64 32)")
 	}
-	w.form.key = key
+	if len(w.form.keys) == 2 {
+		return errors.New("give at most two signing secrets")
+	}
+	w.form.keys = append(w.form.keys, key)
 	return nil
 }
 
@@ -99,11 +103,15 @@ func (f *requestForm) request(ctx context.Context, url, eventID string, body []b
 	if f.header.Get("Host") != "" {
 		req.Host = f.header.Get("Host")
 	}
-	if f.key != nil {
+	if f.keys != nil {
 		now := strconv.FormatInt(time.Now().Unix(), 10)
 		req.Header.Set("Webhook-Id", eventID)
 		req.Header.Set("Webhook-Timestamp", now)
-		req.Header.Set("Webhook-Signature", signature(f.key, eventID, now, body))
+		var signatures []string
+		for _, key := range f.keys {
+			signatures = append(signatures, signature(key, eventID, now, body))
+		}
+		req.Header.Set("Webhook-Signature", strings.Join(signatures, " "))
 	}
 	return req, nil
 }

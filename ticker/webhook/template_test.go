@@ -45,7 +45,7 @@ func TestTheSignatureIsThatOfStandardWebhooks(t *testing.T) {
 	hook, err := New("http://127.0.0.1", "", time.Second)
 	must(t, err)
 	must(t, hook.Sign("whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw"))
-	if got := signature(hook.form.key, "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`)); got != "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=" {
+	if got := signature(hook.form.keys[0], "msg_p5jXN8AQM9LWM0D4loKWxJek", "1614265330", []byte(`{"test": 2432232314}`)); got != "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=" {
 		t.Errorf("got %s", got)
 	}
 	if hook.Sign("hunter2") == nil {
@@ -57,7 +57,7 @@ func TestAReplyIsQuotedWithoutSecrets(t *testing.T) {
 	var hook *Webhook
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if r.Header.Get("Webhook-Signature") != signature(hook.form.key, "e1", r.Header.Get("Webhook-Timestamp"), body) || !json.Valid(body) {
+		if r.Header.Get("Webhook-Signature") != signature(hook.form.keys[0], "e1", r.Header.Get("Webhook-Timestamp"), body) || !json.Valid(body) {
 			t.Errorf("%s came with %v", body, r.Header)
 		}
 		http.Error(w, "no chat at "+r.URL.Path+" for "+r.Header.Get("X-Key")+"\n"+strings.Repeat("x", 1000), http.StatusBadRequest)

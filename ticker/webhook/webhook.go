@@ -66,8 +66,8 @@ func New(address, token string, timeout time.Duration) (*Webhook, error) {
 	}}, nil
 }
 
-// Post is a notifier's. Only a 2xx is success. A 4xx other than 408, 409 and 429
-// is permanent, and any other answer with a Retry-After is a [notify.Later].
+// Post is a notifier's. Only a 2xx is success. An answer about the endpoint is a [notify.Refusal], one about
+// the record is permanent, and any other with a Retry-After is a [notify.Later].
 func (w *Webhook) Post(ctx context.Context, eventID string, object []byte) error {
 	req, err := w.form.request(ctx, w.url, eventID, object)
 	if err != nil {
@@ -85,14 +85,20 @@ func (w *Webhook) Post(ctx context.Context, eventID string, object []byte) error
 		return nil
 	}
 	err = fmt.Errorf("the webhook answered %d %s%s", code, http.StatusText(code), w.form.quote(reply))
-	if code == http.StatusConflict {
+	switch code {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed, http.StatusGone:
+		return notify.Refusal{Err: err}
+	case http.StatusConflict:
 		err = fmt.Errorf("%w%s", notify.ErrConflict, w.form.quote(reply))
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests:
+	default:
+		if code/100 == 4 {
+			return shard.Permanent(err)
+		}
 	}
-	switch pause := retryAfter(resp.Header); {
-	case code/100 == 4 && code != http.StatusRequestTimeout && code != http.StatusConflict && code != http.StatusTooManyRequests:
-		return shard.Permanent(err)
-	case pause > 0:
-		return notify.Later{Err: fmt.Errorf("%w, and asked for a pause of %v", err, pause.Round(time.Second)), Pause: pause}
+	if pause := retryAfter(resp.Header); pause > 0 {
+		forAll := code == http.StatusTooManyRequests || code == http.StatusServiceUnavailable
+		return notify.Later{Err: fmt.Errorf("%w, and asked for a pause of %v", err, pause.Round(time.Second)), Pause: pause, ForAll: forAll}
 	}
 	return err
 }

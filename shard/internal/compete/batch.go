@@ -132,6 +132,9 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*redis
 		}
 	}
 	changes.Dead = dead
+	for i := range dead {
+		changes.Growth += dead[i].Size()
+	}
 	changes.Seen = slices.DeleteFunc(changes.Seen, func(seen wire.Seen) bool { _, ok := open[seen.ID]; return ok })
 	return &redisgroup.Settlement{Effects: changes.Effects, Activity: changes.Activity, Read: states.read, Window: c.cfg.Policy.Window}, nil
 }
@@ -142,8 +145,8 @@ type stateReads struct {
 	read map[string]string
 }
 
-func (s *stateReads) Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error) {
-	states, timers, err = s.Task.Load(ctx, keys, withStates, withTimers)
+func (s *stateReads) Load(ctx context.Context, keys []string, withStates, withTimers bool, limit int) (states, timers []string, err error) {
+	states, timers, err = s.Task.Load(ctx, keys, withStates, withTimers, limit)
 	for i, state := range states {
 		s.read[keys[i]] = state
 	}

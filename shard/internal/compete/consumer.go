@@ -2,6 +2,7 @@ package compete
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -28,6 +29,7 @@ type consumer struct {
 	group   redisgroup.Group
 	sources [2]*source // the plain stream, then the inbox
 	fetchAt time.Time
+	pace    plain.Pace
 	// batchesFail is set while the handler fails whole batches, which is no fault of their entries.
 	batchesFail bool
 	// These are of the present batch, and are used again.
@@ -36,7 +38,7 @@ type consumer struct {
 }
 
 func newConsumer(cfg *Config, group redisgroup.Group) *consumer {
-	c := &consumer{cfg: cfg, group: group}
+	c := &consumer{cfg: cfg, group: group, pace: plain.Pace{Count: cfg.Count, Most: cfg.Count}}
 	for i, s := range group.Sources() {
 		c.sources[i] = &source{Consumer: redisgroup.Consumer{Group: group, Source: s, Name: cfg.Name}}
 	}
@@ -94,15 +96,30 @@ func (c *consumer) fill(ctx context.Context, reads resp.Client) error {
 			sched.Sleep(ctx, c.cfg.Retrier.Scheduler, time.Until(c.fetchAt))
 		}
 	}
-	fetched, err := redisgroup.Fetch(ctx, reads, consumers, c.cfg.Count, block)
+	asked := c.pace.Count
+	fetched, err := redisgroup.Fetch(ctx, reads, consumers, &c.pace, block)
+	if errors.Is(err, redisgroup.ErrCut) {
+		return claimAgain(ctx, empty)
+	}
 	for i, s := range empty {
 		s.receive(fetched[i])
 	}
 	c.fetchAt = time.Time{}
-	if len(fetched[0]) < c.cfg.Count {
+	if len(fetched[0]) < asked {
 		c.fetchAt = time.Now().Add(c.cfg.Linger)
 	}
 	return err
+}
+
+// claimAgain has entries that were too large for one read come by claims, which go by bytes.
+func claimAgain(ctx context.Context, sources []*source) error {
+	for _, s := range sources {
+		s.claimAt = time.Time{}
+		if err := s.handBackAll(ctx, true); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // take merges the sources: an addressed entry comes after the plain one that it
@@ -141,10 +158,10 @@ func (s *source) receive(entries []plain.Entry) {
 	s.hold(nil)
 }
 
-// take removes the first entries of the buffer, for as long as they are due.
+// take removes the first entries of the buffer, for as long as they are due, and at most a step.
 func (s *source) take(due func(*plain.Entry) bool) []plain.Entry {
 	n := 0
-	for n < len(s.buffer) && due(&s.buffer[n]) {
+	for most, _ := plain.Step(s.buffer); n < most && due(&s.buffer[n]); {
 		n++
 	}
 	entries := s.buffer[:n]

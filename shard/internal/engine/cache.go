@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"maps"
 	"unsafe"
 
@@ -23,8 +24,8 @@ type cell[S any] struct {
 	// part is set while the key is in a call, and ready while it is listed for the next.
 	part         *part[S]
 	ready, woken bool
-	// hurried is set if its first timer is not to wait for the horizon.
-	hurried bool
+	// These are set while it is in the lists of parking and timers.
+	listed, fetching, waiting bool
 	// awaited is set while the key has a failed or an addressed record, whose end is committed at once.
 	awaited bool
 	// After a failure the key gets at most limit records at once, and may need a batch alone.
@@ -62,7 +63,7 @@ func (e *engine[S]) takeRowCache(c *cell[S]) (rows *rowCache) {
 }
 
 func (c *cell[S]) idle() bool {
-	return !c.dirty && !c.retimed && !c.ready && c.part == nil && len(c.queue)+len(c.deferred) == 0
+	return !c.dirty && !c.retimed && !c.ready && !c.listed && c.part == nil
 }
 
 // weight estimates the memory of a cell and its slot in the map.
@@ -85,13 +86,15 @@ func (e *engine[S]) cell(key []byte, missing *[]*cell[S]) *cell[S] {
 	return c
 }
 
-// loadStates fetches the states of new cells in one call. If that fails it forgets
+var errTooLarge = errors.New("the states have more bytes than one load may")
+
+// loadStates fetches the states of new cells in one call, with a limit of bytes or 0. If that fails it forgets
 // them, so that nothing can overwrite a state that was not read.
-func (e *engine[S]) loadStates(cells []*cell[S]) error {
+func (e *engine[S]) loadStates(cells []*cell[S], limit int) error {
 	if len(cells) == 0 {
 		return nil
 	}
-	if err := e.fetch(cells); err != nil {
+	if err := e.fetch(cells, limit); err != nil {
 		for _, c := range cells {
 			delete(e.cache.cells, c.key)
 		}
@@ -105,7 +108,7 @@ func (e *engine[S]) loadStates(cells []*cell[S]) error {
 	return nil
 }
 
-func (e *engine[S]) fetch(cells []*cell[S]) error {
+func (e *engine[S]) fetch(cells []*cell[S], limit int) error {
 	e.mu.Lock()
 	withStates, withTimers := !e.cfg.Codec.stateless, e.timers.count > 0
 	e.mu.Unlock()
@@ -116,10 +119,15 @@ func (e *engine[S]) fetch(cells []*cell[S]) error {
 	for i, c := range cells {
 		keys[i] = c.key
 	}
-	states, timers, err := e.host.Load(e.ctx, keys, withStates, withTimers)
+	states, timers, err := e.host.Load(e.ctx, keys, withStates, withTimers, limit)
 	if err != nil {
 		return err
 	}
+	if withStates && len(states) < len(keys) {
+		e.cfg.sizes.state.Store(int64(limit / (len(states) + 1)))
+		return errTooLarge
+	}
+	e.cfg.sizes.loaded(states)
 	for i, c := range cells {
 		if withTimers {
 			c.timers, err = wire.DecodeTimers(timers[i])
@@ -132,6 +140,11 @@ func (e *engine[S]) fetch(cells []*cell[S]) error {
 		}
 	}
 	return nil
+}
+
+// overfull reports whether evict has more to do than the next load would see to.
+func (e *engine[S]) overfull() bool {
+	return e.cache.bytes > e.share() && e.cache.evicted != e.pending.commits
 }
 
 // evict forgets what the Store has by now: all such sightings, and idle cells

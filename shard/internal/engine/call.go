@@ -17,8 +17,8 @@ const (
 	maxEffects = 512 << 20
 	// MaxName bounds the name of a topic, a group, an output or a timer.
 	MaxName = 256
-	// maxHops bounds a chain of records that each caused the next through EmitTo.
-	maxHops = 100
+	// MaxHops bounds a chain of records that each caused the next through EmitTo.
+	MaxHops = 100
 	// minPeriod is the least time from a timer to one that it sets, so that a chain of them moves on.
 	minPeriod wire.Micros = 1000
 )
@@ -141,8 +141,8 @@ func (c *Call) Emit(output string, value []byte, ext wire.Ext) {
 // EmitTo adds a record to an outbox.
 func (c *Call) EmitTo(outbox wire.Output, key string, value []byte, ext wire.Ext) {
 	err, hops := cmp.Or(CheckName("topic", outbox.Name), wire.Check(key, value, ext)), c.ext.Hops()+1
-	if hops > maxHops {
-		err = PermanentError{fmt.Errorf("%d records in a row have each caused the next through EmitTo, which looks like a loop", maxHops)}
+	if hops > MaxHops {
+		err = PermanentError{fmt.Errorf("%d records in a row have each caused the next through EmitTo, which looks like a loop", MaxHops)}
 	}
 	var room [128]byte
 	ext = c.withOrigin(append(room[:0], ext...)).WithEmitter(wire.Emitter{Topic: c.env.topic, Group: c.env.group, Key: c.key, ID: c.id})

@@ -28,13 +28,13 @@ func (e *engine[S]) deferCall(c *cell[S], call *Call) bool {
 }
 
 // precedes reports whether a deferred record comes before a later one that is not deferred.
-func (p *parked[S]) precedes(later wire.Ext) bool {
+func (k *kept) precedes(later wire.Ext) bool {
 	entry, routed := later.Entry()
-	return !routed || p.after().Compare(entry) < 0
+	return !routed || k.after().Compare(entry) < 0
 }
 
-func (p *parked[S]) after() wire.ID {
-	id, _ := p.Ext.After()
+func (k *kept) after() wire.ID {
+	id, _ := k.Ext.After()
 	return id
 }
 
@@ -51,9 +51,6 @@ func (e *engine[S]) addDeferred(p *parked[S]) {
 	p.cell.deferred = append(p.cell.deferred, p)
 	if p.after().Compare(e.parking.awaited) > 0 {
 		e.parking.awaited = p.after()
-	}
-	if e.blocked() { // the entries could never get past the budget
-		e.endDeferrals(wire.MaxID)
 	}
 }
 

@@ -24,7 +24,7 @@ import (
 // safe for concurrent use, but Cut and Committed must alternate.
 type Engine interface {
 	// Restore takes over from the shard's earlier owners. It comes before all else.
-	Restore(Backlog)
+	Restore(*Backlog)
 	// Push queues records. Its caller asks HasRoom before it fetches them.
 	Push(...Chunk)
 	HasRoom() bool
@@ -65,8 +65,9 @@ type Status struct {
 	Horizon wire.Micros
 	// WantsWatermark is set if records wait for a watermark, and HasWatermark while the checkpoint has far to go to the last.
 	WantsWatermark, HasWatermark bool
-	// Waking is set until the next Wake may come.
-	Waking bool
+	// Waking is set until the next Wake may come, which may have Wakeable keys.
+	Waking   bool
+	Wakeable int
 	// Waiting says why records are handled slowly, or not at all.
 	Waiting string
 	// Err is why nothing more can be loaded.
@@ -85,8 +86,11 @@ type Host struct {
 
 // A Store has what was committed before.
 type Store interface {
-	// Load returns each key's stored state and timers, or "", as far as they are asked for.
-	Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error)
+	// Load returns each key's stored state and timers, or "", as far as they are asked for. Unless
+	// limit is 0, several states end before so many bytes.
+	Load(ctx context.Context, keys []string, withStates, withTimers bool, limit int) (states, timers []string, err error)
+	// LoadParked returns the messages of each span, in the order of their IDs.
+	LoadParked(ctx context.Context, spans []wire.ParkedSpan) ([][]wire.Message, error)
 	// Seen returns when each member was first seen, or the zero time.
 	Seen(ctx context.Context, members []string) ([]time.Time, error)
 	// ReadRows answers all reads, in one round trip.
@@ -120,6 +124,7 @@ type Config[S any] struct {
 	// batches has those that no worker uses.
 	batches sync.Pool
 	barred  barredKeys
+	sizes   sizes
 	// batchFailures is how many batches in a row had failed when Once last returned.
 	batchFailures atomic.Int64
 }
@@ -165,7 +170,8 @@ func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
 	// gives up for that reason is not taken for a failure.
 	e.ctx, e.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	c.engines.Add(1)
-	e.pending.maxSteps, e.pending.maxBytes = maxSteps, min(maxBytes, e.partOf(maxAllBytes))
+	e.pending.maxSteps = maxSteps
+	e.renewBudget()
 	return e
 }
 
@@ -208,6 +214,7 @@ func (e *engine[S]) Status() Status {
 		WantsWatermark: e.parking.awaited != wire.ID{} || len(e.timers.waiting) > 0,
 		HasWatermark:   e.timers.hasWatermark(),
 		Waking:         e.waking(),
+		Wakeable:       e.fitting(&e.cfg.sizes.state),
 		Err:            e.input.err,
 	}
 	switch {

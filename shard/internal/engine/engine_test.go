@@ -388,7 +388,7 @@ type slowStore struct {
 	proceed <-chan struct{}
 }
 
-func (s slowStore) Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error) {
+func (s slowStore) Load(ctx context.Context, keys []string, withStates, withTimers bool, limit int) (states, timers []string, err error) {
 	<-s.proceed
-	return s.rig.Load(ctx, keys, withStates, withTimers)
+	return s.rig.Load(ctx, keys, withStates, withTimers, limit)
 }

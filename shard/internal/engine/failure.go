@@ -131,6 +131,7 @@ func (e *engine[S]) blame(p *parked[S], err error) {
 func (e *engine[S]) skip(p *parked[S]) {
 	p.Held, p.cell.alone = false, false
 	e.pending.changes.Dead = append(e.pending.changes.Dead, p.Message)
+	e.pending.changes.Growth += p.size()
 	e.unpark(p.cell)
 	e.resume(p.cell)
 }

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -34,10 +36,10 @@ type input[S any] struct {
 	err   error
 }
 
-// An arrival is some messages, and what to do once their keys are in memory.
+// An arrival is some keys, and what to do once they are in memory.
 type arrival[S any] struct {
-	messages []wire.Message
-	admit    func([]*cell[S])
+	keys  []string
+	admit func([]*cell[S])
 }
 
 // A loadedChunk is a Chunk whose keys are in memory. Its Records shrink as they are taken.
@@ -75,11 +77,11 @@ func (e *engine[S]) HasRoom() bool {
 
 func (e *engine[S]) hasRoom() bool { return e.input.pushedBytes < e.queuedBytes() }
 
-// receive has the loader call admit with the messages' cells, under e.mu.
-func (e *engine[S]) receive(messages []wire.Message, admit func([]*cell[S])) {
+// receive has the loader call admit with the keys' cells, under e.mu.
+func (e *engine[S]) receive(keys []string, admit func([]*cell[S])) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.input.arrivals, e.input.arriving = append(e.input.arrivals, arrival[S]{messages, admit}), e.input.arriving+1
+	e.input.arrivals, e.input.arriving = append(e.input.arrivals, arrival[S]{keys, admit}), e.input.arriving+1
 	e.startLoader()
 }
 
@@ -92,8 +94,11 @@ func (e *engine[S]) startLoader() {
 
 func (e *engine[S]) loadable() bool {
 	in := &e.input
-	return in.err == nil && (len(in.arrivals) > 0 || len(in.pushed) > 0 && !e.crowded() && !e.stopped)
+	return in.err == nil && (len(in.arrivals) > 0 || !e.stopped && (e.mayLoadRuns() || e.mayLoadPushed() || e.overfull()))
 }
+
+func (e *engine[S]) mayLoadRuns() bool   { return len(e.parking.fetching) > 0 && !e.blocked() }
+func (e *engine[S]) mayLoadPushed() bool { return len(e.input.pushed) > 0 && !e.crowded() }
 
 func (e *engine[S]) crowded() bool {
 	in, size := &e.input, e.policy.BatchSize
@@ -102,7 +107,8 @@ func (e *engine[S]) crowded() bool {
 
 // pinning reports whether the cache is full of keys that stay in it until their records are committed.
 func (e *engine[S]) pinning() bool {
-	return e.cache.bytes > e.share() && e.input.loadedCount-e.pending.committed >= uint64(max(e.policy.Loaded, 2*e.policy.BatchSize))
+	return e.cache.bytes > e.share() &&
+		e.input.loadedCount-e.pending.committed >= uint64(min(max(e.policy.Loaded, 2*e.policy.BatchSize), e.fitting(&e.cfg.sizes.state)))
 }
 
 // lingering reports whether the loaded records are to wait for more.
@@ -129,9 +135,12 @@ func (e *engine[S]) runLoader() {
 	defer e.mu.Unlock()
 	for e.loadable() {
 		e.evict()
-		if len(e.input.arrivals) > 0 {
+		switch {
+		case len(e.input.arrivals) > 0:
 			e.input.err = e.loadArrival()
-		} else {
+		case e.mayLoadRuns():
+			e.input.err = e.loadRuns()
+		case e.mayLoadPushed():
 			e.input.err = e.loadPushed()
 		}
 	}
@@ -146,11 +155,11 @@ func (e *engine[S]) loadArrival() error {
 	e.input.arrivals = e.input.arrivals[1:]
 	e.mu.Unlock()
 	var missing []*cell[S]
-	cells := make([]*cell[S], len(a.messages))
-	for i, m := range a.messages {
-		cells[i] = e.cell(m.Key, &missing)
+	cells := make([]*cell[S], len(a.keys))
+	for i, key := range a.keys {
+		cells[i] = e.cell([]byte(key), &missing)
 	}
-	err := e.loadStates(missing)
+	err := e.loadStates(missing, 0)
 	e.mu.Lock()
 	e.input.arriving--
 	if err == nil {
@@ -183,9 +192,13 @@ func (e *engine[S]) loadChunks(chunks []Chunk) ([]Chunk, error) {
 	var missing []*cell[S]
 	var loaded []*loadedChunk[S]
 	in := &e.input
-	count, bytes := in.loadedCount, 0
-	for len(chunks) > 0 && count-in.loadedCount < uint64(e.policy.Queued) && !e.enough(missing) {
-		chunk, rest := e.resolve(chunks[0], count, &missing)
+	all, count, bytes := chunks, in.loadedCount, 0
+	keys, limit := e.keysAtOnce(), oversize*e.aim()
+	if e.competing {
+		keys, limit = math.MaxInt, 0
+	}
+	for len(chunks) > 0 && count-in.loadedCount < uint64(e.policy.Queued) && len(missing) < keys {
+		chunk, rest := e.resolve(chunks[0], count, &missing, keys)
 		chunks = chunks[1:]
 		if len(rest) > 0 {
 			chunks = slices.Concat([]Chunk{chunk.split(len(chunk.cells), rest)}, chunks)
@@ -193,7 +206,9 @@ func (e *engine[S]) loadChunks(chunks []Chunk) ([]Chunk, error) {
 		chunk.size = len(chunk.Records)
 		loaded, count, bytes = append(loaded, chunk), count+uint64(chunk.Count), bytes+chunk.size
 	}
-	if err := e.loadStates(missing); err != nil {
+	if err := e.loadStates(missing, limit); errors.Is(err, errTooLarge) {
+		return all, nil // the next load takes fewer
+	} else if err != nil {
 		return nil, err
 	}
 	if err := e.dropRepeats(loaded); err != nil {
@@ -210,18 +225,14 @@ func (e *engine[S]) loadChunks(chunks []Chunk) ([]Chunk, error) {
 	return chunks, nil
 }
 
-func (e *engine[S]) enough(missing []*cell[S]) bool {
-	return len(missing) >= e.policy.Loaded && !e.competing
-}
-
-// resolve finds each record's cell until enough are missing, and returns the
+// resolve finds each record's cell until so many are missing, and returns the
 // records that it did not get to. A cell stays in the cache until its record is
 // committed; before counts the records ahead of the chunk.
-func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*loadedChunk[S], wire.Records) {
+func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S], most int) (*loadedChunk[S], wire.Records) {
 	chunk := &loadedChunk[S]{Chunk: from, cells: make([]*cell[S], from.Count)}
 	var r wire.Record
 	i := 0
-	for ; !e.enough(*missing) && from.Records.Next(&r); i++ {
+	for ; len(*missing) < most && from.Records.Next(&r); i++ {
 		ordinary := r.Ext.Ordinary()
 		if (!ordinary || chunk.Filter.After != wire.ID{}) && chunk.Filter.drops(r.Ext, chunk.Appended) {
 			continue
@@ -242,13 +253,13 @@ func (e *engine[S]) resolve(from Chunk, before uint64, missing *[]*cell[S]) (*lo
 
 // hasFresh reports whether there are loaded records that may be taken.
 func (e *engine[S]) hasFresh() bool {
-	return len(e.input.loaded) > 0 && !e.blocked() && !e.awaitsWatermark()
+	return len(e.input.loaded) > 0 && !e.blocked() && len(e.parking.fetching) == 0 && !e.awaitsWatermark()
 }
 
 // takeFresh gives w the next records whose keys are free, and parks the others. It reports whether it has
 // stopped for parked records that the next batch can take, which could else grow faster than they run.
 func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
-	for spare := e.policy.BatchSize / 32; !yielded && w.room > 0 && e.hasFresh() && !e.full(); {
+	for spare := e.policy.BatchSize / 32; !yielded && w.room > 0 && e.hasFresh() && !e.full() && w.hasPlaceFor(e.input.loaded[0]); {
 		call := w.spare()
 		c := e.advance(e.input.loaded[0], call)
 		late := c != nil && e.timers.count > 0 && e.afterTimer(c, call)
@@ -269,10 +280,12 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 			e.reachWatermark()
 		}
 	}
-	if e.blocked() {
-		e.hurryWaiting()
-	}
 	return yielded
+}
+
+// hasPlaceFor reports whether w's batch may have the key of a chunk's next record.
+func (w *worker[S]) hasPlaceFor(chunk *loadedChunk[S]) bool {
+	return len(w.parts) < w.keys || chunk.next == len(chunk.cells) || chunk.cells[chunk.next] == nil || chunk.cells[chunk.next].part != nil
 }
 
 // mayAdd reports whether no earlier record of a key waits or runs outside b.
@@ -306,6 +319,7 @@ func (e *engine[S]) advance(chunk *loadedChunk[S], call *Call) (c *cell[S]) {
 			chunk.dedups[0].enter(changes)
 			chunk.dedups = chunk.dedups[1:]
 		}
+		changes.Growth -= len(r.Key) + len(r.Value) + len(r.Ext)
 		chunk.next++
 		in.taken++
 		e.search.taken++

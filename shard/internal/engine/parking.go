@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -10,51 +11,98 @@ import (
 type parking[S any] struct {
 	// ready are the cells whose first parked record or timer may run now.
 	ready []*cell[S]
+	// cells has every one with parked records, and some that had. Those of fetching wait for a stub's records.
+	cells, fetching []*cell[S]
 	// deferring has every cell with deferred records, and some that had.
 	deferring []*cell[S]
 	// awaited is the last plain entry that those wait for, and routed the last that none need.
 	awaited, routed wire.ID
 	held            map[wire.ID]*parked[S]
-	bytes           int
+	// bytes is the size of those that are in memory.
+	bytes int
 }
 
 // heldRecords counts the held records and those behind them.
 func (p *parking[S]) heldRecords() (n int) {
 	for _, held := range p.held {
-		n += len(held.cell.queue)
+		for _, behind := range held.cell.queue {
+			n += behind.count()
+		}
 	}
 	return n
 }
 
+// describeParked returns what status tells of the parked records. It forgets the cells that no longer have any.
+func (e *engine[S]) describeParked() wire.Parked {
+	all := wire.Parked{HeldKeys: len(e.parking.held), HeldRecords: e.parking.heldRecords()}
+	heldBytes := 0
+	e.parking.cells = slices.DeleteFunc(e.parking.cells, func(c *cell[S]) bool {
+		since := &all.Since
+		if len(c.queue) > 0 && c.queue[0].Held {
+			since = &all.HeldSince
+			for i := 0; i < len(c.queue) && e.blocked(); i++ {
+				heldBytes += c.queue[i].size()
+			}
+		}
+		if len(c.queue) > 0 {
+			*since = min(cmp.Or(*since, wire.Never), c.queue[0].since())
+		}
+		if len(c.deferred) > 0 {
+			all.Since = min(cmp.Or(all.Since, wire.Never), c.deferred[0].since())
+		}
+		c.listed = len(c.queue)+len(c.deferred) > 0
+		return !c.listed
+	})
+	all.Jammed = heldBytes >= e.policy.ParkedBytes
+	return all
+}
+
 type parked[S any] struct {
-	wire.Message
+	kept
 	cell *cell[S]
 
 	saved   bool // is in Redis, or in a Cut
 	touched bool // has changed since the last Cut
 	gone    bool
 	dropped bool // is to go when its running call ends
+	loading bool // is a stub whose records are on their way
 }
 
-func (p *parked[S]) size() int {
-	const overhead = 256
-	return overhead + len(p.Key) + len(p.Value) + len(p.Ext)
+// size is what k counts against the budget.
+func (k *kept) size() int {
+	if k.run != nil {
+		return 0
+	}
+	return k.Size()
+}
+
+// since returns when k reached Redis.
+func (k *kept) since() wire.Micros {
+	return wire.Arrived(wire.MicrosOf(k.oldest()), wire.Micros(k.ID.Major))
 }
 
 // tried reports whether a call for m has failed, or has never ended.
 func tried(m *wire.Message) bool { return m.Attempts+m.Crashes > 0 }
 
-// leads reports whether p stays the first of its key, whatever its ID and time.
-func (p *parked[S]) leads() bool { return tried(&p.Message) || p.Ext.Timer() != "" }
+// leads reports whether k stays the first of its key, whatever its ID and time.
+func (k *kept) leads() bool { return tried(&k.Message) || k.Ext.Timer() != "" }
 
 // blocked reports whether fresh records must wait for parked ones to finish.
 func (e *engine[S]) blocked() bool { return e.parking.bytes >= e.policy.ParkedBytes }
 
 func (e *engine[S]) park(c *cell[S], m wire.Message) *parked[S] {
-	p := &parked[S]{Message: m, cell: c}
-	e.parking.bytes += p.size()
+	p := e.keep(c, kept{Message: m})
+	e.pending.changes.Growth += p.size()
 	e.touch(p)
 	return p
+}
+
+func (e *engine[S]) keep(c *cell[S], k kept) *parked[S] {
+	if !c.listed {
+		c.listed, e.parking.cells = true, append(e.parking.cells, c)
+	}
+	e.parking.bytes += k.size()
+	return &parked[S]{kept: k, cell: c}
 }
 
 // parkPart makes a running part's records the first of its key's queue, as far as they are not yet.
@@ -85,6 +133,7 @@ func (e *engine[S]) unpark(c *cell[S]) {
 	c.queue[0], c.queue = nil, c.queue[1:]
 	p.gone = true
 	e.parking.bytes -= p.size()
+	e.pending.changes.Growth -= p.size()
 	delete(e.parking.held, p.ID)
 	e.touch(p)
 }
@@ -107,9 +156,9 @@ func (e *engine[S]) unready(c *cell[S]) {
 
 // takeParked gives w the first records of the keys that are ready.
 func (e *engine[S]) takeParked(w *worker[S]) {
-	for w.room > 0 && len(e.parking.ready) > 0 && !e.search.windowFull() {
+	for w.room > 0 && len(w.parts) < w.keys && len(e.parking.ready) > 0 && !e.search.windowFull() {
 		c := e.parking.ready[0]
-		runs := c.part == nil && e.fire(c)
+		runs := c.part == nil && e.fire(c) && e.inMemory(c)
 		suspect := runs && c.queue[0].Crashes > 0
 		if runs && (suspect || c.alone) {
 			if len(w.calls) > 0 {
@@ -130,7 +179,7 @@ func (e *engine[S]) takeQueue(w *worker[S], c *cell[S]) {
 		c.limit = 1
 	}
 	for i, p := range c.queue {
-		if i > 0 && (w.room == 0 || i == c.limit || p.leads() || e.timerFirst(c, wire.MicrosOf(p.Created)) || e.search.windowFull()) {
+		if i > 0 && (w.room == 0 || i == c.limit || p.leads() || p.run != nil || e.timerFirst(c, wire.MicrosOf(p.Created)) || e.search.windowFull()) {
 			return
 		}
 		*w.spare() = Call{id: p.ID, attempts: int32(p.Attempts), time: p.Ext.Time(p.Created), value: p.Value, ext: p.Ext}

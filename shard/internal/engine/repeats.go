@@ -60,6 +60,6 @@ func (d dedup) enter(changes *wire.Changes) {
 	if d.repeat {
 		changes.Repeats = append(changes.Repeats, d.Seen)
 	} else {
-		changes.Seen = append(changes.Seen, d.Seen)
+		changes.Seen, changes.Growth = append(changes.Seen, d.Seen), changes.Growth+itemBytes+len(d.Member)
 	}
 }

@@ -10,7 +10,8 @@ import (
 
 // A Backlog is what a shard's earlier owners have left.
 type Backlog struct {
-	Parked []wire.Message
+	// Budget is how many bytes of parked records it holds. Stubs stand for the others.
+	Budget int
 	// Dropped are held records that an operator has given up since. They are not called again.
 	Dropped map[wire.ID]bool
 	// Unread counts the records after the checkpoint.
@@ -20,55 +21,104 @@ type Backlog struct {
 	// Timers is how many wait, and Now the time on Redis's clock.
 	Timers int
 	Now    time.Time
+
+	keys           []*parkedKey
+	byKey          map[string]*parkedKey
+	records, bytes int
 }
 
-func (e *engine[S]) Restore(b Backlog) {
+// A parkedKey has a key's records as its cell will.
+type parkedKey struct {
+	name            string
+	queue, deferred []kept
+}
+
+// Park adds a parked record. Those of a key come in the order of their IDs, which puts a timer first.
+func (b *Backlog) Park(m wire.Message) {
+	key := b.byKey[string(m.Key)]
+	if key == nil {
+		if b.byKey == nil {
+			b.byKey = map[string]*parkedKey{}
+		}
+		key = &parkedKey{name: string(m.Key)}
+		b.byKey[key.name], b.keys = key, append(b.keys, key)
+	}
+	k := kept{Message: m}
+	if b.bytes >= b.Budget && !k.leads() {
+		k.shrink()
+	}
+	b.records, b.bytes = b.records+1, b.bytes+k.size()
+	key.add(k)
+}
+
+// Parks reports whether there are parked records.
+func (b *Backlog) Parks() bool { return b.records > 0 }
+
+func (key *parkedKey) add(k kept) {
+	switch {
+	case tried(&k.Message): // it stays the first, even if a revived one is older
+		for i := range key.queue {
+			key.queue[i].apart = true
+		}
+		key.queue = slices.Insert(key.queue, 0, k)
+	case k.after() != wire.ID{}:
+		key.deferred = appendKept(key.deferred, k)
+	default:
+		for len(key.deferred) > 0 && key.deferred[0].precedes(k.Ext) {
+			key.queue, key.deferred = append(key.queue, key.deferred[0]), key.deferred[1:]
+		}
+		key.queue = appendKept(key.queue, k)
+	}
+}
+
+func appendKept(queue []kept, k kept) []kept {
+	if n := len(queue); n > 0 && queue[n-1].join(&k) {
+		return queue
+	}
+	return append(queue, k)
+}
+
+func (e *engine[S]) Restore(b *Backlog) {
 	e.mu.Lock()
 	e.timers.count, e.timers.clock = b.Timers, wire.MicrosOf(b.Now)
 	if b.Deaths > 0 {
 		e.pending.maxSteps = warySteps
 	}
 	e.mu.Unlock()
-	// A record that was tried is the first of its key, even if a revived one is older. A timer's ID puts it next.
-	tries := func(m wire.Message) int { return min(m.Attempts+m.Crashes, 1) }
-	slices.SortFunc(b.Parked, func(a, b wire.Message) int { return cmp.Or(tries(b)-tries(a), a.ID.Compare(b.ID)) })
-	e.receive(b.Parked, func(cells []*cell[S]) {
+	keys := make([]string, len(b.keys))
+	for i, key := range b.keys {
+		keys[i] = key.name
+	}
+	e.receive(keys, func(cells []*cell[S]) {
+		var firsts []*parked[S]
 		for i, c := range cells {
-			p := &parked[S]{Message: b.Parked[i], cell: c, saved: true}
-			e.parking.bytes += p.size()
 			c.awaited = true
-			if p.after() != (wire.ID{}) && !tried(&p.Message) {
-				c.deferred = append(c.deferred, p)
-				continue
+			for _, k := range b.keys[i].queue {
+				c.queue = append(c.queue, e.restored(c, k))
 			}
-			for len(c.deferred) > 0 && c.deferred[0].precedes(p.Ext) {
-				c.queue = append(c.queue, c.nextDeferred())
+			for _, k := range b.keys[i].deferred {
+				e.addDeferred(e.restored(c, k))
 			}
-			c.queue = append(c.queue, p)
-		}
-		var firsts, deferred []*parked[S]
-		for i, c := range cells {
-			deferred = append(deferred, c.deferred...)
-			c.deferred = nil
-			if len(c.queue) > 0 && c.queue[0].ID == b.Parked[i].ID {
-				firsts = append(firsts, c.queue[0])
-			}
+			firsts = append(firsts, c.queue[:min(1, len(c.queue))]...)
 		}
 		// What was running when the last owner ended goes first: see pool.first.
 		slices.SortFunc(firsts, func(a, b *parked[S]) int { return cmp.Or(a.Attempts-b.Attempts, a.ID.Compare(b.ID)) })
 		for _, p := range firsts {
 			e.restoreKey(p, b)
 		}
-		for _, p := range deferred {
-			e.addDeferred(p)
-		}
-		e.search = newSearch(b.Deaths, b.Unread+len(cells)-e.parking.heldRecords())
+		e.search = newSearch(b.Deaths, b.Unread+b.records-e.parking.heldRecords())
 		e.pending.steps += min(len(cells), 1) // what is held is to be counted anew
 	})
 }
 
+func (e *engine[S]) restored(c *cell[S], k kept) *parked[S] {
+	p := e.keep(c, k)
+	p.saved = true
+	return p
+}
+
 // restoreKey decides on the first of a key's queue.
-func (e *engine[S]) restoreKey(p *parked[S], b Backlog) {
+func (e *engine[S]) restoreKey(p *parked[S], b *Backlog) {
 	switch {
 	case p.Held && b.Dropped[p.ID]:
 		e.unpark(p.cell)
@@ -83,16 +133,19 @@ func (e *engine[S]) restoreKey(p *parked[S], b Backlog) {
 
 func (e *engine[S]) Answer(requests ...wire.Request) {
 	var revived []wire.Message
+	var keys []string
 	for _, r := range requests {
 		if r.Action == wire.Revive {
 			r.Message.Reset()
-			revived = append(revived, r.Message)
+			revived, keys = append(revived, r.Message), append(keys, string(r.Message.Key))
 		}
 	}
-	e.receive(revived, func(cells []*cell[S]) {
+	e.receive(keys, func(cells []*cell[S]) {
 		for i, c := range cells {
 			c.awaited = true
-			e.enqueue(e.park(c, revived[i]))
+			p := e.park(c, revived[i])
+			p.apart = true
+			e.enqueue(p)
 		}
 		for _, r := range requests {
 			if p := e.parking.held[r.Message.ID]; p != nil && r.Action != wire.Revive {

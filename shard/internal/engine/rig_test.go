@@ -106,7 +106,10 @@ func (r *rig) takeOver(deaths int) {
 	var tasks sync.WaitGroup
 	r.engine, r.crash = e, func() { cancel(); e.Close(context.Canceled); tasks.Wait() }
 	chunks := r.chunksAfter(r.checkpoint.Count)
-	backlog := Backlog{Parked: slices.Collect(maps.Values(r.parked)), Deaths: deaths}
+	backlog := &Backlog{Budget: r.cfg.Policy.ParkedBytes, Deaths: deaths}
+	for _, m := range r.parkedInOrder() {
+		backlog.Park(m)
+	}
 	for _, b := range chunks {
 		backlog.Unread += b.Count
 	}
@@ -178,7 +181,7 @@ func (r *rig) commit(c wire.Changes) {
 	r.dead, r.held = append(r.dead, c.Dead...), append(r.held, c.Held...)
 }
 
-func (r *rig) Load(_ context.Context, keys []string, _, _ bool) (states, timers []string, err error) {
+func (r *rig) Load(_ context.Context, keys []string, _, _ bool, _ int) (states, timers []string, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.loads.Add(int64(len(keys)))
@@ -187,6 +190,19 @@ func (r *rig) Load(_ context.Context, keys []string, _, _ bool) (states, timers 
 		states[i] = r.states[key]
 	}
 	return states, make([]string, len(keys)), nil
+}
+
+func (r *rig) parkedInOrder() []wire.Message {
+	return slices.SortedFunc(maps.Values(r.parked), func(a, b wire.Message) int { return a.ID.Compare(b.ID) })
+}
+
+func (r *rig) LoadParked(_ context.Context, spans []wire.ParkedSpan) (found [][]wire.Message, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, span := range spans {
+		found = append(found, slices.DeleteFunc(r.parkedInOrder(), func(m wire.Message) bool { return !span.Has(&m) }))
+	}
+	return found, nil
 }
 
 func (r *rig) Seen(_ context.Context, members []string) ([]time.Time, error) {

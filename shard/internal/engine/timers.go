@@ -90,14 +90,15 @@ func (e *engine[S]) due(c *cell[S]) bool { return len(c.timers) > 0 && c.timers.
 // It reports whether the key has a record that may run.
 func (e *engine[S]) fire(c *cell[S]) bool {
 	at := c.timers.First()
-	older := func(p *parked[S]) bool { return wire.MicrosOf(p.Created) < at }
-	due := e.due(c) || len(c.queue) > 0 && (c.hurried || e.blocked())
-	c.hurried = false
+	older := func(p *parked[S]) bool { return wire.MicrosOf(p.oldest()) < at }
+	due := e.due(c)
 	switch queued := len(c.queue) > 0; {
 	case queued && (c.queue[0].leads() || !e.timerFirst(c, wire.MicrosOf(c.queue[0].Created))):
 		return true
 	case !due && queued:
-		e.timers.waiting = append(e.timers.waiting, c)
+		if !c.waiting {
+			c.waiting, e.timers.waiting = true, append(e.timers.waiting, c)
+		}
 		e.host.OnStatus(false)
 		return false
 	case !due || slices.ContainsFunc(c.queue, older) || slices.ContainsFunc(c.deferred, older):
@@ -110,6 +111,7 @@ func (e *engine[S]) fire(c *cell[S]) bool {
 
 func (e *engine[S]) setTimers(c *cell[S], timers wire.Timers) {
 	e.timers.count += len(timers) - len(c.timers)
+	e.pending.changes.Growth += itemBytes*(len(timers)-len(c.timers)) + timers.Size() - c.timers.Size()
 	e.cache.bytes -= e.weight(c)
 	c.timers = timers
 	e.cache.bytes += e.weight(c)
@@ -164,26 +166,17 @@ func (e *engine[S]) reachWatermark() {
 }
 
 func (e *engine[S]) resumeWaiting() {
-	for _, c := range e.timers.waiting {
-		e.resume(c)
-	}
-	e.timers.waiting = nil
-}
-
-// hurryWaiting is for a shard whose budget is used up, so that the horizon could never move.
-func (e *engine[S]) hurryWaiting() {
-	for _, c := range e.timers.waiting {
-		c.hurried = true
-	}
-	e.resumeWaiting()
+	e.timers.waiting = slices.DeleteFunc(e.timers.waiting, func(c *cell[S]) bool {
+		c.waiting = len(c.queue) > 0 && len(c.timers) > 0 && !e.due(c)
+		if e.due(c) && len(c.queue) > 0 && !c.queue[0].leads() {
+			e.resume(c)
+		}
+		return !c.waiting
+	})
 }
 
 func (e *engine[S]) Wake(keys []string, more bool) {
-	messages := make([]wire.Message, len(keys))
-	for i, key := range keys {
-		messages[i].Key = []byte(key)
-	}
-	e.receive(messages, func(cells []*cell[S]) {
+	e.receive(keys, func(cells []*cell[S]) {
 		for _, c := range cells {
 			if c.part != nil || len(c.queue)+len(c.deferred) > 0 || !e.due(c) {
 				e.touchTimers(c) // the Store's time for it is out of date

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -13,7 +14,12 @@ const (
 	maxSteps = 1 << 18 // a record is two
 	// A shard may have maxBytes, and all of a member's together maxAllBytes.
 	maxBytes, maxAllBytes = 4 << 20, 8 << 20
+	// Outputs count so many times their size, since a full server has to hold them while it commits them, and again to move them.
+	outputWeight = 4
 )
+
+// itemBytes is about what Redis needs for a state, a timer or an idempotency key, beside its texts.
+const itemBytes = 64
 
 // uncommitted is what has happened since the last Cut.
 type uncommitted[S any] struct {
@@ -23,7 +29,9 @@ type uncommitted[S any] struct {
 	outputs []output
 	// items counts the keys, the parked records and the keys' timers that are to be written.
 	steps, items, bytes int
-	// These are the shard's own limits. That of the bytes is its part as of the last Cut.
+	// emitted is the part of the bytes that outputs have.
+	emitted int
+	// These are the shard's own limits.
 	maxSteps, maxBytes int
 	// due is set once the workers have come to a point for a Cut, and needed if something waits for its commit.
 	due, needed bool
@@ -42,7 +50,14 @@ type uncommitted[S any] struct {
 // full reports whether the workers have to wait for a commit.
 func (e *engine[S]) full() bool {
 	u := &e.pending
-	return (u.steps >= u.maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= u.maxBytes || u.awaited) && !e.competing || e.search.windowFull()
+	return (u.steps >= u.maxSteps || u.items >= e.policy.Dirty+e.policy.BatchSize || u.bytes >= u.maxBytes || u.awaited) && !e.competing ||
+		outputWeight*u.emitted >= u.maxBytes || e.search.windowFull()
+}
+
+// renewBudget begins to count anew, with the shard's present part of the member's bytes.
+func (e *engine[S]) renewBudget() {
+	u := &e.pending
+	u.steps, u.items, u.bytes, u.emitted, u.maxBytes = 0, 0, 0, 0, min(maxBytes, e.partOf(maxAllBytes))
 }
 
 // commitNeeded reports whether the next commit is not to wait for its time.
@@ -100,12 +115,16 @@ func (e *engine[S]) record(p *part[S]) {
 	if !c.dirty && !e.cfg.Codec.stateless {
 		c.dirty = true
 		e.pending.dirty = append(e.pending.dirty, c)
-		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+c.stored
+		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+cmp.Or(c.stored, int(e.cfg.sizes.state.Load()))
 	}
 	if p.size == 0 {
 		return
 	}
-	e.pending.bytes += p.size
+	e.pending.bytes, e.pending.emitted = e.pending.bytes+p.size, e.pending.emitted+len(p.buf)
+	e.pending.changes.Growth += len(p.buf)
+	for i := range p.rows {
+		e.pending.changes.Growth += p.rows[i].Growth()
+	}
 	if p.retimed {
 		e.setTimers(c, p.timers)
 	}
@@ -184,8 +203,8 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 		changes.Last = wire.Position{} // checked before, and free to be trimmed
 	}
 	u.needed, u.progressed = false, u.progressed || changes.Progress
-	u.steps, u.items, u.bytes, u.cutThrough, u.cutRows = 0, 0, 0, e.input.taken, changes.Rows
-	u.maxBytes = min(maxBytes, e.partOf(maxAllBytes))
+	u.cutThrough, u.cutRows = e.input.taken, changes.Rows
+	e.renewBudget()
 	e.startWorker()
 	return changes, true, nil
 }
@@ -209,13 +228,24 @@ func (e *engine[S]) cutStates(changes *wire.Changes) (err error) {
 		if len(buf)-start > wire.MaxState {
 			return wire.StateError{Key: c.key, Err: fmt.Errorf("it has %d bytes; the limit is %d", len(buf)-start, wire.MaxState)}
 		}
+		changes.Growth += storedSize(c.key, len(buf)-start) - storedSize(c.key, c.stored)
 		e.cache.bytes -= e.weight(c)
 		c.dirty, c.cut, c.stored = false, e.pending.cuts, len(buf)-start
 		e.cache.bytes += e.weight(c)
 	}
+	if n := len(e.pending.dirty); n > 0 {
+		e.cfg.sizes.state.Store(int64(len(buf) / n))
+	}
 	clear(e.pending.dirty)
 	e.pending.dirty = e.pending.dirty[:0]
 	return nil
+}
+
+func storedSize(key string, state int) int {
+	if state == 0 {
+		return 0
+	}
+	return itemBytes + len(key) + state
 }
 
 func (e *engine[S]) cutParked(changes *wire.Changes) {
@@ -229,7 +259,7 @@ func (e *engine[S]) cutParked(changes *wire.Changes) {
 		p.saved, p.touched = true, false
 	}
 	e.pending.touched = nil
-	changes.HeldKeys, changes.HeldRecords = len(e.parking.held), e.parking.heldRecords()
+	changes.Parked = e.describeParked()
 }
 
 func (e *engine[S]) Committed() {
@@ -239,6 +269,7 @@ func (e *engine[S]) Committed() {
 	u.commits, u.committed, u.cutRows = u.cuts, u.cutThrough, nil
 	e.search.onCommit()
 	e.resumeWaiting()
+	e.leaveExcess()
 	e.changed.Broadcast()
 	e.startLoader()
 	e.startWorker()

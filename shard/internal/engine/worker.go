@@ -44,10 +44,10 @@ type worker[S any] struct {
 	cancel context.CancelCauseFunc
 
 	*Batch[S]
-	// room is how many more records the batch may take.
-	room    int
-	calling bool
-	suspect bool // of killing the process
+	// room is how many more records the batch may take, and keys how many keys it may have.
+	room, keys int
+	calling    bool
+	suspect    bool // of killing the process
 
 	// since is when the watch first saw the present call.
 	since     time.Time
@@ -106,10 +106,13 @@ func (e *engine[S]) take(w *worker[S]) bool {
 		return false
 	}
 	w.reset()
-	w.room, w.suspect = e.policy.BatchSize, false
+	w.room, w.keys, w.suspect = 1, 1, false
+	if e.cfg.Batched {
+		w.room, w.keys = min(e.policy.BatchSize, e.fitting(&e.cfg.sizes.effects)), e.fitting(&e.cfg.sizes.state)
+	}
 	e.pool.parkedsTurn = !e.pool.parkedsTurn
 	if e.backoff.limit > 0 {
-		w.room, e.pool.parkedsTurn = e.backoff.limit, true
+		w.room, e.pool.parkedsTurn = min(w.room, e.backoff.limit), true
 	}
 	if e.pool.parkedsTurn && len(e.parking.ready) > 0 {
 		e.takeParked(w)
@@ -156,6 +159,9 @@ func (e *engine[S]) run(w *worker[S]) {
 		e.failBatch(w, err)
 	default:
 		e.endCall(w)
+		if e.cfg.Batched {
+			e.weigh(w.Batch)
+		}
 		for _, p := range w.parts {
 			if p.failure != nil {
 				e.fail(p, p.failure)
@@ -247,6 +253,7 @@ func (e *engine[S]) endWorker(w *worker[S]) {
 	} else {
 		e.pool.busy--
 	}
+	e.leaveExcess()
 	e.startWorker()
 	if e.pool.busy == 0 || e.full() {
 		e.requestCommit()

@@ -4,7 +4,9 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -41,17 +43,35 @@ var (
 	ErrResharding = errors.New("a reshard is in hand")
 	// ErrPaused is an append that an operator holds back.
 	ErrPaused = errors.New("the topic's publishers are paused")
+	// ErrSpent is a write for which a full server's reserve has no room.
+	ErrSpent = errors.New("the server is at its maxmemory and has used up its reserve; raise the limit, or free memory")
+	// ErrTooManyDead is a commit with a dead letter for which there is no room.
+	ErrTooManyDead = errors.New("dead letters fill the topic's size; retry or drop them")
 )
 
-// A FullError is a log at its size in one slot. Its Path is known to the script, and the
+// A FullError is a log that takes no more in one slot. Its Path is known to the script, and the
 // Group that has yet to handle its records is known once a trim has been tried.
-type FullError struct{ Path, Group string }
+type FullError struct {
+	Path, Group string
+	// Piled is set if it is the server that is full, and the log has more than its share of the reserve.
+	Piled bool
+}
 
 func (e FullError) Error() string {
-	if e.Group == "" {
-		return "the topic is at its size limit, and has no group to handle the records"
+	log, limit := "the topic", "is at its size limit"
+	if strings.Contains(e.Path, "/") {
+		log = "the output " + e.Path
 	}
-	return fmt.Sprintf("the size limit is reached with records that group %q has yet to handle", e.Group)
+	if e.Piled {
+		limit = "piles up on a server that is at its maxmemory"
+	}
+	if _, to, isOutbox := strings.Cut(e.Path, "/@"); isOutbox {
+		to, _ = url.QueryUnescape(strings.TrimLeft(to, "@")) // it is ticklane's own
+		return fmt.Sprintf("the outbox for %q %s, with records that have yet to leave", to, limit)
+	} else if e.Group == "" {
+		return fmt.Sprintf("%s %s, and has no group to handle the records", log, limit)
+	}
+	return fmt.Sprintf("%s %s, with records that group %q has yet to handle", log, limit, e.Group)
 }
 
 // A MovedError is a producer's mark that is not where the producer left it.
@@ -90,7 +110,7 @@ func Torn(reason string) error {
 
 var byStatus = map[string]error{
 	"ok": nil, "deleted": ErrDeleted, "fenced": ErrFenced, "rewound": ErrRewound,
-	"stale": ErrStale, "resharding": ErrResharding, "paused": ErrPaused,
+	"stale": ErrStale, "resharding": ErrResharding, "paused": ErrPaused, "spent": ErrSpent, "dead": ErrTooManyDead,
 }
 
 // Of returns the error that a script's reply stands for. That is a status, and then its details.
@@ -100,8 +120,8 @@ func Of(reply resp.Reply) error {
 		return err
 	}
 	switch status {
-	case "full":
-		return FullError{Path: detail}
+	case "full", "piled":
+		return FullError{Path: detail, Piled: status == "piled"}
 	case "moved":
 		mark, _ := wire.ParseID(detail) // zero if there is none
 		return MovedError{mark}
@@ -145,7 +165,7 @@ func Classify(err error) Class {
 		return Corrupt
 	case is(ErrFenced, ErrRewound, ErrOvertaken, ErrSealed) || Is[MovedError](err):
 		return Outdated
-	case is(ErrPaused) || Is[FullError](err):
+	case is(ErrPaused, ErrSpent, ErrTooManyDead) || Is[FullError](err):
 		return Backpressure
 	}
 	return Transient
@@ -155,7 +175,10 @@ func Classify(err error) Class {
 func Retriable(err error) bool { return err != nil && Classify(err) <= Backpressure }
 
 // OutOfMemory reports whether the server refused a write because it is full.
-func OutOfMemory(err error) bool { return resp.Says(err, "OOM") }
+func OutOfMemory(err error) bool {
+	full, _ := errors.AsType[FullError](err)
+	return full.Piled || errors.Is(err, ErrSpent) || resp.Says(err, "OOM")
+}
 
 // Is reports whether err wraps an E.
 func Is[E error](err error) bool {

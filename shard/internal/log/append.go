@@ -20,7 +20,9 @@ type Move struct {
 	Producer string
 	From, To wire.ID
 	// Keep is how long the mark is kept after this, or 0 for good.
-	Keep    time.Duration
+	Keep time.Duration
+	// Mover is set if its records are in Redis already, so that it may use the reserve.
+	Mover   bool
 	Witness Witness
 }
 
@@ -41,7 +43,7 @@ func (m Move) call(s *resp.Script, slot topology.Slot, field string) *resp.Call 
 	if m.Witness.Key != "" {
 		witness = c.AddKey(m.Witness.Key)
 	}
-	c.Args.Add(1, field, position(m.From), position(m.To), int64(m.Keep.Seconds()), witness, m.Witness.Field, m.Witness.Receipt)
+	c.Args.Add(1, field, position(m.From), position(m.To), int64(m.Keep.Seconds()), m.Mover, witness, m.Witness.Field, m.Witness.Receipt)
 	c.Replicas = slot.Topic.Replicas
 	return c
 }

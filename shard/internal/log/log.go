@@ -69,6 +69,9 @@ func (h Head) Start(s Stream) (wire.Position, wire.Micros) {
 	return start, wire.Micros(resp.Number(rest[strings.LastIndex(rest, " ")+1:]))
 }
 
+// Used returns the bytes of the log's entries.
+func (h Head) Used() int64 { return resp.Number(h["used"]) }
+
 // Time returns that of the slot's last append.
 func (h Head) Time() wire.Micros { return wire.Micros(resp.Number(h["time"])) }
 

@@ -31,9 +31,8 @@ const keptGenerations = topology.MaxGenerations / 2
 // CheckpointField returns the field of a group's progress that has its checkpoint in a shard.
 func CheckpointField(shard int) string { return strconv.Itoa(shard) + ":at" }
 
-// Trim applies the retention to a topic and its outputs, and deletes the generations
-// that are done with. To free a full server, all drops whatever every group has handled.
-func Trim(ctx context.Context, t *topology.Topic, all bool) error {
+// Trim applies the retention to a topic and its outputs, and deletes the generations that are done with.
+func Trim(ctx context.Context, t *topology.Topic) error {
 	failure := t.Sync(ctx)
 	if fault.Classify(failure) == fault.Fatal {
 		return failure
@@ -41,51 +40,60 @@ func Trim(ctx context.Context, t *topology.Topic, all bool) error {
 	var trims []*trim
 	for _, log := range t.Family() {
 		for _, slot := range log.Slots() {
-			trims = append(trims, newTrim(slot, all))
+			trims = append(trims, newTrim(slot))
 		}
 	}
 	return cmp.Or(failure, runTrims(ctx, trims))
 }
 
-// Mend does what it can about the failure of an append to a slot. It returns nil if that is worth another try at once.
-func Mend(ctx context.Context, slot topology.Slot, failure error) error {
-	if fault.OutOfMemory(failure) {
-		_ = Trim(ctx, slot.Topic.Root(), true) // or the server would stay full of what is kept only for replay
-		return failure
-	}
-	full, isFull := errors.AsType[fault.FullError](failure)
-	if err := slot.Sync(ctx); err != nil || !isFull {
-		return err
-	}
-	t := newTrim(topology.Slot{Topic: slot.Topic.Relative(full.Path), Index: slot.Index}, false)
-	if err := runTrims(ctx, []*trim{t}); err != nil || !t.staysFull {
-		return err
-	}
+// TrimFull is Trim for a log that takes no more in a slot. It reports whether that is still at its size,
+// and which group has the most to handle there.
+func TrimFull(ctx context.Context, slot topology.Slot) (staysFull bool, holder string, err error) {
+	t := newTrim(slot)
+	t.wanted, t.floor = 1, math.MaxInt64 // so that it looks at the groups
+	err = runTrims(ctx, []*trim{t})
 	for _, group := range slices.Sorted(maps.Keys(t.held)) {
-		if t.held[group] > t.held[full.Group] {
-			full.Group = group
+		if t.held[group] > t.held[holder] {
+			holder = group
 		}
 	}
-	return full
+	return t.staysFull, holder, err
 }
 
-// Mendable reports whether Mend has anything to do about a failure.
-func Mendable(err error) bool {
-	return errors.Is(err, fault.ErrStale) || fault.Is[fault.FullError](err) || fault.OutOfMemory(err)
+// GiveUp drops about so many bytes of what every group has handled, whatever the retention. It
+// begins with the largest of some logs, and takes none below a floor.
+func GiveUp(ctx context.Context, logs []topology.Slot, bytes, floor int64) error {
+	heads, err := ReadHeads(ctx, logs...)
+	trims := make([]*trim, len(logs))
+	for i, slot := range logs {
+		trims[i] = newTrim(slot)
+		trims[i].head, trims[i].floor = heads[i], floor
+	}
+	slices.SortStableFunc(trims, func(a, b *trim) int { return cmp.Compare(b.head.Used(), a.head.Used()) })
+	for _, t := range trims {
+		if err == nil && bytes > 0 && t.head.Used() > floor {
+			t.wanted = bytes
+			err = runTrims(ctx, []*trim{t})
+			bytes -= t.chosen
+		}
+	}
+	return err
 }
 
 // A trim is that of one log in one slot.
 type trim struct {
 	topology.Snapshot
-	all  bool
-	head Head
+	// Beyond the retention, wanted bytes are to go, as far as the log has more than floor.
+	wanted, floor int64
+	head          Head
 	// held has the bytes that each group has yet to handle.
 	held      map[string]uint64
+	chosen    int64
 	staysFull bool
 }
 
-func newTrim(slot topology.Slot, all bool) *trim {
-	return &trim{Snapshot: slot.Snapshot(), all: all, held: map[string]uint64{}}
+func newTrim(slot topology.Slot) *trim {
+	return &trim{Snapshot: slot.Snapshot(), held: map[string]uint64{}}
 }
 
 // runTrims goes on past a slot that fails.
@@ -117,18 +125,19 @@ type candidate struct {
 }
 
 func (t *trim) run(ctx context.Context, now time.Time) error {
-	age, used, keep := t.Topic.Retention().Age, resp.Number(t.head["used"]), resp.Number(t.head["keep"])
+	age, used, keep := t.Topic.Retention().Age, t.head.Used(), resp.Number(t.head["keep"])
 	before, generations := wire.MicrosOf(now.Add(-age)), t.Generations()
 	candidates := t.candidates(generations, wire.MicrosOf(now.Add(-age-age/slack)))
-	var excess int64
+	excess := min(t.wanted, used-t.floor)
 	if used > keep-keep/slack/2 || used >= keep {
-		excess = max(1, used-keep+keep/slack)
+		excess = max(1, excess, used-keep+keep/slack)
 	}
-	if excess > 0 || slices.ContainsFunc(candidates, func(c candidate) bool { return c.aged || c.unwanted }) {
+	if excess > 0 || t.wanted > 0 || slices.ContainsFunc(candidates, func(c candidate) bool { return c.aged || c.unwanted }) {
 		if err := t.findHandled(ctx, candidates); err != nil {
 			return err
 		}
-		t.staysFull = used-t.choose(candidates, excess) >= keep
+		t.chosen = t.choose(candidates, excess)
+		t.staysFull = used-t.chosen >= keep
 		if err := t.drop(ctx, candidates, before); err != nil {
 			return err
 		}
@@ -148,7 +157,7 @@ func (t *trim) candidates(generations []topology.Generation, before wire.Micros)
 			if end, _ := t.head.End(s); end.Bytes > start.Bytes {
 				found = append(found, candidate{
 					Stream: s, start: start.Bytes, handled: end.Bytes, least: start.Bytes, end: end.Bytes,
-					aged: oldest < before, unwanted: t.all || len(generations)-i > keptGenerations,
+					aged: oldest < before, unwanted: len(generations)-i > keptGenerations,
 				})
 			}
 		}
@@ -255,5 +264,5 @@ func (t *trim) retire(ctx context.Context, oldest topology.Generation) error {
 	if err := t.Retire(ctx); err != nil {
 		return err
 	}
-	return runTrims(ctx, []*trim{newTrim(t.Slot, t.all)})
+	return runTrims(ctx, []*trim{newTrim(t.Slot)})
 }

@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,25 +10,28 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard/internal/fault"
-	"github.com/ticklane/ticklane/shard/internal/log"
-	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/task"
 )
 
 // houseEvery is how often the retention is applied, and the group checked for a stall.
-const houseEvery = 5 * time.Second
+// A server that is nearly full is relieved more often, but at least reliefEvery apart.
+const houseEvery, reliefEvery = 5 * time.Second, 100 * time.Millisecond
 
 // keepHouse does what a group needs of one member, until ctx ends. All of a competing
 // group's do, since it has no leader, and a trim with nothing to remove is cheap.
 func (m *member) keepHouse(ctx context.Context) {
-	for sched.Sleep(ctx, m.cfg.Scheduler, houseEvery) {
-		m.tellOfStall(ctx)
-		m.warnOf(ctx, "cannot trim the topic", log.Trim(ctx, m.topic, false))
-		if m.topic.TrimsPlain() {
-			_, err := plain.Trim(ctx, m.topic)
-			m.warnOf(ctx, "cannot trim the plain stream", err)
+	s := m.cfg.Scheduler
+	for due, pause := s.Now().Add(houseEvery), reliefEvery; sched.Sleep(ctx, s, pause); {
+		if !s.Now().Before(due) {
+			m.tellOfStall(ctx)
+			m.warnOf(ctx, "cannot trim the topic", room.Retain(ctx, m.topic))
+			due = s.Now().Add(houseEvery)
 		}
+		soon, err := room.Relieve(ctx, m.topic)
+		m.warnOf(ctx, "cannot make room on the server", err)
+		pause = max(reliefEvery, min(cmp.Or(soon, houseEvery), due.Sub(s.Now())))
 	}
 }
 

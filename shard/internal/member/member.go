@@ -16,10 +16,10 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/follow"
-	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/move"
 	"github.com/ticklane/ticklane/shard/internal/owner"
 	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 	"github.com/ticklane/ticklane/shard/internal/topology"
@@ -179,7 +179,7 @@ func (m *member) serve(ctx context.Context) (failure error) {
 	drained := false
 	if m.cfg.Drain {
 		start(func(ctx context.Context) error {
-			err := m.awaitDrained(ctx)
+			err := m.drain(ctx)
 			drained = err == nil && ctx.Err() == nil
 			if drained {
 				stop()
@@ -190,7 +190,7 @@ func (m *member) serve(ctx context.Context) (failure error) {
 	tasks.Wait(context.Background(), m.cfg.Scheduler)
 	first.Do(func() {})
 	if drained {
-		_ = log.Trim(m.life, m.topic, false) // or the next member does
+		_ = room.Retain(m.life, m.topic) // or the next member does
 	}
 	return failure
 }

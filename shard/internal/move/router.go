@@ -29,12 +29,8 @@ var scripts embed.FS
 var routeScript = script.New(scripts, "route")
 
 const (
-	// One read has at most readCount entries. In a backlog a step has many reads, up to about stepBytes,
-	// so that frames and commits are large.
-	readCount, stepBytes = 4000, 4 << 20
-	// entryBytes is about what an entry takes beside its texts. To copy those of one that is
-	// no longer small costs more than to allocate each.
-	entryBytes, smallEntry = 64, 1 << 10
+	// One read has at most readCount entries. In a backlog a step has many reads, so that frames and commits are large.
+	readCount = 4000
 	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
 	maxBlock, measureEvery = 2 * time.Second, time.Second
 )
@@ -52,7 +48,7 @@ func (cfg *Config) Route(ctx context.Context, t *topology.Topic, from plain.Sour
 	if from.Inbox {
 		producer += ":inbox"
 	}
-	r := &router{cfg: cfg, Task: task.Router(t), from: from, decode: decode, token: lease.Token, count: 16}
+	r := &router{cfg: cfg, Task: task.Router(t), from: from, decode: decode, token: lease.Token, pace: plain.Pace{Count: 16, Most: readCount}}
 	return run(ctx, cfg, r, t, true, produce.Config{Producer: producer, Frames: log.Frames{Routed: true}}, lease.Handover)
 }
 
@@ -67,12 +63,10 @@ type router struct {
 	// These are Fetch's. The entries after again are read once more, up to the tracker, which is after the last that was read.
 	again   *wire.ID
 	tracker tracker
-	count   int
+	pace    plain.Pace
 	readAt  time.Time
 	// backlog is set if the last read had as many entries as it could.
 	backlog bool
-	// entrySize is that of the last entry.
-	entrySize int
 
 	// These are Put's, and are used again.
 	records []produce.Record
@@ -80,6 +74,9 @@ type router struct {
 
 	mu        sync.Mutex
 	committed plain.Position
+	// unburied is the size of the dead letters that wait for a commit.
+	unburied int
+	buried   sched.Cond
 }
 
 // A routeStep is the entries of some reads.
@@ -143,7 +140,7 @@ func (r *router) Fetch(ctx context.Context) (step *routeStep, err error) {
 }
 
 func (r *router) readAgain(ctx context.Context) (*routeStep, error) {
-	entries, err := r.read(ctx, *r.again, time.Millisecond)
+	entries, _, err := r.read(ctx, *r.again, time.Millisecond)
 	if err != nil {
 		return nil, err
 	}
@@ -167,15 +164,15 @@ func (r *router) readOn(ctx context.Context) (*routeStep, error) {
 		block = time.Millisecond
 	}
 	step := &routeStep{}
-	for size := 0; len(step.reads) == 0 || r.backlog && size < stepBytes; block = time.Millisecond {
-		entries, err := r.read(ctx, r.tracker.At, block)
+	for size := 0; len(step.reads) == 0 || r.backlog && size < plain.StepBytes; block = time.Millisecond {
+		entries, bytes, err := r.read(ctx, r.tracker.At, block)
 		if err != nil && len(step.reads) == 0 {
 			return nil, err
 		} else if err != nil { // the next step meets it again
 			break
 		}
 		r.tracker.advance(entries)
-		step.reads, size = append(step.reads, entries), size+sizeOf(entries)
+		step.reads, size = append(step.reads, entries), size+bytes
 	}
 	if r.tracker.Position == before {
 		return nil, nil
@@ -202,10 +199,13 @@ func (r *router) measure(ctx context.Context, now time.Time) error {
 	return nil
 }
 
-// read returns the next entries after one, or none after a while.
-func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) ([]plain.Entry, error) {
-	read := resp.CommandAt(r.from.Key, "XREAD", "COUNT", r.count, "BLOCK", block.Milliseconds(), "STREAMS", r.from.Key, after.String())
-	read.Block, read.Streams = block, r.entrySize < smallEntry
+// read returns the next entries after one and their size, or none after a while.
+func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) ([]plain.Entry, int, error) {
+	read := resp.CommandAt(r.from.Key, "XREAD", "COUNT", r.pace.Count, "BLOCK", block.Milliseconds(), "STREAMS", r.from.Key, after.String())
+	read.Block = block
+	if !r.from.Inbox { // whose letters are larger than their entries were
+		r.pace.Limit(read)
+	}
 	began := r.cfg.Retrier.Scheduler.Now()
 	calls := []*resp.Call{read}
 	if r.decode == nil { // a group with a decoder may have come by the time of the entries
@@ -216,30 +216,39 @@ func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) (
 		err = r.Topic.Look(ctx, r.Slot)
 	}
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	} else if r.decode == nil && r.Topic.HasDecoder() {
-		return nil, fault.FatalError{Err: ErrNotOurs}
+		return nil, 0, fault.FatalError{Err: ErrNotOurs}
 	}
 	entries, err := r.from.Entries(read.Reply.Field(r.from.Key), true, 0)
-	r.backlog = len(entries) == r.count
-	if n := len(entries); n > 0 {
-		if !r.backlog {
-			r.readAt = began.Add(r.cfg.Linger)
-		}
-		r.entrySize = sizeOf(entries[n-1:])
-		r.count = max(1, min(2*r.count, readCount, stepBytes/r.entrySize))
+	n, bytes := plain.Step(entries)
+	if r.backlog = len(entries) == r.pace.Count || n < len(entries) || read.Cut; n > 0 && !r.backlog {
+		r.readAt = began.Add(r.cfg.Linger)
 	}
-	return entries, err
+	r.pace.Enter(entries, read.Cut)
+	return entries[:n], bytes, err
 }
 
-func sizeOf(entries []plain.Entry) (bytes int) {
-	for i := range entries {
-		bytes += entryBytes + entries[i].Size()
+// awaitBurial returns once the dead letters that wait for a commit are few.
+func (r *router) awaitBurial(ctx context.Context) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for r.unburied >= plain.StepBytes && ctx.Err() == nil {
+		r.buried.Wait(ctx, r.cfg.Retrier.Scheduler, &r.mu)
 	}
-	return bytes
 }
 
-func (r *router) Put(_ context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
+func (r *router) countUnburied(letters []wire.Message, sign int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for i := range letters {
+		r.unburied += sign * letters[i].Size()
+	}
+	r.buried.Broadcast()
+}
+
+func (r *router) Put(ctx context.Context, s *routeStep, to *produce.Sender, _ bool) (wire.ID, error) {
+	r.awaitBurial(ctx)
 	r.decoded.Reset()
 	r.records = r.records[:0]
 	now, last := r.cfg.Retrier.Scheduler.Now(), s.to.At
@@ -256,7 +265,10 @@ func (r *router) Put(_ context.Context, s *routeStep, to *produce.Sender, _ bool
 			i++
 		}
 	}, log.Witness{})
-	s.reads = nil
+	if s.reads = nil; s.again {
+		s.dead = nil
+	}
+	r.countUnburied(s.dead, 1)
 	return s.to.Raise(last), nil
 }
 
@@ -290,12 +302,20 @@ func (r *router) Commit(ctx context.Context, steps []*routeStep, c checkpoint) e
 		}
 	}
 	call := r.routeCall(from, to, dead, c)
-	if err := r.cfg.Retrier.Do(ctx, func() error { return r.Topic.Run(ctx, call) }); err != nil {
+	err := r.cfg.Retrier.Do(ctx, func() error {
+		err := r.Topic.Run(ctx, call)
+		if fault.Classify(err) == fault.Backpressure {
+			_ = r.Explain(ctx, err) // it is only for status
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	r.mu.Lock()
 	r.committed = to
 	r.mu.Unlock()
+	r.countUnburied(dead, -1)
 	r.cfg.Report(wire.Report{Shard: wire.Plain, Housekeeping: true, Lost: int(to.Lost-from.Lost) - c.lost, Dead: dead})
 	return nil
 }
@@ -307,6 +327,7 @@ func (r *router) routeCall(from, to plain.Position, dead []wire.Message, c check
 	}
 	topic, identity := r.Topic.Identity()
 	call := routeScript.Call(append(r.Keys(topology.Leases, topology.Progress), r.from.Key, r.MetaKey()), topic, identity, r.token, field, from.At.String(), to.At.String())
+	call.Args.Add(len(dead) > 0)
 	call.Args.AddList(func() {
 		if r.from.Inbox {
 			call.Args.Add("inbox_marks", c.marks.String())
@@ -333,5 +354,5 @@ func (r *router) Explain(ctx context.Context, waiting error) error {
 	if waiting != nil {
 		reason = waiting.Error()
 	}
-	return r.Topic.Run(ctx, task.ExplainRouter(r.Topic, r.token, reason))
+	return r.Topic.Run(ctx, r.ExplainPlain(r.token, reason))
 }

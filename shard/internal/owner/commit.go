@@ -10,7 +10,7 @@ import (
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/fault"
-	"github.com/ticklane/ticklane/shard/internal/log"
+	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -76,11 +76,13 @@ func (o *owner) committed(call *resp.Call, index int, now time.Time) {
 		at := o.session.Committed(&c.changes, call)
 		o.alarm.committed(c.changes.Timers, at, now)
 		o.landed(at)
-	case log.Mendable(err):
+	case errors.Is(err, fault.ErrSpent) && c.changes.Oversized: // the next session's batches are smaller
+		o.end(err)
+	case room.Mendable(err):
 		c.mended++
 		hopeful := c.mended < 3 || !errors.Is(err, fault.ErrStale)
 		o.prepare(func(ctx context.Context) error {
-			if failure := cmp.Or(log.Mend(ctx, o.session.Slot, err), o.session.Group.Check()); failure != nil || hopeful {
+			if failure := cmp.Or(room.Mend(ctx, o.session.Slot, err), o.session.Group.Check()); failure != nil || hopeful {
 				return failure
 			}
 			return err
@@ -91,7 +93,7 @@ func (o *owner) committed(call *resp.Call, index int, now time.Time) {
 }
 
 func (o *owner) commitFailed(err error, now time.Time) {
-	o.commit.waiting = task.WhyWaiting(err)
+	o.commit.waiting = err.Error()
 	o.succeeded(fmt.Errorf("commit shard %d at epoch %d: %w", o.lease.Number, o.lease.Epoch, err), now)
 }
 

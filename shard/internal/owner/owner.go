@@ -57,7 +57,7 @@ type owner struct {
 	explained   string
 }
 
-func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coordinator.Lease, b engine.Backlog, asked *resp.Call) *owner {
+func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coordinator.Lease, b *engine.Backlog, asked *resp.Call) *owner {
 	o := &owner{cfg: cfg, lease: lease, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
 	o.alarm = alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}
 	o.requests.given = map[wire.Ref]bool{}

@@ -54,7 +54,7 @@ func (cfg *Config) alone(ctx context.Context, slot int, job func(context.Context
 
 // Serve works on a shard until it is to move or ctx ends. It fails with ErrSealed once a sealed stream is committed to its end.
 func (cfg *Config) Serve(ctx context.Context, session *task.Session, lease coordinator.Lease) error {
-	backlog, err := readBacklog(ctx, session)
+	backlog, err := cfg.readBacklog(ctx, session)
 	if err != nil {
 		return err
 	}
@@ -80,15 +80,15 @@ func (cfg *Config) Serve(ctx context.Context, session *task.Session, lease coord
 	return errors.New("the last commit did not succeed within the grace period")
 }
 
-func readBacklog(ctx context.Context, s *task.Session) (b engine.Backlog, err error) {
+func (cfg *Config) readBacklog(ctx context.Context, s *task.Session) (b *engine.Backlog, err error) {
+	b = &engine.Backlog{Budget: cfg.Policy.ParkedBytes, Unread: s.Unread, Deaths: s.Deaths, Timers: s.Timers, Now: s.Opened}
 	for m, err := range s.Parked(ctx) {
 		if err != nil {
 			return b, err
 		}
-		b.Parked = append(b.Parked, m)
+		b.Park(m)
 	}
-	b.Unread, b.Deaths, b.Timers, b.Now = s.Unread, s.Deaths, s.Timers, s.Opened
-	if len(b.Parked) > 0 {
+	if b.Parks() {
 		b.Dropped, err = s.Dropped(ctx)
 	}
 	return b, err

@@ -26,7 +26,7 @@ func (o *owner) keepTime(r *round.Round, status engine.Status) time.Time {
 	case a.next > status.Horizon:
 		needed = a.next.Time().Add(-a.skew)
 	case !status.Waking:
-		o.wakeDue(r, status.Horizon)
+		o.wakeDue(r, status.Horizon, status.Wakeable)
 	}
 	if status.WantsWatermark {
 		needed = r.Now
@@ -59,7 +59,7 @@ func (a *alarm) committed(changes []wire.TimerChange, at, now time.Time) {
 	}
 }
 
-func (o *owner) wakeDue(r *round.Round, horizon wire.Micros) {
+func (o *owner) wakeDue(r *round.Round, horizon wire.Micros, most int) {
 	var (
 		a    = &o.alarm
 		keys []string
@@ -67,7 +67,7 @@ func (o *owner) wakeDue(r *round.Round, horizon wire.Micros) {
 		err  error
 	)
 	a.fetching, a.next = true, wire.Never // but for the commits that land meanwhile
-	r.Start(func(ctx context.Context) { keys, next, err = o.session.Due(ctx, horizon) }, func(now time.Time) {
+	r.Start(func(ctx context.Context) { keys, next, err = o.session.Due(ctx, horizon, most) }, func(now time.Time) {
 		a.fetching = false
 		if !o.succeeded(err, now) {
 			next = horizon

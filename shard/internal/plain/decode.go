@@ -127,6 +127,8 @@ func (decode Decoder) Decode(e *Entry, raised wire.ID, out *Decoded) (err error)
 	if m := e.Record; m != nil {
 		out.Records = append(out.Records, Record{string(m.Key), m.Value, m.Ext})
 		return nil
+	} else if e.Oversized {
+		return errOversized
 	}
 	defer func() {
 		if p := recover(); p != nil {

@@ -23,8 +23,9 @@ type Entry struct {
 	Record *wire.Message
 	// unread is set if it has been a dead letter without ever giving a record.
 	unread bool
-	// Fields are its names and values in turn.
-	Fields []string
+	// Fields are its names and values in turn. They are not read if it is Oversized.
+	Fields    []string
+	Oversized bool
 }
 
 // With returns e with other names and values.

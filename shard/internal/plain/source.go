@@ -24,10 +24,13 @@ func Sources(t *topology.Topic, reader topology.Space, group string) [2]Source {
 // Entries reads a list of the source's entries. If they lie next to each other, each knows the one before.
 func (s Source) Entries(reply resp.Reply, adjacent bool, deliveries int) ([]Entry, error) {
 	stored := reply.Entries()
+	if n := len(stored); n > 1 && stored[n-1].Cut { // it may fit in a read of its own
+		stored = stored[:n-1]
+	}
 	entries := make([]Entry, len(stored))
 	for i, it := range stored {
 		id, _ := wire.ParseID(it.ID) // it is Redis's own
-		entries[i] = Entry{At: id, ID: id, Deliveries: deliveries, Fields: it.Fields}
+		entries[i] = Entry{At: id, ID: id, Deliveries: deliveries, Fields: it.Fields, Oversized: it.Cut}
 		if adjacent && i > 0 {
 			entries[i].After = entries[i-1].At
 		}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/script"
@@ -11,14 +12,21 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-var trimScript = script.New(scripts, "trim")
+var trimScript = script.New(scripts, "trim_plain")
 
 // ErrNone is the error for the plain stream of an output.
 var ErrNone = errors.New("an output has none")
 
-// Trim drops the entries of the plain stream that the router and every
+// Kept says which entries stay although no reader needs them. The zero value keeps none.
+type Kept struct {
+	// Those since a time do, as far as the stream then has no more than Bytes, and Less bytes fewer than it has now.
+	Since       time.Time
+	Bytes, Less int64
+}
+
+// Trim drops entries of the plain stream that the router and every
 // Redis group on it, ours or not, are done with. It returns how many.
-func Trim(ctx context.Context, t *topology.Topic) (int64, error) {
+func Trim(ctx context.Context, t *topology.Topic, kept Kept) (int64, error) {
 	if t.IsOutput() {
 		return 0, ErrNone
 	}
@@ -32,7 +40,11 @@ func Trim(ctx context.Context, t *topology.Topic) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	c.Args.Add(needed.String())
+	recent := wire.MaxID
+	if !kept.Since.IsZero() {
+		recent = Before(kept.Since)
+	}
+	c.Args.Add(needed.String(), recent.String(), kept.Bytes, kept.Less)
 	for _, g := range groups {
 		if g.Competing() {
 			c.Args.Add(g.Name, g.After().String())

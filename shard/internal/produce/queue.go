@@ -14,6 +14,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -117,7 +118,7 @@ func (q *queue) Next(r *round.Round) time.Time {
 // the one before, so Redis takes them only in order.
 func (q *queue) send(r *round.Round) {
 	s, began, open := q.sender, r.Now, q.slot.Open()
-	move := log.Move{Producer: s.Producer, To: q.stored, Keep: s.Keep, Witness: s.witness}
+	move := log.Move{Producer: s.Producer, To: q.stored, Keep: s.Keep, Mover: s.isMover, Witness: s.witness}
 	if q.skip > 0 {
 		move.To = q.batches[q.skip-1].last
 	}
@@ -159,7 +160,7 @@ func (q *queue) receive(end, size int, began, now time.Time) {
 		q.pop(now)
 	}
 	switch {
-	case log.Mendable(err):
+	case room.Mendable(err):
 		q.mend(err)
 	case err != nil:
 		q.fail(err, now)
@@ -208,7 +209,7 @@ func (q *queue) pop(now time.Time) {
 func (q *queue) mend(failure error) {
 	q.mending = true
 	var err error
-	q.handle.Start(func(ctx context.Context) { err = log.Mend(ctx, q.slot, failure) }, func(now time.Time) {
+	q.handle.Start(func(ctx context.Context) { err = room.Mend(ctx, q.slot, failure) }, func(now time.Time) {
 		defer q.sender.changed.Broadcast()
 		q.mending = false
 		if err != nil || q.backoff.Failures > 1 && errors.Is(failure, fault.ErrStale) {

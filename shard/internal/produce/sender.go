@@ -64,8 +64,9 @@ type Sender struct {
 	topic *topology.Topic
 	loop  *round.Loop
 	// source is that of the records' numbers, or 0 if they have origins of their own.
-	source uint64
-	old    log.ByShard
+	source  uint64
+	old     log.ByShard
+	isMover bool
 
 	mu       *sync.Mutex
 	changed  *sched.Cond
@@ -79,14 +80,16 @@ type Sender struct {
 	witness  log.Witness
 }
 
-// Resume returns a sender that skips the records which its producer has stored.
+// Resume returns a mover's sender, which skips the records which its producer has stored.
 func Resume(ctx context.Context, t *topology.Topic, cfg Config) (*Sender, error) {
 	marks, old, err := log.ReadMarks(ctx, t, cfg.Producer)
 	if err != nil {
 		return nil, err
 	}
 	cfg.AsEntries = cfg.AsEntries || marks.Plain() != wire.ID{} // a producer keeps the form that it began with
-	return newSender(t, marks, old, cfg, new(sync.Mutex), new(sched.Cond)), nil
+	s := newSender(t, marks, old, cfg, new(sync.Mutex), new(sched.Cond))
+	s.isMover = true
+	return s, nil
 }
 
 func newSender(t *topology.Topic, marks log.Marks, old log.ByShard, cfg Config, mu *sync.Mutex, changed *sched.Cond) *Sender {

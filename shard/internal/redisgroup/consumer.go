@@ -2,7 +2,9 @@ package redisgroup
 
 import (
 	"context"
+	"errors"
 	"iter"
+	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
@@ -17,6 +19,9 @@ var (
 	touchScript = script.New(scripts, "touch")
 )
 
+// ErrCut is a read whose entries were too large to keep.
+var ErrCut = errors.New("the reply was cut")
+
 // A Consumer is a name in a competing group, at one of its sources.
 type Consumer struct {
 	Group
@@ -24,12 +29,12 @@ type Consumer struct {
 	Name   string
 }
 
-// Fetch returns, for each of a name's consumers, up to count entries that nobody
-// has had. If there are none, it waits for as long as block, if that is not 0.
-func Fetch(ctx context.Context, client resp.Client, consumers []Consumer, count int, block time.Duration) ([][]plain.Entry, error) {
+// Fetch returns, for each of a name's consumers, entries that nobody has had. If there are none, it waits for as
+// long as block, if that is not 0. If they are too large it fails with ErrCut, and they are pending.
+func Fetch(ctx context.Context, client resp.Client, consumers []Consumer, pace *plain.Pace, block time.Duration) ([][]plain.Entry, error) {
 	first := consumers[0]
-	read := resp.CommandAt(first.Source.Key, "XREADGROUP", "GROUP", first.Source.Group, first.Name, "COUNT", count)
-	read.Streams = true
+	read := resp.CommandAt(first.Source.Key, "XREADGROUP", "GROUP", first.Source.Group, first.Name, "COUNT", pace.Count)
+	pace.Limit(read)
 	if block > 0 {
 		read.Block = block
 		read.Args.Add("BLOCK", block.Milliseconds())
@@ -43,22 +48,31 @@ func Fetch(ctx context.Context, client resp.Client, consumers []Consumer, count 
 	}
 	err := plain.ExplainType(first.Topic.Name, resp.Run(ctx, client, read))
 	entries := make([][]plain.Entry, len(consumers))
+	if err == nil && read.Cut {
+		err = ErrCut
+	}
 	for i := 0; i < len(consumers) && err == nil; i++ {
 		entries[i], err = consumers[i].Source.Entries(read.Reply.Field(consumers[i].Source.Key), true, 1)
 	}
+	pace.Enter(slices.MaxFunc(entries, func(a, b []plain.Entry) int { return len(a) - len(b) }), read.Cut)
 	return entries, err
 }
 
-// Claim takes over up to count entries that have been idle so long. One that
+// Claim takes over up to count entries that have been idle so long, or a step's bytes of them. One that
 // has had so many deliveries as to be suspect comes alone.
 func (c Consumer) Claim(ctx context.Context, idle time.Duration, count, suspect int) ([]plain.Entry, error) {
-	call := claimScript.Call([]string{c.Source.Key}, c.Source.Group, c.Name, idle.Milliseconds(), count, suspect)
+	largest := plain.MaxEntry
+	if c.Source.Inbox { // whose letters are larger than their entries were
+		largest *= 2
+	}
+	call := claimScript.Call([]string{c.Source.Key}, c.Source.Group, c.Name, idle.Milliseconds(), count, suspect, plain.StepBytes, largest)
 	if err := c.run(ctx, call); err != nil {
 		return nil, err
 	}
 	entries, err := c.Source.Entries(call.Reply.Rest(), false, 0)
 	for i := range entries {
 		entries[i].Deliveries = int(call.Reply.Rest().At(i).At(2).Int())
+		entries[i].Oversized = call.Reply.Rest().At(i).At(3).Int() == 1
 	}
 	return entries, err
 }

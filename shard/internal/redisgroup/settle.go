@@ -13,6 +13,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
+	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/script"
 	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/topology"
@@ -114,13 +115,13 @@ func (c Consumer) Settle(ctx context.Context, s *Settlement) error {
 		s.receipt = rand.Text()
 	}
 	reply, err := c.settle(ctx, s)
-	if log.Mendable(err) {
-		if err = cmp.Or(log.Mend(ctx, c.Slot, err), c.Group.Group.Check()); err == nil {
+	if room.Mendable(err) {
+		if err = cmp.Or(room.Mend(ctx, c.Slot, err), c.Group.Group.Check()); err == nil {
 			reply, err = c.settle(ctx, s)
 		}
 	}
-	if fault.Is[fault.FullError](err) || fault.Is[fault.RefusedError](err) {
-		_ = c.Topic.Run(ctx, resp.Command("HSET", c.Key(topology.Progress), "waiting", task.WhyWaiting(err))) // it is only for status
+	if fault.Classify(err) == fault.Backpressure || fault.Is[fault.RefusedError](err) {
+		_ = c.Topic.Run(ctx, c.ExplainPlain("", err.Error())) // it is only for status
 	}
 	if err != nil {
 		return fmt.Errorf("commit %d entries: %w", len(s.Entries), plain.ExplainType(c.Topic.Name, err))
@@ -150,7 +151,7 @@ func (c Consumer) settle(ctx context.Context, s *Settlement) (resp.Reply, error)
 func (c Consumer) settleCall(s *Settlement, acked []string, ids resp.Args) *resp.Call {
 	field, identity := c.Group.Group.Identity()
 	call := settleScript.Call(append([]string{log.HeadKey(c.Slot), c.Source.Key}, c.Keys(topology.Progress, topology.Counts, topology.Receipts)...),
-		field, identity, c.Source.Group, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0, len(s.Entries))
+		field, identity, c.Source.Group, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0, s.Grows(), len(s.Entries))
 	a := &call.Args
 	a.AddList(func() { a.Add(ids...) })
 	a.AddList(func() {

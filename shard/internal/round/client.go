@@ -45,7 +45,7 @@ func (l *Loop) Exchange(ctx context.Context, calls ...*resp.Call) {
 		l.scheduler.Wait(q.done, ctx.Done(), l.ctx.Done())
 		for i, c := range q.calls {
 			if sched.Closed(q.done) {
-				c.Reply, c.Err = q.copies[i].Reply, q.copies[i].Err
+				c.Reply, c.Cut, c.Err = q.copies[i].Reply, q.copies[i].Cut, q.copies[i].Err
 			} else {
 				c.Err = cmp.Or(ctx.Err(), resp.ErrClosed)
 			}

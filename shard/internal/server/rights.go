@@ -28,14 +28,14 @@ func Rights(topic string) string {
 // scripted are the commands that scripts call, each with arguments that parse.
 var scripted = resp.Args{
 	"EXISTS KEY", "TIME", "UNLINK KEY", "HDEL KEY f", "HEXISTS KEY f", "HGET KEY f", "HGETALL KEY", "HINCRBY KEY f 1", "HLEN KEY",
-	"HMGET KEY f", "HRANDFIELD KEY", "HSET KEY f v", "XACK KEY g 0", "XADD KEY * f v", "XAUTOCLAIM KEY g c 0 0",
+	"HMGET KEY f", "HRANDFIELD KEY", "HSET KEY f v", "HSETNX KEY f v", "XACK KEY g 0", "XADD KEY * f v", "XAUTOCLAIM KEY g c 0 0",
 	"XCLAIM KEY g c 0 0", "XDEL KEY 0", "XGROUP DELCONSUMER KEY g c", "XINFO STREAM KEY", "XLEN KEY", "XPENDING KEY g",
 	"XRANGE KEY - +", "XTRIM KEY MINID 0", "ZADD KEY 0 m", "ZCARD KEY", "ZREMRANGEBYLEX KEY - +", "ZREMRANGEBYSCORE KEY 0 0", "ZSCORE KEY m",
 }
 
 // sent are the other commands: those that clients send themselves, or that only some features need.
 var sent = resp.Args{
-	"EVAL s 0", "EVALSHA s 0", "HSCAN KEY 0", "HSETNX KEY f v", "HVALS KEY", "PEXPIRE KEY 1", "PUBLISH KEY m", "PUBSUB NUMSUB",
+	"EVAL s 0", "EVALSHA s 0", "HSCAN KEY 0", "HVALS KEY", "PEXPIRE KEY 1", "PUBLISH KEY m", "PUBSUB NUMSUB",
 	"SUBSCRIBE KEY", "WAIT 0 0", "XGROUP CREATE KEY g 0", "XGROUP DESTROY KEY g",
 	"XREAD STREAMS KEY 0", "XREADGROUP GROUP g c STREAMS KEY 0", "XREVRANGE KEY + -", "ZCOUNT KEY 0 0", "ZLEXCOUNT KEY - +",
 	"ZMSCORE KEY m", "ZRANGE KEY 0 0", "ZREM KEY m",

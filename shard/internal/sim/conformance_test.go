@@ -70,9 +70,11 @@ func (m *mirror) compare(q request, want any) {
 	args := slices.Clone(q.args)
 	switch {
 	case q.script != nil:
-		// The script gets the model's clock, and its ID for any news.
+		// The script gets the model's clock and memory, and its ID for any news.
 		now := m.server.db.exec(m.server.Now().Add(q.to.skew), "TIME", nil).([]any)
 		source := strings.ReplaceAll(q.script.Source, "redis.call('TIME')", fmt.Sprintf("({%q, %q})", now...))
+		source = strings.ReplaceAll(source, "redis.pcall('INFO', 'memory')", fmt.Sprintf("%q", m.server.memory()))
+		source = strings.ReplaceAll(source, "redis.pcall('MEMORY', 'USAGE', stream)", "0")
 		news := m.server.db.streams[topology.Prefix+"{"+tagOf(q.keys[0])+"}:"+rootOf(q.keys[0])+":news"]
 		source = strings.ReplaceAll(source, "1, '*', 'news'", fmt.Sprintf("1, %q, 'news'", news.last))
 		args = slices.Concat([]string{"EVAL", source, fmt.Sprint(len(q.keys))}, q.keys, args)

@@ -63,7 +63,7 @@ func (w *world) someLease(strike func(*grant)) {
 }
 
 func (w *world) fill() {
-	w.wasFull = true
+	w.wasFull, w.server.overshoot = true, pick[int64](w.s, 1, 1, 14<<20)
 	setFor(w, &w.server.full, true)
 }
 

@@ -28,8 +28,7 @@ func (w *world) apply(ctx context.Context, p *process, c *engine.Call, s *state,
 			s.Wrong = fmt.Sprintf("%s, at record %d", what, n)
 		}
 	}
-	// A shard that has used up its parked budget stops waiting for the router.
-	at, awaitsRouter := c.Time().UnixMicro(), w.parkedBytes == 0
+	at := c.Time().UnixMicro()
 	switch {
 	case c.Ext().Timer() != "":
 		wrong(at != s.Armed || n != s.Count, "a timer has fired that was replaced, or has fired before")
@@ -37,13 +36,13 @@ func (w *world) apply(ctx context.Context, p *process, c *engine.Call, s *state,
 		s.Armed, s.Fired = 0, at
 		return w.mishandle(ctx, p)
 	case c.Ext().Addressee() != "":
-		wrong(s.Count < n && w.checker.homeWentBack.IsZero() && awaitsRouter, "an addressed record has come before a plain entry that it names")
+		wrong(s.Count < n && w.checker.homeWentBack.IsZero(), "an addressed record has come before a plain entry that it names")
 		return nil
 	}
 	wrong(n != s.Count+1, fmt.Sprintf("P1, P2: the key has counted %d records", s.Count))
 	wrong(!keepRows(c, n), "the rows are not the last two")
 	// An entry that a failover has taken back may still come, from the router's memory. Time is in ms for an entry.
-	wrong(at < s.Fired-1000 && c.Time().After(w.checker.homeWentBack) && awaitsRouter, "a timer has passed a record that was stored before its time")
+	wrong(at < s.Fired-1000 && c.Time().After(w.checker.homeWentBack), "a timer has passed a record that was stored before its time")
 	wrong(first && s.Armed > 0 && at >= s.Armed+w.server.skew().Microseconds(), "a record has passed a timer")
 	s.Count, s.Armed = s.Count+1, c.Time().Add(w.quietTime).UnixMicro()
 	c.SetTimer("quiet", time.UnixMicro(s.Armed), c.Value())

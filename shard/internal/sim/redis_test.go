@@ -122,6 +122,11 @@ func (d database) onHash(name, key string, args []string) any {
 			n += d.set(key, pair[0], pair[1])
 		}
 		return n
+	case "HSETNX":
+		if d.get(key, args[0]) == nil {
+			n = d.set(key, args[0], args[1])
+		}
+		return n
 	case "HDEL":
 		return d.delete(key, args)
 	}

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -39,6 +40,8 @@ type server struct {
 	wrote   func(request)
 
 	full, deniesXADD bool
+	// overshoot is by how many bytes it is past its maxmemory, while it is full.
+	overshoot int64
 	// lossy is the share of requests that meet a mishap.
 	lossy    float64
 	appended sched.Cond
@@ -62,7 +65,7 @@ type request struct {
 }
 
 var (
-	growing = []string{"HSET", "HINCRBY", "XADD", "ZADD"}
+	growing = []string{"HSET", "HSETNX", "HINCRBY", "XADD", "ZADD"}
 	writing = append([]string{"HDEL", "UNLINK", "XDEL", "XTRIM", "ZREM", "ZREMRANGEBYLEX", "ZREMRANGEBYSCORE"}, growing...)
 	// plainTags are those of the slots of the plain streams.
 	plainTags = map[string]string{topicName: topology.Tags(topicName, 1)[0], otherName: topology.Tags(otherName, 1)[0]}
@@ -87,11 +90,19 @@ func (s *server) skew() time.Duration {
 
 func (s *server) allowed(command string) bool { return command != "XADD" || !s.deniesXADD }
 
+func (s *server) memory() string {
+	return fmt.Sprintf("# Memory\r\nused_memory:%d\r\nmaxmemory:%d\r\n", 1+s.overshoot, count(s.full))
+}
+
 // execute runs a command or a script at once.
 func (s *server) execute(q request) (reply any) {
 	wrote := false // after which a script may go on although the server is full
 	call := func(args []string) any {
 		switch name := args[0]; {
+		case name == "INFO":
+			return s.memory()
+		case name == "MEMORY":
+			return nil
 		case q.script != nil && name != "TIME" && name != "XINFO" && !slices.Contains(q.keys, args[1]):
 			s.checker.fail("%s has not declared the key %s", q.script.Name, args[1])
 		case !s.allowed(name):

@@ -28,6 +28,9 @@ func (d database) onStream(now time.Time, name string, args []string) any {
 	case "XLEN":
 		return int64(len(s.entries))
 	case "XINFO":
+		if args[0] == "GROUPS" {
+			return []any{}
+		}
 		s = d.streams[args[1]]
 		return []any{"entries-added", s.added, "last-generated-id", s.last.String()}
 	case "XADD":
@@ -40,7 +43,7 @@ func (d database) onStream(now time.Time, name string, args []string) any {
 		return d.read(args)
 	case "XDEL":
 		return d.drop(key, func(e entry) bool { return slices.Contains(args[1:], e.id.String()) })
-	case "XTRIM":
+	case "XTRIM": // never with a limit, since the model does not tell a stream's size
 		return d.drop(key, func(e entry) bool { return compareTo(args[2])(e.id) < 0 })
 	}
 	panic("the model has no " + name)

@@ -60,7 +60,7 @@ func newWorld(seed uint64, lua *interpreter) *world {
 		w.server.masters = append(w.server.masters, &master{name: fmt.Sprint("master ", i), skew: -s.upTo(maxSkew - time.Millisecond)})
 	}
 	w.checker.mayDie, w.cramped = s.random.IntN(6) > 0, s.random.IntN(2) == 0
-	w.linger, w.parkedBytes = pick(s, 0, time.Millisecond, 20*time.Millisecond), pick(s, 0, 0, 0, 300)
+	w.linger, w.parkedBytes = pick(s, 0, time.Millisecond, 20*time.Millisecond), pick(s, 0, 0, 300, 1000)
 
 	w.pace, w.quietTime = pick(s, faultTime/10, faultTime/15, faultTime/40), pick(s, 300*time.Millisecond, 300*time.Millisecond, 4*time.Second)
 

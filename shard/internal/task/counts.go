@@ -20,10 +20,14 @@ const (
 	heldKeys
 	heldRecords
 	refused
+	// These three are as in [wire.Parked].
+	parkedSince
+	heldSince
+	jammed
 	kinds
 )
 
-var countNames = [kinds]string{"timers", "handled", "duplicates", "lost", "held_keys", "held_records", "refused"}
+var countNames = [...]string{"timers", "handled", "duplicates", "lost", "held_keys", "held_records", "refused"}
 
 func parseCounts(text string) (c counts, committed int64) {
 	for i, word := range strings.Fields(text) {
@@ -62,5 +66,9 @@ func (c counts) encode() []byte {
 func (s *Session) after(ch *wire.Changes) counts {
 	c := s.counts.plus(counts{handled: int64(ch.Handled), duplicates: int64(len(ch.Repeats)), lost: int64(ch.Lost)})
 	c[timers], c[heldKeys], c[heldRecords] = int64(ch.TimerCount)-s.inherited[timers], int64(ch.HeldKeys), int64(ch.HeldRecords)
+	c[parkedSince], c[heldSince], c[jammed] = int64(ch.Since), int64(ch.HeldSince), 0
+	if ch.Jammed {
+		c[jammed] = 1
+	}
 	return c
 }

@@ -77,7 +77,7 @@ func (s *Session) readIndex(ctx context.Context, next Run, first int, timerCount
 	}
 	var stored []string
 	if err == nil {
-		_, stored, err = s.Load(ctx, keys, false, true)
+		_, stored, err = s.Load(ctx, keys, false, true, 0)
 	}
 	if err != nil {
 		return nil, false, err

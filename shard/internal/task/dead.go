@@ -72,9 +72,8 @@ type DeadLetter struct {
 	entry string // its ID in the dead-letter stream, if it was skipped
 }
 
-// Dead yields the task's held letters, then the skipped ones, oldest first. It
-// leaves out those that die meanwhile, so a caller that retries them comes to an end.
-func (k Task) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
+// Held yields the task's letters that hold their keys.
+func (k Task) Held(ctx context.Context) iter.Seq2[DeadLetter, error] {
 	return func(yield func(DeadLetter, error) bool) {
 		dropped, err := k.dropped(ctx, "-", "+")
 		if err != nil {
@@ -83,6 +82,18 @@ func (k Task) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
 		}
 		for m, err := range k.parked(ctx, "-", "+") {
 			if (m.Held && !dropped[m.ID] || err != nil) && !yield(DeadLetter{Message: m, Task: k}, err) {
+				return
+			}
+		}
+	}
+}
+
+// Dead yields those, and then the skipped ones, oldest first. It
+// leaves out those that die meanwhile, so a caller that retries them comes to an end.
+func (k Task) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
+	return func(yield func(DeadLetter, error) bool) {
+		for letter, err := range k.Held(ctx) {
+			if !yield(letter, err) {
 				return
 			}
 		}

@@ -1,19 +1,20 @@
 package task
 
 import (
-	"errors"
-	"fmt"
 	"time"
 
-	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
 // Progress is how far a shard, the router or a competing group has come.
 type Progress struct {
 	Shard int
-	// Unread records are after the checkpoint, or pending. Age is that of the first.
+	// Stream is the shard's name in its log, and Read how many of its records lie before the checkpoint.
+	Stream string
+	Read   int64
+	// Unread records are after the checkpoint, or pending. Age is that of the first, and First its ID if it is a plain entry.
 	Unread int64
+	First  wire.ID
 	Age    time.Duration
 	// Quiet is the time since the last commit, to within a second.
 	Quiet time.Duration
@@ -21,8 +22,13 @@ type Progress struct {
 	Pending int64
 	// HeldRecords are those of Parked that wait behind one of HeldKeys dead letters.
 	Parked, HeldKeys, HeldRecords int64
+	// These are as in [wire.Parked]. They are 0 too until an owner has counted.
+	ParkedSince, HeldSince wire.Micros
+	Jammed                 bool
 	// Dead letters were skipped, and Inbox requests wait for the owner.
 	Dead, Inbox int64
+	// InboxSince is when the first of a plain reader's was added.
+	InboxSince wire.Micros
 	// Timers wait. The first of them whose key has no parked record is due at Due, or Never.
 	Timers   int64
 	Due, Now wire.Micros
@@ -40,8 +46,21 @@ type Progress struct {
 	Feed Feed
 }
 
-// Idle reports whether nothing is left to do but what is held.
-func (p Progress) Idle() bool { return p.Unread == 0 && p.Inbox == 0 && p.Parked == p.HeldRecords }
+// Settled reports whether a shard has no request, and no parked record up to a time but those that are held.
+func (p Progress) Settled(by wire.Micros) bool {
+	return p.Inbox == 0 && (p.Parked == p.HeldRecords || p.ParkedSince > by)
+}
+
+// Oldest returns the age of the first record that is unfinished in any way.
+func (p Progress) Oldest() time.Duration {
+	age := p.Age
+	for _, since := range []wire.Micros{p.ParkedSince, p.HeldSince, p.InboxSince} {
+		if since > 0 {
+			age = max(age, p.Now.Time().Sub(since.Time()))
+		}
+	}
+	return age
+}
 
 // Overdue returns for how long the first timer has been due.
 func (p Progress) Overdue() time.Duration {
@@ -66,12 +85,4 @@ func (p Progress) Stall() string {
 		return "records wait behind calls that fail or have not returned"
 	}
 	return "records have waited for over " + StallAfter.String() + ", and nothing was committed"
-}
-
-// WhyWaiting words the failure of a commit for status.
-func WhyWaiting(err error) string {
-	if full, ok := errors.AsType[fault.FullError](err); ok {
-		return fmt.Sprintf("an output is full of records that group %s has not read", full.Group)
-	}
-	return err.Error()
 }

@@ -11,16 +11,12 @@ import (
 
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/fault"
-	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/script"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
 
-var (
-	repairScript = script.New(scripts, "repair")
-	rewindScript = script.New(scripts, "rewind")
-)
+var repairScript = script.New(scripts, "repair")
 
 // SetStates replaces or deletes stored states from outside their group, a slot at a time.
 // The owners of their keys lose their leases, so that they commit nothing that rests on the old ones.
@@ -84,65 +80,4 @@ func (k Task) unchanged(ctx context.Context, build func(version string) *resp.Ca
 			return reply, err
 		}
 	}
-}
-
-// A Rewind moves a group back.
-type Rewind struct {
-	// To is a time, or 0 for the start of what is retained.
-	To         wire.Micros
-	KeepStates bool
-	// Unless Apply is set, nothing changes.
-	Apply bool
-}
-
-// Rewound says what follows from that.
-type Rewound struct {
-	// Records are to be handled again.
-	Records int64
-	// Partial is set if some since that time are gone, or lie before a reshard.
-	Partial bool
-}
-
-// Shards moves an ordered group back.
-func (r Rewind) Shards(ctx context.Context, g *topology.Group) (done Rewound, err error) {
-	for _, k := range All(g) {
-		reply, err := k.unchanged(ctx, func(version string) *resp.Call { return r.call(k.Current(), version) })
-		if errors.Is(err, fault.ErrResharding) {
-			err = fmt.Errorf("%w; resume the group until it has crossed", err)
-		}
-		var heads []log.Head
-		if err == nil {
-			heads, err = log.ReadHeads(ctx, k.Slot)
-		}
-		if err != nil {
-			return done, err
-		}
-		done.Records += reply.At(1).Int()
-		done.Partial = done.Partial || heads[0].Trimmed().Since(r.To) || k.Current().hasEarlier(heads[0], r.To)
-	}
-	return done, nil
-}
-
-// hasEarlier reports whether a generation before the run's has a frame from a time on.
-func (r Run) hasEarlier(head log.Head, since wire.Micros) bool {
-	return slices.ContainsFunc(r.Generations(), func(g topology.Generation) bool {
-		return g.Stamp < r.In.Stamp && slices.ContainsFunc(log.Streams(g), func(s log.Stream) bool {
-			end, appended := head.End(s)
-			return end.Count > 0 && appended >= since
-		})
-	})
-}
-
-func (r Rewind) call(run Run, version string) *resp.Call {
-	keys := append([]string{run.MetaKey(), log.HeadKey(run.Slot), run.LeasesKey(), run.progressKey()},
-		run.Keys(topology.Parked, topology.Seen, topology.State, topology.Rows, topology.Timers)...)
-	return rewindScript.Call(run.withShardKeys(keys), version, string(run.In.Stamp), run.In.First(), int64(r.To), int64(run.Group.Start), r.KeepStates, r.Apply, rand.Text())
-}
-
-// withShardKeys appends the keys of each shard's stream and index of timers.
-func (r Run) withShardKeys(keys []string) []string {
-	for shard := range r.In.Numbers {
-		keys = append(keys, r.In.Stream(shard), r.own().Due(shard))
-	}
-	return keys
 }

@@ -116,9 +116,9 @@ func (s Shard) explain(token, field, reason string) *resp.Call {
 	return explainScript.Call([]string{s.LeasesKey(), s.progressKey()}, s.Number, token, s.field(field), reason)
 }
 
-// ExplainRouter is Explain for the router.
-func ExplainRouter(t *topology.Topic, token, reason string) *resp.Call {
-	return explainScript.Call(Router(t).Keys(topology.Leases, topology.Progress), 0, token, "waiting", reason)
+// ExplainPlain is Explain for the router, or for a competing group, which has no token.
+func (k Task) ExplainPlain(token, reason string) *resp.Call {
+	return explainScript.Call(k.Keys(topology.Leases, topology.Progress), 0, token, "waiting", reason)
 }
 
 // Close tells later owners that a session did not end in a death.

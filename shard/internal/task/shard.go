@@ -38,6 +38,14 @@ func (r Run) Pool() coordinator.Pool {
 	return coordinator.Pool{Key: r.LeasesKey(), First: r.In.First(), Count: r.In.Count()}
 }
 
+// withShardKeys appends the keys of each shard's stream and index of timers.
+func (r Run) withShardKeys(keys []string) []string {
+	for shard := range r.In.Numbers {
+		keys = append(keys, r.In.Stream(shard), r.own().Due(shard))
+	}
+	return keys
+}
+
 // Shard returns one of the run's.
 func (r Run) Shard(number int) Shard { return Shard{r, number} }
 
@@ -90,8 +98,8 @@ func removeRefs(c *resp.Call, key string, refs []wire.Ref) {
 	script.Write(c, "remove", key, runs...)
 }
 
-// messagePage is smaller than script.Page because a message can have a megabyte.
-const messagePage = 100
+// A page is smaller than script.Page, and ends at pageBytes, because a message can have a megabyte.
+const messagePage, pageBytes = 100, 4 << 20
 
 func rangeCall(key, from, to string) *resp.Call {
 	return resp.Command("ZRANGE", key, from, to, "BYLEX", "LIMIT", 0, messagePage)
@@ -101,7 +109,9 @@ func rangeCall(key, from, to string) *resp.Call {
 func (k Task) members(ctx context.Context, part topology.Part, from, to string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		for more := true; more; {
-			page, err := k.Topic.Do(ctx, rangeCall(k.Key(part), from, to))
+			call := rangeCall(k.Key(part), from, to)
+			call.Limit = pageBytes
+			page, err := k.Topic.Do(ctx, call)
 			if err != nil {
 				yield("", err)
 			}
@@ -111,7 +121,7 @@ func (k Task) members(ctx context.Context, part topology.Part, from, to string) 
 				}
 				from = "(" + member.Text()[:min(len(member.Text()), refDigits)] + "\xff"
 			}
-			more = page.Len() == messagePage
+			more = page.Len() == messagePage || call.Cut
 		}
 	}
 }
@@ -124,13 +134,16 @@ func decodeMessage(stored string) (wire.Message, error) {
 	return m, nil
 }
 
+func decodeParked(member string) (wire.Message, error) {
+	return decodeMessage(member[min(len(member), refDigits):])
+}
+
 func (k Task) parked(ctx context.Context, from, to string) iter.Seq2[wire.Message, error] {
 	return func(yield func(wire.Message, error) bool) {
 		for member, err := range k.members(ctx, topology.Parked, from, to) {
 			var m wire.Message
 			if err == nil {
-				_, stored := cutRef(member)
-				m, err = decodeMessage(stored)
+				m, err = decodeParked(member)
 			}
 			if !yield(m, err) {
 				return
@@ -147,6 +160,30 @@ func (s Shard) bounds() (from, to string) {
 func (s Shard) Parked(ctx context.Context) iter.Seq2[wire.Message, error] {
 	from, to := s.bounds()
 	return s.parked(ctx, from, to)
+}
+
+// LoadParked returns the messages of each span, in one round trip.
+func (k Task) LoadParked(ctx context.Context, spans []wire.ParkedSpan) ([][]wire.Message, error) {
+	calls, found := make([]*resp.Call, len(spans)), make([][]wire.Message, len(spans))
+	for i, s := range spans {
+		hash := wire.HashOf(s.Key)
+		from, to := refPrefix(wire.Ref{Hash: hash, ID: s.First}), refPrefix(wire.Ref{Hash: hash, ID: s.Last})
+		calls[i] = resp.Command("ZRANGE", k.Key(topology.Parked), "["+from, "("+to+"\xff", "BYLEX")
+	}
+	if err := k.Topic.Run(ctx, calls...); err != nil {
+		return nil, fmt.Errorf("load parked records: %w", err)
+	}
+	for i, c := range calls {
+		for member := range c.Reply.Items() {
+			m, err := decodeParked(member.Text())
+			if err != nil {
+				return nil, err
+			} else if spans[i].Has(&m) { // another key can have the same hash
+				found[i] = append(found[i], m)
+			}
+		}
+	}
+	return found, nil
 }
 
 func (s Shard) addParked(c *resp.Call, ch *wire.Changes) {

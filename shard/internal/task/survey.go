@@ -30,6 +30,14 @@ type Survey struct {
 	Later []Progress
 }
 
+// Now returns the latest time on the clock of any of its servers.
+func (s Survey) Now() (now wire.Micros) {
+	for _, p := range s.Shards {
+		now = max(now, p.Now)
+	}
+	return now
+}
+
 // SurveyShards describes an ordered group. Finding a shard's Age costs a frame's read.
 func SurveyShards(ctx context.Context, g *topology.Group, ages bool) (Survey, error) {
 	t := g.Topic
@@ -82,11 +90,13 @@ func (r Run) surveyed(reply resp.Reply) []Progress {
 		shard, found := r.Shard(r.In.First()+i), reply.At(5+i)
 		field := func(name string) string { return fields[shard.field(name)] }
 		own, committed := parseCounts(field("counts"))
-		total, first := own.plus(inheritedOf(field)), cmp.Or(wire.Micros(found.At(1).Int()), now)
+		total, appended := own.plus(inheritedOf(field)), cmp.Or(wire.Micros(found.At(1).Int()), now)
+		first := wire.Arrived(wire.MicrosOf(wire.Ext(found.At(7).Text()).Time(appended.Time())), appended)
 		shards[i] = Progress{
-			Shard: shard.Number, Unread: found.At(0).Int(), Age: max(0, now.Time().Sub(first.Time())),
+			Shard: shard.Number, Stream: shard.Stream().Name(), Read: found.At(6).Int(), Unread: found.At(0).Int(), Age: max(0, now.Time().Sub(first.Time())),
 			Quiet:  now.Time().Sub(time.Unix(committed, 0)),
 			Parked: found.At(2).Int(), Inbox: found.At(3).Int(), Dead: found.At(4).Int(),
+			ParkedSince: wire.Micros(own[parkedSince]), HeldSince: wire.Micros(own[heldSince]), Jammed: own[jammed] > 0,
 			HeldKeys: total[heldKeys], HeldRecords: total[heldRecords], Timers: total[timers], Due: wire.Never, Now: now,
 			Handled: total[handled], Duplicates: total[duplicates], Lost: total[lost], Refused: total[refused],
 			Halted: cmp.Or(field("halted"), field("torn")), Waiting: field("waiting"), Finished: field("finished") != "",
@@ -115,7 +125,14 @@ func (k Task) SurveyPlain(ctx context.Context, feed bool) (Progress, error) {
 		Feed: Feed{last: wire.Micros(n("fed")), now: wire.MicrosOf(now)},
 	}
 	if oldest, err := wire.ParseID(f["oldest"]); err == nil {
-		p.Age = max(0, now.Sub(wire.TimeOf(oldest)))
+		added := wire.MicrosOf(wire.TimeOf(oldest))
+		if wire.Arrived(added, 0) != added { // its ID is no time, so it counts from the last commit
+			added = max(wire.MicrosOf(now.Add(-p.Quiet)), wire.MicrosOf(k.Topic.Created()))
+		}
+		p.First, p.Age = oldest, max(0, now.Sub(added.Time()))
+	}
+	if first, err := wire.ParseID(f["inbox_first"]); err == nil {
+		p.InboxSince = wire.MicrosOf(wire.TimeOf(first))
 	}
 	return p, err
 }

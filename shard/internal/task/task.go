@@ -81,28 +81,25 @@ func (k Task) groupName() string {
 	return k.Group.Name
 }
 
-// Load returns each key's stored state and timers, or "", as far as they are asked for.
-func (k Task) Load(ctx context.Context, keys []string, withStates, withTimers bool) (states, timers []string, err error) {
-	var ofStates, ofTimers []*resp.Call
-	for some := range slices.Chunk(keys, script.Page) {
-		if withStates {
-			ofStates = append(ofStates, resp.Command("HMGET", k.Key(topology.State), resp.ArgsOf(some)...))
+// Load returns each key's stored state and timers, or "", as far as they are asked for. Unless
+// limit is 0, several states end before so many bytes.
+func (k Task) Load(ctx context.Context, keys []string, withStates, withTimers bool, limit int) (states, timers []string, err error) {
+	var calls []*resp.Call
+	ask := func(wanted bool, part topology.Part) *resp.Call {
+		if !wanted || len(keys) == 0 {
+			return &resp.Call{}
 		}
-		if withTimers {
-			ofTimers = append(ofTimers, resp.Command("HMGET", k.Key(topology.Timers), resp.ArgsOf(some)...))
-		}
+		calls = append(calls, resp.Command("HMGET", k.Key(part), resp.ArgsOf(keys)...))
+		return calls[len(calls)-1]
 	}
-	if err := k.Topic.Run(ctx, append(ofStates, ofTimers...)...); err != nil {
+	ofStates, ofTimers := ask(withStates, topology.State), ask(withTimers, topology.Timers)
+	if len(keys) > 1 {
+		ofStates.Limit = limit
+	}
+	if err := k.Topic.Run(ctx, calls...); err != nil {
 		return nil, nil, fmt.Errorf("load states: %w", err)
 	}
-	return allTexts(ofStates), allTexts(ofTimers), nil
-}
-
-func allTexts(calls []*resp.Call) (texts []string) {
-	for _, c := range calls {
-		texts = append(texts, c.Reply.Texts()...)
-	}
-	return texts
+	return ofStates.Reply.Texts(), ofTimers.Reply.Texts(), nil
 }
 
 // Seen returns when each idempotency key was first seen, or the zero time.

@@ -15,16 +15,17 @@ import (
 
 // A task's timers are a hash by key, beside the states. A shard's index only says when to look at a key.
 
-// Due returns the first keys that are to be woken by a time, and when the next one is.
-func (s Shard) Due(ctx context.Context, by wire.Micros) (keys []string, next wire.Micros, err error) {
+// Due returns up to so many of the first keys that are to be woken by a time, and when the next one is.
+func (s Shard) Due(ctx context.Context, by wire.Micros, most int) (keys []string, next wire.Micros, err error) {
+	most = min(most, script.Page)
 	index, bound := s.own().Due(s.Number), strconv.FormatInt(int64(by), 10)
-	due := resp.Command("ZRANGE", index, "-inf", bound, "BYSCORE", "LIMIT", 0, script.Page)
+	due := resp.Command("ZRANGE", index, "-inf", bound, "BYSCORE", "LIMIT", 0, most)
 	later := resp.Command("ZRANGE", index, "("+bound, "+inf", "BYSCORE", "LIMIT", 0, 1, "WITHSCORES")
 	err, next = s.Topic.Run(ctx, due, later), wire.Never
 	for _, score := range later.Reply.Pairs() {
 		next = wire.Micros(score.Int())
 	}
-	if due.Reply.Len() == script.Page {
+	if due.Reply.Len() == most {
 		next = by
 	}
 	return due.Reply.Texts(), next, err

@@ -16,15 +16,16 @@ import (
 
 // These build the list of writes that writes.lua makes.
 
-// deadBytes is how many bytes of dead letters a task keeps, for each of its shards.
+// A task may have as many bytes of dead letters as its slot of records, and at least deadBytes for each of its shards.
 const deadBytes = 64 << 20
 
 // Bury adds dead letters.
 func (k Task) Bury(c *resp.Call, letters []wire.Message) {
 	for some := range slices.Chunk(letters, script.Page/4) {
-		args := resp.Args{c.Declare(k.Key(topology.Progress)), 0, deadBytes}
+		size := k.Topic.Retention().Bytes
+		args := resp.Args{c.Declare(k.Key(topology.Progress)), 0, max(size, deadBytes)}
 		if !k.IsPlain() {
-			args[1], args[2] = c.Declare(k.Key(topology.DeadKeys)), deadBytes*int64(k.Open().Count())
+			args[1], args[2] = c.Declare(k.Key(topology.DeadKeys)), max(size/int64(len(k.Topic.Slots())), deadBytes*int64(k.Open().Count()))
 		}
 		for _, m := range some {
 			args.Add(uint32(m.Ref().Hash), m.Encode())

@@ -98,7 +98,8 @@ func (c change) writeHeads() {
 	for _, path := range slices.Sorted(maps.Keys(c.to.generations)) {
 		layouts := c.to.generations[path]
 		keep := max(1, w.retention(path).Bytes/int64(w.slots(path)))
-		fields := resp.Args{WideField, Wide, "layout", string(layouts[len(layouts)-1].stamp), "keep", keep, "paused", w.value(path, pausedWish) == "true"}
+		fields := resp.Args{WideField, Wide, "layout", string(layouts[len(layouts)-1].stamp), "keep", keep, "slots", w.slots(path)}
+		fields.Add("paused", w.value(path, pausedWish) == "true")
 		for _, name := range w.groups(path) {
 			fields.Add(ModeField(name), w.identity(groupPath(path, name)))
 		}

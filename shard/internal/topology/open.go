@@ -86,6 +86,10 @@ func (s Shape) create(ctx context.Context, client resp.Client, name string, home
 	if err != nil {
 		return nil, err
 	}
+	owns, err := ownsStream(ctx, client, name, clock.Time())
+	if err != nil {
+		return nil, err
+	}
 	shards, slots := cmp.Or(s.Shards, DefaultShards), cmp.Or(s.Slots, 1)
 	if s.Slots == 0 && onCluster {
 		slots = min(shards, DefaultSlots)
@@ -93,6 +97,9 @@ func (s Shape) create(ctx context.Context, client resp.Client, name string, home
 	made := wish{stampAfter(latest, clock.Time()), strconv.Itoa(slots)}
 	t := newTopic(client, name, made)
 	w := wishes{{t.Path, topicWish}: made, {t.Path, shardsWish}: {made.stamp, strconv.Itoa(t.Round(shards))}}
+	if owns {
+		w[subject{t.Path, trimPlainWish}] = wish{made.stamp, string(Retained)}
+	}
 	if err := t.apply(ctx, t.Home().newChange(home, home.following(w, true))); err != nil {
 		return nil, err
 	}

@@ -200,6 +200,14 @@ func (t *Topic) AsOutput() wire.Output {
 	return wire.Output{Name: unescape(name), Kind: wire.OutputKind(last[:len(last)-len(name)])}
 }
 
+// Names returns the parts of t's path, as their users have given them.
+func (t *Topic) Names() (names []string) {
+	for part := range strings.SplitSeq(t.Path, "/") {
+		names = append(names, unescape(part))
+	}
+	return names
+}
+
 // Destination returns the name of the topic that an outbox is for, or "" if t is none.
 func (t *Topic) Destination() string {
 	switch o := t.AsOutput(); o.Kind {

@@ -1,9 +1,9 @@
 package topology
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
@@ -57,10 +57,39 @@ func (t *Topic) Retain(ctx context.Context, r Retention) error {
 	}))
 }
 
-// TrimsPlain reports whether members are to trim the plain stream.
-func (t *Topic) TrimsPlain() bool { return t.family.known().value(t.Path, trimPlainWish) == "true" }
+// A Trimming says when members drop the entries of the plain stream that no reader needs.
+type Trimming string
 
-// SetTrimsPlain sets that.
-func (t *Topic) SetTrimsPlain(ctx context.Context, on bool) error {
-	return t.set(ctx, t.Path, trimPlainWish, strconv.FormatBool(on))
+// A topic begins with Retained if the stream is its own, and else with Never.
+const (
+	Never    Trimming = "false"
+	Retained Trimming = "own"
+	AtOnce   Trimming = "true"
+)
+
+// PlainTrimming returns t's.
+func (t *Topic) PlainTrimming() Trimming {
+	return cmp.Or(Trimming(t.family.known().value(t.Path, trimPlainWish)), Never)
+}
+
+// SetPlainTrimming sets that.
+func (t *Topic) SetPlainTrimming(ctx context.Context, when Trimming) error {
+	return t.set(ctx, t.Path, trimPlainWish, string(when))
+}
+
+// ownsStream reports whether nothing shows that another program needs the stream of a
+// topic which is about to be made: no Redis group, and no entry older than the retention.
+func ownsStream(ctx context.Context, client resp.Client, name string, now time.Time) (bool, error) {
+	exists, err := resp.Do(ctx, client, resp.Command("EXISTS", name))
+	if err == nil && exists.Int() > 0 {
+		groups := resp.CommandAt(name, "XINFO", "GROUPS", name)
+		old := resp.Command("XRANGE", name, "-", now.Add(-DefaultRetention.Age).UnixMilli(), "COUNT", 1)
+		if err = resp.Run(ctx, client, groups, old); groups.Reply.Len()+old.Reply.Len() > 0 {
+			return false, err
+		}
+	}
+	if resp.Permanent(err) { // whoever needs the stream tells of that
+		return false, nil
+	}
+	return true, err
 }

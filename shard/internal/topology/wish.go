@@ -36,7 +36,7 @@ const (
 	topicWish     = "topic"      // the number of slots, or nothing if it is deleted
 	shardsWish    = "shards"     // the number of shards, and then those that it has had
 	framedWish    = "framed"     // it has had frames, so it can have no competing group
-	trimPlainWish = "trim_plain" // true if members trim the plain stream
+	trimPlainWish = "trim_plain" // a Trimming
 	sourceWish    = "source:"    // and a name: that source was forgotten
 	// A topic or an output has these.
 	outputWish    = "output"    // how it is spread

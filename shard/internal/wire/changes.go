@@ -17,7 +17,12 @@ type Effects struct {
 	Repeats []Seen
 	// Dead are the records that were given up on, so that their keys went on.
 	Dead []Message
+	// Growth is about how many more bytes all this stores than the records had that have led to it.
+	Growth int
 }
+
+// Grows reports whether a full server is the fuller for e.
+func (e *Effects) Grows() bool { return e.Growth > 0 }
 
 // An Output is a log beside a group's commits.
 type Output struct {
@@ -70,14 +75,25 @@ type Changes struct {
 	Park   []Message
 	// Held are those of Park that have just used up their attempts.
 	Held []Message
-	// HeldKeys wait behind such a message, with HeldRecords records in all.
-	HeldKeys, HeldRecords int
+	Parked
 	// TimerCount is how many timers wait in the shard.
 	TimerCount int
 	// Answered are the inbox's requests that these changes carry out.
 	Answered []Ref
 	// Progress is set once the owner has shown that the shard's records do not kill it.
 	Progress bool
+	// Oversized is set if a batch has had far more effects than the next ones will.
+	Oversized bool
+}
+
+// Parked describes all of a shard's parked records.
+type Parked struct {
+	// HeldKeys wait behind a message that has used up its attempts, with HeldRecords records in all.
+	HeldKeys, HeldRecords int
+	// HeldSince is when the oldest of those reached Redis, and Since the oldest of the others. They are 0 for none.
+	HeldSince, Since Micros
+	// Jammed is set if the held ones alone fill the budget.
+	Jammed bool
 }
 
 // Plain stands for the plain stream where a shard's number is asked for.

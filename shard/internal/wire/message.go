@@ -36,6 +36,16 @@ type Message struct {
 	Cause error `json:"-"`
 }
 
+// Size returns about how much memory m takes, and so does Redis for it.
+func (m *Message) Size() int {
+	const overhead, fieldOverhead = 256, 24
+	size := overhead + len(m.Key) + len(m.Value) + len(m.Ext)
+	for _, field := range m.Fields {
+		size += fieldOverhead + len(field)
+	}
+	return size
+}
+
 // Fail records one more failed attempt.
 func (m *Message) Fail(cause error, now time.Time) {
 	reason := cause.Error()
@@ -56,6 +66,17 @@ type Ref struct {
 
 // Ref returns that of m while it is parked.
 func (m *Message) Ref() Ref { return Ref{HashOf(string(m.Key)), m.ID} }
+
+// A ParkedSpan is a key's parked messages from one ID to another.
+type ParkedSpan struct {
+	Key         string
+	First, Last ID
+}
+
+// Has reports whether m lies in s.
+func (s ParkedSpan) Has(m *Message) bool {
+	return string(m.Key) == s.Key && s.First.Compare(m.ID) <= 0 && m.ID.Compare(s.Last) <= 0
+}
 
 // What a request asks for.
 const (

@@ -160,3 +160,13 @@ func unite(spans []Span, s Span) []Span {
 	}
 	return append(spans, s)
 }
+
+// Growth returns about how many more bytes Redis holds after c. It takes a row to be new, and a span to have one.
+func (c *RowChange) Growth() int {
+	const overhead = 96
+	size := overhead + len(c.Term) + len(c.Key) + len(c.From)
+	if c.Value == nil {
+		return -size
+	}
+	return size + len(c.Value)
+}

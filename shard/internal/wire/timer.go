@@ -26,6 +26,16 @@ func MicrosOf(t time.Time) Micros { return Micros(t.UnixMicro()) }
 // Time is the reverse of MicrosOf.
 func (m Micros) Time() time.Time { return time.UnixMicro(int64(m)) }
 
+// Arrived returns when a record reached Redis, from its own time and that of its append. Either may be
+// no time at all: a producer can choose an entry's ID, and that of a timer or an upgraded record is low.
+func Arrived(own, appended Micros) Micros {
+	const earliest Micros = 1e15 // in 2001
+	if own >= earliest && (own < appended || appended < earliest) {
+		return own
+	}
+	return max(appended, earliest)
+}
+
 // A Timer is a named time of a key.
 type Timer struct {
 	Name  string

@@ -1,14 +1,16 @@
 package archive
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -18,8 +20,8 @@ import (
 const (
 	// fullSize is the size from which a file takes no more rows. A smaller one is replaced by a longer copy.
 	fullSize = 1 << 20
-	// maxDays bounds the days whose last file a Writer remembers.
-	maxDays = 16
+	// Repeats are looked for in daysBack earlier folders, and a Writer remembers the last file of maxDays.
+	daysBack, maxDays = 7, 16
 )
 
 var encoder = sync.OnceValue(func() *zstd.Encoder {
@@ -70,10 +72,18 @@ func (w *Writer) add(pending *os.File, folder string, rows *Rows, frame []byte) 
 			return err
 		}
 	}
+	search := repeats{rows: rows}
+	defer search.scanner.close()
 	if x.Day.mayHave(rows.spans) {
-		text, err := withoutStored(rows, folder, number)
-		if err != nil || len(text) == 0 {
-			return err
+		err = search.lookIn(folder, number, rows.spans)
+	}
+	if err := cmp.Or(err, w.lookBack(&search, folder)); err != nil {
+		return err
+	}
+	if search.stored != nil {
+		text := search.others()
+		if len(text) == 0 {
+			return nil
 		}
 		frame = compress(text)
 	}
@@ -125,42 +135,26 @@ func (w *Writer) load(path string) (x index, frames []byte, err error) {
 	return x, frames, err
 }
 
-// withoutStored returns the text of the rows that are in none of a day's files.
-// It compares the rows, since a batch need not be a contiguous part of its shard.
-func withoutStored(rows *Rows, folder string, last int) ([]byte, error) {
-	stored := map[string]*int{}
-	for row := range bytes.Lines(rows.text) {
-		stored[identity(row)] = new(int)
+// lookBack looks in the days before one. A published tick that Redis had lost has the day on which it
+// was replayed, while a plain entry keeps its own.
+func (w *Writer) lookBack(search *repeats, folder string) error {
+	published := maps.Clone(search.rows.spans)
+	maps.DeleteFunc(published, func(l lane, _ *span) bool { return l.Source == 0 })
+	if len(published) == 0 {
+		return nil
 	}
-	var s scanner
-	defer s.close()
-	for number := last; number > 0; number-- {
-		x, err := s.open(filePath(folder, number))
-		if err != nil {
-			return nil, err
+	entries, err := os.ReadDir(w.dir)
+	entries = slices.DeleteFunc(entries, func(e fs.DirEntry) bool {
+		return !strings.HasPrefix(e.Name(), dayPrefix) || e.Name() >= filepath.Base(folder)
+	})
+	for _, e := range entries[max(0, len(entries)-daysBack):] {
+		earlier, number := filepath.Join(w.dir, e.Name()), 0
+		if err == nil {
+			number, err = w.lastFile(earlier)
 		}
-		if !x.Day.mayHave(rows.spans) {
-			break
-		}
-		for wanted := x.File.mayHave(rows.spans); wanted; {
-			row, err := s.next()
-			if errors.Is(err, io.EOF) {
-				break
-			} else if err != nil {
-				return nil, fmt.Errorf("look for repeats: %w", err)
-			}
-			if count := stored[identity(row)]; count != nil {
-				*count++
-			}
+		if err == nil {
+			err = search.lookIn(earlier, number, published)
 		}
 	}
-	var text []byte
-	for row := range bytes.Lines(rows.text) {
-		if count := stored[identity(row)]; *count > 0 {
-			*count--
-		} else {
-			text = append(text, row...)
-		}
-	}
-	return text, nil
+	return err
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"path"
 	"time"
@@ -12,7 +13,9 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
 )
 
@@ -28,6 +31,8 @@ type Member struct {
 	// Outputs are those of --group which it reads, if not the topic.
 	Outputs []string
 	Group   string
+	// Drain is set if it is to leave nothing unhandled.
+	Drain bool
 	// Kind names its records in the metrics.
 	Kind string
 	// Count, if set, adds counters of its own.
@@ -38,25 +43,36 @@ type Member struct {
 func (a *App) RunMember(ctx context.Context, m Member, run func(context.Context, ...shard.Option) error) error {
 	return a.WithExisting(ctx, func(topic Existing) error {
 		a.warnOfEviction(ctx, topic.Admin)
-		if m.HTTP == "" {
-			return run(ctx)
-		}
-		listener, err := Listen(m.HTTP)
-		if err != nil {
+		sources := a.sources(topic, m.Outputs)
+		if err := a.runMonitored(ctx, m, sources, run); err != nil || !m.Drain || ctx.Err() != nil {
 			return err
 		}
-		watch, mux := a.newMonitor(topic, m.Group, m.Outputs), http.NewServeMux()
-		options := watch.Member(m.Kind)
-		watch.Route(mux)
-		if m.Count != nil {
-			m.Count(watch)
-		}
-		return a.ServeDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })
+		return checkDrained(ctx, m, sources)
 	})
 }
 
-func (a *App) newMonitor(topic Existing, group string, outputs []string) *monitor.Monitor {
-	var sources []monitor.Source
+func (a *App) runMonitored(ctx context.Context, m Member, sources []monitor.Source, run func(context.Context, ...shard.Option) error) error {
+	if m.HTTP == "" {
+		return run(ctx)
+	}
+	listener, err := Listen(m.HTTP)
+	if err != nil {
+		return err
+	}
+	watch, mux := monitor.New(sources[0].Topic, m.Group, sources[0].Open), http.NewServeMux()
+	for _, s := range sources[1:] {
+		watch.Add(s)
+	}
+	options := watch.Member(m.Kind)
+	watch.Route(mux)
+	if m.Count != nil {
+		m.Count(watch)
+	}
+	return a.ServeDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })
+}
+
+// sources returns some of the group's outputs, or else the topic.
+func (a *App) sources(topic Existing, outputs []string) (sources []monitor.Source) {
 	for _, output := range outputs {
 		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.Group, output), Open: func(ctx context.Context) (*control.Admin, error) {
 			return topic.Admin.Output(ctx, a.Group, output)
@@ -65,11 +81,31 @@ func (a *App) newMonitor(topic Existing, group string, outputs []string) *monito
 	if sources == nil {
 		sources = append(sources, monitor.Source{Topic: topic.Name(), Open: func(context.Context) (*control.Admin, error) { return topic.Admin, nil }})
 	}
-	m := monitor.New(sources[0].Topic, group, sources[0].Open)
-	for _, s := range sources[1:] {
-		m.Add(s)
+	return sources
+}
+
+// checkDrained fails if a drain has left records behind dead letters.
+func checkDrained(ctx context.Context, m Member, sources []monitor.Source) error {
+	var keys, records int64
+	for _, source := range sources {
+		ops, err := source.Open(ctx)
+		var s admin.Status
+		if err == nil {
+			s, err = ops.Status(ctx, m.Group)
+		}
+		if err != nil && !errors.Is(err, shard.ErrNotFound) {
+			return err
+		}
+		keys, records = keys+s.Held, records+s.Lag
 	}
-	return m
+	if keys == 0 {
+		return nil
+	}
+	list := "dead list"
+	if m.Outputs != nil {
+		list = "notify dead list"
+	}
+	return fmt.Errorf("the drain has left %s unhandled, since dead letters hold %s: see ticklane %s", report.Of(records, "record"), report.Of(keys, "key"), list)
 }
 
 func (a *App) warnOfEviction(ctx context.Context, ops *control.Admin) {

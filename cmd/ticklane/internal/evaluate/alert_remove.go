@@ -3,6 +3,7 @@ package evaluate
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -69,7 +70,7 @@ func (c *alertRemoveCommand) remove(ctx context.Context, editor *live.Editor, ar
 	}
 	c.Say("Sent the removal of %s to group %s.", what, c.Group)
 	if !complete {
-		c.Note("Warning: the group is behind and stands still, so any rule that it has yet to take in stays. Run this again once it has caught up.")
+		return errors.New("the group is behind and stands still, so any rule that it has yet to take in stays: run this again once it has caught up")
 	}
 	return nil
 }

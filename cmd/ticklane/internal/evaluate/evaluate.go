@@ -80,7 +80,7 @@ func lateRule(text string) (ticker.LateRule, error) {
 func (c *evaluateCommand) run(ctx context.Context, _ []string) error {
 	c.config.Mapping, c.config.Logger, c.config.Tracer = c.mapping, c.Log, c.Tracer
 	return join(ctx, c.App, &c.groupFlags, func(topic *shard.Topic) error {
-		return c.RunMember(ctx, cli.Member{HTTP: c.http, Group: c.Group, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
+		return c.RunMember(ctx, cli.Member{HTTP: c.http, Drain: c.drain, Group: c.Group, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
 			return live.Evaluate(ctx, topic, c.Group, c.config, append(c.memberOptions(c.FinishTime()), watching...)...)
 		})
 	})

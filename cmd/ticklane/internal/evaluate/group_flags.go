@@ -40,7 +40,7 @@ func (c *groupFlags) addMemberFlags(fs *pflag.FlagSet) {
 	fs.Var(flags.Choice(&c.mode, Ordered, Competing), "mode", "`MODE` of the group: ordered or competing")
 	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(flags.Parsed(&c.from, "start", cli.StartingPoint), "from", "`WHERE` a new group begins: start, now or a time such as 2025-02-21T09:00:00+07:00")
-	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has caught up")
+	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has handled what is stored now; the status is 1 if any of that stays held")
 	fs.Var(cli.Option(&c.options, flags.AtLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
 	fs.Var(cli.Option(&c.options, flags.AtLeast(0), shard.WithCommitEvery), "commit-every", "ordered: `TIME` for which work that nothing waits for may stay uncommitted (default 100ms)")
 	cli.MonitorFlag(fs, &c.http)

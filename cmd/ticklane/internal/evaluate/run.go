@@ -99,7 +99,7 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 }
 
 func (c *runCommand) consume(ctx context.Context, topic *shard.Topic, market bool, handle shard.BatchHandler[program.State]) error {
-	return c.RunMember(ctx, cli.Member{HTTP: c.http, Group: c.Group, Kind: "record"}, func(ctx context.Context, watching ...shard.Option) error {
+	return c.RunMember(ctx, cli.Member{HTTP: c.http, Drain: c.drain, Group: c.Group, Kind: "record"}, func(ctx context.Context, watching ...shard.Option) error {
 		options := slices.Concat(c.memberOptions(c.FinishTime()), watching, []shard.Option{shard.WithTimeout(never)})
 		if !market {
 			return shard.ConsumeBatches(ctx, topic, c.Group, handle, options...)

@@ -71,7 +71,7 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 	}
 	defer ticks.Close()
 	if len(ticks.Layouts()) == 0 && c.files.given() {
-		c.Note("Warning: an archive is read as it is, so --fields, --where and the other flags for files do not apply.")
+		return cli.Usagef("an archive is read as it is: leave out --fields, --where and the other flags for files")
 	}
 	if c.dry {
 		return c.dryRun(ctx, ticks)

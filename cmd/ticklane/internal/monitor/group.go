@@ -80,7 +80,7 @@ func (e emitter) group(s admin.Status) {
 	}
 	e.gauge("members", "Live members of the group.", float64(len(live)))
 	e.gauge("lag_records", "Records that the group has yet to finish, unrouted ones included.", float64(s.Lag))
-	e.gauge("lag_seconds", "Age of the oldest record that is unread or pending.", s.Age.Seconds())
+	e.gauge("lag_seconds", "Age of the oldest record that the group has yet to finish.", s.Age.Seconds())
 	e.gauge("silence_seconds", "Time since a record was last published to the topic, or else since it was created.", s.Silence.Seconds())
 	e.gauge("router_lag_records", "Plain entries that have yet to be moved into the shards.", float64(s.Router.Lag))
 	e.gauge("pending_records", "Entries that competing consumers have yet to acknowledge.", float64(s.Pending))

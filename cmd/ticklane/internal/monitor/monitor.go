@@ -30,6 +30,9 @@ const (
 
 // A Monitor watches one group.
 type Monitor struct {
+	// Held, if set, tells why the process can do no work although its group is in order.
+	Held func() error
+
 	group    string
 	open     func(context.Context) (*control.Admin, error)
 	registry *prometheus.Registry
@@ -85,6 +88,9 @@ func (m *Monitor) Route(mux *http.ServeMux) {
 // ready asks for no shard: a spare member must not hold up a rolling deploy,
 // nor may a new one wait for the mending of a shard that an old one has.
 func (m *Monitor) ready(ctx context.Context) error {
+	if m.Held != nil && m.Held() != nil {
+		return m.Held()
+	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	ops, err := m.open(ctx)

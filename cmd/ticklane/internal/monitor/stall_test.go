@@ -36,7 +36,7 @@ func TestAStallShowsInTheMetricsAndInReadiness(t *testing.T) {
 	want("0", "")
 
 	// An entry has waited for years, and the router's last commit was as long ago.
-	must(t, rdb.Do(ctx, "XADD", "t", "1000-0", "key", "k", "value", "v").Err())
+	must(t, rdb.Do(ctx, "XADD", "t", "1500000000000-0", "key", "k", "value", "v").Err())
 	for _, key := range rdb.Keys(ctx, "*:router:progress").Val() {
 		must(t, rdb.HSet(ctx, key, "committed", 1).Err())
 	}

@@ -35,8 +35,9 @@ func newDoctorCommand(a *cli.App) *cobra.Command {
 		Short: "Check that Redis is fit for production, and say how to fix it",
 		Long: `Check each master's version, eviction policy, memory, persistence and replicas, that
 a Cluster is used as one, the limits that a managed server puts on commands, the user's
-rights, how the plain stream's latest 100 entries parse, and whether it is trimmed. Each check is ok, bad, a warning
-or unknown, and any that is bad makes the exit status 1.
+rights, how the plain stream's latest 100 entries parse, whether it is trimmed, and whether a reader
+that does not run holds records. Each check is ok, bad, a warning or unknown,
+and any that is bad makes the exit status 1.
 
 It changes nothing, and the topic need not exist yet.
 
@@ -72,6 +73,7 @@ func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) erro
 	if err != nil {
 		return err
 	}
+	checks = append(checks, checkTrimming(ctx, rdb, c.Topic)...)
 	var rows []CheckRow
 	var bad []string
 	for _, check := range checks {

@@ -11,6 +11,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 type retainCommand struct {
@@ -30,8 +31,11 @@ func newRetainCommand(a *cli.App) *cobra.Command {
 		Short: "Show or set how much of a topic is kept",
 		Long: `Records that every group has handled are kept up to an age and a size, for groups
 that start later. Unhandled ones are never trimmed: when they fill the size,
-publishers wait. The plain stream is trimmed only by --trim-plain, which does so once,
-and by --auto-trim-plain, which has the running members do so every 5 seconds.`,
+publishers wait. A Redis that is nearly full keeps less.
+
+The same goes for the plain stream if it is the topic's own: when the topic was made, it
+was missing, or had no Redis group and no entry older than an hour. Any other is trimmed
+only by --trim-plain, once, or by --auto-trim-plain, every 5 seconds while members run.`,
 		Example: `  ticklane retain
   ticklane retain --age 24h --size 4GiB
   ticklane retain --auto-trim-plain`,
@@ -42,7 +46,7 @@ and by --auto-trim-plain, which has the running members do so every 5 seconds.`,
 	fs.Var(flags.Parsed(&c.age, "", flags.Optional(flags.AtLeast(0))), "age", "keep handled records for this `TIME`, such as 168h for a week (1h on a new topic)")
 	fs.Var(flags.Parsed(&c.bytes, "", flags.ByteSize), "size", "keep at most this `SIZE`, such as 500MB (1GiB on a new topic)")
 	fs.BoolVar(&c.trimPlain, "trim-plain", false, "remove the plain entries that every group, other programs' too, is done with")
-	fs.BoolVar(&c.autoTrim, "auto-trim-plain", false, "keep doing what --trim-plain does; =false ends that")
+	fs.BoolVar(&c.autoTrim, "auto-trim-plain", false, "keep doing what --trim-plain does; =false ends all trimming of the plain stream")
 	c.flags = fs
 	cli.FormatFlag(fs, &c.format)
 	return cmd
@@ -61,11 +65,11 @@ func (c *retainCommand) run(ctx context.Context, topic cli.Existing, _ []string)
 			return err
 		}
 	}
-	trims, err := topic.Admin.TrimsPlain(ctx)
-	if err != nil {
-		return err
-	} else if trims {
+	trims := topic.Admin.PlainTrimming() == control.AtOnce
+	if trims {
 		c.Note("Running members keep the plain stream trimmed.")
+	} else if topic.Admin.PlainTrimming() == control.Never {
+		c.Note("This does not apply to the plain stream, which is trimmed only when asked.")
 	}
 	if c.trimPlain || c.autoTrim {
 		n, err := topic.Admin.TrimPlain(ctx)

@@ -90,6 +90,8 @@ func (c *rewindCommand) describe(plan control.Rewound) {
 	c.Say("Group %s will handle %s again. %s", c.Group, report.Of(plan.Records, "record"), states)
 	if plan.Partial && !c.keepStates {
 		c.Say("Earlier records are no longer retained, so the new states will lack them.")
+	} else if !c.keepStates && !c.to.In(time.UTC).IsZero() {
+		c.Say("The new states will lack all that came before that time, which for the evaluator includes rules and candles.")
 	}
 	for _, name := range plan.Outputs {
 		c.Say("Output %q keeps what it has, and its readers will get again what those records emit.", name)

@@ -47,7 +47,7 @@ func newStateCommand(a *cli.App) *cobra.Command {
 		Use:   "set KEY JSON | -",
 		Short: "Replace a key's state, or those that stdin has in the form of list",
 		Long: `Replace a key's state, also while the key is held or its shard is halted. With -, stdin
-has objects as list prints them, up to 256 MiB, and all are checked before any is stored.
+has objects as list prints them, up to a million and 256 MiB, and all are checked before any is stored.
 
 The shard's owner drops what it has not committed, and starts again within a second.
 Only the evaluator's states are checked for their form. They cannot be edited, but one
@@ -61,6 +61,7 @@ that was saved can be put back.`,
 	remove := &cobra.Command{
 		Use:     "delete KEY...",
 		Short:   "Delete the states of some keys, but not their rows or timers",
+		Long:    "Delete the states of some keys. Their rows and timers stay, but the evaluator's rules end with the state.",
 		Example: "  ticklane state delete order-7 --topic orders --group billing",
 		Args:    cli.Takes(1, cli.Many),
 		RunE:    a.OnTopic(c.remove),

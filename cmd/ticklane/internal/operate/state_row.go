@@ -1,6 +1,7 @@
 package operate
 
 import (
+	"bufio"
 	"bytes"
 	"cmp"
 	"encoding/base64"
@@ -11,6 +12,8 @@ import (
 	"reflect"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding"
+
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
@@ -19,8 +22,8 @@ import (
 	"github.com/ticklane/ticklane/ticker/market"
 )
 
-// maxStateInput bounds what state set reads.
-const maxStateInput = 256 << 20
+// State set reads at most maxStates, with maxStateInput bytes. One has at most maxStateText, which is the largest state in base64.
+const maxStates, maxStateInput, maxStateText = 1_000_000, 256 << 20, 96 << 20
 
 // A StateRow is a state as it is printed, and read back.
 type StateRow struct {
@@ -101,32 +104,52 @@ func sameJSON(a, b []byte) bool {
 
 // readStateRows reads objects one after another, or an array of them.
 func readStateRows(r io.Reader) (rows []StateRow, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxStateInput+1))
-	text = bytes.TrimSpace(text)
-	switch {
-	case err != nil:
-		return nil, err
-	case len(text) > maxStateInput:
-		return nil, fmt.Errorf("stdin has more than %d MiB; give it in parts", maxStateInput>>20)
-	case len(text) == 0:
-		return nil, errors.New("stdin has no state")
-	case !utf8.Valid(text): // encoding/json would replace the bytes, and so change a key
-		return nil, errors.New("stdin is not UTF-8: save the states in that encoding; nothing was changed")
-	}
-	objects := json.NewDecoder(bytes.NewReader(text))
+	// Without the check, encoding/json would replace bytes, and so change a key.
+	text := bufio.NewReader(transform.NewReader(r, transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator)))
+	input := &io.LimitedReader{R: text, N: maxStateText}
+	objects := json.NewDecoder(input)
 	objects.DisallowUnknownFields()
-	if text[0] == '[' {
+	var end json.Token
+	if start, _ := text.Peek(text.Size()); bytes.HasPrefix(bytes.TrimSpace(start), []byte("[")) {
 		_, _ = objects.Token() // which is that bracket
+		end = json.Delim(']')
 	}
-	for objects.More() {
-		var row StateRow
-		if err := objects.Decode(&row); err != nil {
-			return nil, fmt.Errorf("state %d: %w; nothing was changed", len(rows)+1, err)
+	for err == nil && objects.More() && len(rows) < maxStates {
+		rows = append(rows, StateRow{})
+		if err = objects.Decode(&rows[len(rows)-1]); err == nil {
+			input.N = min(maxStateText, maxStateInput-objects.InputOffset())
 		}
-		rows = append(rows, row)
 	}
-	if rest := string(bytes.TrimSpace(text[objects.InputOffset():])); text[0] == '[' && rest != "]" || text[0] != '[' && rest != "" {
-		return nil, fmt.Errorf("stdin is not JSON after state %d; nothing was changed", len(rows))
+	if err == nil {
+		err = checkEnd(objects, end)
+	}
+	switch {
+	case errors.Is(err, encoding.ErrInvalidUTF8):
+		return nil, errors.New("stdin is not UTF-8: save the states in that encoding; nothing was changed")
+	case input.N <= 0 || err != nil && len(rows) == maxStates:
+		return nil, fmt.Errorf("stdin has more than %s or %d MiB, or %d MiB in one state; give it in parts",
+			report.Of(maxStates, "state"), maxStateInput>>20, maxStateText>>20)
+	case errors.Is(err, errNotJSON):
+		return nil, fmt.Errorf("%w after state %d; nothing was changed", err, len(rows))
+	case err != nil:
+		return nil, fmt.Errorf("state %d: %w; nothing was changed", len(rows), err)
+	case len(rows) == 0 && end == nil:
+		return nil, errors.New("stdin has no state")
 	}
 	return rows, nil
+}
+
+var errNotJSON = errors.New("stdin is not JSON")
+
+// checkEnd expects the end of the input, after a last token unless that is nil.
+func checkEnd(objects *json.Decoder, last json.Token) error {
+	token, err := objects.Token()
+	if last != nil && token == last {
+		return checkEnd(objects, nil)
+	} else if last == nil && errors.Is(err, io.EOF) {
+		return nil
+	} else if errors.Is(err, encoding.ErrInvalidUTF8) {
+		return err
+	}
+	return errNotJSON
 }

@@ -33,7 +33,7 @@ An ordered group lists each shard's owner; a competing one lists what each consu
 has handled and has pending. csv has that list alone.
 
 Lag      Records that are unread, pending, parked, unrouted or in an outbox, and the age
-         of the oldest that is unread or pending.
+         of the oldest, also if it is running or held.
 Rate     What arrived a second, over the last five.
 Length   Records that a shard retains, handled or not.
 Parked   Records that wait behind a slow or failing one of their key. A call that was
@@ -41,6 +41,7 @@ Parked   Records that wait behind a slow or failing one of their key. A call tha
 Epoch    How often the shard has been taken.
 Load     The busiest shard's rate over the mean. Under 100 records a second it goes by length.
 Hot keys The most frequent keys among a busy shard's latest 1,000 or so records.
+Holders  Groups and notifiers for which Redis keeps records, though they do not run.
 Stopped  A shard is halted, or its records or due timers have waited for ten seconds
          without a commit. Keys that wait for a dead letter do not count.
 Silence  The time since a record was last published to the topic, or else since that was

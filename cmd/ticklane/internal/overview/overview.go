@@ -35,6 +35,8 @@ type Overview struct {
 	Router   *Shard   `json:"router,omitempty"`
 	Outboxes []Outbox `json:"outboxes,omitempty"`
 	Groups   []Group  `json:"groups"`
+	Stream   Stream   `json:"plain_stream"`
+	Holders  []Holder `json:"holders,omitempty"`
 	Servers  []Server `json:"servers"`
 	// Problems are all that is known to be wrong, in words.
 	Problems []string `json:"problems"`
@@ -144,7 +146,10 @@ func Read(ctx context.Context, ops *control.Admin, topic, group string) (Overvie
 	if err := o.addTraffic(ctx, ops); err != nil {
 		return o, err
 	}
-	if err := o.addGroups(ctx, ops, status); err != nil {
+	if o.Groups, err = Groups(ctx, ops, map[string]admin.Status{group: status}); err != nil {
+		return o, err
+	}
+	if err := o.addHolders(ctx, ops); err != nil {
 		return o, err
 	}
 	servers, err := ops.Servers(ctx)
@@ -174,20 +179,22 @@ func (o *Overview) newShard(s admin.Shard) Shard {
 	return Shard{Shard: s.Shard, Owner: s.Owner, Epoch: s.Epoch, Figures: newFigures(s.Figures), Note: note}
 }
 
-func (o *Overview) addGroups(ctx context.Context, ops *control.Admin, own admin.Status) error {
+// Groups describes all of a topic's, some of which are known.
+func Groups(ctx context.Context, ops *control.Admin, known map[string]admin.Status) (groups []Group, err error) {
 	names, err := ops.Groups(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	for _, name := range names {
-		s, err := own, error(nil)
-		if name != o.Group {
+		s, isKnown := known[name]
+		var err error
+		if !isKnown {
 			s, err = ops.Status(ctx, name)
 		}
 		if errors.Is(err, shard.ErrNotFound) {
 			continue // it has just been deleted
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 		g := Group{Group: name, Mode: s.Mode, Lag: s.Lag, LagSeconds: seconds(s.Age), Paused: s.Paused}
 		for _, m := range s.Members {
@@ -195,9 +202,9 @@ func (o *Overview) addGroups(ctx context.Context, ops *control.Admin, own admin.
 				g.Live++
 			}
 		}
-		o.Groups = append(o.Groups, g)
+		groups = append(groups, g)
 	}
-	return nil
+	return groups, nil
 }
 
 func newFigures(f admin.Figures) Figures {

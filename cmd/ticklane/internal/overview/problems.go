@@ -12,6 +12,9 @@ import (
 // A group is behind once its oldest record has waited for behindSeconds, and a server nearly full at fullShare of its limit.
 const behindSeconds, fullShare = 5, 0.9
 
+// A holder that stops nothing yet is a problem once its records have waited for holdingSeconds.
+const holdingSeconds = 3600
+
 // problems returns all that is known to be wrong, as sentences, the gravest first.
 func (o *Overview) problems() []string {
 	alive := slices.ContainsFunc(o.Members, func(m Member) bool { return m.Live })
@@ -25,6 +28,9 @@ func (o *Overview) problems() []string {
 		only(alive && o.LagSeconds >= behindSeconds, "The group is behind by "+lagText(o.Lag, o.LagSeconds)+"."),
 		only(o.Held > 0, "Dead letters hold up "+report.Of(o.Held, "key")+"."),
 		only(o.Dead > 0, "The group has "+report.Of(o.Dead, "dead letter")+"."),
+	}
+	for _, h := range o.Holders {
+		all = append(all, only(stopped != "" || h.LagSeconds >= holdingSeconds, "The "+h.advice()))
 	}
 	for _, b := range o.Outboxes {
 		all = append(all, only(b.Waiting != "", "Emitted "+b.Waiting+"."))

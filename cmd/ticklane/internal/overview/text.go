@@ -50,8 +50,10 @@ func (o *Overview) summarize(w io.Writer) {
 		say("Hot keys:", report.Rows(o.Shards, Shard.hotText)...)
 		members := report.Rows(o.Members, func(m Member) string { return fmt.Sprintf("%s (%s)", m.Name, report.Of(m.Shards, "shard")) })
 		say("Members:", cmp.Or(strings.Join(members, ", "), "none"))
-		say("Router:", fmt.Sprintf("%s, with %s to move, of %s retained", cmp.Or(o.Router.Owner, "none"), report.Of(o.Router.Lag, "plain entry"), report.Count(o.Router.Length)))
+		say("Router:", fmt.Sprintf("%s, with %s to move", cmp.Or(o.Router.Owner, "none"), report.Of(o.Router.Lag, "plain entry")))
 	}
+	say("Stream:", o.Stream.String())
+	say("Holders:", report.Rows(o.Holders, Holder.advice)...)
 	say("Groups:", report.Rows(o.Groups, Group.text)...)
 	say("Redis:", report.Rows(o.Servers, Server.text)...)
 	fmt.Fprintln(w)

@@ -50,7 +50,7 @@ that is no tick becomes a dead letter. A killed writer holds the others up for 3
 	fs.Var(flags.Parsed(&c.ownGroup, "archive", flags.SomeText), "group", "`NAME` of the archive's group; TICKLANE_GROUP does not apply")
 	flags.IgnoreVariable(fs, "group")
 	fs.Var(flags.Parsed(&c.flush, "30s", flushTime), "flush", "`TIME` for which a shard's ticks may wait to be written together, up to 1m")
-	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has caught up")
+	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has written what is stored now")
 	fs.Var(cli.Option(&c.options, cli.StartingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new group begins: start, now or a time (default start)")
 	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(cli.Option(&c.options, flags.AtLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
@@ -75,7 +75,7 @@ func (c *archiveCommand) run(ctx context.Context, args []string) error {
 		writer.Flush, options = min(c.flush, drainFlush), append(options, shard.Drain())
 	}
 	return cli.UntilStopped(ctx, c.WithExisting(ctx, func(topic cli.Existing) error {
-		return c.RunMember(ctx, cli.Member{HTTP: c.http, Group: c.ownGroup, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
+		return c.RunMember(ctx, cli.Member{HTTP: c.http, Drain: c.drain, Group: c.ownGroup, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {
 			return writer.Run(ctx, topic.Topic, c.ownGroup, append(options, watching...)...)
 		})
 	}))

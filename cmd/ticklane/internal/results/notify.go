@@ -42,11 +42,18 @@ output. Alerts are in order for each owner, and all else for each symbol or key.
 several to share the work.
 
 A stream gets each record exactly once, as an entry of text fields. A webhook gets each
-at least once, as a POST of JSON with an Idempotency-Key. A 4xx other than 408 and 429
-makes it a dead letter, a 409 only once it has lasted two minutes. After any other failure
-it is tried again without end, and no sooner than Retry-After, while other keys go on.
-The pauses double from 250 ms to 30 s, and from the fifth failure the record is listed as a held
-dead letter. A redirect is not followed. Answer 2xx, and not 409, to a repeat that is done.
+at least once, as a POST of JSON with an Idempotency-Key.
+
+  401 403 404 405 410   The notifier is held until the webhook accepts a record. If it
+                        accepts others, only this record's owner or key waits.
+  429 503               With Retry-After, all requests are slowed, and this one waits so long.
+  409                   It is tried for two minutes, and then is a dead letter. So answer
+                        2xx to a repeat that is done.
+  any other 4xx         It is a dead letter, but for 408 and 425.
+
+After any other failure, or a redirect, a record is tried again without end, and no sooner
+than Retry-After, while other keys go on. The pauses double from 250 ms to 30 s, and from
+the fifth failure the record is listed as a held dead letter.
 
 The fields in a --body are escaped for JSON, or for the form, XML or HTML that a Content-Type
 header names. A record that lacks one becomes a dead letter. The URL, the token and the
@@ -69,7 +76,7 @@ to deliver. So forget one that is no longer wanted.`,
 	fs.Var(flags.Parsed(&c.notifier.MaxLen, "", flags.Between[int64](1, 1<<40)), "maxlen", "keep the last `N` entries of the stream, read or not")
 	fs.Var(flags.Parsed(&c.notifier.Every, "", quoteInterval), "every", "deliver a symbol's quote at most once in this `TIME` (default 1s)")
 	fs.Var(flags.Parsed(&c.notifier.MaxAge, "", flags.AtLeast(time.Millisecond)), "max-age", "drop a record that is, or whose tick is, older than this `TIME`")
-	fs.BoolVar(&c.drain, "drain", false, "exit once every record is delivered, dropped or dead; the status is 1 if the webhook accepted none")
+	fs.BoolVar(&c.drain, "drain", false, "exit once the records stored so far are delivered, dropped or dead; the status is 1 if any stay held, or the webhook accepted none")
 	fs.Var(cli.Option(&c.options, cli.StartingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new notifier begins: start, now or a time (default start)")
 	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
 	fs.Var(cli.Option(&c.options, flags.Between(1, 4096), shard.WithConcurrency), "concurrency", "`N` owners or symbols of a shard at once (default 8, or 128 over all shards)")
@@ -132,18 +139,22 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 			return cli.Usage(err)
 		}
 		defer hook.Close()
-		n.Post = c.deliveries.watch(hook.Post)
+		n.Post, n.OnHold = c.deliveries.watch(hook.Post), c.deliveries.onHold
 	}
 	return cli.UntilStopped(ctx, c.WithExisting(ctx, func(topic cli.Existing) (err error) {
 		if n.Output, err = resolveOutput(ctx, topic, c.Group, c.of); err != nil {
 			return err
 		}
-		m := cli.Member{HTTP: c.http, Outputs: outputNames(n.Output), Group: n.Name, Kind: cmp.Or(map[string]string{"alerts": "alert", "candles": "candle", "quotes": "quote"}[c.of], "record")}
+		if err := c.claimName(ctx, topic, n.Output); err != nil {
+			return err
+		}
+		m := cli.Member{HTTP: c.http, Drain: c.drain, Outputs: outputNames(n.Output), Group: n.Name, Kind: cmp.Or(map[string]string{"alerts": "alert", "candles": "candle", "quotes": "quote"}[c.of], "record")}
 		if c.stream != "" {
 			m.Outputs = m.Outputs[:1]
 		}
 		m.Count = func(watch *monitor.Monitor) {
 			n.OnStale = watch.Counter("stale_total", "Records that this notifier dropped for their age.")
+			watch.Held = c.deliveries.held
 		}
 		err = c.RunMember(ctx, m, func(ctx context.Context, watching ...shard.Option) error {
 			return c.deliver(ctx, n, topic, append(options, watching...))
@@ -156,8 +167,11 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 }
 
 func (c *notifyCommand) deliver(ctx context.Context, n live.Notifier, topic cli.Existing, options []shard.Option) error {
-	if c.stream == "" {
-		return n.Run(ctx, topic.Topic, c.Group, options...)
+	post := func(ctx context.Context) error { return n.Run(ctx, topic.Topic, c.Group, options...) }
+	if c.stream == "" && c.drain {
+		return c.deliveries.untilHeld(ctx, post)
+	} else if c.stream == "" {
+		return post(ctx)
 	}
 	to, err := shard.Open(ctx, topic.Redis, c.stream, shard.WaitReplicas(c.WaitReplicas), shard.WithLogger(c.Log))
 	if err != nil {

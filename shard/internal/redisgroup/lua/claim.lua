@@ -2,17 +2,20 @@
 -- comes alone, so that it cannot take others with it if it kills the process.
 -- KEYS   1 the stream
 -- ARGV   group   consumer   least idle time in ms   count
---        deliveries after which an entry comes alone
--- Reply  "ok", then for each entry a list of its ID, its fields and values, and its deliveries
+--        deliveries after which an entry comes alone   the bytes after which no more come   the most bytes of one
+-- Reply  "ok", then for each entry a list of its ID, its fields and values, its deliveries, and 1 in place of fields that are too large
 local stream, group, consumer, idle, most, suspect = KEYS[1], arg(), arg(), arg(), arg(), tonumber(arg())
-local due, deliveries, count = redis.call('XPENDING', stream, group, 'IDLE', idle, '-', '+', most) or {}, {}, 0
-for i, entry in ipairs(due) do
-  if i > 1 and (entry[4] >= suspect or due[1][4] >= suspect) then break end
-  deliveries[entry[1]], count = entry[4] + 1, i
-end
-local reply = {'ok'}
-if count == 0 then return reply end
-for _, entry in ipairs(redis.call('XAUTOCLAIM', stream, group, consumer, idle, due[1][1], 'COUNT', count)[2]) do
-  reply[#reply + 1] = {entry[1], entry[2], deliveries[entry[1]] or 2}
+local room, largest = tonumber(arg()), tonumber(arg())
+local due, reply = redis.call('XPENDING', stream, group, 'IDLE', idle, '-', '+', most) or {}, {'ok'}
+local deliveries = {}
+for _, pending in ipairs(due) do deliveries[pending[1]] = pending[4] + 1 end
+for i, pending in ipairs(due) do
+  if room <= 0 or i > 1 and (pending[4] >= suspect or due[1][4] >= suspect) then break end
+  local entry, size = redis.call('XAUTOCLAIM', stream, group, consumer, idle, pending[1], 'COUNT', 1)[2][1], 0
+  if entry then
+    for _, text in ipairs(entry[2]) do size = size + #text end
+    reply[#reply + 1] = {entry[1], size > largest and {} or entry[2], deliveries[entry[1]] or 2, size > largest and 1 or 0}
+    room = room - size
+  end
 end
 return reply

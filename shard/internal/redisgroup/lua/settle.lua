@@ -8,18 +8,18 @@
 -- KEYS   1 head   2 the stream that was read   3 progress   4 consumers' counts
 --        5 consumers' last receipts   6.. those that are read or written
 -- ARGV   the head's field for the group   its value   group   consumer   receipt
---        "1" to check   how many entries there are   list of their IDs, or of a run's first and last
+--        "1" to check   "1" if it stores more than it frees   how many entries there are   list of their IDs, or of a run's first and last
 --        list of key number, range
 --        list of key number, key, revision
 --        list of key number, key, seen member, oldest score that makes it a repeat
 --        number handled   list of writes
--- Reply  "ok" and the time in s and µs | "stale" | "full" and an output's path
+-- Reply  "ok" and the time in s and µs | "stale" | "full" or "piled" and an output's path | "spent" | "dead"
 --        | "refused" or "torn" and why | "acked" and a range | "apart" if the run is not just what the consumer has
 --        | "conflict", the number of entries that are gone, their IDs, the stale keys
 --#include writes
 --#include plain
 local head, stream, progress, counts, receipts = unpack(KEYS, 1, 5)
-local field, identity, group, consumer, receipt, check = arg(), arg(), arg(), arg(), arg(), arg() == '1'
+local field, identity, group, consumer, receipt, check, grows = arg(), arg(), arg(), arg(), arg(), arg() == '1', arg() == '1'
 local size, ids, ranges, revisions, claims, handled, writes = tonumber(arg()), list(), list(), list(), list(), tonumber(arg()), list()
 local function holds_just(first, last)
   local function has_any(from, to) return (redis.call('XPENDING', stream, group, from, to, 1, consumer) or {})[1] end
@@ -29,7 +29,7 @@ local function holds_just(first, last)
 end
 local function key_at(i) return KEYS[tonumber(ARGV[i])] end
 if redis.call('HGET', head, field) ~= identity or redis.call('EXISTS', progress) == 0 then return {'stale'} end
-allow_when_full(progress)
+use_reserve(head, field)
 local now, torn = redis.call('TIME'), redis.call('HGET', progress, 'torn')
 if torn then return {'torn', torn} end
 if redis.call('HGET', receipts, consumer) == receipt then
@@ -67,7 +67,7 @@ if check then
   end
 end
 local why = denied('XACK', stream, group, 0)
-local refusal = why and {'refused', why} or obstacle('HINCRBY', counts, 'f', 1) or obstacle('HSET', receipts, 'f', '')
+local refusal = why and {'refused', why} or outgrows(grows) or obstacle('HINCRBY', counts, 'f', 1) or obstacle('HSET', receipts, 'f', '')
 if refusal then return refusal end
 redis.call('XPENDING', stream, group, '-', '+', 1) -- fails if the Redis group is gone
 

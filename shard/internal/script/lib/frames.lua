@@ -1,14 +1,23 @@
 -- An append is these arguments:
 --   the key of the log's head   its path   the stamp of the layout   a random text   a list of the streams' names
 --   for each stream its key, and a list of each frame's first ID's minor part, its count and its bytes
--- Reads up to the names, and returns the append or else a refusal.
-local function begin_append()
+--#include reserve
+
+-- Reads up to the names, and returns the append or else a refusal. A mover has a reserve past the log's size too.
+local function begin_append(is_moved)
   local head, path, layout, nonce, names = key(), arg(), arg(), arg(), list()
   local stored = redis.call('HMGET', head, 'layout', 'paused', 'keep', 'used', 'time', 'hash', unpack(ARGV, names.first, names.last))
   if stored[1] ~= layout then return nil, {'stale'} end
-  local used = tonumber(stored[4]) or 0
-  if used >= tonumber(stored[3]) then return nil, {'full', path} end
-  return {head = head, nonce = nonce, names = names, stored = stored, used = used, paused = stored[2] == '1'}
+  local used, keep = tonumber(stored[4]) or 0, tonumber(stored[3])
+  if used >= keep and not (is_moved and used < keep + math.max(keep / 10, 2 ^ 24 / redis.call('HGET', head, 'slots'))) then
+    return nil, {'full', path}
+  end
+  return {head = head, path = path, nonce = nonce, names = names, stored = stored, used = used, paused = stored[2] == '1'}
+end
+
+-- Returns the refusal of an append to a log whose records pile up on a full server.
+local function piles_up(a)
+  return spent >= PILES and a.used >= reserve / 16 / redis.call('HGET', a.head, 'slots') and {'piled', a.path}
 end
 
 -- Reads the streams and adds their frames, at the slot's next time, which it returns. It calls also with each

@@ -1,8 +1,8 @@
 -- A producer's mark is "<deadline in s, or 0> <position>" in a hash. An append
 -- moves it from one position to the next, or else is refused.
--- ARGV   the hash   producer   position before   position after   seconds to keep it, or 0
+-- ARGV   the hash   producer   position before   position after   seconds to keep it, or 0   "1" for a mover
 --        a witness: the hash, or 0 for none, its field, and the receipt that this must have reached
-local mark = {key = key(), producer = arg(), before = arg(), after = arg(), keep = tonumber(arg())}
+local mark = {key = key(), producer = arg(), before = arg(), after = arg(), keep = tonumber(arg()), is_mover = arg() == '1'}
 local witness, witness_field, witness_receipt, now = key(), arg(), arg(), micros()
 local found = string.match(redis.call('HGET', mark.key, mark.producer) or '0 ', ' (.*)')
 

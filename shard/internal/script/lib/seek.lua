@@ -12,7 +12,7 @@ end
 
 local function open_stream(head, name, stream) return describe(stream, unpack(redis.call('HMGET', head, name, name .. ':trimmed'))) end
 
--- Describes the first entry that ends after so many bytes: where it starts and stops, its time, and its last record's ID.
+-- Describes the first entry that ends after so many bytes: where it starts and stops, its time, its last record's ID, and its frame.
 local function entry_after(s, bytes)
   local entry = redis.call('XRANGE', s.key, int(bytes + 1) .. '-0', '+', 'COUNT', 1)[1]
   if not entry then return nil end
@@ -23,7 +23,7 @@ local function entry_after(s, bytes)
   return {
     start = {bytes = math.max(0, stop - #frame - 72), count = math.max(0, count - records), hash = before},
     stop = {bytes = tonumber(stop), count = tonumber(count), hash = hash},
-    time = tonumber(time), major = tonumber(major), minor = minor + records - 1,
+    time = tonumber(time), major = tonumber(major), minor = minor + records - 1, frame = frame,
   }
 end
 

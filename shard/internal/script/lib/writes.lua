@@ -1,7 +1,7 @@
 -- A script cannot take back a write, so all of a commit's are checked before the first is made. Each is a
 -- command, its key, and a list of arguments. Six commands are ticklane's own:
 --   append   to an output, as in frames.lua
---   bury     dead letters, each a hash and its bytes, after the task's progress, its index or 0, and how many bytes it keeps
+--   bury     dead letters, each a hash and its bytes, after the task's progress, its index or 0, and how many bytes it may have
 --   empty    ranges of a sorted set, each from and to by lex
 --   remove   members of such a set. Each argument has the first 40 bytes of some, in order
 --   expire   about so many members of a sorted set, whose scores are below a horizon
@@ -34,6 +34,7 @@ end
 local function check_append(first)
   at = first - 1
   local a, refusal = begin_append()
+  refusal = refusal or piles_up(a)
   for s = 1, a and a.names.size or 0 do
     local stream, bytes = key(), string.match(a.stored[6 + s] or '0', '^%d+')
     list()
@@ -43,11 +44,17 @@ local function check_append(first)
   return refusal
 end
 
+local function check_burial(progress, most)
+  local buried, removed = unpack(redis.call('HMGET', progress, 'dead_bytes', 'dead_removed'))
+  return (buried or 0) - (removed or 0) >= most + 0 and {'dead'}
+end
+
 local function check_write(command, name, first, last)
   if command == 'append' then
     return obstacle('HSET', name, 'f', '') or check_append(first)
   elseif command == 'bury' then
-    return obstacle('XADD', name, '*', 'f', '') or obstacle('XTRIM', name, 'MINID', 0) or obstacle('HINCRBY', KEYS[ARGV[first] + 0], 'f', 1)
+    local progress = KEYS[ARGV[first] + 0]
+    return obstacle('XADD', name, '*', 'f', '') or obstacle('HINCRBY', progress, 'f', 1) or check_burial(progress, ARGV[first + 2])
   elseif command == 'empty' or command == 'remove' then
     return obstacle('ZREMRANGEBYLEX', name, '-', '+') or obstacle('ZADD', name, 0, '') or obstacle('ZREM', name, '')
   elseif command == 'expect' then
@@ -59,17 +66,12 @@ local function check_write(command, name, first, last)
 end
 
 local function bury(dead, first, last)
-  at = first - 1
-  local progress, index, most, bytes = key(), key(), arg(), nil
-  for i = at + 1, last, 2 do
-    bytes = redis.call('HINCRBY', progress, 'dead_bytes', #ARGV[i + 1]) -- of all letters so far, which is an entry's ID
-    redis.call('XADD', dead, int(bytes) .. '-0', 'letter', ARGV[i + 1])
-    if index then redis.call('ZADD', index, ARGV[i], int(bytes) .. '-0') end
+  local progress, index = KEYS[ARGV[first] + 0], KEYS[ARGV[first + 1] + 0]
+  for i = first + 3, last, 2 do
+    local id = int(redis.call('HINCRBY', progress, 'dead_bytes', #ARGV[i + 1])) .. '-0' -- the bytes of all letters so far
+    redis.call('XADD', dead, id, 'letter', ARGV[i + 1])
+    if index then redis.call('ZADD', index, ARGV[i], id) end
   end
-  if bytes <= most + 0 then return end
-  local oldest = int(bytes - most) .. '-0'
-  for _, letter in ipairs(index and redis.call('XRANGE', dead, '-', '(' .. oldest) or {}) do redis.call('ZREM', index, letter[1]) end
-  redis.call('HINCRBY', progress, 'dead_evicted', redis.call('XTRIM', dead, 'MINID', oldest))
 end
 
 local function expire(name, horizon, most)
@@ -114,6 +116,9 @@ local function write(command, name, first, last)
     redis.call(command, name, unpack(ARGV, first, last))
   end
 end
+
+-- Returns the refusal of a commit that stores more than it frees, on a server that has no room for that.
+local function outgrows(grows) return grows and spent >= GROWTH and {'spent'} end
 
 -- Makes a list of writes and then calls finish, or else makes none and returns the refusal.
 -- If one fails even so, a field of progress says that the task is torn, and keeps it from going on.

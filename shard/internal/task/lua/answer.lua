@@ -6,7 +6,12 @@
 local dead, progress, requests, index, news = unpack(KEYS)
 local entry, request, letter, hash = arg(), arg(), arg(), arg()
 allow_when_full(progress)
-if entry ~= '' and redis.call('XDEL', dead, entry) == 0 then return {'ok'} end
+if entry ~= '' then
+  local stored = redis.call('XRANGE', dead, entry, entry)[1]
+  if not stored then return {'ok'} end
+  redis.call('XDEL', dead, entry)
+  redis.call('HINCRBY', progress, 'dead_removed', #stored[2][2])
+end
 if index then redis.call('ZREM', index, entry) end
 if request == '' then return {'ok'} end
 if index then

@@ -26,8 +26,8 @@ local function rewind(shard, stream, index)
   oust(leases, shard, token)
   redis.call('HSET', progress, shard .. ':at', records > 0 and position(to) or checkpoint, shard .. ':receipt', token .. ':0')
   if counts then -- what is held is counted anew
-    local timers, kept, rest = string.match(counts, '^(%S+)( %S+ %S+ %S+) %S+ %S+(.*)')
-    redis.call('HSET', progress, shard .. ':counts', (keep and timers or '0') .. kept .. ' 0 0' .. rest)
+    local timers, kept, refused, committed = string.match(counts, '^(%S+)( %S+ %S+ %S+) %S+ %S+( %S+).*( %S+)')
+    redis.call('HSET', progress, shard .. ':counts', (keep and timers or '0') .. kept .. ' 0 0' .. refused .. ' 0 0 0' .. committed)
   end
   if not keep then
     redis.call('UNLINK', index)

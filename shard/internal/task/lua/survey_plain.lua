@@ -17,6 +17,7 @@ end
 local first = redis.call('XRANGE', KEYS[2], '(' .. (cursor or '0-0'), '+', 'COUNT', 1)[1]
 local oldest = pending > 0 and redis.call('XPENDING', KEYS[2], group)[2] or first and first[1]
 local unread = math.max(settled and added - settled or length, pending + (first and 1 or 0))
+local request = redis.call('XRANGE', KEYS[5], '-', '+', 'COUNT', 1)[1]
 local fed = '0'
 if arg() == '1' then
   local routed, routed_at = unpack(redis.call('HMGET', KEYS[6], 'cursor', 'routed_at'))
@@ -25,5 +26,6 @@ end
 return {
   'ok', 'unread', int(unread), 'now', int(micros()), 'oldest', oldest or '',
   'pending', int(pending), 'dead', int(redis.call('XLEN', KEYS[4])),
-  'fed', fed, 'inbox', int(redis.call('XLEN', KEYS[5])), unpack(redis.call('HGETALL', KEYS[3])),
+  'fed', fed, 'inbox', int(redis.call('XLEN', KEYS[5])), 'inbox_first', request and request[1] or '',
+  unpack(redis.call('HGETALL', KEYS[3])),
 }

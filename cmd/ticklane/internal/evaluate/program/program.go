@@ -10,6 +10,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"hash/maphash"
 	"sync"
 	"sync/atomic"
@@ -97,6 +98,21 @@ type batch struct {
 	calls   []call
 	encoder encoder
 	open    sync.WaitGroup
+	// replied is the size of the replies so far.
+	replied atomic.Int64
+}
+
+// maxReplies bounds the replies to a batch of several calls. Past it the batch fails, and the member makes smaller ones.
+const maxReplies = 8 << 20
+
+var errTooLarge = shard.RetryAfter(fmt.Errorf("its replies have more than %d MiB, so the next ones are smaller", maxReplies>>20), time.Millisecond)
+
+// err returns why the batch needs no more replies, if that is so.
+func (b *batch) err() error {
+	if len(b.calls) > 1 && b.replied.Load() > maxReplies {
+		return errTooLarge
+	}
+	return b.ctx.Err()
 }
 
 var batches = sync.Pool{New: func() any { return new(batch) }}
@@ -115,6 +131,7 @@ func (p *pool) handle(ctx context.Context, keys []shard.KeyBatch[State]) error {
 		batches.Put(b)
 	}()
 	b.ctx, b.calls, b.encoder.buf, b.encoder.market = ctx, b.calls[:0], b.encoder.buf[:0], p.Market
+	b.replied.Store(0)
 	for _, k := range keys {
 		b.calls = append(b.calls, call{KeyBatch: k, batch: b, line: b.encoder.line(k)})
 	}
@@ -128,7 +145,9 @@ func (p *pool) handle(ctx context.Context, keys []shard.KeyBatch[State]) error {
 		w.enqueue(calls...)
 	}
 	b.open.Wait()
-
+	if err := b.err(); errors.Is(err, errTooLarge) {
+		return err
+	}
 	for i := range b.calls {
 		switch c := &b.calls[i]; {
 		case c.err == nil:

@@ -11,9 +11,9 @@ import (
 )
 
 const (
-	// A round is sized to take about roundTime, so that a slow program's work is committed as it goes.
+	// A round is sized to take about roundTime, so that a slow program's work is committed as it goes, and to have half of maxReplies.
 	roundTime = time.Second
-	firstRoom = 1000
+	firstRoom = 16
 	// Replies without a key can only be counted. So they count once no more has come for quietTime, plus
 	// the round's longest pause up to maxPause.
 	quietTime, maxPause = 10 * time.Millisecond, time.Second
@@ -48,10 +48,10 @@ type round struct {
 	// growing lets it take in the calls that arrive while it runs.
 	growing bool
 
-	// The rest is about the replies so far: how many, the last, and whether any had no key.
-	replies int
-	last    line
-	keyless bool
+	// The rest is about the replies so far: how many, their size, the last, and whether any had no key.
+	replies, bytes int
+	last           line
+	keyless        bool
 	// busy is the time that they took, and pause the longest that one did.
 	busy, pause time.Duration
 }
@@ -83,6 +83,7 @@ func (w *worker) exchange(r *round) *failure {
 		})
 	}
 	w.room = int(time.Duration(recordsOf(r.calls)) * roundTime / max(r.busy, time.Millisecond))
+	w.room = min(w.room, recordsOf(r.calls)*maxReplies/2/r.bytes)
 	return nil
 }
 
@@ -101,7 +102,10 @@ func (w *worker) ask(r *round) *failure {
 			if err := w.accept(c, l); err != nil {
 				return &failure{error: err, at: r.replies}
 			}
-			r.last, r.keyless = l, r.keyless || c.reply.Key == nil
+			r.last, r.keyless, r.bytes = l, r.keyless || c.reply.Key == nil, r.bytes+len(l.text)
+			if c.batch.replied.Add(int64(len(l.text))); errors.Is(c.batch.err(), errTooLarge) {
+				c.reply = reply{}
+			}
 		case <-timeout.C:
 			return &failure{error: w.explainSilence(c), at: r.replies, hung: true}
 		case <-w.ctx.Done():

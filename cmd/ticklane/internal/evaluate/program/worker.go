@@ -167,7 +167,7 @@ func (w *worker) fit(calls []*call) (n int) {
 }
 
 func dropCancelled(c *call) bool {
-	err := c.batch.ctx.Err()
+	err := c.batch.err()
 	if err != nil {
 		c.finish(err)
 	}

@@ -271,7 +271,7 @@ components:
       required: [lag, lag_seconds, handled, pending, parked, dead, held, evicted, duplicates, lost, conflicts, refused, rate, length]
       properties:
         lag: { type: integer, description: "Records that are unread, pending or parked" }
-        lag_seconds: { type: number, description: The age of the oldest unread or pending one }
+        lag_seconds: { type: number, description: "The age of the oldest of them, also if that is running or held" }
         handled: { type: integer }
         pending: { type: integer, description: Entries that competing consumers have yet to acknowledge }
         parked: { type: integer, description: Records that wait behind a failing or slow one of their key }
@@ -342,6 +342,23 @@ components:
               lag: { type: integer }
               lag_seconds: { type: number }
               paused: { type: boolean }
+        plain_stream:
+          type: object
+          properties:
+            length: { type: integer }
+            bytes: { type: integer, description: "Its memory as Redis estimates that, or 0" }
+            trimmed: { type: string, enum: [by the retention, once handled, never] }
+        holders:
+          type: array
+          description: Readers for which Redis keeps records, though they do not run or they stop the group
+          items:
+            type: object
+            properties:
+              kind: { type: string, enum: [group, notifier, Redis group] }
+              name: { type: string }
+              of: { type: string, description: "What it reads, in words" }
+              lag_seconds: { type: number }
+              fix: { type: string, description: "The command that deletes it, quoted for a shell" }
         servers:
           type: array
           description: The masters that answer INFO

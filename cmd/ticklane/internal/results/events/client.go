@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +20,8 @@ const (
 	MaxSymbols = 1000
 	// maxCatchingUp is how many clients read from Redis at once, each for turnLasts at a time.
 	maxCatchingUp, turnLasts = 4, 500 * time.Millisecond
+	// A client holds at most maxQueued events of a kind. It reads any more from the journal, as many at a time.
+	maxQueued = 256
 	// heartbeat is how often a client gets an ID, whether or not it has events.
 	heartbeat = 5 * time.Second
 )
@@ -67,9 +71,11 @@ type Client struct {
 	ready chan struct{}
 	// missed has the journals as they were at its start.
 	missed [Quotes]journal
+	// pages has the version up to which it has had each page of the quotes, if it wants all symbols.
+	pages []uint64
 
-	// The hub's mutex guards these.
-	events []*event
+	// The hub's mutex guards these. Quotes has the news of a client that names its symbols.
+	queues [Quotes]queue
 	quotes map[string]*Quote
 	woken  bool
 }
@@ -84,7 +90,7 @@ func (h *Hub) Subscribe(r Request) (*Client, error) {
 	}
 	h.subscriptions += len(r.Symbols)
 	for kind, j := range h.journals {
-		c.missed[kind], c.at[kind] = journal{j.output, j.events, j.base.Clone(), j.head.Clone()}, j.head.Clone()
+		c.missed[kind], c.at[kind] = journal{output: j.output, events: j.events, base: j.base.Clone(), head: j.head.Clone()}, j.head.Clone()
 		h.audiences[kind].add(c, Kind(kind))
 		if r.After != nil && r.Of[kind] {
 			c.at[kind] = r.After[kind]
@@ -111,7 +117,7 @@ func (c *Client) Serve(ctx context.Context, w *Writer) error {
 		if err := errors.Join(w.Flush(), c.beginQuotes(ctx)); err != nil {
 			return err
 		}
-		c.writeQuotes(w, c.take(false).quotes)
+		c.writeQuotes(w)
 	}
 	for kind := range Quotes {
 		if err := c.catchUp(ctx, w, kind); err != nil {
@@ -154,9 +160,6 @@ func (c *Client) beginQuotes(ctx context.Context) error {
 		if q := b.get(symbol); q != nil {
 			present[symbol] = q
 		}
-	}
-	for i := 0; len(c.Symbols) == 0 && i < len(b.quotes); i++ {
-		present[b.quotes[i].Symbol] = b.quotes[i]
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -226,53 +229,56 @@ func (c *Client) writeEvent(w *Writer, e *event) {
 	}
 }
 
-func (c *Client) writeQuotes(w *Writer, quotes []*Quote) {
-	for _, q := range quotes {
-		w.event("quote", nil, q.JSON())
-	}
-}
-
-// news are all that a client wants of what lies before heads.
-type news struct {
-	quotes []*Quote
-	events []*event
-	heads  ID
-}
-
-// take empties the client's quotes, and if asked its events too.
-func (c *Client) take(events bool) (n news) {
-	c.hub.mu.Lock()
-	defer c.hub.mu.Unlock()
-	n.quotes = make([]*Quote, 0, len(c.quotes))
-	for _, q := range c.quotes {
-		n.quotes = append(n.quotes, q)
-	}
-	clear(c.quotes)
-	if events {
-		n.events, c.events = c.events, nil
-		for kind := range Quotes {
-			if head := c.hub.journals[kind].head; !c.at[kind].Covers(head) {
-				n.heads[kind] = head.Clone()
-			}
+// writeQuotes writes those that have changed since the last time.
+func (c *Client) writeQuotes(w *Writer) {
+	for page, more := 0, c.Of[Quotes]; more && w.err == nil; page++ {
+		var quotes []*Quote
+		if len(c.Symbols) > 0 {
+			quotes, more = c.takeQuotes(), false
+		} else {
+			quotes, page, more = c.hub.quotes.changed(&c.pages, page)
+		}
+		for _, q := range quotes {
+			w.event("quote", nil, q.JSON())
 		}
 	}
-	return n
+}
+
+func (c *Client) takeQuotes() []*Quote {
+	c.hub.mu.Lock()
+	defer c.hub.mu.Unlock()
+	defer clear(c.quotes)
+	return slices.AppendSeq(make([]*Quote, 0, len(c.quotes)), maps.Values(c.quotes))
+}
+
+// takeEvents returns the next of a kind. If they are all that the client wants of what lies before the head, it returns that too.
+func (c *Client) takeEvents(kind Kind) (events []*event, head *shard.Cursor, err error) {
+	c.hub.mu.Lock()
+	defer c.hub.mu.Unlock()
+	q, j := &c.queues[kind], &c.hub.journals[kind]
+	events, err = q.take(j)
+	if q.overflows {
+		signal(c.ready)
+	} else if !c.at[kind].Covers(j.head) {
+		head = new(j.head.Clone())
+	}
+	return events, head, err
 }
 
 func (c *Client) write(w *Writer, beat bool) error {
-	n := c.take(true)
-	if len(n.events) > maxEvents {
-		return errBehind
-	}
-	for _, e := range n.events {
-		c.writeEvent(w, e)
-	}
-	for kind, head := range n.heads {
-		if head.Covers(c.at[kind]) {
-			c.at[kind] = head
+	for kind := range Quotes {
+		events, head, err := c.takeEvents(kind)
+		if err != nil {
+			return err
+		}
+		for _, e := range events {
+			c.writeEvent(w, e)
+		}
+		if head != nil && head.Covers(c.at[kind]) {
+			c.at[kind] = *head
 		}
 	}
-	c.writeQuotes(w, n.quotes)
+	c.writeQuotes(w)
 	if beat {
 		w.id(&c.at)
 	}

@@ -138,7 +138,9 @@ func (h *Hub) flush() {
 		defer h.mu.Unlock()
 		for _, q := range changed {
 			for c := range h.audiences[Quotes].of(q.Symbol, "") {
-				c.quotes[q.Symbol] = q
+				if len(c.Symbols) > 0 {
+					c.quotes[q.Symbol] = q
+				}
 				h.wake(c)
 			}
 		}

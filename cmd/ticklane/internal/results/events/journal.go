@@ -39,6 +39,8 @@ type journal struct {
 	// events lie between the cursors base and head. They are only added to, so a copy of the slice can be read without a lock.
 	events     []*event
 	base, head shard.Cursor
+	// dropped counts those before them.
+	dropped int
 }
 
 // leadsTo reports whether a cursor lies among the events. One that has passed a record which Redis has since lost does not.
@@ -118,11 +120,11 @@ func (h *Hub) add(e *event) {
 	j.events = append(j.events, e)
 	if len(j.events) > maxEvents {
 		j.base.Pass(j.events[0].symbol, j.events[0].id)
-		j.events = j.events[1:]
+		j.events, j.dropped = j.events[1:], j.dropped+1
 	}
 	for c := range h.audiences[e.kind].of(e.symbol, e.owner) {
-		if c.wants(e) && len(c.events) <= maxEvents {
-			c.events = append(c.events, e)
+		if c.wants(e) {
+			c.queues[e.kind].add(e, j.dropped+len(j.events)-1)
 			h.wake(c)
 			signal(h.news)
 		}

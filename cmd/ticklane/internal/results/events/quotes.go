@@ -35,6 +35,43 @@ type quoteBoard struct {
 	index  map[string]int
 	keys   []board.Keys
 	quotes []*Quote
+	// Each change has the next version. Versions has the latest of each quote, and pages that of each quotePage of them,
+	// so that a client of all symbols has to remember only a number for each page.
+	version         uint64
+	versions, pages []uint64
+}
+
+const quotePage = 256
+
+func (b *quoteBoard) mark(i int) {
+	if i == len(b.versions) {
+		b.versions = append(b.versions, 0)
+	}
+	if i/quotePage == len(b.pages) {
+		b.pages = append(b.pages, 0)
+	}
+	b.version++
+	b.versions[i], b.pages[i/quotePage] = b.version, b.version
+}
+
+// changed returns the news of the first page, from one on, that has changed since it was seen.
+func (b *quoteBoard) changed(seen *[]uint64, from int) (quotes []*Quote, page int, found bool) {
+	b.mu.RLock()
+	defer b.mu.RUnlock()
+	*seen = append(*seen, make([]uint64, len(b.pages)-len(*seen))...)
+	for page = from; page < len(b.pages); page++ {
+		if b.pages[page] == (*seen)[page] {
+			continue
+		}
+		for i := page * quotePage; i < min((page+1)*quotePage, len(b.quotes)); i++ {
+			if b.versions[i] > (*seen)[page] {
+				quotes = append(quotes, b.quotes[i])
+			}
+		}
+		(*seen)[page] = b.pages[page]
+		return quotes, page, true
+	}
+	return nil, page, false
 }
 
 type loading struct {
@@ -161,7 +198,9 @@ func (b *quoteBoard) put(q *Quote) bool {
 	case known:
 		b.keys[i], b.quotes[i] = board.KeysOf(&q.Quote), q
 	default:
-		b.index[q.Symbol], b.keys, b.quotes = last+1, append(b.keys, board.KeysOf(&q.Quote)), append(b.quotes, q)
+		i = last + 1
+		b.index[q.Symbol], b.keys, b.quotes = i, append(b.keys, board.KeysOf(&q.Quote)), append(b.quotes, q)
 	}
+	b.mark(i)
 	return q.Ticks > 0
 }

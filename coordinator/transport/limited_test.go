@@ -3,6 +3,8 @@ package transport
 import (
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -16,9 +18,11 @@ func TestStreamsAreReadAsGoRedisWould(t *testing.T) {
 		t.Run(fmt.Sprint("RESP", protocol), func(t *testing.T) {
 			rdb := redis.NewClient(&redis.Options{Addr: redistest.RealAddr(t), Protocol: protocol})
 			defer rdb.Close()
-			do := func(streams bool, args ...any) *resp.Call {
+			do := func(limited bool, args ...any) *resp.Call {
 				c := resp.CommandAt("a", args...)
-				c.Streams = streams
+				if limited {
+					c.Limit = 1 << 10
+				}
 				Wrap(rdb).Exchange(t.Context(), c)
 				return c
 			}
@@ -48,8 +52,37 @@ func TestStreamsAreReadAsGoRedisWould(t *testing.T) {
 	}
 }
 
-func entriesOf(c *resp.Call) string {
-	return fmt.Sprintf("%q %q", c.Reply.Field("a").Entries(), c.Reply.Field("b").Entries())
+func entriesOf(c *resp.Call) (text string) {
+	for _, e := range append(c.Reply.Field("a").Entries(), c.Reply.Field("b").Entries()...) {
+		text += fmt.Sprintf("%s %q %v, ", e.ID, e.Fields, e.Cut)
+	}
+	return text
+}
+
+func TestAReplyIsCutAfterItsLastWholeItem(t *testing.T) {
+	rdb := redistest.Client(t, redistest.Addr(t))
+	long := strings.Repeat("x", 1000)
+	for _, id := range []string{"1-0", "2-0", "3-0"} {
+		rdb.Do(t.Context(), "XADD", "a", id, "f", long)
+		rdb.HSet(t.Context(), "h", id, long)
+	}
+	for limit, whole := range map[int]int{500: 0, 1500: 1, 2500: 2, 3500: 3} {
+		read, get := resp.CommandAt("a", "XREAD", "STREAMS", "a", "0"), resp.Command("HMGET", "h", "none", "1-0", "2-0", "3-0")
+		read.Limit, get.Limit = limit, limit
+		if err := resp.Run(t.Context(), Wrap(rdb), read, get); err != nil || read.Cut != (whole < 3) || get.Cut != (whole < 3) {
+			t.Fatalf("at %d bytes: cut %v and %v, %v", limit, read.Cut, get.Cut, err)
+		}
+		want := []resp.Entry{{ID: "1-0", Fields: []string{"f", long}}, {ID: "2-0", Fields: []string{"f", long}}, {ID: "3-0", Fields: []string{"f", long}}}
+		if whole < 3 {
+			want = append(want[:whole], resp.Entry{ID: want[whole].ID, Cut: true})
+		}
+		if got := read.Reply.Field("a").Entries(); !reflect.DeepEqual(got, want) {
+			t.Errorf("at %d bytes: got the entries %.20v", limit, got)
+		}
+		if got := get.Reply.Texts(); !slices.Equal(got, []string{"", long, long, long}[:1+whole]) {
+			t.Errorf("at %d bytes: got the texts %.20q", limit, got)
+		}
+	}
 }
 
 func FuzzReadStreams(f *testing.F) {
@@ -58,7 +91,7 @@ func FuzzReadStreams(f *testing.F) {
 		if len(raw) == 0 || len(raw) > 1<<10 {
 			return
 		}
-		streams, _ := readStreams(raw)
+		streams, _ := (&limitedReply{raw: raw}).value(true)
 		for _, entries := range (resp.Reply{Value: streams}).Pairs() {
 			if n := len(entries.Entries()); n > len(raw) {
 				t.Errorf("%d bytes gave %d entries", len(raw), n)
