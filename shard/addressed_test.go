@@ -3,6 +3,7 @@ package shard_test
 import (
 	"context"
 	"errors"
+	"strconv"
 	"testing"
 
 	"github.com/ticklane/ticklane/shard"
@@ -63,4 +64,21 @@ func TestEntryTellsWhatWasWaitingAtLastEntry(t *testing.T) {
 		}, mode)
 		f.awaitHandled(5)
 	})
+}
+
+func TestAnAddressedRecordPassesNoEntryWhenTheBudgetIsFull(t *testing.T) {
+	t.Parallel()
+	const keys, entries, addressed = 3, 5, 200
+	f := newFixture(t, 1)
+	f.drain(count)
+	f.addEntries(keys, 1, entries)
+	last, err := f.topic.LastEntry(t.Context())
+	f.must(err)
+	pub := f.topic.NewPublisher(shard.ToGroup(groupName))
+	for i := range keys * addressed {
+		f.must(pub.Enqueue(t.Context(), key(i%keys), []byte(strconv.Itoa(entries+1+i/keys)), shard.After(last)))
+	}
+	f.must(pub.Close(t.Context()))
+	withLateRouter(f, count, keys*addressed, shard.WithParkedBudget(4096))
+	f.wantClean(keys, entries+addressed)
 }

@@ -251,3 +251,35 @@ func TestMembersOfADeletedGroupEndAndLeaveNoKey(t *testing.T) {
 		f.wantKeys("*" + groupName + "*")
 	})
 }
+
+func TestEveryUnfinishedRecordHasAnAge(t *testing.T) {
+	const waited = 300 * time.Millisecond
+	hang := func(ctx context.Context, _ *shard.Record, _ *tally) error {
+		<-ctx.Done()
+		return ctx.Err()
+	}
+	for name, handler := range map[string]shard.Handler[tally]{"running": hang, "held": fail} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := newFixture(t, 1)
+			f.publish(1, 1, 1)
+			f.outlast(waited)
+			member := f.start(handler, shard.WithAttempts(1), shard.WithGrace(100*time.Millisecond))
+			f.await("it is parked", func(s admin.Status) bool { return s.Parked == 1 })
+			f.must(member.stop())
+			if s := f.status(); s.Lag != 1 || s.Age < waited || s.Age > time.Hour {
+				t.Errorf("the lag is %d, with the age %v", s.Lag, s.Age)
+			}
+		})
+	}
+	t.Run("routed", func(t *testing.T) {
+		t.Parallel()
+		f := newFixture(t, 1)
+		f.drain(count)
+		f.addEntryAt(shard.ID{Major: uint64(time.Now().Add(-time.Minute).UnixMilli())}.String(), "key", "k", "value", "1")
+		f.must(shard.Consume(t.Context(), f.topic, "other", count, shard.Drain()))
+		if s := f.status(); s.Router.Lag != 0 || s.Lag != 1 || s.Age < time.Minute {
+			t.Errorf("the lag is %d, with the age %v", s.Lag, s.Age)
+		}
+	})
+}

@@ -88,6 +88,23 @@ func TestAMissingOrFullDestinationHoldsTheSourceBack(t *testing.T) {
 	other.wantClean(10, 302)
 }
 
+func TestAGroupThatEmitsToItsOwnFullTopicGoesOn(t *testing.T) {
+	t.Parallel()
+	const records = 2000
+	f := realFixture(t, 1)
+	f.publish(records, 1, 1)
+	f.retain(0, 8<<10)
+	f.drain(func(_ context.Context, r *shard.Record, _ *tally) error {
+		if number(r) == 1 {
+			r.EmitTo(topicName, r.Key(), []byte("2"))
+		}
+		return nil
+	})
+	if s := f.status(); s.Handled != 2*records || s.Lag != 0 {
+		t.Errorf("the status is %+v", s.Figures)
+	}
+}
+
 func TestALoopOfEmitToEnds(t *testing.T) {
 	t.Parallel()
 	f := realFixture(t, 2)

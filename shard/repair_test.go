@@ -159,3 +159,23 @@ func TestARunningMemberFollowsARewindPastItsStart(t *testing.T) {
 	f.awaitHandled(3)
 	f.wantStory("k", "old", "new")
 }
+
+func TestRewindHandlesAgainWhatWasRoutedAfterItsTime(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 2)
+	f.xadd("key", key(1), "value", "1", "event_id", "early")
+	f.drain(count)
+	f.xadd("key", key(0), "value", "1", "event_id", "late")
+	f.outlast(time.Millisecond)
+	f.xadd("key", key(0), "value", "1", "event_id", "late")
+	f.xadd("key", key(1), "value", "1", "event_id", "early")
+	f.outlast(time.Millisecond)
+	to := f.rdb.Time(t.Context()).Val()
+	f.drain(count)
+
+	f.rewind(control.Rewind{To: to})
+	f.drain(count)
+	if got := f.tallies(groupName); len(got) != 1 || got[key(0)] != clean(1) {
+		t.Errorf("the states are %+v, want the late entry once and no repeat", got)
+	}
+}

@@ -230,3 +230,21 @@ func TestRetentionFreesAFullServer(t *testing.T) {
 	f.retain(0, plenty)
 	f.wantFrames(0, "on a full server")
 }
+
+func TestDeadLettersWaitRatherThanGo(t *testing.T) {
+	t.Parallel()
+	const entries = 70 // of a MiB each, which is more than their limit
+	f := realFixture(t, 1)
+	f.retain(time.Hour, 1<<20)
+	for range entries {
+		f.xadd("no key", strings.Repeat("x", 1<<20))
+	}
+	f.start(count)
+	s := f.await("the router waits", func(s admin.Status) bool { return strings.Contains(s.Waiting, "dead letters fill") })
+	dropped, err := f.admin().DropDead(t.Context(), groupName)
+	f.must(err)
+	f.await("the others follow", func(s admin.Status) bool { return s.Lag == 0 && s.Dead+int64(dropped) == entries })
+	if s.Evicted > 0 || s.Dead == entries {
+		t.Errorf("the status was %+v", s.Figures)
+	}
+}

@@ -224,3 +224,43 @@ func TestTimersKeepTheirTurnInABacklogThatFillsTheBudget(t *testing.T) {
 		f.wantStory(key(k), "in 1ms", "alarm fires", "cancel")
 	}
 }
+
+// withLateRouter drains with a router that moves nothing until so many records are parked.
+func withLateRouter[S any](f *fixture, handler shard.Handler[S], parked int64, opts ...shard.Option) {
+	f.Helper()
+	release := make(chan struct{})
+	opts = append(opts, shard.WithDecoder(func(e shard.Entry) (string, []byte, error) {
+		<-release
+		key, _ := e.Lookup("key")
+		value, _ := e.Lookup("value")
+		return key, []byte(value), nil
+	}))
+	done := f.inBackground(func(ctx context.Context) error {
+		return shard.Consume(ctx, f.topic, groupName, handler, append(opts, shard.Drain())...)
+	})
+	defer func() {
+		close(release)
+		f.must(done.wait())
+	}()
+	f.await("the shard has read on", func(s admin.Status) bool { return s.Parked >= parked })
+}
+
+func TestATimerPassesNoEntryWhenTheBudgetIsFull(t *testing.T) {
+	t.Parallel()
+	const later = 3000 // with some 24 MB
+	f := realFixture(t, 1)
+	publish(t.Context(), f.topic, "order", "in 300ms")
+	f.xadd("key", "order", "value", "cancel")
+	f.outlast(300 * time.Millisecond)
+	publish(t.Context(), f.topic, "order", slices.Repeat([]string{strings.Repeat("x", 8000)}, later)...)
+	withLateRouter(f, func(ctx context.Context, r *shard.Record, s *story) error {
+		if len(r.Value()) > 100 {
+			return nil
+		}
+		return tell(ctx, r, s)
+	}, later)
+	f.wantStory("order", "in 300ms", "cancel")
+	if s := f.status(); s.Handled != later+2 || s.Lag != 0 {
+		t.Errorf("the status is %+v", s.Figures)
+	}
+}

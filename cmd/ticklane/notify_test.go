@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -105,18 +104,12 @@ func TestAWrongTokenHoldsTheNotifier(t *testing.T) {
 	t.Parallel()
 	r, hook := newRig(t, redistest.Addr(t)), newDoor(t, 401, 401)
 	r.fire()
-	notifier := r.start("notify --http 127.0.0.1:0 --webhook " + hook.URL)
-	address := r.address(notifier)
-	readiness := func() string {
-		answer, err := http.Get(address + "/readyz")
-		r.must(err)
-		defer answer.Body.Close()
-		body, _ := io.ReadAll(answer.Body)
-		return fmt.Sprint(answer.StatusCode, " ", string(body))
-	}
+	_, url := r.listen("notify --webhook " + hook.URL)
 	redistest.Eventually(t, "the list tells of it", func() bool { return strings.Contains(r.run("notify list"), "held: the webhook answered 401") })
 	r.want(r.run("notify list --format json"), `"lag":2,"handled":0,"dead":0`)
-	r.want(readiness(), `^503 the notifier is held: the webhook answered 401`)
+	if status, answer := r.ask("GET", url+"/readyz", ""); status != http.StatusServiceUnavailable || !strings.Contains(answer, "401") {
+		t.Errorf("readiness is %d %s", status, answer)
+	}
 
 	// Another URL under the same name would get only some of the alerts.
 	second := r.start("notify --webhook " + hook.URL + "/other")
@@ -126,8 +119,9 @@ func TestAWrongTokenHoldsTheNotifier(t *testing.T) {
 	r.want(second.String(), `give a second webhook its own --notifier`)
 
 	hook.answer(200, 200)
+	r.poll(url+"/readyz", "^ok")
 	redistest.Eventually(t, "it has healed", func() bool {
-		return hook.accepted.Load() == 2 && strings.HasPrefix(readiness(), "200") && !strings.Contains(r.run("notify list"), "held")
+		return hook.accepted.Load() == 2 && !strings.Contains(r.run("notify list"), "held")
 	})
 }
 

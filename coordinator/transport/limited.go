@@ -29,7 +29,10 @@ func (l *limitedReply) Write(p []byte) (int, error) {
 func (l *limitedReply) ReadFrom(r io.Reader) (int64, error) {
 	start := len(l.raw)
 	text, sized := r.(*io.LimitedReader)
-	if !sized || text.N > int64(l.limit-start) {
+	if sized && text.N > int64(l.limit-start) {
+		l.limit = start // a part of it would be of no use
+	}
+	if !sized || l.limit == start {
 		return io.Copy(struct{ io.Writer }{l}, r)
 	}
 	if cap(l.raw)-start < int(text.N) {

@@ -9,10 +9,12 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 )
@@ -102,4 +104,30 @@ func TestTheArchiveTakesPlainEntriesAndOnlyTicks(t *testing.T) {
 		refused.Wait(1)
 		r.wantText(refused.Stderr(), want)
 	}
+}
+
+func TestTheArchiveHasReplayedTicksOnceAfterARollback(t *testing.T) {
+	t.Parallel()
+	r, dir := newRig(t, "--shards 4"), filepath.Join(t.TempDir(), "archive")
+	file := r.tickFile(2000, "")
+	r.run("archive --drain", dir)
+	rollBack := redistest.Snapshot(t, r.rdb, "*")
+	for range 2 {
+		rollBack()
+		r.wantText(r.run("replay", file), "Published 2,000 ticks")
+		r.run("archive --drain", dir)
+	}
+	r.wantText(r.run("replay --topic again", dir), "Published 2,000 ticks")
+}
+
+func TestAnArchiveKeepsTwoTradesWithOneEventID(t *testing.T) {
+	t.Parallel()
+	r, dir := newRig(t, "--shards 1"), filepath.Join(t.TempDir(), "archive")
+	for _, ago := range []time.Duration{3 * time.Hour, 0} {
+		r.must(r.rdb.Do(t.Context(), "XADD", topic, time.Now().Add(-ago).UnixMilli(), "symbol", "X", "price", 1, "event_id", 1).Err())
+	}
+	r.run("archive --drain", dir)
+	r.run("replay --topic again", dir)
+	r.run("evaluate --topic again --drain")
+	r.wantText(r.run("quotes --topic again --format json"), `"ticks":2`)
 }

@@ -249,3 +249,20 @@ func TestThePageOfHandlersShowsWhatTheExampleDoes(t *testing.T) {
 	r.must(err)
 	r.wantText(string(page), "```python\n"+string(source)+"```", "\nout  "+string(reply)+"```")
 }
+
+func TestADrainFailsWhileKeysAreHeld(t *testing.T) {
+	t.Parallel()
+	r := newServer(t)
+	r.addTicks(0, 6, func(n int) []string { return []string{"key", strconv.Itoa(n % 2), "value", ""} })
+	const flags = "--group g --market=false --attempts 1 --drain"
+	answering := func(reply string) *exec.Cmd {
+		return r.runs(flags, exec.Command("/bin/sh", "-c", "while read line; do echo '"+reply+"'; done"))
+	}
+	failing := fleet.Start(t, answering(`{"error":"not now"}`))
+	failing.Wait(1)
+	r.wantText(failing.Stderr(), "the drain has left 6 records unhandled, since dead letters hold 2 keys")
+	fleet.Start(t, answering("{}")).Wait(0)
+	if s := fleet.Watch(t, r.rdb, topic, "g").Status(); s.Handled != 6 {
+		t.Errorf("the status is %+v", s.Figures)
+	}
+}

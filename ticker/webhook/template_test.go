@@ -53,6 +53,23 @@ func TestTheSignatureIsThatOfStandardWebhooks(t *testing.T) {
 	}
 }
 
+func TestTwoSecretsGiveTwoSignatures(t *testing.T) {
+	hook, err := New("http://127.0.0.1", "", time.Second)
+	must(t, err)
+	secrets := []string{"whsec_MfKQ9r8GKYqrTwjUPD8ILPZIo2LaLaSw", "whsec_AAAA9r8GKYqrTwjUPD8ILPZIo2LaLaSw"}
+	for _, secret := range secrets {
+		must(t, hook.Sign(secret))
+	}
+	req, err := hook.form.request(t.Context(), hook.url, "e1", []byte("{}"))
+	must(t, err)
+	by := func(i int) string {
+		return signature(hook.form.keys[i], "e1", req.Header.Get("Webhook-Timestamp"), []byte("{}"))
+	}
+	if got := req.Header.Get("Webhook-Signature"); got != by(0)+" "+by(1) || by(0) == by(1) || hook.Sign(secrets[0]) == nil {
+		t.Errorf("the signatures are %q, or a third secret was taken", got)
+	}
+}
+
 func TestAReplyIsQuotedWithoutSecrets(t *testing.T) {
 	var hook *Webhook
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -131,10 +131,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*redis
 			j.outcome, j.pause = failed, min(c.cfg.Policy.Pause(j.entry.Deliveries, cause), c.cfg.ClaimAfter)
 		}
 	}
-	changes.Dead = dead
-	for i := range dead {
-		changes.Growth += dead[i].Size()
-	}
+	changes.Dead, changes.Growth = dead, changes.Growth+wire.SizeOf(dead)-wire.SizeOf(changes.Dead)
 	changes.Seen = slices.DeleteFunc(changes.Seen, func(seen wire.Seen) bool { _, ok := open[seen.ID]; return ok })
 	return &redisgroup.Settlement{Effects: changes.Effects, Activity: changes.Activity, Read: states.read, Window: c.cfg.Policy.Window}, nil
 }

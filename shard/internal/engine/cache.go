@@ -176,6 +176,7 @@ func (e *engine[S]) evict() {
 			delete(e.cache.cells, key)
 			e.takeRowCache(c)
 			e.cache.bytes -= e.weight(c)
+			c.state = nil // a chunk or a spare batch may still point to the cell
 		}
 	}
 }

@@ -106,6 +106,8 @@ type Factory interface {
 	// ends those that run when ctx is cancelled. Each record has one attempt, and
 	// is dead if that fails.
 	Once(ctx context.Context, store Store, chunk Chunk, limit time.Duration) (wire.Changes, error)
+	// BeFrugal has the engines make smaller batches and commits from now on.
+	BeFrugal()
 }
 
 // Config is the Factory of one member.

@@ -4,7 +4,26 @@ import "sync/atomic"
 
 // sizes are those that a member has last seen, of a key's state and of one record's effects. They
 // decide how many keys and records it takes on at once, since those could be a thousand times their usual size.
-type sizes struct{ state, effects atomic.Int64 }
+type sizes struct {
+	state, effects atomic.Int64
+	// frugal is set for good once a full server has had no room for a large commit. All is then frugality times smaller.
+	frugal atomic.Bool
+}
+
+const frugality = 8
+
+// A state counts as firstGuess bytes until one has been seen.
+const firstGuess = 16 << 10
+
+func (s *sizes) scale(bytes int) int {
+	if s.frugal.Load() {
+		return bytes / frugality
+	}
+	return bytes
+}
+
+// BeFrugal implements [Factory].
+func (c *Config[S]) BeFrugal() { c.sizes.frugal.Store(true) }
 
 func (s *sizes) loaded(states []string) {
 	bytes := 0
@@ -16,8 +35,8 @@ func (s *sizes) loaded(states []string) {
 	}
 }
 
-// aim is about how many bytes one load or one batch is to have. One with oversize times that is far off.
-func (e *engine[S]) aim() int { return max(2<<20, e.policy.BatchSize<<11) }
+// aim is about how many bytes one load or one batch is to have. A load ends at oversize times that.
+func (e *engine[S]) aim() int { return e.cfg.sizes.scale(max(2<<20, e.policy.BatchSize<<11)) }
 
 const oversize = 4
 
@@ -33,7 +52,4 @@ func (e *engine[S]) weigh(b *Batch[S]) {
 		bytes += p.size
 	}
 	e.cfg.sizes.effects.Store(int64(bytes / len(b.calls)))
-	if bytes > oversize*e.aim() && len(b.calls) > 1 {
-		e.pending.changes.Oversized = true
-	}
 }

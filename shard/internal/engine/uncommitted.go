@@ -33,6 +33,7 @@ type uncommitted[S any] struct {
 	emitted int
 	// These are the shard's own limits.
 	maxSteps, maxBytes int
+	frugal             bool
 	// due is set once the workers have come to a point for a Cut, and needed if something waits for its commit.
 	due, needed bool
 	// progressed is set once a Cut has shown that the shard's records do not kill the owner.
@@ -57,7 +58,8 @@ func (e *engine[S]) full() bool {
 // renewBudget begins to count anew, with the shard's present part of the member's bytes.
 func (e *engine[S]) renewBudget() {
 	u := &e.pending
-	u.steps, u.items, u.bytes, u.emitted, u.maxBytes = 0, 0, 0, 0, min(maxBytes, e.partOf(maxAllBytes))
+	u.steps, u.items, u.bytes, u.emitted, u.maxBytes = 0, 0, 0, 0, e.cfg.sizes.scale(min(maxBytes, e.partOf(maxAllBytes)))
+	u.frugal = e.cfg.sizes.frugal.Load()
 }
 
 // commitNeeded reports whether the next commit is not to wait for its time.
@@ -115,7 +117,7 @@ func (e *engine[S]) record(p *part[S]) {
 	if !c.dirty && !e.cfg.Codec.stateless {
 		c.dirty = true
 		e.pending.dirty = append(e.pending.dirty, c)
-		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+cmp.Or(c.stored, int(e.cfg.sizes.state.Load()))
+		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+cmp.Or(c.stored, int(e.cfg.sizes.state.Load()), firstGuess)
 	}
 	if p.size == 0 {
 		return
@@ -196,6 +198,7 @@ func (e *engine[S]) Cut() (wire.Changes, bool, error) {
 	e.cutTimers(&changes)
 	u.cutOutputs(&changes)
 	e.search.onCut(running)
+	changes.Divisible = !u.frugal && changes.Growth > maxBytes/frugality
 	changes.Progress = e.pool.firstEnded && e.search.window == 0
 
 	u.changes = wire.Changes{Checkpoint: changes.Checkpoint, Last: changes.Last}
@@ -234,7 +237,7 @@ func (e *engine[S]) cutStates(changes *wire.Changes) (err error) {
 		e.cache.bytes += e.weight(c)
 	}
 	if n := len(e.pending.dirty); n > 0 {
-		e.cfg.sizes.state.Store(int64(len(buf) / n))
+		e.cfg.sizes.state.Store(int64(len(buf)/n + 1))
 	}
 	clear(e.pending.dirty)
 	e.pending.dirty = e.pending.dirty[:0]

@@ -191,6 +191,7 @@ func (m *member) serve(ctx context.Context) (failure error) {
 	first.Do(func() {})
 	if drained {
 		_ = room.Retain(m.life, m.topic) // or the next member does
+		_, _ = room.Relieve(m.life, m.topic)
 	}
 	return failure
 }

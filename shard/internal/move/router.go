@@ -31,6 +31,8 @@ var routeScript = script.New(scripts, "route")
 const (
 	// One read has at most readCount entries. In a backlog a step has many reads, so that frames and commits are large.
 	readCount = 4000
+	// No further step is decoded while dead letters with maxUnburied bytes wait for a commit.
+	maxUnburied = 1 << 20
 	// A read waits for maxBlock at most, and a busy stream is measured every measureEvery.
 	maxBlock, measureEvery = 2 * time.Second, time.Second
 )
@@ -233,17 +235,15 @@ func (r *router) read(ctx context.Context, after wire.ID, block time.Duration) (
 func (r *router) awaitBurial(ctx context.Context) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for r.unburied >= plain.StepBytes && ctx.Err() == nil {
+	for r.unburied >= maxUnburied && ctx.Err() == nil {
 		r.buried.Wait(ctx, r.cfg.Retrier.Scheduler, &r.mu)
 	}
 }
 
-func (r *router) countUnburied(letters []wire.Message, sign int) {
+func (r *router) addUnburied(bytes int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for i := range letters {
-		r.unburied += sign * letters[i].Size()
-	}
+	r.unburied += bytes
 	r.buried.Broadcast()
 }
 
@@ -268,7 +268,7 @@ func (r *router) Put(ctx context.Context, s *routeStep, to *produce.Sender, _ bo
 	if s.reads = nil; s.again {
 		s.dead = nil
 	}
-	r.countUnburied(s.dead, 1)
+	r.addUnburied(wire.SizeOf(s.dead))
 	return s.to.Raise(last), nil
 }
 
@@ -315,7 +315,7 @@ func (r *router) Commit(ctx context.Context, steps []*routeStep, c checkpoint) e
 	r.mu.Lock()
 	r.committed = to
 	r.mu.Unlock()
-	r.countUnburied(dead, -1)
+	r.addUnburied(-wire.SizeOf(dead))
 	r.cfg.Report(wire.Report{Shard: wire.Plain, Housekeeping: true, Lost: int(to.Lost-from.Lost) - c.lost, Dead: dead})
 	return nil
 }
@@ -327,7 +327,7 @@ func (r *router) routeCall(from, to plain.Position, dead []wire.Message, c check
 	}
 	topic, identity := r.Topic.Identity()
 	call := routeScript.Call(append(r.Keys(topology.Leases, topology.Progress), r.from.Key, r.MetaKey()), topic, identity, r.token, field, from.At.String(), to.At.String())
-	call.Args.Add(len(dead) > 0)
+	call.Args.Add(wire.SizeOf(dead))
 	call.Args.AddList(func() {
 		if r.from.Inbox {
 			call.Args.Add("inbox_marks", c.marks.String())

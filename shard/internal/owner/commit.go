@@ -76,7 +76,8 @@ func (o *owner) committed(call *resp.Call, index int, now time.Time) {
 		at := o.session.Committed(&c.changes, call)
 		o.alarm.committed(c.changes.Timers, at, now)
 		o.landed(at)
-	case errors.Is(err, fault.ErrSpent) && c.changes.Oversized: // the next session's batches are smaller
+	case errors.Is(err, fault.ErrSpent) && c.changes.Divisible:
+		o.cfg.Engines.BeFrugal()
 		o.end(err)
 	case room.Mendable(err):
 		c.mended++

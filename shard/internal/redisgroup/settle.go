@@ -151,7 +151,7 @@ func (c Consumer) settle(ctx context.Context, s *Settlement) (resp.Reply, error)
 func (c Consumer) settleCall(s *Settlement, acked []string, ids resp.Args) *resp.Call {
 	field, identity := c.Group.Group.Identity()
 	call := settleScript.Call(append([]string{log.HeadKey(c.Slot), c.Source.Key}, c.Keys(topology.Progress, topology.Counts, topology.Receipts)...),
-		field, identity, c.Source.Group, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0, s.Grows(), len(s.Entries))
+		field, identity, c.Source.Group, c.Name, s.receipt, !s.Empty() || len(s.Repeats)+len(s.Unpacked) > 0, s.Growth, len(s.Entries))
 	a := &call.Args
 	a.AddList(func() { a.Add(ids...) })
 	a.AddList(func() {

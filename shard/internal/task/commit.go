@@ -43,7 +43,7 @@ func (s *Session) Move(ch *wire.Changes, marks string, expect func(*resp.Call)) 
 }
 
 func (s *Session) addCommit(c *resp.Call, ch *wire.Changes, addWrites func()) {
-	c.Args.Add(s.Number, &s.token, s.receipt(s.commits), s.receipt(s.commits+1), ch.Checkpoint.String(), s.after(ch).encode(), ch.Progress && !s.progressed, ch.Grows())
+	c.Args.Add(s.Number, &s.token, s.receipt(s.commits), s.receipt(s.commits+1), ch.Checkpoint.String(), s.after(ch).encode(), ch.Progress && !s.progressed, ch.Growth)
 	if ch.Last.Bytes == 0 {
 		c.Args.Add(0, "", "", "")
 	} else {

@@ -21,9 +21,6 @@ type Effects struct {
 	Growth int
 }
 
-// Grows reports whether a full server is the fuller for e.
-func (e *Effects) Grows() bool { return e.Growth > 0 }
-
 // An Output is a log beside a group's commits.
 type Output struct {
 	Name string
@@ -82,8 +79,8 @@ type Changes struct {
 	Answered []Ref
 	// Progress is set once the owner has shown that the shard's records do not kill it.
 	Progress bool
-	// Oversized is set if a batch has had far more effects than the next ones will.
-	Oversized bool
+	// Divisible is set if they are large, and a frugal engine would make smaller ones.
+	Divisible bool
 }
 
 // Parked describes all of a shard's parked records.

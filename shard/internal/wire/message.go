@@ -46,6 +46,14 @@ func (m *Message) Size() int {
 	return size
 }
 
+// SizeOf adds up those of some messages.
+func SizeOf(messages []Message) (bytes int) {
+	for i := range messages {
+		bytes += messages[i].Size()
+	}
+	return bytes
+}
+
 // Fail records one more failed attempt.
 func (m *Message) Fail(cause error, now time.Time) {
 	reason := cause.Error()

@@ -119,6 +119,14 @@ func TestRowsThatComeAgainAreStoredOnce(t *testing.T) {
 	}
 }
 
+func TestTicksThatAreReplayedOnALaterDayAreStoredOnce(t *testing.T) {
+	dir := t.TempDir()
+	write(t, NewWriter(dir), noon, 1, 2, 3)
+	write(t, NewWriter(dir), noon.AddDate(0, 0, 1), 4)
+	write(t, NewWriter(dir), noon.AddDate(0, 0, 3), 2, 3, 4, 5)
+	wantPrices(t, dir, "1 2 3 4 5")
+}
+
 func TestRepeatsAreFoundAfterAReshardAndAmongManySources(t *testing.T) {
 	dir, tick := t.TempDir(), ticker.Tick{Symbol: "A", Price: ticker.Int(1)}
 	w := NewWriter(dir)

@@ -8,7 +8,7 @@
 -- KEYS   1 head   2 the stream that was read   3 progress   4 consumers' counts
 --        5 consumers' last receipts   6.. those that are read or written
 -- ARGV   the head's field for the group   its value   group   consumer   receipt
---        "1" to check   "1" if it stores more than it frees   how many entries there are   list of their IDs, or of a run's first and last
+--        "1" to check   how many bytes more it stores than it frees   how many entries there are   list of their IDs, or of a run's first and last
 --        list of key number, range
 --        list of key number, key, revision
 --        list of key number, key, seen member, oldest score that makes it a repeat
@@ -19,7 +19,7 @@
 --#include writes
 --#include plain
 local head, stream, progress, counts, receipts = unpack(KEYS, 1, 5)
-local field, identity, group, consumer, receipt, check, grows = arg(), arg(), arg(), arg(), arg(), arg() == '1', arg() == '1'
+local field, identity, group, consumer, receipt, check, growth = arg(), arg(), arg(), arg(), arg(), arg() == '1', arg()
 local size, ids, ranges, revisions, claims, handled, writes = tonumber(arg()), list(), list(), list(), list(), tonumber(arg()), list()
 local function holds_just(first, last)
   local function has_any(from, to) return (redis.call('XPENDING', stream, group, from, to, 1, consumer) or {})[1] end
@@ -67,7 +67,7 @@ if check then
   end
 end
 local why = denied('XACK', stream, group, 0)
-local refusal = why and {'refused', why} or outgrows(grows) or obstacle('HINCRBY', counts, 'f', 1) or obstacle('HSET', receipts, 'f', '')
+local refusal = why and {'refused', why} or outgrows(growth) or obstacle('HINCRBY', counts, 'f', 1) or obstacle('HSET', receipts, 'f', '')
 if refusal then return refusal end
 redis.call('XPENDING', stream, group, '-', '+', 1) -- fails if the Redis group is gone
 

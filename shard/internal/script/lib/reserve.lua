@@ -1,7 +1,7 @@
 -- What passes data on may use a reserve beyond maxmemory: a tenth of that, and at least 16 MiB. Each use ends at
 -- a share of it, so that a later stage always finds room, and so frees what waits for it.
-local PILES, COPIES, GROWTH = 1 / 4, 1 / 2, 3 / 4
-local reserve, spent = 2 ^ 24, 0
+local PILES, COPIES, GROWTH = 1 / 4, 1 / 2, 7 / 8
+local reserve, spent, is_measured = 2 ^ 24, 0, false
 
 -- Returns the bytes that count against maxmemory, and that limit, unless the server does not tell.
 local function memory()
@@ -18,5 +18,5 @@ local function use_reserve(hash, field)
   if not string.find(refusal.err, 'OOM') then return end
   local used, most = memory()
   reserve = math.max(reserve, (most or 0) / 10)
-  spent = used and (used - most) / reserve or PILES
+  is_measured, spent = used ~= nil, used and (used - most) / reserve or PILES
 end

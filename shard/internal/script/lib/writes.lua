@@ -117,8 +117,12 @@ local function write(command, name, first, last)
   end
 end
 
--- Returns the refusal of a commit that stores more than it frees, on a server that has no room for that.
-local function outgrows(grows) return grows and spent >= GROWTH and {'spent'} end
+-- Returns the refusal of a commit that stores so many bytes more than it frees, if a full server has no room for those.
+local function outgrows(growth)
+  if not is_measured or growth + 0 <= 0 then return nil end
+  if spent + growth / reserve > GROWTH then return {'spent'} end
+  spent = spent + growth / reserve
+end
 
 -- Makes a list of writes and then calls finish, or else makes none and returns the refusal.
 -- If one fails even so, a field of progress says that the task is torn, and keeps it from going on.

@@ -1,7 +1,7 @@
 -- Commits an ordered group's work on some shards of a slot. Each is committed or refused alone.
 -- KEYS   1 leases   2 progress   3 head   4.. those in ARGV
 -- ARGV   for each shard: its number   token   the receipt of the commit before   this one's   checkpoint   counts
---        "1" if it is the session's first progress   "1" if it stores more than it frees
+--        "1" if it is the session's first progress   how many bytes more it stores than it frees
 --        the stream with the last entry handled, its name, and that entry's ID and hash, or 0 and three times ""
 --        a list of writes
 -- Reply  "ok", the time in s and µs, and for each shard a list: "ok" | "fenced" | "rewound" | "stale"
@@ -20,7 +20,7 @@ end
 local may_write = false
 local function commit()
   local shard, token, before, receipt, checkpoint, counts, progressed = arg(), arg(), arg(), arg(), arg(), arg(), arg() == '1'
-  local grows, stream, name, id, hash, writes = arg() == '1', key(), arg(), arg(), arg(), list()
+  local growth, stream, name, id, hash, writes = arg(), key(), arg(), arg(), arg(), list()
   local stored, torn = unpack(redis.call('HMGET', progress, shard .. ':receipt', shard .. ':torn'))
   if torn then return {'torn', torn} end
   if stored and not may_write then
@@ -36,7 +36,7 @@ local function commit()
     return {'fenced'}
   end
   if stored ~= before or stream and not has_entry(stream, name, id, hash) then return {'rewound'} end
-  return outgrows(grows) or commit_writes(writes, progress, shard .. ':torn', function()
+  return outgrows(growth) or commit_writes(writes, progress, shard .. ':torn', function()
     redis.call('HSET', progress, shard .. ':receipt', receipt, shard .. ':at', checkpoint, shard .. ':counts', counts .. now[1])
     if progressed then redis.call('HSET', progress, shard .. ':unclosed', token .. ' ') end
   end, true) or {'ok'}
