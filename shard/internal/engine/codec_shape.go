@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"strings"
 	"time"
 )
 
@@ -32,6 +33,9 @@ func (s *shape) inspect(t reflect.Type, inJSON bool, done map[visit]bool) {
 	}
 	switch t.Kind() {
 	case reflect.Struct:
+		if inJSON {
+			s.loss = cmp.Or(s.loss, jsonNames{}.add(t, map[reflect.Type]bool{}))
+		}
 		for f := range t.Fields() {
 			stored := inJSON && !transient(f)
 			if stored && !f.IsExported() && (!f.Anonymous || f.Type.Kind() != reflect.Struct) {
@@ -55,6 +59,35 @@ func (s *shape) inspect(t reflect.Type, inJSON bool, done map[visit]bool) {
 	case reflect.Float32, reflect.Float64, reflect.Complex64, reflect.Complex128:
 		s.fallible = s.fallible || inJSON
 	}
+}
+
+// jsonNames has the fields of a struct and of those that it embeds, by their names in JSON.
+type jsonNames map[string]string
+
+// add fails if two fields have one name, since JSON then stores one of them at most.
+func (names jsonNames) add(t reflect.Type, within map[reflect.Type]bool) error {
+	within[t] = true
+	defer delete(within, t)
+	for f := range t.Fields() {
+		tag, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		inner := f.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		name, field := cmp.Or(tag, f.Name), fmt.Sprintf("%v.%s", t, f.Name)
+		switch {
+		case transient(f) || f.Anonymous && within[inner]:
+		case f.Anonymous && tag == "" && inner.Kind() == reflect.Struct:
+			if err := names.add(inner, within); err != nil {
+				return err
+			}
+		case names[name] != "":
+			return fmt.Errorf("JSON would not store both %s and %s of the state: give one of them another name by a json tag", names[name], field)
+		default:
+			names[name] = field
+		}
+	}
+	return nil
 }
 
 // transient reports whether a field is not meant to be stored.

@@ -44,6 +44,19 @@ func TestStateThatJSONWouldSpoil(t *testing.T) {
 	if _, err := NewCodec[secretive](); err == nil || !strings.Contains(err.Error(), "total") {
 		t.Errorf("an unexported field gave %v", err)
 	}
+	type Buys struct{ Total int }
+	type Sells struct{ Total int }
+	type both struct {
+		Buys
+		*Sells
+	}
+	if _, err := NewCodec[both](); err == nil || !strings.Contains(err.Error(), "engine.Buys.Total and engine.Sells.Total") {
+		t.Errorf("two embedded fields of one name gave %v", err)
+	}
+	mustCodec[struct {
+		Buys `json:"buys"`
+		Sells
+	}](t)
 	if err := mustCodec[order](t).check(&order{Price: math.NaN()}); err == nil {
 		t.Error("NaN was accepted")
 	}

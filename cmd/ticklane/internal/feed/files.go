@@ -38,12 +38,6 @@ func (f *FileFlags) Add(fs *pflag.FlagSet) {
 	fs.BoolVar(&o.SkipBad, "skip-bad", false, "count bad rows and go on")
 }
 
-// given reports whether any of the flags is set.
-func (f *FileFlags) given() bool {
-	o := f.Options
-	return f.Mapping != mapping.Flags{} || o.Symbol+o.DateOrder+o.Decimal+o.RowOrder != "" || o.Zone != nil || o.SkipBad
-}
-
 // Open starts reading the files.
 func (f *FileFlags) Open(paths []string, stdin io.Reader) (_ *tickfile.Reader, err error) {
 	o := f.Options
@@ -54,7 +48,12 @@ func (f *FileFlags) Open(paths []string, stdin io.Reader) (_ *tickfile.Reader, e
 		return nil, cli.Usage(err)
 	}
 	o.Stdin = stdin
-	return tickfile.Open(paths, o)
+	ticks, err := tickfile.Open(paths, o)
+	if err == nil && len(ticks.Layouts()) == 0 && (f.Mapping != mapping.Flags{} || o.Symbol != "") {
+		ticks.Close()
+		return nil, cli.Usagef("an archive is read as it is: leave out --fields, --where and the other flags for files")
+	}
+	return ticks, err
 }
 
 // TellLayouts says which columns are read, once for all files that are alike.

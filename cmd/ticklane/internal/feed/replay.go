@@ -70,9 +70,6 @@ func (c *replayCommand) run(ctx context.Context, paths []string) error {
 		return err
 	}
 	defer ticks.Close()
-	if len(ticks.Layouts()) == 0 && c.files.given() {
-		return cli.Usagef("an archive is read as it is: leave out --fields, --where and the other flags for files")
-	}
 	if c.dry {
 		return c.dryRun(ctx, ticks)
 	}
