@@ -68,7 +68,11 @@ func (a *Admin) AutoTrimPlain(ctx context.Context, on bool) error {
 type Trimming = topology.Trimming
 
 // A topic whose stream is its own begins with Retained, which applies the retention to it.
-const Never, Retained, AtOnce = topology.Never, topology.Retained, topology.AtOnce
+const (
+	Never    = topology.Never
+	Retained = topology.Retained
+	AtOnce   = topology.AtOnce
+)
 
 // PlainTrimming returns the topic's, as far as a has learnt.
 func (a *Admin) PlainTrimming() Trimming { return a.topic.PlainTrimming() }

@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	// MaxEntry bounds an entry, and so one read. A reader works on about StepBytes of entries at a time.
-	MaxEntry, StepBytes = 32 << 20, 4 << 20
+	// MaxEntry bounds an entry, and so one read.
+	MaxEntry = 32 << 20
+	// StepBytes is about how many bytes of entries a reader works on at a time.
+	StepBytes = 4 << 20
 	// entryBytes is about what an entry takes beside its texts.
 	entryBytes = 64
 )

@@ -144,11 +144,12 @@ var errNotJSON = errors.New("stdin is not JSON")
 // checkEnd expects the end of the input, after a last token unless that is nil.
 func checkEnd(objects *json.Decoder, last json.Token) error {
 	token, err := objects.Token()
-	if last != nil && token == last {
+	switch {
+	case last != nil && token == last:
 		return checkEnd(objects, nil)
-	} else if last == nil && errors.Is(err, io.EOF) {
+	case last == nil && errors.Is(err, io.EOF):
 		return nil
-	} else if errors.Is(err, encoding.ErrInvalidUTF8) {
+	case errors.Is(err, encoding.ErrInvalidUTF8):
 		return err
 	}
 	return errNotJSON

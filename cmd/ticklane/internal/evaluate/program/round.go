@@ -103,7 +103,8 @@ func (w *worker) ask(r *round) *failure {
 				return &failure{error: err, at: r.replies}
 			}
 			r.last, r.keyless, r.bytes = l, r.keyless || c.reply.Key == nil, r.bytes+len(l.text)
-			if c.batch.replied.Add(int64(len(l.text))); errors.Is(c.batch.err(), errTooLarge) {
+			c.batch.replied.Add(int64(len(l.text)))
+			if errors.Is(c.batch.err(), errTooLarge) {
 				c.reply = reply{}
 			}
 		case <-timeout.C:
