@@ -21,6 +21,8 @@ type checker struct {
 	mayDie bool
 	// homeWentBack is when the plain stream last has.
 	homeWentBack time.Time
+	// plainTrimmed is set once it may have lost entries that a slot which goes back needs again.
+	plainTrimmed bool
 
 	// These go back with their slots. They are, for each key, the last number that was appended to a shard, emitted,
 	// counted in its stored state and moved to the other topic, the time of its timer, and the last entry that was routed for it or to a stream.
@@ -70,6 +72,8 @@ func (c *checker) beforeWrite(q request, args []string) {
 	switch {
 	case name == "XADD" && isLog:
 		c.checkFrame(key, space[strings.Index(space, "}:")+2:], wire.ParseHeader(args[4]).First, wire.Frame(args[6]))
+	case name == "XTRIM" && key == topicName:
+		c.plainTrimmed = true
 	case name == "XTRIM" && isLog && strings.HasSuffix(space, ":"+topicName):
 		c.checkTrim(space, stream, args[3])
 	case name == "HSET" && strings.HasSuffix(key, ":state"):
@@ -107,7 +111,7 @@ func (c *checker) checkProgress(q request, key, field, value string) {
 		c.fail("P3: %s has run %s on shard %s without the lease", token, q.script.Name, shard)
 	case name == "unclosed" && !c.mayDie && strings.Count(value, " ") > 2:
 		c.fail("stall: no process has died, and yet %s has the unclosed sessions %q", key, value)
-	case field == "lost" && value != "0" && c.homeWentBack.IsZero():
+	case field == "lost" && value != "0" && c.homeWentBack.IsZero() && (!c.plainTrimmed || !c.excused()):
 		c.fail("P4: the router has counted a loss, though no entry was trimmed or taken back")
 	case name == "counts" && strings.Fields(value)[3] != "0":
 		if c.reported[tagOf(key)] = true; !c.excused() || !strings.Contains(key, "/@") {
