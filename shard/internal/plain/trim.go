@@ -22,6 +22,8 @@ type Kept struct {
 	// Those since a time do, as far as the stream then has no more than Bytes, and Less bytes fewer than it has now.
 	Since       time.Time
 	Bytes, Less int64
+	// Those since Spared, if it is set, do in any case.
+	Spared time.Time
 }
 
 // Trim drops entries of the plain stream that the router and every
@@ -39,6 +41,9 @@ func Trim(ctx context.Context, t *topology.Topic, kept Kept) (int64, error) {
 	needed, err := neededAgain(ctx, t)
 	if err != nil {
 		return 0, err
+	}
+	if spared := Before(kept.Spared); !kept.Spared.IsZero() && spared.Compare(needed) < 0 {
+		needed = spared
 	}
 	recent := wire.MaxID
 	if !kept.Since.IsZero() {

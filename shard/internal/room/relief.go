@@ -30,7 +30,7 @@ type tier struct {
 	giveUp func(ctx context.Context, s server, bytes int64) error
 }
 
-var tiers = []tier{{12, giveUpEntries}, {14, giveUpRecords}, {15, giveUpResults}}
+var tiers = []tier{{12, giveUpOldEntries}, {14, giveUpAnyEntries}, {14, giveUpRecords}, {15, giveUpResults}}
 
 // A server is that of one slot.
 type server struct {
@@ -87,9 +87,25 @@ func measure(ctx context.Context, t *topology.Topic) ([]server, error) {
 	return servers, err
 }
 
-func giveUpEntries(ctx context.Context, s server, bytes int64) (err error) {
+// giveUpOldEntries spares those that another slot needs again if it goes back.
+func giveUpOldEntries(ctx context.Context, s server, bytes int64) error {
+	if s.Index > 0 || len(s.Topic.Slots()) == 1 {
+		return giveUpAnyEntries(ctx, s, bytes)
+	}
+	now, err := s.Topic.Time(ctx)
+	if err != nil {
+		return err
+	}
+	return giveUpEntries(ctx, s, bytes, now.Add(-topology.MovedAge))
+}
+
+func giveUpAnyEntries(ctx context.Context, s server, bytes int64) error {
+	return giveUpEntries(ctx, s, bytes, time.Time{})
+}
+
+func giveUpEntries(ctx context.Context, s server, bytes int64, spared time.Time) (err error) {
 	if s.Index == 0 && s.Topic.PlainTrimming() != topology.Never {
-		_, err = plain.Trim(ctx, s.Topic, plain.Kept{Since: time.Unix(0, 0), Bytes: math.MaxInt64, Less: bytes})
+		_, err = plain.Trim(ctx, s.Topic, plain.Kept{Since: time.Unix(0, 0), Bytes: math.MaxInt64, Less: bytes, Spared: spared})
 	}
 	return err
 }

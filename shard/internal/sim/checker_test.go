@@ -1,7 +1,9 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -45,6 +47,9 @@ type checker struct {
 	// touched are the keys whose state or output the present request has written.
 	touched []string
 }
+
+// errReported ends a run without blame, since plain keys may now have gaps.
+var errReported = errors.New("the router has reported that a slot lacks entries which were trimmed")
 
 type inLog[T comparable] struct {
 	path string
@@ -111,7 +116,9 @@ func (c *checker) checkProgress(q request, key, field, value string) {
 		c.fail("P3: %s has run %s on shard %s without the lease", token, q.script.Name, shard)
 	case name == "unclosed" && !c.mayDie && strings.Count(value, " ") > 2:
 		c.fail("stall: no process has died, and yet %s has the unclosed sessions %q", key, value)
-	case field == "lost" && value != "0" && c.homeWentBack.IsZero() && (!c.plainTrimmed || !c.excused()):
+	case field == "lost" && value != "0" && c.plainTrimmed && c.excused():
+		c.failure = cmp.Or(c.failure, errReported)
+	case field == "lost" && value != "0" && c.homeWentBack.IsZero():
 		c.fail("P4: the router has counted a loss, though no entry was trimmed or taken back")
 	case name == "counts" && strings.Fields(value)[3] != "0":
 		if c.reported[tagOf(key)] = true; !c.excused() || !strings.Contains(key, "/@") {

@@ -132,8 +132,12 @@ func (w *world) runPublisher(p *process) bool {
 	return wasCalm
 }
 
-// added returns how many records a key has in the plain stream.
-func (w *world) added(key string) (n int) {
+// addedKey is a hash beside the plain stream, which goes back with that and is never trimmed.
+var addedKey = topology.Prefix + "{" + topology.Tags(topicName, 1)[0] + "}:added"
+
+// added returns how many records a key has had in the plain stream.
+func (w *world) added(key string) int {
+	n := int(resp.Number(w.server.db.hashes[addedKey][key]))
 	for _, e := range w.server.db.streams[topicName].entries {
 		if e.fields[1] == key {
 			n = max(n, int(resp.Number(e.fields[3])))
@@ -153,6 +157,7 @@ func (w *world) addEntries() {
 			}
 			if home := s.masterOf(topicName); n <= perKey && s.reachable(home, home.epoch) {
 				s.do("XADD", topicName, "*", "key", key, "value", strconv.Itoa(n), "event_id", strconv.Itoa(n))
+				s.do("HSET", addedKey, key, strconv.Itoa(w.added(key)))
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -114,6 +115,9 @@ func (w *world) run() error {
 	}
 	if len(w.s.waiting) > 0 {
 		w.checker.fail("%d goroutines have outlived their processes", len(w.s.waiting))
+	}
+	if errors.Is(w.checker.failure, errReported) {
+		return nil
 	}
 	return w.checker.failure
 }

@@ -23,8 +23,8 @@ var DefaultRetention = Retention{Age: time.Hour, Bytes: 1 << 30}
 const (
 	// An output whose name begins with briefPrefix has only the latest news of each key, and keeps them for briefAge at most.
 	briefPrefix, briefAge = "ticklane.", 30 * time.Second
-	// outboxAge is how long an outbox keeps what it has moved between slots, in case the destination goes back.
-	outboxAge = 2 * time.Minute
+	// MovedAge is how long a source keeps what has been moved between slots, in case the destination goes back.
+	MovedAge = 2 * time.Minute
 )
 
 // retention returns the latest that was set for a log, or for what it belongs to.
@@ -41,7 +41,7 @@ func (t *Topic) Retention() Retention {
 	r := t.family.known().retention(t.Path)
 	switch o := t.AsOutput(); {
 	case o.Kind != "" && (len(t.family.tags) > 1 || t.Client.Master(t.Home().MetaKey()) != ""):
-		r.Age = outboxAge
+		r.Age = MovedAge
 	case o.Kind != "":
 		r.Age = 0
 	case strings.HasPrefix(o.Name, briefPrefix):
