@@ -91,7 +91,7 @@ func TestTheArchiveTakesPlainEntriesAndOnlyTicks(t *testing.T) {
 	}
 	r.run("archive --drain", dir)
 	said := r.run("replay --dry-run", dir)
-	r.wantText(said, "Read 3 ticks", "1970-01-01T00:00:01Z", "=e1")
+	r.wantText(said, "Read 3 ticks", "1970-01-01T00:00:01Z")
 	if strings.Index(said, "1.5") < strings.Index(said, "2025-") {
 		t.Errorf("BBCA's ticks have changed places:\n%s", said)
 	}

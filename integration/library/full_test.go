@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
 
@@ -110,4 +111,22 @@ func TestStatesThatOutgrowTheReserveWait(t *testing.T) {
 	if s := r.Status(); s.Lag == 0 || s.Handled+s.Lag != records || rdb.Ping(t.Context()).Err() != nil {
 		t.Errorf("the status is %+v", s.Figures)
 	}
+}
+
+// The server has room, but not while it holds the request.
+func TestHandledRecordsMakeRoomForALargeRequest(t *testing.T) {
+	t.Parallel()
+	rdb := redistest.Client(t, redistest.RealAddr(t))
+	r := newRig(t, rdb, ordered, 2)
+	r.series.Padding = 1000
+	for n := 0; n < 2000; n += 50 { // so that no client has a large buffer, which Redis would soon free
+		r.publish(n, n+50)
+		r.drain()
+	}
+	used := resp.Number(rdb.InfoMap(t.Context(), "memory").Item("Memory", "used_memory"))
+	r.must(rdb.ConfigSet(t.Context(), "maxmemory", strconv.FormatInt(used+used/5, 10)).Err())
+
+	pub := r.topic.NewPublisher(shard.GiveUpAfter(10 * time.Second))
+	r.must(pub.Publish(t.Context(), "large", make([]byte, 1<<20)))
+	r.must(pub.Close(t.Context()))
 }

@@ -17,7 +17,7 @@ func TestRouterDiesAfterWritingToHalfOfTheSlots(t *testing.T) {
 	r := newRig(t, redistest.Client(t, addr), routed, 4, shard.WithSlots(4))
 	// Slots without room hold the router at the point where it is to die.
 	for _, head := range r.heads()[:2] {
-		r.must(r.rdb.HSet(t.Context(), head, "keep", 0).Err())
+		r.must(r.rdb.HSet(t.Context(), head, "keep", -1<<30).Err())
 	}
 	r.publish(0, 300)
 	topic, link := r.behindLink(addr)

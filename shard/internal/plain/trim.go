@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/script"
 	"github.com/ticklane/ticklane/shard/internal/topology"
@@ -28,10 +29,22 @@ type Kept struct {
 
 // Trim drops entries of the plain stream that the router and every
 // Redis group on it, ours or not, are done with. It returns how many.
-func Trim(ctx context.Context, t *topology.Topic, kept Kept) (int64, error) {
+func Trim(ctx context.Context, t *topology.Topic, kept Kept) (n int64, err error) {
 	if t.IsOutput() {
 		return 0, ErrNone
 	}
+	for range maxTrims {
+		if n, err = trimOnce(ctx, t, kept); !errors.Is(err, fault.ErrStale) {
+			break
+		}
+	}
+	return n, err
+}
+
+// maxTrims bounds the tries, each of which follows a change of the topic.
+const maxTrims = 20
+
+func trimOnce(ctx context.Context, t *topology.Topic, kept Kept) (int64, error) {
 	if err := t.Sync(ctx); err != nil {
 		return 0, err
 	}

@@ -55,9 +55,22 @@ func (s server) excess(above int64) int64 {
 // Relieve gives up what is finished of a topic and its outputs, as far as their servers are nearly full.
 // It returns how soon one of those could be full, or 0 if none has a limit.
 func Relieve(ctx context.Context, t *topology.Topic) (soon time.Duration, failure error) {
+	return relieve(ctx, t, -1)
+}
+
+// relieve takes the server of a slot that has refused a write for full, though it may be so only while it holds that request.
+func relieve(ctx context.Context, t *topology.Topic, refusing int) (soon time.Duration, failure error) {
 	servers, failure := measure(ctx, t.Root())
+	var request int64
+	if refusing >= 0 {
+		request = max(0, servers[refusing].limit-servers[refusing].used)
+	}
 	for _, tier := range tiers {
-		pressed := slices.DeleteFunc(slices.Clone(servers), func(s server) bool { return s.excess(tier.above) == 0 })
+		pressed := slices.Clone(servers)
+		if refusing >= 0 {
+			pressed[refusing].used += request
+		}
+		pressed = slices.DeleteFunc(pressed, func(s server) bool { return s.excess(tier.above) == 0 })
 		for _, s := range pressed {
 			failure = cmp.Or(failure, tier.giveUp(ctx, s, s.excess(tier.above)))
 		}

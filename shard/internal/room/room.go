@@ -47,7 +47,7 @@ func Mend(ctx context.Context, slot topology.Slot, failure error) error {
 		return err
 	}
 	if fault.OutOfMemory(failure) {
-		_, _ = Relieve(ctx, slot.Topic) // the failure says more
+		_, _ = relieve(ctx, slot.Topic, slot.Index) // the failure says more
 	}
 	full, isFull := errors.AsType[fault.FullError](failure)
 	if !isFull {

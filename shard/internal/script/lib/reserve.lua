@@ -5,7 +5,8 @@ local reserve, spent, is_measured = 2 ^ 24, 0, false
 
 -- Returns the bytes that count against maxmemory, and that limit, unless the server does not tell.
 local function memory()
-  local info = redis.pcall('INFO', 'memory')
+  local is_known, may = pcall(redis.acl_check_cmd, 'INFO', 'memory') -- a denial would be logged each time
+  local info = (may or not is_known) and redis.pcall('INFO', 'memory')
   local function figure(name) return type(info) == 'string' and tonumber(string.match(info, '\n' .. name .. ':(%d+)') or '') end
   if figure('maxmemory') then return figure('used_memory') - (figure('mem_not_counted_for_evict') or 0), figure('maxmemory') end
 end
