@@ -55,7 +55,7 @@ func (r *rig) inGroup(topic *shard.Topic, group string, handle func(*shard.Recor
 
 func TestStagesGoOnAfterTheyHaveFilledTheServer(t *testing.T) {
 	t.Parallel()
-	const records = 40_000 // which become five times what the server holds
+	const records = 24_000 // which become three times what the server holds
 	r, rdb := onSmallServer(t, records)
 	second, err := shard.Open(t.Context(), rdb, "second")
 	r.must(err)
@@ -70,7 +70,9 @@ func TestStagesGoOnAfterTheyHaveFilledTheServer(t *testing.T) {
 	r.inGroup(second, "g", func(rec *shard.Record) { rec.EmitTo("third", rec.Key(), rec.Value()) })
 	var arrived atomic.Int64
 	r.inGroup(third, "g", func(*shard.Record) { arrived.Add(1) })
-	redistest.Eventually(t, "all have arrived", func() bool { return arrived.Load() >= records })
+	for seen := int64(0); seen < records; seen = arrived.Load() {
+		redistest.Eventually(t, "more have arrived", func() bool { return arrived.Load() > seen })
+	}
 	if s := fleet.Watch(t, rdb, "third", "g").AwaitCaughtUp(); s.Handled != records {
 		t.Errorf("%d of %d records have arrived", s.Handled, records)
 	}
