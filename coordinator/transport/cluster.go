@@ -16,7 +16,7 @@ import (
 // A cluster sends each master its own calls, so that none waits for another.
 type cluster struct {
 	rdb     *redis.ClusterClient
-	down    sync.Map // by address, the *probe of each master that has left a call unanswered
+	down    sync.Map // by address, the *outage of each master that has one
 	spare   sync.Map // by address, the client that last followed a redirect there
 	reloads probe
 }
@@ -65,12 +65,16 @@ func (c *cluster) attempt(ctx context.Context, calls []*resp.Call) {
 }
 
 func (c *cluster) exchangeWith(ctx context.Context, master *redis.Client, calls []*resp.Call) {
-	if err := c.checkUp(ctx, master); err != nil {
+	switch successor, err := c.checkUp(ctx, master, calls[0].Keys[0]); {
+	case err == nil:
+		pipeline(ctx, master, calls, false)
+	case successor != nil:
+		c.reload()
+		c.follow(ctx, master, *successor, calls, false)
+	default:
 		for _, call := range calls {
 			call.Err = err
 		}
-	} else {
-		pipeline(ctx, master, calls, false)
 	}
 	type redirect struct {
 		addr   string

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -66,30 +68,56 @@ func await[T any](ctx context.Context, event <-chan T) bool {
 	}
 }
 
-// markDown has calls to a master fail at once, until it answers a PING.
-func (c *cluster) markDown(master *redis.Client) {
-	c.down.LoadOrStore(master.Options().Addr, &probe{began: time.Now()})
+// An outage is that of a master which has left a call unanswered.
+type outage struct {
+	pings probe
+	// successor is the address to which another master now sends its keys, if that is a new one.
+	successor atomic.Pointer[string]
 }
 
-// checkUp fails if a master that was down still is.
-func (c *cluster) checkUp(ctx context.Context, master *redis.Client) error {
+// markDown has calls to a master fail at once, until it answers a PING.
+func (c *cluster) markDown(master *redis.Client) {
+	c.down.LoadOrStore(master.Options().Addr, &outage{pings: probe{began: time.Now()}})
+}
+
+// checkUp fails if the master of a key was down and still is. It then returns the address of any successor too.
+func (c *cluster) checkUp(ctx context.Context, master *redis.Client, key string) (successor *string, err error) {
 	addr := master.Options().Addr
-	pings, down := c.down.Load(addr)
+	found, down := c.down.Load(addr)
 	if !down {
-		return nil
+		return nil, nil
 	}
-	answered, recent := pings.(*probe).start(func(ctx context.Context) {
+	o := found.(*outage)
+	answered, recent := o.pings.start(func(ctx context.Context) {
 		if err := master.WithTimeout(probeTimeout).Ping(ctx).Err(); resp.Answered(err) || errors.Is(err, redis.ErrClosed) {
 			c.down.Delete(addr)
+		} else if owner := c.askOwner(context.WithoutCancel(ctx), key); owner != "" && owner != addr {
+			o.successor.Store(&owner)
 		}
 	})
 	if !recent {
 		await(ctx, answered)
 	}
 	if _, down = c.down.Load(addr); down {
-		return fmt.Errorf("master %s: %w", addr, errDown)
+		return o.successor.Load(), fmt.Errorf("master %s: %w", addr, errDown)
 	}
-	return nil
+	return nil, nil
+}
+
+// askOwner returns the address to which a master that is up redirects a key, or "". That is known sooner than the
+// slot map, which go-redis asks of any node, and of a frozen one for as long as the client's read time-out.
+func (c *cluster) askOwner(ctx context.Context, key string) (addr string) {
+	for n := range 16 { // keys of some slot or other
+		peer, err := c.rdb.MasterForKey(ctx, strconv.Itoa(n))
+		if err != nil {
+			break
+		}
+		if _, down := c.down.Load(peer.Options().Addr); !down {
+			addr, _ = redis.IsMovedError(peer.WithTimeout(probeTimeout).Exists(ctx, key).Err())
+			break
+		}
+	}
+	return addr
 }
 
 // reload fetches the slot map, since a frozen master sends no MOVED. ReloadState would do so without a time-out.
