@@ -26,6 +26,9 @@ var lastingFigures = []string{"mode", "handled", "lag", "pending", "parked", "de
 // rows runs a line that prints JSON.
 func (r *rig) rows(b build, line string) []row {
 	r.Helper()
+	if b.name == r.present.name && line == "notify list" { // the changelog's step
+		line += " --of alerts"
+	}
 	return r.parse(r.run(b, asJSON(line)))
 }
 
