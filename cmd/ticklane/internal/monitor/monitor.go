@@ -88,8 +88,10 @@ func (m *Monitor) Route(mux *http.ServeMux) {
 // ready asks for no shard: a spare member must not hold up a rolling deploy,
 // nor may a new one wait for the mending of a shard that an old one has.
 func (m *Monitor) ready(ctx context.Context) error {
-	if m.Held != nil && m.Held() != nil {
-		return m.Held()
+	if m.Held != nil {
+		if err := m.Held(); err != nil {
+			return err
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
