@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -52,11 +53,16 @@ type door struct {
 func newDoor(t *testing.T, status, ofBBCA int64) *door {
 	d := new(door)
 	d.answer(status, ofBBCA)
+	// Others are answered after BBCA has come. Were they done before, its refusal would rightly pass for that of all.
+	hasCome, come := context.WithCancel(t.Context())
+	t.Cleanup(come)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		status := d.status.Load()
 		if body, _ := io.ReadAll(req.Body); strings.Contains(string(body), "BBCA") {
 			status = d.ofBBCA.Load()
+			come()
 		}
+		<-hasCome.Done()
 		if status == http.StatusOK {
 			d.accepted.Add(1)
 		}
