@@ -45,7 +45,7 @@ linters:
         pure-ticker:
           files: ["**/ticker/*.go", "!$test"]
           list-mode: strict
-          allow: [$gostd, github.com/ticklane/ticklane/ticker/internal]
+          allow: [$gostd, github.com/ticklane/ticklane/ticker/internal, github.com/xhit/go-str2duration]
         # The market does no I/O, and only its rules know another of its parts, the quote.
         market:
           files: ["**/ticker/market/**", "**/ticker/internal/{calendar,candle,codec,decimal,quote,rows,rule}/**", "!$test"]

@@ -12,7 +12,7 @@ const limit = 1000 * Number(process.argv[2] ?? 30);
 function handle({ key, state, records }) {
   const emit = [];
   for (const { time, value, timer } of records) {
-    // A late payment can be in the same call as its order, before any timer is set.
+    // A late payment can be in the same call as its order, if the limit is under a second.
     if (state && (timer || Date.parse(time) >= state.due)) {
       emit.push({ output: "outcomes", value: "cancelled" });
       state = null;

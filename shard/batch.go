@@ -21,7 +21,7 @@ type KeyBatch[S any] struct {
 	Key   string
 	State *S
 	// Records are in order, and there is at least one. Only the first can be a
-	// timer, so a timer that is set in a batch fires after that batch.
+	// timer, and they were stored close together: see [WithShortestTimer].
 	Records []*Record
 }
 

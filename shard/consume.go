@@ -20,6 +20,10 @@ import (
 // take entries away from another program: see [Adopt].
 var ErrForeignConsumers = member.ErrForeignConsumers
 
+// ErrRedisGroup is wrapped by the error for a new ordered group that has the name of a Redis group
+// on the plain stream, and would handle that one's entries again: see [Adopt].
+var ErrRedisGroup = member.ErrRedisGroup
+
 // alone is for the calls that are suspected of killing the process.
 var alone sched.Mutex
 
@@ -42,7 +46,8 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 			err = fmt.Errorf("consume topic %q as group %q: %w", topic.Name(), group, err)
 		}
 	}()
-	m, cfgErr := config{}.Member(opts, topic.log.With(zap.String("group", group)))
+	c, cfgErr := newConfig(opts, topic.log.With(zap.String("group", group)))
+	m := c.member
 	codec, codecErr := engine.NewCodec[S]()
 	if handler == nil {
 		return errors.New("the handler is nil")
@@ -52,6 +57,14 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 	}
 	for _, warning := range codec.Warnings {
 		m.Log.Warn(warning)
+	}
+	if c.decoderSource != nil {
+		decode, stop, err := c.decoderSource(ctx, topic, m.Log)
+		if err != nil {
+			return err
+		}
+		defer stop()
+		m.Decode = decode.internal()
 	}
 	return join(ctx, topic, group, m, handler, batched, codec)
 }

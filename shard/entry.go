@@ -1,8 +1,11 @@
 package shard
 
 import (
+	"context"
 	"iter"
 	"time"
+
+	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -28,6 +31,9 @@ type Decoder func(Entry) (key string, value []byte, err error)
 // error none of them counts, and the whole entry is a dead letter.
 type MultiDecoder func(Entry, *Decoded) error
 
+// A DecoderSource gives a member its decoder, before that joins its group. The member calls stop when it ends.
+type DecoderSource func(ctx context.Context, topic *Topic, log *zap.Logger) (decode MultiDecoder, stop func(), err error)
+
 // Decoded collects the records of one entry: at most 100,000, with 16 MiB. They
 // keep their order, and each has the entry's headers. If the entry has an event_id, that is the
 // first one's idempotency key, and the others have "#1", "#2" and so on after it.
@@ -37,6 +43,12 @@ type Decoded plain.Decoded
 // Add adds a record, and does not keep its value.
 func (d *Decoded) Add(key string, value []byte, opts ...RecordOption) {
 	(*plain.Decoded)(d).Add(key, value, extOf(opts))
+}
+
+// AddWhole adds the entry as one record, with its [Record.Fields] and with this idempotency key, or none for "".
+// Its value is the field "value", if there is one. The others may have 1 MiB together.
+func (d *Decoded) AddWhole(key, idempotencyKey string) {
+	(*plain.Decoded)(d).AddWhole(key, idempotencyKey)
 }
 
 // Reject makes a dead letter of one part of the entry, and lets the others count. The fields are the

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -19,9 +20,10 @@ type Option func(*config)
 
 type config struct {
 	engine.Policy
-	member   member.Config
-	onDead   func(DeadLetter)
-	onCommit []func(Commit)
+	member        member.Config
+	decoderSource DecoderSource
+	onDead        func(DeadLetter)
+	onCommit      []func(Commit)
 }
 
 // WithName labels the member, and is a competing consumer's name in XPENDING.
@@ -31,6 +33,9 @@ func WithName(name string) Option { return func(c *config) { c.member.Name = nam
 // From makes a new group start with what reached Redis at or after t, rather
 // than with all that is retained. It has no effect on a group that exists.
 func From(t time.Time) Option { return func(c *config) { c.member.Start = member.Start{Time: t} } }
+
+// FromEntry makes a new group start with this entry of the plain stream. It gets all of the publishers' records that are retained.
+func FromEntry(id ID) Option { return func(c *config) { c.member.Start = member.Start{Entry: id} } }
 
 // FromNow is From the moment when the group is created, on Redis's clock.
 func FromNow() Option { return func(c *config) { c.member.Start = member.Start{Now: true} } }
@@ -51,14 +56,17 @@ func WithLease(d time.Duration) Option { return func(c *config) { c.member.Lease
 func WithGrace(d time.Duration) Option { return func(c *config) { c.member.Grace = d } }
 
 // WithDecoder says how to read the plain stream, whose entries otherwise need
-// the fields key and value. One router serves all of a topic's ordered groups,
+// the field key. One router serves all of a topic's ordered groups,
 // so their decoders must agree; members without one leave the routing to them.
 func WithDecoder(decode Decoder) Option { return WithMultiDecoder(decode.multi()) }
 
 // WithMultiDecoder is [WithDecoder] for entries that hold many records.
 func WithMultiDecoder(decode MultiDecoder) Option {
-	return func(c *config) { c.member.Decode = decode.internal() }
+	return func(c *config) { c.member.Decode, c.decoderSource = decode.internal(), nil }
 }
+
+// WithDecoderSource is [WithMultiDecoder] for a decoder that depends on the topic, as on its settings.
+func WithDecoderSource(open DecoderSource) Option { return func(c *config) { c.decoderSource = open } }
 
 // WithConcurrency sets how many calls run at once in one shard, or in a competing
 // consumer: 1 by default, at most 4,096. A call that has run
@@ -73,6 +81,16 @@ func WithConcurrency(n int) Option { return func(c *config) { c.Concurrency = n 
 func WithBatch(size int, linger time.Duration) Option {
 	return func(c *config) { c.BatchSize, c.BatchLinger = size, linger }
 }
+
+// WithShortestTimer sets the shortest timer that fires at the same place among its key's records in a backlog as it
+// does live: a second by default. For that, a key's records in one batch were stored less than d and the
+// linger apart. With 0 they can be any time apart, which makes the batches of a slow topic's backlog larger.
+func WithShortestTimer(d time.Duration) Option { return func(c *config) { c.ShortestTimer = d } }
+
+// WithStateTTL deletes the state of a key that has no timer, and has had no record or timer for d, which is at least a second.
+// That goes by the records' times, so a backlog gives the same result. The key's rows stay. A state that was
+// stored without this option counts from when a member finds it, at its start or within an hour. It needs an ordered group.
+func WithStateTTL(d time.Duration) Option { return func(c *config) { c.StateTTL = d } }
 
 // WithTimeout sets after how long a call has failed: 30 s by default. It is
 // checked every 50 ms. The key runs again only once the call has returned.
@@ -128,7 +146,11 @@ func WithCache(bytes int) Option { return func(c *config) { c.CacheBytes = bytes
 // A consumer that has left is removed from the Redis group once it has nothing pending.
 func Competing() Option { return func(c *config) { c.member.Competing = true } }
 
-// Adopt lets a competing member join a Redis group that has other programs' consumers.
+// Adopt makes a new group take over the Redis group of its name on the plain stream, in place of [From].
+//
+// An ordered group gets that one's pending entries, at most 100,000, and then those that it has yet to read. The Redis group is
+// left as it is, and its consumers must have stopped: Consume waits until they have been quiet for 10 s, and fails if
+// they read meanwhile. A competing member joins the Redis group, and shares the entries with its consumers.
 func Adopt() Option { return func(c *config) { c.member.Adopt = true } }
 
 // WithCount sets how many entries a competing consumer reads at once: 100 by
@@ -145,6 +167,11 @@ func ClaimAfter(d time.Duration) Option { return func(c *config) { c.member.Clai
 
 // Member returns what some options make of a member. It is a method so that package shardtest can reach it.
 func (config) Member(opts []Option, log *zap.Logger) (member.Config, error) {
+	c, err := newConfig(opts, log)
+	return c.member, err
+}
+
+func newConfig(opts []Option, log *zap.Logger) (config, error) {
 	host, _ := os.Hostname() // the name is only a label
 	c := config{Policy: engine.DefaultPolicy, member: member.Config{
 		Name:  fmt.Sprintf("%s-%d", host, os.Getpid()),
@@ -164,6 +191,8 @@ func (config) Member(opts []Option, log *zap.Logger) (member.Config, error) {
 		within("the concurrency", p.Concurrency, 1, 4096),
 		within("the batch's size", p.BatchSize, 1, 100_000),
 		within("the batch's linger", p.BatchLinger, 0, time.Minute),
+		within("the shortest timer", p.ShortestTimer, 0, 365*day),
+		within("the states' time to live", cmp.Or(p.StateTTL, time.Second), time.Second, 100*365*day),
 		within("the time-out", p.Timeout, time.Millisecond, 365*day),
 		within("the number of attempts", p.Attempts, 1, 1_000_000),
 		within("the first back-off", p.MinBackoff, time.Microsecond, day),
@@ -179,12 +208,15 @@ func (config) Member(opts []Option, log *zap.Logger) (member.Config, error) {
 	if time.Until(m.Start.Time) > time.Minute {
 		err = errors.Join(err, fmt.Errorf("a group cannot start in the future (%s)", m.Start.Time.Format(time.RFC3339)))
 	}
+	if m.Competing && p.StateTTL > 0 {
+		err = errors.Join(err, errors.New("states expire only in an ordered group, since a competing one has no timers"))
+	}
 	if m.Drain {
 		c.CommitEvery = 0
 	}
 	m.Policy, m.Log = c.Policy, log.With(zap.String("member", m.Name))
 	m.Report = observer{m.Log, c.onDead, c.onCommit}.report
-	return *m, err
+	return c, err
 }
 
 func within[T ~int | ~int64](what string, value, least, most T) error {

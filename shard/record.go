@@ -87,6 +87,26 @@ func (r *Record) Entry() (ID, bool) {
 	return id, ok && !r.Addressed()
 }
 
+// Fields yields the names and values of the plain entry that the record was, in its order. There are none
+// if a [Decoder] has made the record, or if the entry had only its key, value, event_id and headers.
+func (r *Record) Fields() iter.Seq2[string, string] {
+	return func(yield func(string, string) bool) {
+		for fields := r.call().Ext().Fields(r.Value()); len(fields) > 1 && yield(fields[0], fields[1]); {
+			fields = fields[2:]
+		}
+	}
+}
+
+// Field returns the last of those with this name, or "".
+func (r *Record) Field(name string) (last string) {
+	for n, value := range r.Fields() {
+		if n == name {
+			last = value
+		}
+	}
+	return last
+}
+
 // Attempt returns 1, plus the number of times that the record has failed.
 func (r *Record) Attempt() int { return r.call().Attempt() }
 
@@ -147,8 +167,8 @@ func (r *Record) Competing() bool { return r.call().Competing() }
 // value. It replaces the key's timer of the same name. A timer is committed with the state,
 // and fires exactly once: not before its time on Redis's clock, after the key's records that
 // were stored before that time, and before the later ones. Count from [Record.Time], and
-// the result is the same however far behind the group is. In a batch, though, it fires no
-// sooner than after the key's other records there.
+// the result is the same however far behind the group is. In batches that
+// holds for timers of at least a second: see [WithShortestTimer].
 //
 // A name has 1 to 256 bytes. A key can have 1,000 timers, with 1 MiB of names and
 // values. One that a timer sets comes at least a millisecond after that. A competing member that sets

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // A Cooldown is how long a rule rests after it has fired, by the ticks' times. In JSON it is
@@ -13,7 +15,7 @@ type Cooldown time.Duration
 
 const maxCooldown = Cooldown(366 * 24 * time.Hour)
 
-var errCooldown = errors.New("cooldown is a duration such as 30s, 5m or 24h, of at most a year")
+var errCooldown = errors.New("cooldown is a duration such as 30s, 5m or 1d, of at most a year")
 
 // String returns a text such as "5m0s", or "" for none.
 func (c Cooldown) String() string {
@@ -35,7 +37,7 @@ func (c *Cooldown) UnmarshalJSON(value []byte) error {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
 		text += "s"
 	}
-	d, err := time.ParseDuration(text)
+	d, err := str2duration.ParseDuration(text)
 	*c = Cooldown(d)
 	if err != nil {
 		return errCooldown

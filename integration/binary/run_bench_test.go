@@ -7,11 +7,13 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os/exec"
 	"syscall"
 	"testing"
 	"time"
 
+	"github.com/ticklane/ticklane/integration/internal/fleet"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
@@ -25,15 +27,14 @@ func BenchmarkRun(b *testing.B) {
 		script := func(b *testing.B, name string) func(...string) *exec.Cmd {
 			return example(b, "../integration/binary/testdata/handlers/"+name+language.suffix)
 		}
-		underRun := func(publish string, args ...string) func(*testing.B) {
+		underRun := func(publish string) func(*testing.B) {
 			return func(b *testing.B) {
-				count := script(b, "count")(args...)
+				count := script(b, "count")()
 				measureDrain(b, publish, func(r *rig) *exec.Cmd { return r.runs("--group count --drain", count) },
 					func(r *rig) map[string]string { return r.states("--group count") })
 			}
 		}
 		b.Run(language.name+"/frames", underRun(""))
-		b.Run(language.name+"/frames-keyless", underRun("", "keyless"))
 		b.Run(language.name+"/plain", underRun("--plain"))
 		b.Run(language.name+"/xreadgroup", func(b *testing.B) {
 			loop := script(b, "loop")
@@ -64,6 +65,29 @@ func BenchmarkRunAtASteadyRate(b *testing.B) {
 		if n := len(r.states("--topic orders --group count")); n != 1000 {
 			b.Fatalf("%d keys have a state", n)
 		}
+	}
+}
+
+// BenchmarkRunWithASlowAPI drains the orders of 5,000 keys through one process of each async example, which waits 50 ms for a record.
+func BenchmarkRunWithASlowAPI(b *testing.B) {
+	const keys, entries = 5000, 100_000
+	for _, file := range []string{"charge.mjs", "charge.py"} {
+		b.Run(file, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				r := newServer(b)
+				r.addTicks(0, entries, func(int) []string {
+					return []string{"order_id", fmt.Sprint(rand.N(keys)), "event", "paid", "amount", "1"}
+				})
+				b.StartTimer()
+				r.must(r.runs("--group billing --fields key=order_id --drain", example(b, file)()).Run())
+				if s := fleet.Watch(b, r.rdb, topic, "billing").Status(); s.Handled != entries {
+					b.Fatalf("the status is %+v", s.Figures)
+				}
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(b.N*entries)/b.Elapsed().Seconds(), "records/s")
+		})
 	}
 }
 

@@ -226,7 +226,7 @@ func TestAProgramAndItsChildrenDieWithRun(t *testing.T) {
 func TestCtrlCLetsTheProgramFinish(t *testing.T) {
 	t.Parallel()
 	r := newServer(t)
-	cmd := r.runs("--group g --grace 1m", exec.Command("sh", "-c", "while read call; do echo {}; done; echo goodbye >&2"))
+	cmd := r.runs("--group g --grace 1m", exec.Command("sh", "-c", "cat >/dev/null; echo goodbye >&2"))
 	member := fleet.Start(r, cmd)
 	r.awaitProgram(member, 1)
 	if group, err := syscall.Getpgid(cmd.Process.Pid); err != nil || group != cmd.Process.Pid {
@@ -256,12 +256,12 @@ func TestADrainFailsWhileKeysAreHeld(t *testing.T) {
 	r.addTicks(0, 6, func(n int) []string { return []string{"key", strconv.Itoa(n % 2), "value", ""} })
 	const flags = "--group g --market=false --attempts 1 --drain"
 	answering := func(reply string) *exec.Cmd {
-		return r.runs(flags, exec.Command("/bin/sh", "-c", "while read line; do echo '"+reply+"'; done"))
+		return r.runs(flags, exec.Command("/bin/sh", "-c", `while read line; do echo "${line%%,*}"'`+reply+`'; done`))
 	}
-	failing := fleet.Start(t, answering(`{"error":"not now"}`))
+	failing := fleet.Start(t, answering(`,"error":"not now"}`))
 	failing.Wait(1)
 	r.wantText(failing.Stderr(), "the drain has left 6 records unhandled, since dead letters hold 2 keys")
-	fleet.Start(t, answering("{}")).Wait(0)
+	fleet.Start(t, answering("}")).Wait(0)
 	if s := fleet.Watch(t, r.rdb, topic, "g").Status(); s.Handled != 6 {
 		t.Errorf("the status is %+v", s.Figures)
 	}

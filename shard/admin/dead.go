@@ -14,7 +14,7 @@ import (
 // topic's router could not read.
 type DeadLetter struct {
 	ID shard.ID
-	// Shard is -1 for a plain entry, which has Fields rather than a Value.
+	// Shard is -1 for a plain entry that gave no record. That has no Value, but only Fields.
 	Shard  int
 	Key    string
 	Value  []byte
@@ -39,12 +39,7 @@ func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) e
 		}
 		from, _ := d.Ext.Emitter()
 		letter.Emitter = shard.Emitter(from)
-		if len(d.Fields) > 0 {
-			letter.Fields = map[string]string{}
-		}
-		for i := 0; i+1 < len(d.Fields); i += 2 {
-			letter.Fields[string(d.Fields[i])] = string(d.Fields[i+1])
-		}
+		letter.Fields = d.EntryFields()
 		return visit(letter)
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/internal/inspect"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -20,6 +21,15 @@ type PlainEntry struct {
 	// Fields are its names and values in turn.
 	Fields []string
 	Stored time.Time
+}
+
+// ErrUnmapped is wrapped by the error for an entry that no mapping is known for.
+var ErrUnmapped = errors.New("the topic has no mapping")
+
+// hasDecoder reports whether the members of some group read the topic's entries in a way of their own.
+func hasDecoder(ctx context.Context, rdb redis.UniversalClient, topic string) bool {
+	t, err := inspect.Open(ctx, rdb, topic)
+	return err == nil && t.Topic().HasDecoder()
 }
 
 func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, read func(PlainEntry) error) Check {
@@ -40,6 +50,8 @@ func checkEntries(ctx context.Context, rdb redis.UniversalClient, topic string, 
 	}
 	summary := fmt.Sprintf("of the latest %d, %d can be read and %d are filtered out", len(entries), len(entries)-filtered-failed, filtered)
 	switch {
+	case errors.Is(example, ErrUnmapped) && hasDecoder(ctx, rdb, topic):
+		return found(Unknown, "a Go program reads them with its own decoder")
 	case failed > 0:
 		return found(Bad, "%s; %d cannot, such as %v", summary, failed, example).fix("mend their publisher or the mapping of fields, then retry the dead letters")
 	case filtered == len(entries):

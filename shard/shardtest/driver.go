@@ -252,7 +252,7 @@ func (d *Driver[S]) EmittedTo(topic string) []Record {
 
 // Timers returns those of a key that wait, the earliest first.
 func (d *Driver[S]) Timers(key string) (timers []Timer) {
-	for _, t := range d.stored.timers[key].Timers {
+	for _, t := range d.stored.timers[key].Timers.Without(wire.Expiry) {
 		timers = append(timers, Timer{t.Name, t.At.Time(), t.Value})
 	}
 	return timers

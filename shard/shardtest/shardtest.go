@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/shard"
@@ -23,6 +24,8 @@ type Record struct {
 	Value          []byte
 	IdempotencyKey string
 	Headers        map[string]string
+	// Fields are those of a plain entry. One named "value" is Value.
+	Fields map[string]string
 	// Time is what Record.Time gives the handler. Zero stands for the present time.
 	// An Entry has its own.
 	Time time.Time
@@ -91,6 +94,16 @@ func (r Record) chunk(n uint64, stored time.Time) (engine.Chunk, error) {
 	}
 	if err := wire.Check(r.Key, r.Value, ext); err != nil {
 		return engine.Chunk{}, fmt.Errorf("record %d: %w", n, err)
+	}
+	var fields []string
+	for _, name := range slices.Sorted(maps.Keys(r.Fields)) {
+		fields = append(fields, name, r.Fields[name])
+	}
+	if value, ok := r.Fields[wire.ValueField]; ok {
+		r.Value = []byte(value)
+	}
+	if fields != nil {
+		ext = ext.WithFields(fields)
 	}
 	return engine.Chunk{
 		Records: wire.Records{}.Append(r.Key, r.Value, ext), Count: 1,

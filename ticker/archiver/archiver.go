@@ -41,9 +41,8 @@ func (a Archiver) Run(ctx context.Context, topic *shard.Topic, group string, opt
 		return err
 	}
 	h := &archiveHandler{topic: topic, writer: archive.NewWriter(a.Dir), log: cmp.Or(a.Logger, zap.NewNop())}
-	return entries.Read(ctx, topic, entries.Mapping{}, h.log, func(decoder shard.Option) error {
-		return shard.ConsumeBatches(ctx, topic, group, h.handle, append(slices.Clip(opts), shard.WithBatch(archiveBatch, a.Flush), decoder)...)
-	})
+	opts = append(slices.Clip(opts), shard.WithBatch(archiveBatch, a.Flush), shard.WithShortestTimer(0), entries.Option(entries.Ticks, entries.Mapping{}))
+	return shard.ConsumeBatches(ctx, topic, group, h.handle, opts...)
 }
 
 // agree ties the group to one archive, so that no member puts its share of the ticks elsewhere.

@@ -41,7 +41,7 @@ func (m Mapping) over(f mapping.Flags) mapping.Flags {
 
 // Validate reports a Mapping that cannot be read.
 func (m Mapping) Validate() error {
-	_, err := m.over(mapping.Flags{}).Parse()
+	_, err := m.over(mapping.Flags{}).ParseAny()
 	return err
 }
 
@@ -52,7 +52,7 @@ type storedMapping struct {
 
 // Encode returns the value of [Setting] for some flags.
 func Encode(flags mapping.Flags) (string, error) {
-	spec, err := flags.Parse()
+	spec, err := flags.ParseAny()
 	if err != nil {
 		return "", err
 	}
@@ -67,7 +67,7 @@ func decode(text string) (spec mapping.Spec, err error) {
 		err = shard.ErrOldFormat
 	}
 	if err == nil {
-		spec, err = stored.Flags.Parse()
+		spec, err = stored.Flags.ParseAny()
 	}
 	if err != nil {
 		return spec, fmt.Errorf("read the topic's stored mapping: %w", err)
@@ -77,7 +77,7 @@ func decode(text string) (spec mapping.Spec, err error) {
 
 // asksFor reports whether m asks for nothing else than a stored mapping.
 func (m Mapping) asksFor(stored mapping.Spec) bool {
-	wanted, err := m.over(stored.Flags()).Parse()
+	wanted, err := m.over(stored.Flags()).ParseAny()
 	return err == nil && wanted.Like(stored)
 }
 
@@ -127,23 +127,67 @@ func (m Mapping) replace(ctx context.Context, topic *shard.Topic, stored mapping
 	return poll.Sleep(ctx, 2*poll.SettingsEvery)
 }
 
-// Spec returns how a topic's plain entries would be read if m replaced its
-// mapping, and stores nothing. The topic is nil if it does not exist yet.
-func Spec(ctx context.Context, topic *shard.Topic, m Mapping) (stored mapping.Spec, err error) {
+// Spec returns how a topic's plain entries would be read if m replaced its mapping, and whether
+// either says anything. It stores nothing. The topic is nil if it does not exist yet.
+func (m Mapping) Spec(ctx context.Context, topic *shard.Topic) (spec mapping.Spec, mapped bool, err error) {
 	if topic != nil {
-		text, found, err := topic.Settings("").Get(ctx, Setting)
-		if found {
-			stored, err = decode(text)
-		}
-		if err != nil {
-			return stored, err
+		var text string
+		if text, mapped, err = topic.Settings("").Get(ctx, Setting); mapped {
+			spec, err = decode(text)
 		}
 	}
-	return m.over(stored.Flags()).Parse()
+	if err == nil {
+		spec, err = m.over(spec.Flags()).ParseAny()
+	}
+	return spec, mapped || m != Mapping{}, err
 }
 
-// HasMapping reports whether a topic has a stored mapping, and so is known to hold ticks.
-func HasMapping(ctx context.Context, topic *shard.Topic) (bool, error) {
-	_, found, err := topic.Settings("").Get(ctx, Setting)
-	return found, err
+// A Kind is what a topic's plain entries are read as.
+type Kind int
+
+const (
+	// Unmapped entries have the field key, unless a member brings a decoder.
+	Unmapped Kind = iota
+	// Ticks are those of a market.
+	Ticks
+	// Keyed entries have their key where key= says.
+	Keyed
+)
+
+func kindOf(spec *mapping.Spec) Kind {
+	if spec.Keyed() {
+		return Keyed
+	}
+	return Ticks
+}
+
+// Kind returns what the entries would be if m replaced the topic's mapping. The topic is nil if it does not exist yet.
+func (m Mapping) Kind(ctx context.Context, topic *shard.Topic) (Kind, error) {
+	spec, mapped, err := m.Spec(ctx, topic)
+	if !mapped {
+		return Unmapped, err
+	}
+	return kindOf(&spec), err
+}
+
+// Check refuses m for a member that needs entries of another kind.
+func (m Mapping) Check(ctx context.Context, topic *shard.Topic, needed Kind) error {
+	spec, mapped, err := m.Spec(ctx, topic)
+	switch {
+	case err != nil && m.Replace: // a mapping that cannot be read can still be replaced
+		return m.Validate()
+	case err != nil || !mapped && needed == Ticks:
+		return err
+	}
+	return checkKind(&spec, needed)
+}
+
+func checkKind(spec *mapping.Spec, needed Kind) error {
+	switch {
+	case kindOf(spec) == needed:
+		return nil
+	case needed == Ticks:
+		return fmt.Errorf("the topic is not a market's, since its entries are read with --fields %q; give them to ticklane run", spec.Flags().Fields)
+	}
+	return errors.New("the mapping has no key=, such as key=order_id")
 }

@@ -1,7 +1,6 @@
 package entries
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -24,28 +23,39 @@ const (
 	maxWarnings, warningStart = 32, 64
 )
 
-// Read runs a member. It stores or checks m, and calls run with the option that makes
-// ticks of plain entries, by the topic's present mapping.
-func Read(ctx context.Context, topic *shard.Topic, m Mapping, log *zap.Logger, run func(decoder shard.Option) error) error {
-	if err := m.agree(ctx, topic); err != nil {
-		return err
+// Option makes a member store or check m, and read plain entries of a kind by the topic's present mapping.
+func Option(kind Kind, m Mapping) shard.Option {
+	return shard.WithDecoderSource(func(ctx context.Context, topic *shard.Topic, log *zap.Logger) (shard.MultiDecoder, func(), error) {
+		r := &reader{topic: topic, kind: kind, log: log}
+		stop, err := r.start(ctx, m)
+		return r.decode, stop, err
+	})
+}
+
+func (r *reader) start(ctx context.Context, m Mapping) (stop func(), err error) {
+	if err = m.Check(ctx, r.topic, r.kind); err == nil {
+		err = m.agree(ctx, r.topic)
 	}
-	r := &reader{topic: topic, log: cmp.Or(log, zap.NewNop())}
-	if err := r.refresh(ctx); err != nil {
-		return err
+	if err == nil {
+		err = r.refresh(ctx)
 	}
-	defer r.checkFilter(1)
-	stop := poll.Settings(ctx, r.log, "cannot look for a new mapping; the last one stays in use", func(ctx context.Context) error {
+	if err != nil {
+		return nil, err
+	}
+	stopPolling := poll.Settings(ctx, r.log, "cannot follow a new mapping; the last one stays in use", func(ctx context.Context) error {
 		r.checkFilter(manyFiltered)
 		return r.refresh(ctx)
 	})
-	defer stop()
-	return run(shard.WithMultiDecoder(r.decode))
+	return func() {
+		stopPolling()
+		r.checkFilter(1)
+	}, nil
 }
 
 // A reader turns plain entries into records by the topic's present mapping.
 type reader struct {
 	topic   *shard.Topic
+	kind    Kind
 	log     *zap.Logger
 	present atomic.Pointer[usedMapping]
 }
@@ -75,6 +85,9 @@ func (r *reader) refresh(ctx context.Context) error {
 		return nil
 	}
 	spec, err := decode(text)
+	if err == nil {
+		err = checkKind(&spec, r.kind)
+	}
 	if err == nil {
 		r.present.Store(&usedMapping{text: text, spec: spec, warned: map[string]bool{}})
 	}
@@ -106,7 +119,7 @@ func (r *reader) decode(entry shard.Entry, out *shard.Decoded) error {
 	for name, value := range entry.Fields() {
 		to.fields = append(to.fields, name, value)
 	}
-	err := to.entries.Read(mapping.Entry{Fields: to.fields, Stored: entry.Time()}, to)
+	err := to.read(mapping.Entry{Fields: to.fields, Stored: entry.Time()})
 	m.sinks.Put(to)
 	if !m.kept.Load() && err == nil {
 		m.filtered.Add(1)
@@ -114,7 +127,7 @@ func (r *reader) decode(entry shard.Entry, out *shard.Decoded) error {
 	return err
 }
 
-// An entrySink makes records of the ticks of one entry at a time.
+// An entrySink makes the records of one entry at a time.
 type entrySink struct {
 	reader  *reader
 	mapping *usedMapping
@@ -124,10 +137,30 @@ type entrySink struct {
 	value   [48]byte
 }
 
-func (s *entrySink) Tick(t *ticker.Tick) error {
+func (s *entrySink) read(e mapping.Entry) error {
+	if s.reader.kind == Ticks {
+		return s.entries.Read(e, s)
+	}
+	return s.readKeyed(e)
+}
+
+func (s *entrySink) readKeyed(e mapping.Entry) error {
+	k, ok, err := s.mapping.spec.ReadKey(&e)
+	if ok {
+		s.keep()
+		s.out.AddWhole(k.Key, k.EventID)
+	}
+	return err
+}
+
+func (s *entrySink) keep() {
 	if !s.mapping.kept.Load() {
 		s.mapping.kept.Store(true)
 	}
+}
+
+func (s *entrySink) Tick(t *ticker.Tick) error {
+	s.keep()
 	s.out.Add(t.Symbol, t.AppendValue(s.value[:0]), records.TickOptions(t)...)
 	return nil
 }

@@ -46,6 +46,9 @@ type TimeRules = settings.TimeRules
 // alerts. It runs as [shard.Consume] does, with the same options. With [shard.Drain] it
 // also waits for the clock to close the candles whose end is past.
 func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, opts ...shard.Option) error {
+	if err := c.Mapping.Check(ctx, topic, entries.Ticks); err != nil { // before the group gets a market's settings
+		return err
+	}
 	m, err := settings.Agree(ctx, topic, group, c.Zone, c.Time)
 	if err != nil {
 		return err
@@ -57,11 +60,10 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	}
 	defer stop()
 	drainDelay := shard.WithDrainDelay(max(m.CloseAfter, market.MinCloseAfter, quotesEvery))
-	return entries.Read(ctx, topic, c.Mapping, e.Log, func(decoder shard.Option) error {
-		opts := slices.Concat([]shard.Option{drainDelay}, opts, []shard.Option{decoder})
-		if c.Tracer != nil || c.Delay > 0 {
-			return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.Handle), opts...)
-		}
-		return shard.ConsumeBatches(ctx, topic, group, e.HandleBatch, opts...)
-	})
+	// The market goes by each tick's time of storing, so a batch need not end where a timer might fire.
+	opts = slices.Concat([]shard.Option{drainDelay, shard.WithShortestTimer(0)}, opts, []shard.Option{entries.Option(entries.Ticks, c.Mapping)})
+	if c.Tracer != nil || c.Delay > 0 {
+		return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.Handle), opts...)
+	}
+	return shard.ConsumeBatches(ctx, topic, group, e.HandleBatch, opts...)
 }

@@ -45,8 +45,17 @@ type Flags struct {
 	Zone string `json:"input_tz,omitempty"`
 }
 
-// Parse returns the Spec, or an error that names the flag at fault.
+// Parse returns the Spec of ticks, or an error that names the flag at fault.
 func (f Flags) Parse() (Spec, error) {
+	s, err := f.ParseAny()
+	if s.Keyed() {
+		return Spec{}, errors.New("--fields: key= is for the entries of ticklane run; a tick has symbol=")
+	}
+	return s, err
+}
+
+// ParseAny is Parse for plain entries, which need not be ticks.
+func (f Flags) ParseAny() (Spec, error) {
 	s := Spec{each: strings.TrimSpace(f.Each)}
 	r := &s.values
 	for _, flag := range []struct {
@@ -72,7 +81,7 @@ func (f Flags) Parse() (Spec, error) {
 	if err := s.parseLists(f.Fields, f.Where); err != nil {
 		return Spec{}, err
 	}
-	return s, nil
+	return s, s.checkKeyed()
 }
 
 func into[T any](to *T, parse func(string) (T, error)) func(string) error {

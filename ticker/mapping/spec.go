@@ -74,6 +74,8 @@ type Spec struct {
 	where  []condition
 	values valueRules
 	each   string
+	// key is given if the entries are no ticks.
+	key field
 	// candles is set if a row is one.
 	candles *rangeFields
 }
@@ -154,8 +156,10 @@ func (s *Spec) addField(item string) error {
 	switch {
 	case err != nil:
 		return err
+	case strings.EqualFold(target, keyTarget):
+		return s.addKey(name, optional)
 	case p < 0:
-		return fmt.Errorf("%.64q is not one of %s", target, strings.Join(targets[:], ", "))
+		return fmt.Errorf("%.64q is not one of %s, %s", target, strings.Join(targets[:], ", "), keyTarget)
 	case s.fields[p].name != "":
 		return fmt.Errorf("%s is given twice", targets[p])
 	case name == "", name == none && p == partPrice:
@@ -176,6 +180,9 @@ func (s *Spec) addField(item string) error {
 
 // pairs returns the items of --fields, in a fixed order.
 func (s Spec) pairs() (pairs []string) {
+	if s.Keyed() {
+		pairs = append(pairs, keyTarget+"="+s.key.name)
+	}
 	for p, target := range targets {
 		name := s.fields[p].name
 		if date := s.fields[partDate].name; part(p) == partTime && date != "" {
@@ -231,11 +238,13 @@ func (s Spec) Each() []string {
 	return strings.Split(s.each, ".")
 }
 
+var errMissing = errors.New("it is missing or empty, though --fields names it")
+
 // missing returns the first field that was mapped and has no value. A previous close is optional.
 func (s *Spec) missing(v *values) error {
 	for _, p := range [...]part{partSize, partTime, partDate, partEventID, partTotal} {
 		if f := &s.fields[p]; v[p] == "" && f.given() && !f.optional {
-			return f.refuse(errors.New("it is missing or empty, though --fields names it"))
+			return f.refuse(errMissing)
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"slices"
+	"time"
 )
 
 // A Batch is what one call of a handler gets: some keys, each with its state and
@@ -12,6 +13,10 @@ type Batch[S any] struct {
 	calls []Call
 	parts []*part[S]
 	env   env
+	// span is that of the policy.
+	span time.Duration
+	// finished has the records and the effects' bytes of the parts that have left.
+	finished struct{ records, bytes int }
 	// used is the most calls that it has had since it was last cleared.
 	used int
 	// byKey is the memory of ByKey.
@@ -74,7 +79,13 @@ func (p *part[S]) calls() iter.Seq[*Call] {
 	}
 }
 
+// spans reports whether a record of this time may follow p's. If not, those could set a timer that has to fire before it.
+func (p *part[S]) spans(next time.Time) bool {
+	return p.batch.span == 0 || next.Sub(p.batch.calls[p.first].time) < p.batch.span
+}
+
 func (b *Batch[S]) reset() {
+	b.finished.records, b.finished.bytes = 0, 0
 	b.used = max(b.used, len(b.calls))
 	b.calls, b.parts = b.calls[:0], b.parts[:0]
 	if b.env.prefetching != nil {

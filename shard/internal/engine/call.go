@@ -47,6 +47,8 @@ type effects struct {
 	env *env
 	// zero resets the state that the handler has.
 	zero func()
+	// place is the key's among the parts of a batch that is paced.
+	place int
 
 	emitted  []emitted
 	rows     []wire.RowChange
@@ -67,6 +69,7 @@ type effects struct {
 type env struct {
 	ctx    context.Context
 	source rowSource
+	pacer  pacer
 	// prefetching are the keys of the batch that want rows.
 	prefetching []*effects
 	// topic and group are those of the handler.

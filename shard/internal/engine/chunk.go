@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -35,19 +36,24 @@ type Try struct {
 // A Filter tells a group's records from the others in a shard. The zero value passes all.
 type Filter struct {
 	Group string
-	// After is the last plain entry before the group's start.
-	After wire.ID
+	// After is the last plain entry before the group's start. It gets those of Pending, which are in order, all the same.
+	After   wire.ID
+	Pending []wire.ID
 	// Deleted is when a group of this name was. What was addressed to it by then was meant for that one.
 	Deleted wire.Micros
 }
 
 // drops reports whether a record of a frame with this time is not for the group.
-func (f Filter) drops(ext wire.Ext, appended time.Time) bool {
+func (f *Filter) drops(ext wire.Ext, appended time.Time) bool {
 	if to := ext.Addressee(); to != "" {
 		return f.Group != "" && (to != f.Group || wire.MicrosOf(appended) <= f.Deleted)
 	}
 	entry, ok := ext.Entry()
-	return ok && entry.Compare(f.After) <= 0
+	if !ok || entry.Compare(f.After) > 0 {
+		return false
+	}
+	_, pending := slices.BinarySearchFunc(f.Pending, entry, wire.ID.Compare)
+	return !pending
 }
 
 // split leaves c its first n records, and returns a chunk of the others, rest.

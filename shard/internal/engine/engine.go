@@ -143,6 +143,8 @@ type engine[S any] struct {
 	mu              sync.Mutex
 	changed         sched.Cond // a commit has landed, or a goroutine has left
 	stopped, closed bool
+	// stopping is closed once stopped is set.
+	stopping chan struct{}
 
 	input   input[S]
 	cache   cache[S]
@@ -161,7 +163,7 @@ func (e *engine[S]) partOf(bytes int) int { return bytes / max(1, int(e.cfg.engi
 func (c *Config[S]) New(ctx context.Context, host Host) Engine { return c.start(ctx, host) }
 
 func (c *Config[S]) start(ctx context.Context, host Host) *engine[S] {
-	e := &engine[S]{cfg: c, policy: c.Policy, host: host}
+	e := &engine[S]{cfg: c, policy: c.Policy, host: host, stopping: make(chan struct{})}
 	if !c.Batched {
 		e.policy.BatchSize, e.policy.BatchLinger = 1, 0
 	}
@@ -183,7 +185,7 @@ func (c *Config[S]) Once(ctx context.Context, store Store, chunk Chunk, limit ti
 	defer e.Close(context.Canceled)
 	e.competing = true
 	e.policy.Attempts, e.policy.Skip, e.policy.ParkedBytes = 1, true, math.MaxInt
-	e.policy.BatchLinger = 0
+	e.policy.BatchLinger, e.policy.ShortestTimer = 0, 0
 	e.backoff.failures = int(c.batchFailures.Load())
 	if e.backoff.failures > 0 {
 		e.backoff.limit = 1
@@ -226,7 +228,7 @@ func (e *engine[S]) Status() Status {
 		s.Waiting = e.search.String()
 	case e.blocked():
 		s.Waiting = "parked records fill their budget"
-	case e.pool.uncounted == maxUncounted:
+	case e.pool.uncounted == maxUncounted && !slices.ContainsFunc(e.pool.workers, (*worker[S]).keepsPace):
 		s.Waiting = "too many of the handler's calls have not returned"
 	}
 	return s
@@ -235,8 +237,15 @@ func (e *engine[S]) Status() Status {
 func (e *engine[S]) Stop() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.stopped = true
+	e.stop()
 	e.requestCommit()
+}
+
+func (e *engine[S]) stop() {
+	if !e.stopped {
+		e.stopped = true
+		close(e.stopping)
+	}
 }
 
 func (e *engine[S]) Close(cause error) {
@@ -245,7 +254,8 @@ func (e *engine[S]) Close(cause error) {
 	if e.closed {
 		return
 	}
-	e.stopped, e.closed = true, true
+	e.stop()
+	e.closed = true
 	e.cancel(cause)
 	for _, w := range slices.Clone(e.pool.workers) {
 		e.abandon(w, cause)

@@ -31,8 +31,8 @@ type batchBackoff struct {
 func (e *engine[S]) failBatch(w *worker[S], err error) {
 	e.endCall(w)
 	caused := isPermanent(err) || errors.As(err, new(recordError))
-	first := w.parts[0]
-	if !e.cfg.Batched || caused && len(w.calls) == 1 {
+	if !e.cfg.Batched || caused && len(w.calls) == 1 && len(w.parts) == 1 {
+		first := w.parts[0]
 		first.cell.alone = e.cfg.Batched
 		if isPermanent(err) { // which may rest on a failed read
 			err = cmp.Or(first.failure, err)
@@ -92,7 +92,11 @@ func (e *engine[S]) growBatch() {
 // fail enters a key's part that has failed.
 func (e *engine[S]) fail(part *part[S], err error) {
 	e.parkPart(part)
-	c, p := part.cell, part.cell.queue[0]
+	e.failFirst(part.cell, part.records, err)
+}
+
+// failFirst enters that the first so many records of a key's queue have failed together.
+func (e *engine[S]) failFirst(c *cell[S], records int, err error) {
 	c.part, c.limit, c.awaited, e.pending.needed = nil, 1, true, true
 	if e.cfg.Batched && errors.Is(err, context.DeadlineExceeded) {
 		c.alone = true // or the other keys of its batch would wait out each retry
@@ -100,8 +104,8 @@ func (e *engine[S]) fail(part *part[S], err error) {
 	e.pending.steps++
 	e.pending.changes.Failed++
 	switch {
-	case part.records == 1:
-		e.blame(p, err)
+	case records == 1:
+		e.blame(c.queue[0], err)
 	case isPermanent(err) || e.competing:
 		e.resume(c)
 	default:

@@ -266,7 +266,7 @@ func (e *engine[S]) takeFresh(w *worker[S]) (yielded bool) {
 		switch {
 		case c == nil:
 		case (!call.ext.Ordinary() || len(c.deferred) > 0) && e.deferCall(c, call):
-		case late || !w.mayAdd(c):
+		case late || !w.mayAdd(c, call):
 			e.enqueue(e.park(c, call.message(c.key)))
 			e.timers.parked++
 			if c.ready || c.part != nil && c.part.batch == w.Batch {
@@ -288,13 +288,13 @@ func (w *worker[S]) hasPlaceFor(chunk *loadedChunk[S]) bool {
 	return len(w.parts) < w.keys || chunk.next == len(chunk.cells) || chunk.cells[chunk.next] == nil || chunk.cells[chunk.next].part != nil
 }
 
-// mayAdd reports whether no earlier record of a key waits or runs outside b.
-func (b *Batch[S]) mayAdd(c *cell[S]) bool {
+// mayAdd reports whether no earlier record of a key waits or runs outside b, and its part has room.
+func (b *Batch[S]) mayAdd(c *cell[S], call *Call) bool {
 	p := c.part
 	if p == nil {
 		return len(c.queue) == 0
 	}
-	return p.batch == b && p.parked == len(c.queue) && p.records != c.limit
+	return p.batch == b && p.parked == len(c.queue) && p.records != c.limit && p.spans(call.time)
 }
 
 // advance moves the checkpoint over the chunk's next record, which it puts into call.

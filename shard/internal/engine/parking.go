@@ -179,10 +179,11 @@ func (e *engine[S]) takeQueue(w *worker[S], c *cell[S]) {
 		c.limit = 1
 	}
 	for i, p := range c.queue {
-		if i > 0 && (w.room == 0 || i == c.limit || p.leads() || p.run != nil || e.timerFirst(c, wire.MicrosOf(p.Created)) || e.search.windowFull()) {
+		at := p.Ext.Time(p.Created)
+		if i > 0 && (w.room == 0 || i == c.limit || p.leads() || p.run != nil || e.timerFirst(c, wire.MicrosOf(at)) || !c.part.spans(at) || e.search.windowFull()) {
 			return
 		}
-		*w.spare() = Call{id: p.ID, attempts: int32(p.Attempts), time: p.Ext.Time(p.Created), value: p.Value, ext: p.Ext}
+		*w.spare() = Call{id: p.ID, attempts: int32(p.Attempts), time: at, value: p.Value, ext: p.Ext}
 		part := w.add(c)
 		part.parked, part.fired = i+1, part.fired || p.Ext.Timer() != ""
 		w.room--

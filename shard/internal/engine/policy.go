@@ -12,6 +12,11 @@ type Policy struct {
 	// A batch has at most BatchSize records, and waits BatchLinger for those.
 	BatchSize   int
 	BatchLinger time.Duration
+	// A timer that is at least ShortestTimer long fires between the records of a key, as if each had a call of its own.
+	// Like StateTTL, it can be 0 for none.
+	ShortestTimer time.Duration
+	// StateTTL is how long a key without a timer keeps its state after its last record.
+	StateTTL time.Duration
 	// A record is dead after Attempts failures. Then it is skipped, or else held.
 	Attempts               int
 	Skip                   bool
@@ -32,10 +37,19 @@ type Policy struct {
 
 // DefaultPolicy is what package shard documents.
 var DefaultPolicy = Policy{
-	Concurrency: 1, Timeout: 30 * time.Second, BatchSize: 1000,
+	Concurrency: 1, Timeout: 30 * time.Second, BatchSize: 1000, ShortestTimer: time.Second,
 	Attempts: 5, MinBackoff: 250 * time.Millisecond, MaxBackoff: 30 * time.Second,
 	Window: time.Hour, ParkedBytes: 16 << 20, CacheBytes: 32 << 20, CommitEvery: 100 * time.Millisecond,
 	Queued: 2048, Loaded: 1024, Dirty: 2048,
+}
+
+// span returns how far apart in time a key's records in one batch may be, or 0 if that is not limited.
+func (p Policy) span() time.Duration {
+	span := p.StateTTL
+	if timer := p.ShortestTimer + p.BatchLinger; p.ShortestTimer > 0 && (span == 0 || timer < span) {
+		span = timer
+	}
+	return span
 }
 
 // A Verdict says what becomes of a record that has failed.

@@ -47,9 +47,11 @@ func (e *engine[S]) keysAtOnce() int { return min(e.policy.Loaded, e.fitting(&e.
 
 // weigh enters the effects of a batch.
 func (e *engine[S]) weigh(b *Batch[S]) {
-	bytes := 0
+	records, bytes := b.finished.records, b.finished.bytes
 	for _, p := range b.parts {
-		bytes += p.size
+		records, bytes = records+p.records, bytes+p.size
 	}
-	e.cfg.sizes.effects.Store(int64(bytes / len(b.calls)))
+	if records > 0 {
+		e.cfg.sizes.effects.Store(int64(bytes / records))
+	}
 }

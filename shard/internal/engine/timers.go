@@ -103,6 +103,9 @@ func (e *engine[S]) fire(c *cell[S]) bool {
 		return false
 	case !due || slices.ContainsFunc(c.queue, older) || slices.ContainsFunc(c.deferred, older):
 		return queued
+	case c.expires():
+		e.expire(c)
+		return e.fire(c)
 	}
 	c.queue = slices.Insert(c.queue, 0, e.park(c, c.timers[0].Message(c.key)))
 	e.setTimers(c, c.timers[1:])
@@ -178,6 +181,9 @@ func (e *engine[S]) resumeWaiting() {
 func (e *engine[S]) Wake(keys []string, more bool) {
 	e.receive(keys, func(cells []*cell[S]) {
 		for _, c := range cells {
+			if len(c.timers) == 0 && c.stored > 0 { // its state is from before there was a time to live
+				e.expireAfter(c, e.timers.clock)
+			}
 			if c.part != nil || len(c.queue)+len(c.deferred) > 0 || !e.due(c) {
 				e.touchTimers(c) // the Store's time for it is out of date
 			} else if !c.woken {

@@ -102,6 +102,14 @@ func (e *engine[S]) touch(p *parked[S]) {
 	}
 }
 
+func (e *engine[S]) touchState(c *cell[S]) {
+	if !c.dirty && !e.cfg.Codec.stateless {
+		c.dirty = true
+		e.pending.dirty = append(e.pending.dirty, c)
+		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+cmp.Or(c.stored, int(e.cfg.sizes.state.Load()), firstGuess)
+	}
+}
+
 // record enters a part that succeeded.
 func (e *engine[S]) record(p *part[S]) {
 	c := p.cell
@@ -114,11 +122,7 @@ func (e *engine[S]) record(p *part[S]) {
 	if c.deleted {
 		*c.state = *new(S)
 	}
-	if !c.dirty && !e.cfg.Codec.stateless {
-		c.dirty = true
-		e.pending.dirty = append(e.pending.dirty, c)
-		e.pending.items, e.pending.bytes = e.pending.items+1, e.pending.bytes+cmp.Or(c.stored, int(e.cfg.sizes.state.Load()), firstGuess)
-	}
+	e.touchState(c)
 	if p.size == 0 {
 		return
 	}

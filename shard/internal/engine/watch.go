@@ -37,6 +37,8 @@ func (e *engine[S]) watch() {
 		case !w.calling || w.unwatched:
 		case w.since.IsZero():
 			w.since = now
+		case w.hasRoom != nil:
+			w.watchPaced(now)
 		case now.Sub(w.since) >= e.policy.Timeout:
 			e.noteSlow(w)
 			err := fmt.Errorf("no result after %v: %w", e.policy.Timeout, context.DeadlineExceeded)

@@ -43,11 +43,14 @@ type worker[S any] struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
+	engine *engine[S]
 	*Batch[S]
 	// room is how many more records the batch may take, and keys how many keys it may have.
 	room, keys int
 	calling    bool
 	suspect    bool // of killing the process
+	// hasRoom is set if the present call is paced.
+	hasRoom func() bool
 
 	// since is when the watch first saw the present call.
 	since     time.Time
@@ -65,7 +68,7 @@ func (e *engine[S]) startWorker() {
 	if len(e.parking.ready) == 0 && (!e.hasFresh() || e.lingering()) {
 		return
 	}
-	w := &worker[S]{}
+	w := &worker[S]{engine: e}
 	w.ctx, w.cancel = context.WithCancelCause(e.ctx)
 	e.pool.workers = append(e.pool.workers, w)
 	e.pool.busy++
@@ -76,20 +79,20 @@ func (e *engine[S]) startWorker() {
 func (e *engine[S]) mayCall() bool { return !e.stopped && !e.backoff.pausing && !e.full() }
 
 // newBatch is called only once a worker runs, so that a member has few batches however many shards have work.
-func (e *engine[S]) newBatch(ctx context.Context) *Batch[S] {
+func (e *engine[S]) newBatch(w *worker[S]) *Batch[S] {
 	b, ok := e.cfg.batches.Get().(*Batch[S])
 	if !ok {
 		b = &Batch[S]{env: env{topic: e.cfg.Topic, group: e.cfg.Group}}
 		b.env.salt = wire.Mix(xxhash.Sum64String(e.cfg.Topic), xxhash.Sum64String(e.cfg.Group))
 	}
-	b.env.ctx, b.env.source, b.env.competing = ctx, e, e.competing
+	b.env.ctx, b.env.source, b.env.pacer, b.env.competing, b.span = w.ctx, e, w, e.competing, e.policy.span()
 	return b
 }
 
 func (e *engine[S]) work(w *worker[S]) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	w.Batch = e.newBatch(w.ctx)
+	w.Batch = e.newBatch(w)
 	defer e.endWorker(w)
 	for e.take(w) {
 		if e.search.window == 1 || w.suspect {
@@ -132,7 +135,7 @@ func (e *engine[S]) take(w *worker[S]) bool {
 	for _, p := range w.parts {
 		p.rowCache = e.takeRowCache(p.cell)
 	}
-	w.calling, w.since, w.slow = true, time.Time{}, false
+	w.calling, w.since, w.slow, w.hasRoom = true, time.Time{}, false, nil
 	if e.pool.first == nil {
 		e.pool.first = w
 	}
@@ -208,7 +211,11 @@ func (e *engine[S]) invoke(w *worker[S]) (err error) {
 func (e *engine[S]) succeed(p *part[S]) {
 	c := p.cell
 	c.state, p.state, c.part = p.state, c.state, nil
+	expiring := c.expires()
 	e.record(p)
+	if expiring || e.policy.StateTTL > 0 {
+		e.expireAfter(c, p.batch.calls[p.last].arrived())
+	}
 	if p.rowCache != nil {
 		c.rowCache, p.rowCache = p.rowCache, nil
 		c.rowCache.applied, c.rowCache.fetched = 0, 0

@@ -23,15 +23,31 @@ const houseEvery, reliefEvery = 5 * time.Second, 100 * time.Millisecond
 // group's do, since it has no leader, and a trim with nothing to remove is cheap.
 func (m *member) keepHouse(ctx context.Context) {
 	s := m.cfg.Scheduler
+	if m.cfg.Policy.StateTTL > 0 {
+		m.inBackground(func(context.Context) { m.findUntimed(ctx) })
+	}
 	for due, pause := s.Now().Add(houseEvery), reliefEvery; sched.Sleep(ctx, s, pause); {
 		if !s.Now().Before(due) {
 			m.tellOfStall(ctx)
+			m.tellOfOldConsumers(ctx)
 			m.warnOf(ctx, "cannot trim the topic", room.Retain(ctx, m.topic))
 			due = s.Now().Add(houseEvery)
 		}
 		soon, err := room.Relieve(ctx, m.topic)
 		m.warnOf(ctx, "cannot make room on the server", err)
 		pause = max(reliefEvery, min(cmp.Or(soon, houseEvery), due.Sub(s.Now())))
+	}
+}
+
+// untimedEvery is how often all states are looked through.
+const untimedEvery = time.Hour
+
+// findUntimed lets those states expire too that were stored without a time to live, until ctx ends.
+func (m *member) findUntimed(ctx context.Context) {
+	for more := true; more; more = sched.Sleep(ctx, m.cfg.Scheduler, untimedEvery) {
+		for _, k := range task.All(m.group) {
+			m.warnOf(ctx, "cannot look for states that are to expire", m.retrier.Do(ctx, func() error { return k.IndexUntimed(ctx) }))
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/shard/internal/compete"
+	"github.com/ticklane/ticklane/shard/internal/fault"
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/redisgroup"
@@ -22,10 +23,11 @@ import (
 // ErrForeignConsumers is what package shard documents.
 var ErrForeignConsumers = errors.New("the Redis group has consumers that are not ticklane's")
 
-// A Start says where a new group begins: at a time, or else now. The zero Start is the beginning.
+// A Start says where a new group begins: at a time, at a plain entry, or now. The zero Start is the beginning.
 type Start struct {
-	Time time.Time
-	Now  bool
+	Time  time.Time
+	Entry wire.ID
+	Now   bool
 }
 
 func (m *member) join(ctx context.Context, group string) (err error) {
@@ -66,35 +68,67 @@ func (m *member) mayCompete(ctx context.Context, group string) error {
 }
 
 func (m *member) register(ctx context.Context, group string, mode topology.Mode) error {
-	start, after, err := m.start(ctx)
+	var b topology.Beginning
+	_, err := m.topic.Group(ctx, group)
+	if errors.Is(err, fault.ErrNotFound) {
+		b, err = m.beginning(ctx, group)
+	}
 	if err != nil {
 		return err
 	}
 	var isNew bool
-	if m.group, isNew, err = m.topic.Register(ctx, group, mode, start, after); err != nil || !isNew || m.cfg.Start.Time.IsZero() {
+	if m.group, isNew, err = m.topic.Register(ctx, group, mode, b); err != nil || !isNew || b.Adopted || m.cfg.Start.Now || m.cfg.Start == (Start{}) {
 		return err
 	}
 	truncated, err := m.truncated(ctx)
 	if truncated {
-		m.cfg.Log.Warn("the group starts at a time whose records are no longer retained, so its results may be partial", zap.Time("from", m.cfg.Start.Time))
+		m.cfg.Log.Warn("the group starts at a time whose records are no longer retained, so its results may be partial", zap.Time("from", m.startTime()))
 	}
 	return err
 }
 
-// start returns where the group begins in the shards and in the plain stream, if it is new.
-func (m *member) start(ctx context.Context) (at wire.Micros, after wire.ID, err error) {
+// beginning returns that of a new group.
+func (m *member) beginning(ctx context.Context, group string) (b topology.Beginning, err error) {
+	switch {
+	case m.cfg.Competing || m.topic.IsOutput():
+	case m.cfg.Adopt:
+		return m.adopt(ctx, group)
+	default:
+		err = m.mayBegin(ctx, group)
+	}
 	switch start := m.cfg.Start; {
+	case err != nil || !start.Now && start.Entry == wire.ID{}:
+		return topology.Beginning{At: max(0, wire.MicrosOf(start.Time)), After: plain.Before(start.Time)}, err
+	case !m.topic.IsOutput():
+		return m.inPlainStream(ctx)
 	case !start.Now:
-		return max(0, wire.MicrosOf(start.Time)), plain.Before(start.Time), nil
-	case m.topic.IsOutput():
-		now, err := m.topic.Time(ctx)
-		return wire.MicrosOf(now), after, err
+		return b, errors.New("an output has no plain entries; begin at a time")
 	}
-	measure, err := plain.TakeMeasure(ctx, m.topic)
-	if m.cfg.Competing {
-		return wire.MicrosOf(measure.At), measure.Last, err
+	now, err := m.topic.Time(ctx)
+	return topology.Beginning{At: wire.MicrosOf(now)}, err
+}
+
+// inPlainStream returns a beginning at an entry, or else after the last.
+func (m *member) inPlainStream(ctx context.Context) (topology.Beginning, error) {
+	stream, err := plain.TakeMeasure(ctx, m.topic)
+	b := topology.Beginning{At: wire.MicrosOf(stream.At), After: stream.Last}
+	if entry := m.cfg.Start.Entry; !m.cfg.Start.Now {
+		b = topology.Beginning{After: entry.Previous()}
+		if err == nil && entry.Compare(stream.Last) > 0 {
+			err = fmt.Errorf("it cannot begin at the entry %v, since the stream ends at %v", entry, stream.Last)
+		}
 	}
-	return wire.MicrosOf(measure.At), measure.LastInShards(), err
+	if !m.cfg.Competing {
+		b.After = stream.Follow(stream.Routed).Raise(b.After)
+	}
+	return b, err
+}
+
+func (m *member) startTime() time.Time {
+	if entry := m.cfg.Start.Entry; entry != (wire.ID{}) {
+		return wire.TimeOf(entry)
+	}
+	return m.cfg.Start.Time
 }
 
 // truncated reports whether the group starts before what is retained.
@@ -102,6 +136,10 @@ func (m *member) truncated(ctx context.Context) (bool, error) {
 	if m.cfg.Competing {
 		return plain.TrimmedSince(ctx, m.topic, m.group.After())
 	}
+	return m.trimmedSince(ctx, wire.MicrosOf(m.startTime()))
+}
+
+func (m *member) trimmedSince(ctx context.Context, at wire.Micros) (bool, error) {
 	heads, err := log.ReadHeads(ctx, m.topic.Slots()...)
-	return slices.ContainsFunc(heads, func(h log.Head) bool { return h.Trimmed().Since(m.group.Start) }), err
+	return slices.ContainsFunc(heads, func(h log.Head) bool { return h.Trimmed().Since(at) }), err
 }

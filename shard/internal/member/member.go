@@ -118,7 +118,7 @@ func Run(ctx context.Context, topic *topology.Topic, group string, cfg Config) e
 	}
 	m.mover = &move.Config{Client: m.conn.Client, Linger: cfg.Linger, Retrier: m.retrier, Report: cfg.Report, Background: m.inBackground}
 	m.owners = &owner.Config{
-		Engines: cfg.Engines, Policy: cfg.Policy, Phase: time.Duration(xxhash.Sum64String(cfg.Name) % uint64(time.Hour)),
+		Engines: cfg.Engines, Policy: cfg.Policy, Pending: m.group.Pending(), Phase: time.Duration(xxhash.Sum64String(cfg.Name) % uint64(time.Hour)),
 		CallGrace: m.callGrace(), CommitGrace: m.commitGrace(), Commits: commits, Retrier: m.retrier, Report: cfg.Report,
 	}
 	return m.serve(ctx)

@@ -41,6 +41,9 @@ func (o *owner) check(r *round.Round) time.Time {
 	if o.commit.phase != sending {
 		s.AddVerify(r.Share(key("verify"), s.NewVerify, func(c *resp.Call, index int, now time.Time) { o.succeeded(s.Verified(c, index), now) }))
 	}
+	if o.cfg.Policy.StateTTL > 0 { // the index may have been given keys whose states have no timer yet
+		o.alarm.next = min(o.alarm.next, wire.MicrosOf(r.Now.Add(o.alarm.skew)))
+	}
 	if o.alarm.next != wire.Never { // Redis's clock may jump, as at a failover
 		r.Share(key("clock"), s.Clock, func(c *resp.Call, _ int, now time.Time) {
 			if c.Err == nil {

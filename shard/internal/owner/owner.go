@@ -61,7 +61,7 @@ func newOwner(ctx context.Context, cfg *Config, session *task.Session, lease coo
 	o := &owner{cfg: cfg, lease: lease, session: session, stopped: make(chan struct{}), ended: make(chan struct{})}
 	o.alarm = alarm{next: wire.Never, skew: b.Now.Sub(cfg.Retrier.Scheduler.Now())}
 	o.requests.given = map[wire.Ref]bool{}
-	o.filter = engine.Filter{Group: session.Group.Name, After: session.Group.After(), Deleted: session.Deleted}
+	o.filter = engine.Filter{Group: session.Group.Name, After: session.Group.After(), Pending: cfg.Pending, Deleted: session.Deleted}
 	if session.Indexed {
 		o.alarm.next = 0
 	}

@@ -22,6 +22,8 @@ import (
 type Config struct {
 	Engines engine.Factory
 	Policy  engine.Policy
+	// Pending are the entries that the group has taken over from a Redis group.
+	Pending []wire.ID
 	// Phase keeps the member's periodic commits apart from those of others.
 	Phase time.Duration
 	// At a handover, running calls get CallGrace, and the last commit CommitGrace more.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -29,13 +30,18 @@ func EncodeKeyValue(fields []string, key string, value []byte) ([]string, error)
 	return append(fields, "key", key, "value", string(value)), nil
 }
 
+// decodeKeyValue keeps an entry's fields only if its record would else lack something.
 func decodeKeyValue(e *Entry, out *Decoded) error {
 	key, hasKey := e.Field("key")
-	value, hasValue := e.Field("value")
-	if !hasKey || !hasValue {
-		return errors.New(`the entry needs the fields "key" and "value"`)
+	value, hasValue := e.Field(wire.ValueField)
+	switch {
+	case !hasKey:
+		return errors.New(`the entry has no field "key": add one, or name another as with --fields key=order_id`)
+	case hasValue && len(e.Fields) == 2*(2+e.extFields()):
+		out.Add(key, []byte(value), nil)
+	default:
+		out.AddWhole(key, out.id)
 	}
-	out.Add(key, []byte(value), nil)
 	return nil
 }
 
@@ -109,6 +115,21 @@ func (d *Decoded) Add(key string, value []byte, own wire.Ext) {
 	}
 	d.buf = ext.WithEntry(d.raised, row)
 	d.Records = append(d.Records, Record{key, d.buf[start:middle:middle], d.buf[middle:len(d.buf):len(d.buf)]})
+}
+
+// AddWhole adds the one record of an entry, which has all of its fields, and this idempotency key or none.
+func (d *Decoded) AddWhole(key, idempotencyKey string) {
+	value, _ := d.entry.Field(wire.ValueField)
+	if size := d.entry.Size() - len(value); size > wire.MaxValue {
+		d.err = fmt.Errorf("the entry's fields have %d bytes; the limit is %d", size, wire.MaxValue)
+	}
+	d.id = idempotencyKey
+	if d.Add(key, []byte(value), nil); d.err == nil {
+		r := &d.Records[len(d.Records)-1]
+		start := len(d.buf) - len(r.Ext)
+		d.buf = wire.Ext(d.buf).WithFields(d.entry.Fields)
+		r.Ext = slices.Clip(d.buf[start:])
+	}
 }
 
 // Reject makes a dead letter of a part of the entry. Its fields are those of an entry with that part alone.

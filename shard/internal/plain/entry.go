@@ -2,7 +2,6 @@ package plain
 
 import (
 	"encoding/json"
-	"maps"
 	"slices"
 	"strings"
 
@@ -118,6 +117,16 @@ func (e *Entry) AppendHeaders(ext wire.Ext) wire.Ext {
 	return ext
 }
 
+// extFields counts the fields that become extensions of the entry's record.
+func (e *Entry) extFields() (n int) {
+	for name := range e.All {
+		if name == idempotencyField || name == emitterField || name == followsField && e.Addressee != "" || strings.HasPrefix(name, headerPrefix) {
+			n++
+		}
+	}
+	return n
+}
+
 // AppendExtFields adds the names and values from which an entry's methods read ext.
 func AppendExtFields(fields []string, ext wire.Ext) []string {
 	if key := ext.IdempotencyKey(); key != "" {
@@ -155,9 +164,8 @@ func (e *Entry) Message() wire.Message {
 	if e.Addressee != "" {
 		m.Ext = m.Ext.WithAddressee(e.Addressee)
 	}
-	fields := maps.Collect(e.All)
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
-		m.Fields = append(m.Fields, []byte(name), []byte(fields[name]))
+	for _, text := range e.Fields {
+		m.Fields = append(m.Fields, []byte(text))
 	}
 	return m
 }

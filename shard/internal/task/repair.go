@@ -44,11 +44,21 @@ func setStates(ctx context.Context, g *topology.Group, states []wire.State) erro
 	}
 	for _, slot := range slices.Sorted(maps.Keys(bySlot)) {
 		k := All(g)[slot]
-		if _, err := k.unchanged(ctx, func(version string) *resp.Call { return k.repairCall(version, bySlot[slot]) }); err != nil {
+		if err := k.repair(ctx, bySlot[slot], func(c *resp.Call) { k.addStates(c, bySlot[slot]) }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// repair writes from outside the group, and takes away the leases of the owners of some states.
+func (k Task) repair(ctx context.Context, states []wire.State, addWrites func(*resp.Call)) error {
+	_, err := k.unchanged(ctx, func(version string) *resp.Call {
+		c := k.repairCall(version, states)
+		c.Args.AddList(func() { addWrites(c) })
+		return c
+	})
+	return err
 }
 
 func (k Task) repairCall(version string, states []wire.State) *resp.Call {
@@ -64,7 +74,6 @@ func (k Task) repairCall(version string, states []wire.State) *resp.Call {
 			}
 		})
 	}
-	c.Args.AddList(func() { k.addStates(c, states) })
 	return c
 }
 

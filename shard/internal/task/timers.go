@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"time"
 
@@ -29,6 +30,43 @@ func (s Shard) Due(ctx context.Context, by wire.Micros, most int) (keys []string
 		next = by
 	}
 	return due.Reply.Texts(), next, err
+}
+
+// statePage is how many states IndexUntimed asks for at once.
+const statePage = 100
+
+// IndexUntimed has the owners look at each key that has a state and no timer.
+func (k Task) IndexUntimed(ctx context.Context) error {
+	for cursor, more := "0", true; more; more = cursor != "0" {
+		page, clock := resp.Command("HSCAN", k.Key(topology.State), cursor, "COUNT", statePage), k.Clock()
+		if err := k.Topic.Run(ctx, page, clock); err != nil {
+			return err
+		}
+		var keys []string
+		for key := range page.Reply.At(1).Pairs() {
+			keys = append(keys, key)
+		}
+		if err := k.indexUntimed(ctx, keys, wire.MicrosOf(clock.Reply.Time())); err != nil {
+			return err
+		}
+		cursor = page.Reply.At(0).Text()
+	}
+	return nil
+}
+
+func (k Task) indexUntimed(ctx context.Context, keys []string, now wire.Micros) error {
+	_, timers, err := k.Load(ctx, keys, false, true, 0)
+	if err != nil || !slices.Contains(timers, "") {
+		return err
+	}
+	return k.repair(ctx, nil, func(c *resp.Call) {
+		run := k.Current()
+		for i, key := range keys {
+			if timers[i] == "" {
+				script.Write(c, "ZADD", run.own().Due(wire.HashOf(key).Among(run.In.Shards)), int64(now), key)
+			}
+		}
+	})
 }
 
 // A Routing is how far the router had come at some time, and the length of a shard's stream after that.

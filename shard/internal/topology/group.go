@@ -86,9 +86,17 @@ func (t *Topic) Groups() (groups []*Group) {
 	return groups
 }
 
-// Register returns a group, and refuses one of the other mode. If it is new, it begins at
-// a time in the shards, and after an entry in the plain stream.
-func (t *Topic) Register(ctx context.Context, name string, mode Mode, start wire.Micros, after wire.ID) (g *Group, isNew bool, err error) {
+// A Beginning is where a new group begins: at a time in the shards, and after an entry in the plain stream.
+type Beginning struct {
+	At    wire.Micros
+	After wire.ID
+	// If that is where a Redis group had come, it gets the entries that were Pending there too. They are in order.
+	Adopted bool
+	Pending []wire.ID
+}
+
+// Register returns a group, which it creates if need be, and refuses one of the other mode.
+func (t *Topic) Register(ctx context.Context, name string, mode Mode, b Beginning) (g *Group, isNew bool, err error) {
 	path := groupPath(t.Path, name)
 	err = t.wish(ctx, func(w wishes) (map[subject]string, error) {
 		isNew = !w.has(path, groupWish)
@@ -100,7 +108,11 @@ func (t *Topic) Register(ctx context.Context, name string, mode Mode, start wire
 		case mode == Competing && w.has(t.Path, framedWish):
 			return nil, fault.ErrFramed
 		}
-		return map[subject]string{{path, groupWish}: fmt.Sprint(mode, " ", int64(start)), {path, afterWish}: after.String()}, nil
+		made := map[subject]string{{path, groupWish}: fmt.Sprint(mode, " ", int64(b.At)), {path, afterWish}: b.After.String()}
+		if b.Adopted {
+			made[subject{path, adoptedWish}] = wire.EncodeIDs(b.Pending)
+		}
+		return made, nil
 	})
 	g = t.KnownGroup(name)
 	if err == nil && g == nil {
@@ -174,7 +186,15 @@ func (g *Group) After() wire.ID {
 	return id
 }
 
-// SetAfter changes that.
+// Adopted reports whether the group has taken over a Redis group.
+func (g *Group) Adopted() bool { return g.Topic.family.known().has(g.Path, adoptedWish) }
+
+// Pending returns the entries that such a group gets although they lie before its start, in order.
+func (g *Group) Pending() []wire.ID {
+	return wire.DecodeIDs(g.Topic.family.known().value(g.Path, adoptedWish))
+}
+
+// SetAfter changes what After returns.
 func (g *Group) SetAfter(ctx context.Context, id wire.ID) error {
 	return g.Topic.everywhere(ctx, g.set(ctx, afterWish, id.String()))
 }

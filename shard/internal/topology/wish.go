@@ -44,6 +44,7 @@ const (
 	// A group has these.
 	groupWish    = "group"    // its mode, and its start in µs
 	afterWish    = "after"    // the last plain entry before its start
+	adoptedWish  = "adopted"  // it has taken over a Redis group, and gets these earlier entries too
 	decoderWish  = "decoder"  // its members bring a decoder
 	expectedWish = "expected" // records are addressed to it before it exists
 	deletedWish  = "deleted"  // the tombstone, which voids all earlier wishes at its path and below

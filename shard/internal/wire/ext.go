@@ -21,7 +21,40 @@ const (
 	tagEmitter                // the fields topic, group and key, and two uvarints: the record whose handler emitted this one
 	tagHops                   // a uvarint: how many records in a row have each caused the next through EmitTo
 	tagOrigin                 // 8 bytes of the source, and three uvarints
+	tagFields                 // fields with the names and values of the plain entry that the record was, where that of ValueField is left empty
 )
+
+// ValueField is the one of a plain entry that is its record's value.
+const ValueField = "value"
+
+// WithFields adds the names and values of the entry that the record was, in turn.
+func (e Ext) WithFields(fields []string) Ext {
+	stored, last := make([]byte, 0, 256), len(fields)-2
+	for last >= 0 && fields[last] != ValueField {
+		last -= 2
+	}
+	for i, text := range fields {
+		if i == last+1 && last >= 0 {
+			text = ""
+		}
+		stored = appendField(stored, text)
+	}
+	return appendField(append(e, tagFields), stored)
+}
+
+// Fields returns what WithFields added to a record with this value, or nil.
+func (e Ext) Fields(value []byte) (fields []string) {
+	if !e.Ordinary() {
+		fields = DecodeFields(e.field(tagFields))
+	}
+	for i := len(fields) - 2; i >= 0; i -= 2 {
+		if fields[i] == ValueField {
+			fields[i+1] = string(value)
+			break
+		}
+	}
+	return fields
+}
 
 // An Emitter is the record whose handler emitted another, and the group that handled it.
 type Emitter struct {

@@ -4,6 +4,7 @@ package wire
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"strconv"
 	"strings"
@@ -45,6 +46,35 @@ func (id ID) MarshalText() ([]byte, error) { return []byte(id.String()), nil }
 func (id *ID) UnmarshalText(text []byte) (err error) {
 	*id, err = ParseID(string(text))
 	return err
+}
+
+// Previous returns the ID before a positive one.
+func (id ID) Previous() ID {
+	if id.Minor == 0 {
+		return ID{id.Major - 1, MaxID.Minor}
+	}
+	return ID{id.Major, id.Minor - 1}
+}
+
+// EncodeIDs returns some that are in order as base64. Each is two uvarints: its major part less that of the one before, and its minor.
+func EncodeIDs(ids []ID) string {
+	var b []byte
+	var before uint64
+	for _, id := range ids {
+		b, before = appendID(b, ID{id.Major - before, id.Minor}), id.Major
+	}
+	return base64.RawStdEncoding.EncodeToString(b)
+}
+
+// DecodeIDs reads what EncodeIDs wrote.
+func DecodeIDs(text string) (ids []ID) {
+	b, _ := base64.RawStdEncoding.DecodeString(text) // nothing else writes it
+	var before uint64
+	for id, rest, ok := cutID(b); ok; id, rest, ok = cutID(rest) {
+		before += id.Major
+		ids = append(ids, ID{before, id.Minor})
+	}
+	return ids
 }
 
 // MaxID is after every other ID.

@@ -54,6 +54,22 @@ func SizeOf(messages []Message) (bytes int) {
 	return bytes
 }
 
+// EntryFields returns those of the plain entry that m was, by name, or nil.
+func (m *Message) EntryFields() map[string]string {
+	fields := m.Ext.Fields(m.Value)
+	for _, text := range m.Fields {
+		fields = append(fields, string(text))
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	byName := map[string]string{}
+	for ; len(fields) > 1; fields = fields[2:] {
+		byName[fields[0]] = fields[1]
+	}
+	return byName
+}
+
 // Fail records one more failed attempt.
 func (m *Message) Fail(cause error, now time.Time) {
 	reason := cause.Error()

@@ -36,6 +36,9 @@ func Arrived(own, appended Micros) Micros {
 	return max(appended, earliest)
 }
 
+// Expiry is the name of the timer that deletes a key's state. Its Number is when the key was last active.
+const Expiry = ""
+
 // A Timer is a named time of a key.
 type Timer struct {
 	Name  string

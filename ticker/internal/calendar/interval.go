@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // An Interval is the length of a candle, in seconds.
@@ -44,7 +46,7 @@ func ParseSeconds(text string) (int64, bool) {
 			return int64(n) * days * secondsPerDay, err == nil && n > 0
 		}
 	}
-	d, err := time.ParseDuration(text)
+	d, err := str2duration.ParseDuration(text)
 	return int64(d / time.Second), err == nil && d > 0 && d%time.Second == 0
 }
 

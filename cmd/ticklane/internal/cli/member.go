@@ -134,9 +134,12 @@ func StartingPoint(text string) (shard.Option, error) {
 	case "now":
 		return shard.FromNow(), nil
 	}
+	if id, err := shard.ParseID(text); err == nil {
+		return shard.FromEntry(id), nil
+	}
 	t, err := time.Parse(time.RFC3339, text)
 	if err != nil {
-		return nil, errors.New("give start, now or a time such as 2025-02-21T09:00:00+07:00")
+		return nil, errors.New("give start, now, an entry's ID such as 1740103201000-0, or a time such as 2025-02-21T09:00:00+07:00")
 	}
 	return shard.From(t), nil
 }

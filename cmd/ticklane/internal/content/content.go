@@ -3,6 +3,8 @@ package content
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -53,10 +55,12 @@ func ChangeOf(symbol string, value []byte) (c Decoded) {
 	return c
 }
 
-// Cell describes c, or else gives the value as it is.
-func (c Decoded) Cell(value []byte) string {
+// Cell describes c, or else gives an entry's fields or the value as they are.
+func (c Decoded) Cell(value []byte, fields map[string]string) string {
 	text := string(value)
 	switch {
+	case len(fields) > 0:
+		text = strings.Join(report.Rows(slices.Sorted(maps.Keys(fields)), func(name string) string { return name + "=" + fields[name] }), " ")
 	case c.Tick != nil:
 		text = fmt.Sprintf("tick: %v at %v", c.Tick.Size, c.Tick.Price)
 		if !c.Tick.Time.IsZero() {

@@ -3,9 +3,6 @@ package content
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
@@ -39,7 +36,7 @@ func newDeadRow(d admin.DeadLetter) DeadRow {
 // that only happens to decode. That includes the removal of a rule.
 func NewDeadRecordRow(d admin.DeadLetter) DeadRow {
 	row := newDeadRow(d)
-	if text := string(d.Value); report.Text(text) != text {
+	if text := string(d.Value); report.Text(text) != text && (d.Shard < 0 || d.Fields == nil) {
 		row.Rule = ChangeOf(d.Key, d.Value).Rule
 		if row.Rule == nil {
 			row.Tick = ReadTick(d.Value)
@@ -57,10 +54,5 @@ func NewDeadResultRow(output string, d admin.DeadLetter) DeadRow {
 
 // Row implements [report.Row].
 func (d DeadRow) Row() []string {
-	shown := d.Cell(d.Value)
-	if len(d.Fields) > 0 {
-		pairs := report.Rows(slices.Sorted(maps.Keys(d.Fields)), func(name string) string { return name + "=" + d.Fields[name] })
-		shown = report.Shorten(strings.Join(pairs, " "))
-	}
-	return []string{d.ID.String(), d.Key, fmt.Sprint(d.Held), report.Cell(d.Attempts), d.Created.Format(time.RFC3339), d.Reason, shown}
+	return []string{d.ID.String(), d.Key, fmt.Sprint(d.Held), report.Cell(d.Attempts), d.Created.Format(time.RFC3339), d.Reason, d.Cell(d.Value, d.Fields)}
 }

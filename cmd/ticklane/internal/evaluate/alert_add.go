@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
@@ -135,7 +136,7 @@ type expiry func(*time.Location) (ticker.Expiry, error)
 
 func parseExpiry(text string) (expiry, error) {
 	at, err := flags.ParseMoment(text)
-	if from, notADuration := time.ParseDuration(text); notADuration == nil {
+	if from, notADuration := str2duration.ParseDuration(text); notADuration == nil {
 		at, err = func(*time.Location) time.Time { return time.Now().Add(from) }, nil
 	}
 	switch {

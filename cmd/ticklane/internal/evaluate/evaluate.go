@@ -53,7 +53,7 @@ With --remap, --where '' removes the filter.`,
 	c.addMarketFlags(fs)
 	fs.Var(cli.Option(&c.options, flags.AtLeast(time.Millisecond), shard.WithTimeout), "timeout", "`TIME` after which handling a tick has failed (default 30s)")
 	c.addFailureFlags(fs, "tick", "symbol")
-	c.addCompetingFlags(fs)
+	c.addCompetingFlags()
 	return cmd
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -28,6 +29,8 @@ type groupFlags struct {
 	mapping live.Mapping
 	// options has one for each flag that was given, so the defaults are shard's.
 	options []shard.Option
+	// ofMode has the flags that apply in one mode only.
+	ofMode map[string]*modeFlags
 
 	mode, onDead string
 	http         string
@@ -35,14 +38,27 @@ type groupFlags struct {
 	drain, adopt bool
 }
 
+type modeFlags struct {
+	names   []string
+	options []shard.Option
+}
+
+// addModeFlag adds a flag that is refused in the other mode, where its variable is ignored.
+func addModeFlag[T any](c *groupFlags, mode, name string, parse flags.Parser[T], with func(T) shard.Option, usage string) {
+	own := c.ofMode[mode]
+	own.names = append(own.names, name)
+	c.flags.Var(cli.Option(&own.options, parse, with), name, mode+": "+usage)
+}
+
 func (c *groupFlags) addMemberFlags(fs *pflag.FlagSet) {
-	c.flags = fs
+	c.flags, c.ofMode = fs, map[string]*modeFlags{Ordered: {}, Competing: {}}
 	fs.Var(flags.Choice(&c.mode, Ordered, Competing), "mode", "`MODE` of the group: ordered or competing")
 	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
-	fs.Var(flags.Parsed(&c.from, "start", cli.StartingPoint), "from", "`WHERE` a new group begins: start, now or a time such as 2025-02-21T09:00:00+07:00")
+	fs.Var(flags.Parsed(&c.from, "start", cli.StartingPoint), "from", "`WHERE` a new group begins: start, now, a plain entry's ID or a time such as 2025-02-21T09:00:00+07:00")
+	fs.BoolVar(&c.adopt, "adopt", false, "take over the Redis group of this name: its pending entries, and then those that it has yet to read")
 	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has handled what is stored now; the status is 1 if any of that stays held")
 	fs.Var(cli.Option(&c.options, flags.AtLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
-	fs.Var(cli.Option(&c.options, flags.AtLeast(0), shard.WithCommitEvery), "commit-every", "ordered: `TIME` for which work that nothing waits for may stay uncommitted (default 100ms)")
+	addModeFlag(c, Ordered, "commit-every", flags.AtLeast(0), shard.WithCommitEvery, "`TIME` for which work that nothing waits for may stay uncommitted (default 100ms)")
 	cli.MonitorFlag(fs, &c.http)
 	c.Add(fs)
 }
@@ -57,17 +73,17 @@ func (c *groupFlags) addEntryFlags(fs *pflag.FlagSet) {
 func (c *groupFlags) addFailureFlags(fs *pflag.FlagSet, record, key string) {
 	fs.Var(cli.Option(&c.options, flags.Between(1, 1_000_000), shard.WithAttempts), "attempts", "a "+record+" is a dead letter after `N` failures or deliveries (default 5)")
 	fs.Var(flags.Choice(&c.onDead, "hold", "skip"), "on-dead", "ordered: the `POLICY` for a dead letter's "+key+", hold or skip")
+	c.ofMode[Ordered].names = append(c.ofMode[Ordered].names, "on-dead")
 }
 
-func (c *groupFlags) addCompetingFlags(fs *pflag.FlagSet) {
-	fs.Var(cli.Option(&c.options, flags.Between(1, 10_000), shard.WithCount), "count", "competing: read `N` entries at once (default 100)")
-	fs.Var(cli.Option(&c.options, flags.AtLeast(time.Millisecond), shard.WithBlock), "block", "competing: `TIME` to wait for new entries (default 250ms)")
-	fs.Var(cli.Option(&c.options, flags.AtLeast(100*time.Millisecond), shard.ClaimAfter), "claim-after", "competing: `TIME` after which a silent consumer's entries are taken (default 30s)")
-	fs.BoolVar(&c.adopt, "adopt", false, "competing: join a Redis group that has other programs' consumers")
+func (c *groupFlags) addCompetingFlags() {
+	addModeFlag(c, Competing, "count", flags.Between(1, 10_000), shard.WithCount, "read `N` entries at once (default 100)")
+	addModeFlag(c, Competing, "block", flags.AtLeast(time.Millisecond), shard.WithBlock, "`TIME` to wait for new entries (default 250ms)")
+	addModeFlag(c, Competing, "claim-after", flags.AtLeast(100*time.Millisecond), shard.ClaimAfter, "`TIME` after which a silent consumer's entries are taken (default 30s)")
 }
 
 func (c *groupFlags) memberOptions(grace time.Duration) []shard.Option {
-	options := append([]shard.Option{c.from, shard.WithGrace(grace)}, c.options...)
+	options := slices.Concat([]shard.Option{c.from, shard.WithGrace(grace)}, c.options, c.ofMode[c.mode].options)
 	addIf := func(wanted bool, o shard.Option) {
 		if wanted {
 			options = append(options, o)
@@ -80,15 +96,27 @@ func (c *groupFlags) memberOptions(grace time.Duration) []shard.Option {
 	return options
 }
 
+// check refuses flags that do not go together.
+func (c *groupFlags) check() error {
+	for mode, other := range c.ofMode {
+		for _, name := range other.names {
+			if mode != c.mode && flags.Typed(c.flags, name) {
+				return fmt.Errorf("--%s is for %s groups, and --mode is %s", name, mode, c.mode)
+			}
+		}
+	}
+	switch {
+	case c.adopt && flags.Typed(c.flags, "from"):
+		return errors.New("--from does not go with --adopt, which begins where the Redis group has come")
+	case c.mapping == live.Mapping{Replace: true}:
+		return errors.New("--remap needs --fields or --where, or another flag of the mapping; an empty one restores the default")
+	}
+	return c.mapping.Validate()
+}
+
 // join checks f, and runs a member on --topic.
 func join(ctx context.Context, a *cli.App, f *groupFlags, run func(*shard.Topic) error) error {
-	if f.mapping == (live.Mapping{Replace: true}) {
-		return cli.Usagef("--remap needs --fields or --where, or another flag of the mapping; an empty one restores the default")
-	}
-	if f.mode == Competing && flags.Typed(f.flags, "commit-every") {
-		return cli.Usagef("--commit-every is for ordered groups; a competing one commits every batch")
-	}
-	if err := f.mapping.Validate(); err != nil {
+	if err := f.check(); err != nil {
 		return cli.Usage(err)
 	}
 	err := a.WithTopic(ctx, f.TopicFlags, run)
@@ -97,6 +125,8 @@ func join(ctx context.Context, a *cli.App, f *groupFlags, run func(*shard.Topic)
 		return nil // stopped before it had joined, with nothing in flight
 	case errors.Is(err, shard.ErrForeignConsumers):
 		return fmt.Errorf("%w: use another --group to run beside them, or --adopt to share their entries", err)
+	case errors.Is(err, shard.ErrRedisGroup):
+		return fmt.Errorf("%w: give --adopt to go on from where that has come, or another --group to begin anew, with --from to say where", err)
 	}
 	return err
 }

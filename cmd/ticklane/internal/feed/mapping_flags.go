@@ -22,7 +22,7 @@ var mappingUsage = map[string]string{
 
 // MappingFlags adds those that say how to read plain entries.
 func MappingFlags(fs *pflag.FlagSet, m *live.Mapping) {
-	fs.Var(flags.Parsed(&m.Fields, "", flags.Optional(flags.AnyText)), "fields", "`MAP` of a plain entry's fields, such as symbol=data.code,price=data.last (default the topic's)")
+	fs.Var(flags.Parsed(&m.Fields, "", flags.Optional(flags.AnyText)), "fields", "`MAP` of a plain entry's fields, such as symbol=data.code,price=data.last, or for run key=order_id (default the topic's)")
 	fs.Var(flags.Parsed(&m.Where, "", flags.Optional(flags.AnyText)), "where", "keep the plain entries where each `CONDITION` holds, such as type=E,price>0 (default the topic's)")
 	values := map[string]**string{
 		"each": &m.Each, "price-scale": &m.PriceScale, "size-scale": &m.SizeScale, "date": &m.Date, "time-format": &m.TimeFormat, "symbol-case": &m.SymbolCase,

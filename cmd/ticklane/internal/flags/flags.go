@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 )
@@ -97,9 +98,9 @@ func Amount(text string) (float64, error) {
 // AtLeast takes a duration with a lower bound.
 func AtLeast(least time.Duration) Parser[time.Duration] {
 	return func(text string) (time.Duration, error) {
-		d, err := time.ParseDuration(text)
+		d, err := str2duration.ParseDuration(text)
 		if err != nil || d < least {
-			return 0, fmt.Errorf("give a duration such as 500ms, 10s or 2h, of at least %v", least)
+			return 0, fmt.Errorf("give a duration such as 500ms, 10s, 2h or 7d, of at least %v", least)
 		}
 		return d, nil
 	}

@@ -3,6 +3,8 @@ package flags
 import (
 	"errors"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // A Moment is a time as a flag gave it, which may still need a zone.
@@ -23,7 +25,7 @@ var momentLayouts = []string{
 
 // ParseMoment takes a time, a date, or how long ago.
 func ParseMoment(text string) (Moment, error) {
-	if ago, err := time.ParseDuration(text); err == nil && ago > 0 {
+	if ago, err := str2duration.ParseDuration(text); err == nil && ago > 0 {
 		t := time.Now().Add(-ago)
 		return func(*time.Location) time.Time { return t }, nil
 	}

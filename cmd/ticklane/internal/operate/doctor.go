@@ -16,7 +16,6 @@ import (
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/entries"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/mapping"
 	"github.com/ticklane/ticklane/ticker/tickfile"
@@ -91,7 +90,7 @@ func (c *doctorCommand) run(ctx context.Context, rdb redis.UniversalClient) erro
 // entryReader reads as a member would. If the topic's mapping cannot be had, each entry fails with that.
 func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClient) func(control.PlainEntry) error {
 	topic, openErr := shard.Open(ctx, rdb, c.Topic, shard.MustExist())
-	spec, err := entries.Spec(ctx, topic, c.mapping)
+	spec, mapped, err := c.mapping.Spec(ctx, topic)
 	if openErr != nil && !errors.Is(openErr, shard.ErrNotFound) {
 		err = openErr
 	}
@@ -99,12 +98,29 @@ func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClie
 		if err != nil {
 			return err
 		}
-		var found trialSink
-		if err := tickfile.NewEntryReader(&spec).Read(mapping.Entry(e), &found); err != nil || found.bad != nil || found.kept {
-			return cmp.Or(err, found.bad)
+		entry := mapping.Entry(e)
+		if _, hasKey := entry.Lookup("key"); hasKey && !mapped {
+			return nil
 		}
-		return shard.ErrFiltered
+		err := tryEntry(&spec, entry)
+		if err != nil && !mapped && c.Topic != cli.DefaultTopic {
+			return fmt.Errorf(`%w: it has no field "key", and is no tick (%w); name its key as with --fields key=order_id`, control.ErrUnmapped, err)
+		}
+		return err
 	}
+}
+
+func tryEntry(spec *mapping.Spec, e mapping.Entry) (err error) {
+	var found trialSink
+	if spec.Keyed() {
+		_, found.kept, err = spec.ReadKey(&e)
+	} else {
+		err = tickfile.NewEntryReader(spec).Read(e, &found)
+	}
+	if err != nil || found.bad != nil || found.kept {
+		return cmp.Or(err, found.bad)
+	}
+	return shard.ErrFiltered
 }
 
 // A trialSink notes what an entry holds.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/xhit/go-str2duration/v2"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
@@ -61,7 +62,7 @@ that is no tick becomes a dead letter. A killed writer holds the others up for 3
 }
 
 func flushTime(text string) (time.Duration, error) {
-	d, err := time.ParseDuration(text)
+	d, err := str2duration.ParseDuration(text)
 	if err != nil || d < 0 || d > time.Minute {
 		return 0, errors.New("give a duration such as 500ms or 10s, of at most 1m")
 	}

@@ -37,8 +37,8 @@ func newTailCommand(a *cli.App) *cobra.Command {
 		Use:   "tail [KEY]",
 		Short: "Print the records in the shards, decoded",
 		Long: `Print the records that the shards retain, of one key or of all, in order for each key.
-It joins no group and changes nothing. A value that is neither a tick nor a change of
-rules is printed as it is.
+It joins no group and changes nothing. A record that is neither a tick nor a change of
+rules is printed with its entry's fields, or else its value.
 
 Plain entries appear once an ordered group has routed them; until then, and for a
 competing group, redis-cli XRANGE shows them.`,
@@ -172,6 +172,7 @@ type RecordRow struct {
 	Key      string    `json:"key"`
 	*content.TickFields
 	Value     []byte            `json:"value,omitempty"`
+	Fields    map[string]string `json:"fields,omitempty"`
 	Addressed bool              `json:"addressed,omitempty"`
 	EventID   string            `json:"event_id,omitempty"`
 	Headers   map[string]string `json:"headers,omitempty"`
@@ -182,13 +183,13 @@ type RecordRow struct {
 func (c *tailCommand) newRow(r *shard.Record) RecordRow {
 	row := RecordRow{
 		ID: r.ID(), Appended: r.Time().UTC(), Key: r.Key(),
-		Addressed: r.Addressed(), EventID: r.IdempotencyKey(), Headers: maps.Collect(r.Headers()),
+		Addressed: r.Addressed(), EventID: r.IdempotencyKey(), Headers: maps.Collect(r.Headers()), Fields: maps.Collect(r.Fields()),
 	}
 	if c.cursor != nil {
 		row.Cursor = c.cursor.String()
 	}
 	switch {
-	case c.raw:
+	case c.raw || len(row.Fields) > 0:
 	case row.Addressed:
 		row.Decoded = content.ChangeOf(row.Key, r.Value())
 	case c.output != "":
@@ -213,7 +214,7 @@ func (r RecordRow) Row() []string {
 			traded = r.Time.Format(time.RFC3339Nano)
 		}
 	}
-	cells := []string{r.ID.String(), r.Appended.Format("2006-01-02T15:04:05.000Z07:00"), r.Key, price, size, traded, r.Cell(r.Value)}
+	cells := []string{r.ID.String(), r.Appended.Format("2006-01-02T15:04:05.000Z07:00"), r.Key, price, size, traded, r.Cell(r.Value, r.Fields)}
 	if r.Cursor != "" {
 		cells = append(cells, r.Cursor)
 	}

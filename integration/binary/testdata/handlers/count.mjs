@@ -1,6 +1,5 @@
 import { createInterface } from "node:readline";
 
-const keyless = process.argv[2] === "keyless";
 for await (const line of createInterface({ input: process.stdin })) {
   const call = JSON.parse(line);
   const state = call.state ?? { ticks: 0 };
@@ -8,5 +7,5 @@ for await (const line of createInterface({ input: process.stdin })) {
     state.ticks++;
     state.last = tick.price;
   }
-  console.log(JSON.stringify(keyless ? { state } : { key: call.key, state }));
+  console.log(JSON.stringify({ key: call.key, state }));
 }

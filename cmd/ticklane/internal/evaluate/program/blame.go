@@ -70,22 +70,22 @@ func (h *hanging) has(key string) bool {
 	return found
 }
 
-func (h *hanging) add(c *call) {
+func (h *hanging) add(c shard.KeyBatch[State]) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.keys == nil || len(h.keys) == maxHanging {
 		h.keys = map[string]shard.ID{}
 	}
-	if id := lastOf(c.KeyBatch).ID(); id.Compare(h.keys[c.Key]) > 0 {
+	if id := lastOf(c).ID(); id.Compare(h.keys[c.Key]) > 0 {
 		h.keys[c.Key] = id
 	}
 }
 
 // passed forgets the key of a call that was answered, if that has got past the records in doubt.
-func (h *hanging) passed(c *call) {
+func (h *hanging) passed(c shard.KeyBatch[State]) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if lastOf(c.KeyBatch).ID().Compare(h.keys[c.Key]) >= 0 {
+	if lastOf(c).ID().Compare(h.keys[c.Key]) >= 0 {
 		delete(h.keys, c.Key)
 	}
 }

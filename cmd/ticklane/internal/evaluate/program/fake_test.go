@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -23,10 +24,13 @@ func TestMain(m *testing.M) {
 
 // fake adds each record's key and value to its state. It commits its fault at a call with the value "bad".
 func fake(fault string) {
-	fault, keyless := strings.CutSuffix(fault, " without keys")
 	if fault == "cannot start" {
 		fmt.Fprintln(os.Stderr, "SyntaxError: no such luck\n  at line 1")
 		os.Exit(1)
+	}
+	if how, ok := strings.CutPrefix(fault, "sleeps "); ok {
+		sleeper(how == "at once")
+		return
 	}
 	in, out := bufio.NewScanner(os.Stdin), bufio.NewWriter(os.Stdout)
 	for in.Buffer(nil, 1<<30); in.Scan(); {
@@ -38,7 +42,7 @@ func fake(fault string) {
 			os.Exit(2)
 		}
 		if first := call.Records[0]; fault == "obeys" && first.Timer == "" {
-			fmt.Println(first.Value)
+			fmt.Println(strings.Replace(strings.Replace(first.Value, "{", `{"key":"`+call.Key+`",`, 1), ",}", "}", 1))
 			continue
 		}
 		bad := false
@@ -46,9 +50,6 @@ func fake(fault string) {
 			call.State, bad = call.State+call.Key+r.Timer+r.Value+" ", bad || r.Value == "bad"
 		}
 		reply := map[string]string{"key": call.Key, "state": call.State}
-		if keyless {
-			delete(reply, "key")
-		}
 		if !bad || commit(fault, out) {
 			_ = json.NewEncoder(out).Encode(reply) // a failure shows as a missing reply
 		}
@@ -57,7 +58,7 @@ func fake(fault string) {
 		}
 	}
 	if fault == "replies again at its end" {
-		fmt.Fprintln(out, "{}")
+		fmt.Fprintln(out, `{"key":"a"}`)
 	}
 	out.Flush()
 }
@@ -84,4 +85,50 @@ func commit(fault string, out *bufio.Writer) bool {
 		fmt.Fprintln(out, line)
 	}
 	return true
+}
+
+// A tally is what the sleeper has seen of a key.
+type tally struct {
+	// Calls has each one's number of records, and Busy the most calls that were running.
+	Calls []int
+	Busy  int64
+	More  bool
+}
+
+// sleeper takes as long for each record as its value says. It holds one with the value "held" until a call has the key "release".
+func sleeper(atOnce bool) {
+	var busy atomic.Int64
+	release := make(chan struct{})
+	in := bufio.NewScanner(os.Stdin)
+	for in.Buffer(nil, 1<<30); in.Scan(); {
+		var call struct {
+			Key     string
+			State   tally
+			Records []struct{ Value string }
+			More    bool
+		}
+		if err := json.Unmarshal(in.Bytes(), &call); err != nil {
+			os.Exit(2)
+		}
+		if call.Key == "release" {
+			close(release)
+		}
+		s := tally{append(call.State.Calls, len(call.Records)), max(call.State.Busy, busy.Add(1)), call.More}
+		handle := func() {
+			for _, r := range call.Records {
+				if r.Value == "held" {
+					<-release
+				}
+				d, _ := time.ParseDuration(r.Value)
+				time.Sleep(d)
+			}
+			busy.Add(-1)
+			_ = json.NewEncoder(os.Stdout).Encode(map[string]any{"key": call.Key, "state": s}) // a failure shows as a missing reply
+		}
+		if atOnce {
+			go handle()
+		} else {
+			handle()
+		}
+	}
 }

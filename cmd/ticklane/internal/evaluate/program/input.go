@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,10 +22,14 @@ type encoder struct {
 	// clock is the text of second, which the next record is likely to share.
 	second int64
 	clock  []byte
+	// fields are those of the present record.
+	fields []field
 }
 
-// line returns the line of a call, which is valid until buf is used again.
-func (e *encoder) line(k shard.KeyBatch[State]) []byte {
+type field struct{ name, value string }
+
+// line returns the line of a call, which is valid until buf is used again. More says that another follows at once.
+func (e *encoder) line(k shard.KeyBatch[State], more bool) []byte {
 	start := len(e.buf)
 	e.text(`{"key":`, asText(k.Key))
 	if !utf8.ValidString(k.Key) {
@@ -39,7 +44,11 @@ func (e *encoder) line(k shard.KeyBatch[State]) []byte {
 		}
 		e.record(r)
 	}
-	e.raw("]}\n")
+	if more {
+		e.raw(`],"more":true}` + "\n")
+	} else {
+		e.raw("]}\n")
+	}
 	return e.buf[start:]
 }
 
@@ -59,9 +68,14 @@ func (e *encoder) record(r *shard.Record) {
 	e.raw(`"`)
 	timer, fired := r.Timer()
 	value, addressed := r.Value(), r.Addressed()
+	e.fields = e.fields[:0]
+	for name, text := range r.Fields() {
+		e.fields = append(e.fields, field{asText(name), text})
+	}
+	whole := len(e.fields) > 0
 	// Another topic can have ticks too, but a value may only look like one, so it is given as well.
 	var t ticker.Tick
-	isTick := !fired && !addressed && t.DecodeValue(value) == nil && (e.market || likelyTick(&t, value))
+	isTick := !fired && !addressed && !whole && t.DecodeValue(value) == nil && (e.market || likelyTick(&t, value))
 	if isTick && t.HasTime {
 		e.time(`,"time":`, time.Unix(0, t.Time))
 	} else {
@@ -72,10 +86,14 @@ func (e *encoder) record(r *shard.Record) {
 	}
 	switch {
 	case isTick && e.market, fired && len(value) == 0:
+	case whole && !slices.ContainsFunc(e.fields, func(f field) bool { return f.name == "value" }):
 	case utf8.Valid(value):
 		e.text(`,"value":`, string(value))
 	default:
 		e.base64(`,"value_base64":`, value)
+	}
+	if whole {
+		e.entry()
 	}
 	if fired {
 		e.text(`,"timer":`, asText(timer))
@@ -85,6 +103,50 @@ func (e *encoder) record(r *shard.Record) {
 	}
 	e.extras(r)
 	e.raw("}")
+}
+
+// entry appends the fields. Those that are not UTF-8 go apart.
+func (e *encoder) entry() {
+	var binary []field
+	texts := slices.DeleteFunc(e.fields, func(f field) bool {
+		if utf8.ValidString(f.value) {
+			return false
+		}
+		binary = append(binary, field{f.name, base64.StdEncoding.EncodeToString([]byte(f.value))})
+		return true
+	})
+	e.object(`,"fields":{`, texts)
+	if binary != nil {
+		e.object(`,"fields_base64":{`, binary)
+	}
+}
+
+// object gives a name that comes several times a list of its values.
+func (e *encoder) object(before string, fields []field) {
+	e.raw(before)
+	slices.SortStableFunc(fields, func(a, b field) int { return strings.Compare(a.name, b.name) })
+	for i, comma := 0, ""; i < len(fields); comma = "," {
+		first := i
+		for i++; i < len(fields) && fields[i].name == fields[first].name; {
+			i++
+		}
+		e.text(comma, fields[first].name)
+		e.values(fields[first:i])
+	}
+	e.raw("}")
+}
+
+func (e *encoder) values(fields []field) {
+	if len(fields) == 1 {
+		e.text(":", fields[0].value)
+		return
+	}
+	before := ":["
+	for _, f := range fields {
+		e.text(before, f.value)
+		before = ","
+	}
+	e.raw("]")
 }
 
 func (e *encoder) tick(t *ticker.Tick) {

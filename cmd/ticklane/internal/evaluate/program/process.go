@@ -32,6 +32,16 @@ type line struct {
 	unended, followed, tooLong bool
 }
 
+func (l line) reply() (*reply, error) {
+	r := new(reply)
+	if l.tooLong {
+		return nil, fmt.Errorf("the program wrote a line of more than %d MiB: %s", maxLine>>20, quote(l.text))
+	} else if err := r.parse(l.text); err != nil {
+		return nil, fmt.Errorf("the program wrote a line that is no reply, as %s: %s", shorten([]byte(err.Error())), quote(l.text))
+	}
+	return r, nil
+}
+
 // A process is one run of the program.
 type process struct {
 	cmd   *exec.Cmd
@@ -44,12 +54,15 @@ type process struct {
 	stdin, stdout *os.File
 	// unread is the program's own end of stdin, which tells afterwards whether it has read anything.
 	unread  *os.File
-	input   []byte
 	written int64
 	writing sync.WaitGroup
+	// input has yet to be written, which a goroutine sees to while busy is set.
+	mu    sync.Mutex
+	input []byte
+	busy  bool
 
-	// used is set once a round has succeeded, and keyless if the last had replies without a key.
-	used, keyless bool
+	// used is set once it has replied.
+	used bool
 }
 
 func startProcess(c Config) (p *process, err error) {
@@ -85,18 +98,31 @@ func closeAll(files ...*os.File) {
 }
 
 // send writes in the background, since the program stops reading while its replies are not read.
-func (p *process) send(calls []*call) (sent <-chan struct{}) {
-	done := make(chan struct{})
-	p.input = p.input[:0]
-	for _, c := range calls {
-		p.input = append(p.input, c.line...)
+func (p *process) send(calls []byte) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.input = append(p.input, calls...)
+	if !p.busy {
+		p.busy = true
+		p.writing.Go(p.write)
 	}
-	p.writing.Go(func() {
-		n, _ := p.stdin.Write(p.input) // a failure shows as missing replies
+}
+
+func (p *process) write() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for len(p.input) > 0 {
+		calls := p.input
+		p.input = nil
+		p.mu.Unlock()
+		n, _ := p.stdin.Write(calls) // a failure shows as missing replies
 		p.written += int64(n)
-		close(done)
-	})
-	return done
+		p.mu.Lock()
+		if p.input == nil {
+			p.input = calls[:0]
+		}
+	}
+	p.busy = false
 }
 
 func (p *process) read() {

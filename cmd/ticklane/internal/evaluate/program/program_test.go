@@ -26,12 +26,16 @@ type rig struct {
 func configOf(fault string, timeout time.Duration) Config {
 	return Config{
 		Args: os.Args[:1], Env: []string{fakeEnv + "=" + fault, "GORACE=atexit_sleep_ms=0"},
-		Processes: 2, Timeout: timeout, ExitTime: time.Minute, Log: zap.NewNop(),
+		Processes: 2, Concurrency: 64, Timeout: timeout, ExitTime: time.Minute, Log: zap.NewNop(),
 	}
 }
 
 func run(t *testing.T, fault string, timeout time.Duration, test func(*rig)) error {
-	return Run(t.Context(), configOf(fault, timeout), func(_ context.Context, handle shard.BatchHandler[State]) (err error) {
+	return runWith(t, configOf(fault, timeout), test)
+}
+
+func runWith(t *testing.T, c Config, test func(*rig)) error {
+	return Run(t.Context(), c, func(_ context.Context, handle shard.BatchHandler[State]) (err error) {
 		r := &rig{T: t}
 		r.Driver, err = shardtest.NewBatches(t.Context(), handle, shard.WithAttempts(1), shard.SkipDead(),
 			shard.OnDead(func(l shard.DeadLetter) { r.dead = append(r.dead, l) }))
@@ -81,17 +85,15 @@ func TestABadRecordIsADeadLetterAlone(t *testing.T) {
 		timeout time.Duration
 		reason  string
 	}{
-		"exits":                             {long, "exit status 3, and its stderr had `ValueError: bad`"},
-		"exits without keys":                {long, "exit status 3"},
-		"prints hello":                      {long, "not a JSON object (print logs to stderr): `hello`"},
-		`prints {"level":1}`:                {long, `unknown field "level"`},
-		`prints {"state":`:                  {long, "it is not JSON"},
-		`prints {"key":"a"}`:                {long, `the reply for key "c" was due`},
-		`prints {"state":"x"}`:              {long, "more lines than it had calls"},
-		`prints {"state":"x"} without keys`: {long, "more lines than it had calls"},
-		"never ends its line":               {long, "more than 16 MiB: `[[["},
-		"hangs":                             {short, "did not reply within 1s to `{\"key\":\"c\""},
-		"skips without keys":                {short, "did not reply within 1s"},
+		"exits":                {long, "exit status 3, and its stderr had `ValueError: bad`"},
+		"prints hello":         {long, "not a JSON object (print logs to stderr): `hello`"},
+		`prints {"level":1}`:   {long, `unknown field "level"`},
+		`prints {"state":`:     {long, "it is not JSON"},
+		`prints {"key":"z"}`:   {long, "for a key that had no call"},
+		`prints {"state":"x"}`: {long, `it lacks the call's "key"`},
+		"never ends its line":  {long, "more than 16 MiB: `[[["},
+		"hangs":                {short, "did not reply within 1s to `{\"key\":\"c\""},
+		"skips":                {short, "did not reply within 1s"},
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
@@ -125,7 +127,7 @@ func TestAReplyThatIsHeldBackIsExplained(t *testing.T) {
 }
 
 func TestALateReplyEndsTheRun(t *testing.T) {
-	err := run(t, "replies again at its end without keys", time.Minute, func(r *rig) { r.send("a=1") })
+	err := run(t, "replies again at its end", time.Minute, func(r *rig) { r.send("a=1") })
 	wantError(t, err, "a reply too many")
 }
 
@@ -204,46 +206,39 @@ func TestAReplyTakesEffect(t *testing.T) {
 	}), "<nil>")
 }
 
-func TestARoundHasWhatFitsAndAtLeastOneCall(t *testing.T) {
-	var calls []*call
-	for _, records := range []int{5, 3, 4} {
-		calls = append(calls, &call{KeyBatch: shard.KeyBatch[State]{Records: make([]*shard.Record, records)}})
-	}
-	for room, want := range map[int]int{0: 1, 7: 1, 8: 2, 100: 3} {
-		if got := (&worker{room: room}).fit(calls); got != want {
-			t.Errorf("%d calls fit in %d records, want %d", got, room, want)
+func TestARetryComesWhenTheReplySays(t *testing.T) {
+	wantError(t, Run(t.Context(), configOf("obeys", time.Minute), func(_ context.Context, handle shard.BatchHandler[State]) error {
+		failed := 0
+		d, err := shardtest.NewBatches(t.Context(), handle, shard.OnCommit(func(c shard.Commit) { failed += c.Failed }))
+		if err != nil {
+			return err
 		}
-	}
+		defer d.Close()
+		err = errors.Join(d.Send(shardtest.Record{Key: "a", Value: []byte(`{"retry_after":"1d"}`)}), d.Advance(23*time.Hour))
+		before := failed
+		if err = errors.Join(err, d.Advance(2*time.Hour)); before != 1 || failed != 2 {
+			t.Errorf("there were %d calls after 23 hours, and %d after 25", before, failed)
+		}
+		return err
+	}), "<nil>")
 }
 
-func TestCallsThatArriveDuringARoundShareItsWait(t *testing.T) {
-	for name, c := range map[string]struct {
-		fault       string
-		room, calls int
-		err         string
-	}{
-		"without keys":   {" without keys", 2, 2, "<nil>"},
-		"with keys":      {"", 2, 1, "<nil>"},
-		"without room":   {" without keys", 1, 1, "<nil>"},
-		"a surplus line": {"prints {} without keys", 2, 2, "more lines than it had calls"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			callOf := func(value string) *call {
-				return &call{
-					KeyBatch: shard.KeyBatch[State]{Key: "k", Records: make([]*shard.Record, 1)}, batch: &batch{ctx: t.Context()},
-					line: []byte(`{"key":"k","records":[{"value":"` + value + `"}]}` + "\n"),
-				}
-			}
-			w := (&pool{Config: configOf(c.fault, time.Minute)}).newWorker(t.Context())
-			wantError(t, w.start(), "<nil>")
-			defer w.proc.end()
-			w.room = c.room
-			w.enqueue(callOf("bad"))
-			r := &round{calls: []*call{callOf("1")}, growing: true}
-			wantError(t, errors.New(fmt.Sprint(w.exchange(r))), c.err)
-			if r.replies != c.calls || len(w.queue) != 2-c.calls {
-				t.Errorf("%d calls have a reply and %d wait, want %d with a reply", r.replies, len(w.queue), c.calls)
-			}
-		})
-	}
+func TestTheRecordsBeforeAFailureCountOnce(t *testing.T) {
+	wantError(t, run(t, "obeys", time.Minute, func(r *rig) {
+		r.send(`a={"emit":[{"output":"o","value":1}],"state":1}`, `a={"error":"no"}`)
+		r.must(r.Advance(time.Minute))
+		r.wantStates(map[string]State{"a": "1"})
+		if len(r.Output("o")) != 1 || len(r.dead) != 1 || r.dead[0].ID.Minor != 2 {
+			t.Errorf("the output is %v, and the dead letters are %v", r.Output("o"), r.dead)
+		}
+	}), "<nil>")
+}
+
+func TestKeysThatReadAlikeKeepTheirOwnStates(t *testing.T) {
+	c := configOf("", time.Minute)
+	c.Processes = 1
+	wantError(t, runWith(t, c, func(r *rig) {
+		r.send("\xfe=1", "\xff=2")
+		r.wantStates(map[string]State{"\xfe": "\"\ufffd1 \"", "\xff": "\"\ufffd2 \""})
+	}), "<nil>")
 }

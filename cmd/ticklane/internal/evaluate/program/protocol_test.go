@@ -28,10 +28,12 @@ func TestTheLineOfACall(t *testing.T) {
 		{false, shardtest.Record{Value: []byte("ABC\n")}, at + `"value":"ABC\u000a"`}, // as does this, of 1970
 		{true, shardtest.Record{Value: []byte{0xff}}, at + `"value_base64":"/w=="`},
 		{false, shardtest.Record{IdempotencyKey: "e", Headers: map[string]string{"h": "\n"}}, at + `"value":"","event_id":"e","headers":{"h":"\u000a"}`},
+		{false, shardtest.Record{Fields: map[string]string{"id": "7", "raw": "\xff"}}, at + `"fields":{"id":"7"},"fields_base64":{"raw":"/w=="}`},
+		{false, shardtest.Record{Fields: map[string]string{"n": "", "value": "v"}}, at + `"value":"v","fields":{"n":"","value":"v"}`},
 	} {
 		e := encoder{market: c.market}
 		d, err := shardtest.NewBatches(t.Context(), func(_ context.Context, keys []shard.KeyBatch[State]) error {
-			e.line(keys[0])
+			e.line(keys[0], false)
 			keys[0].Records[0].DeleteState()
 			return nil
 		})
@@ -64,19 +66,22 @@ func FuzzTextAndTimeAreReadBack(f *testing.F) {
 
 func TestWhatIsNoReply(t *testing.T) {
 	for line, reason := range map[string]string{
-		"":                                      "not a JSON object",
+		"":                                 "not a JSON object",
+		"{}":                               `lacks the call's "key"`,
+		`{"key":"k","retry_after":"soon"}`: "not a duration",
+		`{"key":"k","error":"","permanent":true,"retry_after":"1w"}`: "both",
 		"null":                                  "not a JSON object",
 		"{}{}":                                  "more follows",
 		`{"state":NaN}`:                         "not JSON",
 		"{\"state\":\"\xff\"}":                  "not UTF-8",
 		`{"emit":{}}`:                           `"emit" cannot be a JSON object`,
-		`{"emit":[{"value":1}]}`:                `either "output" or "topic"`,
-		`{"emit":[{"output":"o"}]}`:             `either "value" or`,
-		`{"timers":[{"name":"t"}]}`:             `one of "at"`,
+		`{"key":"k","emit":[{"value":1}]}`:      `either "output" or "topic"`,
+		`{"key":"k","emit":[{"output":"o"}]}`:   `either "value" or`,
+		`{"key":"k","timers":[{"name":"t"}]}`:   `one of "at"`,
 		`{"timers":[{"name":"t","at":"soon"}]}`: "not a time",
 		`{"timers":[{"name":"t","after":30}]}`:  `"timers.after" cannot be a JSON number`,
-		`{"permanent":true}`:                    `no "error"`,
-		`{"delete":true,"state":1}`:             "both",
+		`{"key":"k","permanent":true}`:          `no "error"`,
+		`{"key":"k","delete":true,"state":1}`:   "both",
 	} {
 		wantError(t, new(reply).parse([]byte(line)), reason)
 	}
@@ -86,13 +91,13 @@ func TestAStateDoesNotEndTheLine(t *testing.T) {
 	const want = `["é\u0085","\u2028\\\u2029",1.10]`
 	var e encoder
 	state := State("[\"é\u0085\",\"\u2028\\\\\u2029\",1.10]")
-	if got := string(e.line(shard.KeyBatch[State]{Key: "k", State: &state})); !strings.Contains(got, want) {
+	if got := string(e.line(shard.KeyBatch[State]{Key: "k", State: &state}, false)); !strings.Contains(got, want) {
 		t.Errorf("got %+q, want %s in it", got, want)
 	}
 }
 
 func TestTheErrorAboutALongFieldIsShort(t *testing.T) {
-	err := new(worker).accept(new(call), line{text: []byte(`{"` + strings.Repeat("x", 1<<20) + `":1}`)})
+	_, err := line{text: []byte(`{"` + strings.Repeat("x", 1<<20) + `":1}`)}.reply()
 	wantError(t, err, "unknown field")
 	if len(err.Error()) > 3*maxQuoted {
 		t.Errorf("the error has %d bytes", len(err.Error()))

@@ -12,6 +12,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/ticklane/ticklane/shard"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 // A State is compact JSON, or empty for a key that has none. It is stored as it is.
@@ -41,13 +43,14 @@ func compact(text []byte) []byte {
 
 // A reply is a program's answer to a call.
 type reply struct {
-	Key       *string         `json:"key"`
-	State     json.RawMessage `json:"state"`
-	Delete    bool            `json:"delete"`
-	Emit      []emit          `json:"emit"`
-	Timers    []timer         `json:"timers"`
-	Error     *string         `json:"error"`
-	Permanent bool            `json:"permanent"`
+	Key        *string         `json:"key"`
+	State      json.RawMessage `json:"state"`
+	Delete     bool            `json:"delete"`
+	Emit       []emit          `json:"emit"`
+	Timers     []timer         `json:"timers"`
+	Error      *string         `json:"error"`
+	Permanent  bool            `json:"permanent"`
+	RetryAfter *duration       `json:"retry_after"`
 }
 
 type emit struct {
@@ -99,15 +102,14 @@ func (i *instant) UnmarshalText(text []byte) error {
 }
 
 func (d *duration) UnmarshalText(text []byte) (err error) {
-	if d.length, err = time.ParseDuration(string(text)); err != nil {
-		return errors.New(`"after" is not a duration such as 30s`)
+	if d.length, err = str2duration.ParseDuration(string(text)); err != nil {
+		return fmt.Errorf("%.64q is not a duration such as 30s or 7d", text)
 	}
 	return nil
 }
 
 // parse is strict, so that a line of a log is not taken for a reply.
 func (r *reply) parse(text []byte) error {
-	*r = reply{}
 	text = bytes.TrimSpace(text)
 	if !bytes.HasPrefix(text, []byte("{")) {
 		return errors.New("it is not a JSON object (print logs to stderr)")
@@ -134,6 +136,10 @@ func (r *reply) parse(text []byte) error {
 
 func (r *reply) check() error {
 	switch {
+	case r.Key == nil:
+		return errors.New(`it lacks the call's "key"`)
+	case r.Permanent && r.RetryAfter != nil:
+		return errors.New(`it has both "permanent" and "retry_after"`)
 	case r.Permanent && r.Error == nil:
 		return errors.New(`it has "permanent" but no "error"`)
 	case r.Delete && r.State != nil && string(r.State) != "null":
@@ -158,15 +164,27 @@ func (r *reply) check() error {
 	return nil
 }
 
-// apply does to a key what the reply says.
-func (r *reply) apply(k shard.KeyBatch[State]) {
-	if r.Error != nil {
-		err := fmt.Errorf("the program reports: %.1000s", *r.Error)
-		if r.Permanent {
-			err = shard.Permanent(err)
-		}
-		k.Fail(err)
-		return
+// failure returns why the call has failed, if the reply says that.
+func (r *reply) failure() (err error) {
+	switch {
+	case r.Error != nil:
+		err = fmt.Errorf("the program reports: %.1000s", *r.Error)
+	case r.RetryAfter != nil:
+		err = errors.New("the program asks for a retry")
+	}
+	switch {
+	case r.Permanent:
+		return shard.Permanent(err)
+	case r.RetryAfter != nil:
+		return shard.RetryAfter(err, r.RetryAfter.length)
+	}
+	return err
+}
+
+// apply does to a key what the reply says, unless that is a failure.
+func (r *reply) apply(k shard.KeyBatch[State]) error {
+	if err := r.failure(); err != nil {
+		return err
 	}
 	last := lastOf(k)
 	for _, e := range r.Emit {
@@ -188,6 +206,7 @@ func (r *reply) apply(k shard.KeyBatch[State]) {
 	if r.Delete || *k.State == "" || *k.State == "null" {
 		last.DeleteState()
 	}
+	return nil
 }
 
 func (e emit) apply(r *shard.Record) {

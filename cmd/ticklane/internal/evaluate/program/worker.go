@@ -1,34 +1,52 @@
 package program
 
 import (
+	"container/list"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
-
-	"go.uber.org/zap"
 )
+
+// hintAfter is when a program that has yet to answer is suspected of not flushing.
+const hintAfter = 3 * time.Second
 
 // A worker keeps one process, which it starts again when there are calls for it.
 type worker struct {
 	*pool
-	ctx  context.Context
-	proc *process
-	// outOfStep is when a process last wrote a reply that was not due.
-	outOfStep time.Time
-	// room is how many records the program is expected to get through in roundTime.
-	room int
+	ctx     context.Context
+	proc    *process
+	encoder encoder
+	window  window
+	sizes   sizes
+
+	// queue has the calls that wait, and flights those that have been sent, in order.
+	queue   []*call
+	flights list.List
+	// byKey finds those by the key of a reply.
+	byKey map[string]*list.Element
+	// firstSince is when a flight last became the first, from when its time counts.
+	firstSince time.Time
+	// After a failure, each of trials is sent by itself before all else. While one is in flight, trying is set.
+	trials [][]*call
+	trying bool
+
+	// stale is set if a call that waits may have been withdrawn.
+	hasRoom, stale atomic.Bool
 
 	mu      sync.Mutex
-	queue   []*call
+	inbox   []*call
 	stopped bool
 	wake    chan struct{}
 }
 
-func (p *pool) newWorker(ctx context.Context) *worker {
-	return &worker{pool: p, ctx: ctx, room: firstRoom, wake: make(chan struct{}, 1)}
+func (p *pool) newWorker(ctx context.Context, concurrency int) *worker {
+	return &worker{
+		pool: p, ctx: ctx, encoder: encoder{market: p.Market}, window: newWindow(concurrency, p.callTime()/2), sizes: newSizes(&p.Config),
+		byKey: map[string]*list.Element{}, wake: make(chan struct{}, 1),
+	}
 }
 
 func (w *worker) start() (err error) {
@@ -38,44 +56,33 @@ func (w *worker) start() (err error) {
 	return nil
 }
 
+// enqueue is for any goroutine.
 func (w *worker) enqueue(calls ...*call) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.stopped {
-		finish(calls, errStopped)
+		failBatches(calls, errStopped)
 		return
 	}
-	w.queue = append(w.queue, calls...)
+	w.inbox = append(w.inbox, calls...)
 	select {
 	case w.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (w *worker) take() (calls []*call) {
+func (w *worker) takeInbox() {
 	w.mu.Lock()
-	defer w.mu.Unlock()
-	calls, w.queue, w.stopped = w.queue, nil, w.ctx.Err() != nil
-	return calls
-}
-
-// takeWithin takes the calls that wait, unless they have more than so many records.
-func (w *worker) takeWithin(records int) (calls []*call) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if recordsOf(w.queue) <= records {
-		calls, w.queue = w.queue, nil
-	}
-	return slices.DeleteFunc(calls, dropCancelled)
-}
-
-func finish(calls []*call, err error) {
-	for _, c := range calls {
-		c.finish(err)
+	w.queue, w.inbox, w.stopped = append(w.queue, w.inbox...), nil, w.ctx.Err() != nil
+	w.mu.Unlock()
+	if w.stale.Swap(false) {
+		w.queue = slices.DeleteFunc(w.queue, finishIfWithdrawn)
 	}
 }
 
 func (w *worker) work() {
+	alarm := time.NewTimer(w.Timeout)
+	defer alarm.Stop()
 	for {
 		var lines chan line
 		if w.proc != nil {
@@ -83,15 +90,163 @@ func (w *worker) work() {
 		}
 		select {
 		case <-w.wake:
-			w.settle(w.take())
+			w.takeInbox()
 		case l, open := <-lines:
-			w.unasked(l, open)
+			if w.receive(l, open); l.followed && w.proc != nil { // the next calls go together, after the last of these replies
+				continue
+			}
+		case <-alarm.C:
+			alarm.Reset(w.checkTime())
 		case <-w.ctx.Done():
-			finish(w.take(), errStopped)
+			w.takeInbox()
 			w.close()
+			w.failAll(w.land(), errStopped)
+			return
+		}
+		w.send()
+	}
+}
+
+// send gives the process the next calls, if there is room for any.
+func (w *worker) send() {
+	calls := w.nextTrial()
+	if !w.trying {
+		calls = w.nextQueued()
+	}
+	w.hasRoom.Store(!w.trying && len(w.queue) == 0 && w.flights.Len() < w.window.size)
+	if len(calls) == 0 {
+		return
+	}
+	if w.proc == nil {
+		if err := w.start(); err != nil {
+			w.failAll(w.land(), err)
 			return
 		}
 	}
+	now := time.Now()
+	w.encoder.buf = w.encoder.buf[:0]
+	for i, c := range calls {
+		c.size = w.sizes.next(c)
+		c.send(now)
+		w.encoder.line(c.present(), i < len(calls)-1)
+	}
+	w.hintOnce()
+	w.proc.send(w.encoder.buf)
+}
+
+func (w *worker) hintOnce() {
+	w.hint.Do(func() {
+		time.AfterFunc(hintAfter, func() {
+			if !w.answered.Load() && w.ctx.Err() == nil {
+				w.Log.Warn("the program has yet to answer its first calls: it must write a line for each, and flush its stdout")
+			}
+		})
+	})
+}
+
+// nextTrial puts the next in flight, once the last is over.
+func (w *worker) nextTrial() (calls []*call) {
+	for w.flights.Len() == 0 && len(w.trials) > 0 {
+		calls, w.trials = slices.DeleteFunc(w.trials[0], finishIfWithdrawn), w.trials[1:]
+		for _, c := range calls {
+			w.byKey[asText(c.Key)] = w.flights.PushBack(c)
+		}
+	}
+	w.trying = len(calls) > 0 || w.trying && w.flights.Len() > 0
+	return calls
+}
+
+// nextQueued puts as many in flight as the window allows.
+func (w *worker) nextQueued() (calls []*call) {
+	for room := w.window.room(w.flights.Len(), len(w.queue)); len(calls) < room && len(w.queue) > 0; {
+		c := w.queue[0]
+		key := asText(c.Key)
+		if w.byKey[key] != nil { // two keys that are not UTF-8 can read alike
+			break
+		}
+		w.queue[0], w.queue = nil, w.queue[1:]
+		if !finishIfWithdrawn(c) {
+			w.byKey[key], calls = w.flights.PushBack(c), append(calls, c)
+		}
+	}
+	return calls
+}
+
+// receive takes what the process has written, or that it has ended.
+func (w *worker) receive(l line, open bool) {
+	switch {
+	case w.flights.Len() == 0:
+		w.unasked(l, open)
+	case !open:
+		w.fail(w.proc.exitError())
+	default:
+		if err := w.accept(l); err != nil {
+			w.fail(err)
+		}
+	}
+}
+
+// accept takes a line as the reply to a call.
+func (w *worker) accept(l line) error {
+	r, err := l.reply()
+	if err != nil {
+		return err
+	}
+	flight := w.byKey[*r.Key]
+	if flight == nil {
+		return fmt.Errorf("the program replied for a key that had no call in flight: %s", quote(l.text))
+	}
+	now, first := time.Now(), flight == w.flights.Front()
+	c := w.flights.Remove(flight).(*call)
+	delete(w.byKey, *r.Key)
+	if first {
+		w.firstSince = now
+	}
+	w.window.enter(now.Sub(c.sent), !first, len(w.queue) > 0)
+	w.sizes.enter(c, now.Sub(c.sent))
+	w.succeed(c)
+	if c.batch.count(len(l.text)) {
+		w.apply(c, r, now)
+	} else {
+		c.finish(nil)
+	}
+	return nil
+}
+
+// apply enters a reply. The key's further records follow at once, or else after a commit.
+func (w *worker) apply(c *call, r *reply, now time.Time) {
+	err := r.apply(c.present())
+	if err == nil {
+		c.done += c.size
+	}
+	if err == nil && c.done < len(c.Records) && now.Sub(c.batch.began) < patience {
+		w.queue = append(w.queue, c)
+	} else {
+		c.finish(err)
+	}
+}
+
+// checkTime fails the process if its first flight is overdue. It returns when to check again.
+func (w *worker) checkTime() time.Duration {
+	if w.flights.Len() == 0 {
+		return w.Timeout
+	}
+	first := w.flights.Front().Value.(*call)
+	left := w.Timeout - min(time.Since(first.sent), time.Since(w.firstSince))
+	if left > 0 {
+		return left
+	}
+	w.fail(silence{w.explainSilence(first)})
+	return w.Timeout
+}
+
+// land returns the calls that are in flight, and forgets them.
+func (w *worker) land() (calls []*call) {
+	for w.flights.Len() > 0 {
+		calls = append(calls, w.flights.Remove(w.flights.Front()).(*call))
+	}
+	clear(w.byKey)
+	return calls
 }
 
 // close gives the process time to exit by itself.
@@ -100,168 +255,9 @@ func (w *worker) close() {
 		return
 	}
 	for l := range w.proc.rest(w.ExitTime) {
-		w.checkLate(l)
+		if w.flights.Len() == 0 {
+			w.checkLate(l)
+		}
 	}
 	w.proc.end()
-}
-
-// unasked deals with a process that writes or ends while it has no call.
-func (w *worker) unasked(l line, open bool) {
-	proc := w.proc
-	if open {
-		w.checkLate(l)
-		w.Log.Error("the program wrote a line when it had no call, and is started again", zap.String("line", shorten(l.text)))
-	} else {
-		w.reportEnd(proc)
-	}
-	proc.end()
-	w.proc = nil
-}
-
-// reportEnd tells of a process that has ended between calls. One that ends before any was answered ends the member.
-func (w *worker) reportEnd(proc *process) {
-	err := proc.exitError()
-	if !w.answered.Load() && !proc.used && proc.exitedItself() {
-		w.abort(fmt.Errorf("before its first call, %w", err))
-		return
-	}
-	w.Log.Warn("the program has ended between calls, and is started again", zap.Error(err))
-}
-
-// checkLate ends the run if a line shows that replies which have counted were out of step.
-func (w *worker) checkLate(l line) {
-	var late reply
-	if late.parse(l.text) == nil && (w.proc.keyless || w.proc.used && late.Key != nil) {
-		w.abort(fmt.Errorf("the program wrote a reply too many, after the others had counted: %s\n"+
-			"recent states and outputs may be wrong, so check them or rewind the group; %s", quote(l.text), advice))
-	}
-}
-
-// settle finishes each of the calls, in as many rounds as that takes.
-func (w *worker) settle(calls []*call) {
-	for parts, first := [][]*call{calls}, true; len(parts) > 0; first = false {
-		next := slices.DeleteFunc(parts[0], dropCancelled)
-		parts = parts[1:]
-		if len(next) == 0 {
-			continue
-		}
-		if n := w.fit(next); n < len(next) {
-			next, parts = next[:n], slices.Insert(parts, 0, next[n:])
-		}
-		r := &round{calls: next, growing: first && len(parts) == 0}
-		again, err := w.try(r)
-		parts = append(again, parts...)
-		if err != nil {
-			finish(slices.Concat(append(parts, r.calls)...), err)
-			return
-		}
-	}
-}
-
-// fit returns how many of the calls make a round, which has at least one.
-func (w *worker) fit(calls []*call) (n int) {
-	for room := w.room; n < len(calls) && (n == 0 || room >= len(calls[n].Records)); n++ {
-		room -= len(calls[n].Records)
-	}
-	return n
-}
-
-func dropCancelled(c *call) bool {
-	err := c.batch.err()
-	if err != nil {
-		c.finish(err)
-	}
-	return err != nil
-}
-
-// try runs a round, and returns the parts of it that are to be tried again. Its error is no record's fault.
-func (w *worker) try(r *round) (again [][]*call, err error) {
-	if w.proc != nil {
-		select {
-		case l, open := <-w.proc.lines:
-			w.unasked(l, open)
-		default:
-		}
-	}
-	if w.ctx.Err() != nil {
-		return nil, errStopped
-	}
-	if w.proc == nil {
-		if err := w.start(); err != nil {
-			return nil, err
-		}
-	}
-	f := w.exchange(r)
-	if f == nil {
-		w.succeed(r.calls)
-		return nil, nil
-	}
-	proc := w.proc
-	w.proc = nil
-	switch read := proc.end(); {
-	case errors.Is(f, errStopped):
-		return nil, errStopped
-	case !read:
-		err := fmt.Errorf("before it had read a call, %w", f)
-		if w == w.spare { // perhaps only one copy can run
-			w.noSpare.Store(true)
-		}
-		if !w.answered.Load() && (proc.exitedItself() || w.GiveUp) {
-			w.abort(err)
-		}
-		return nil, err
-	}
-	w.Log.Error("the program has failed, and is started again", zap.Error(f), zap.String("at_key", r.calls[min(f.at, len(r.calls)-1)].Key), zap.Int("calls", len(r.calls)))
-	switch {
-	case len(r.calls) > 1:
-		return w.split(r.calls, f), nil
-	case proc.used && !f.hung: // an earlier call may be the cause
-		return [][]*call{r.calls}, nil
-	}
-	return nil, w.blame(r.calls[0], f)
-}
-
-func (w *worker) succeed(calls []*call) {
-	if w == w.spare {
-		for _, c := range calls {
-			w.hanging.passed(c)
-		}
-	}
-	w.proc.used = true
-	w.answered.Store(true)
-	w.breaker.earn(recordsOf(calls))
-	finish(calls, nil)
-}
-
-// split puts the first call without a reply by itself. That need not be the
-// cause, if the program buffers or skips replies, so the later ones are halved too.
-func (w *worker) split(calls []*call, f *failure) [][]*call {
-	halves := func(part []*call) [][]*call { return [][]*call{part[:len(part)/2], part[len(part)/2:]} }
-	if f.at == len(calls) {
-		return halves(calls)
-	}
-	suspect, others := calls[f.at:f.at+1], append([][]*call{calls[:f.at]}, halves(calls[f.at+1:])...)
-	if f.hung && w != w.spare && w.answered.Load() && !w.noSpare.Load() {
-		w.hanging.add(suspect[0])
-		w.spare.enqueue(suspect[0])
-		return others
-	}
-	return append([][]*call{suspect}, others...)
-}
-
-// blame fails a call that has failed alone, unless it seems that any call would.
-func (w *worker) blame(c *call, f *failure) error {
-	if c.Records[0].Attempt() == 1 && !w.breaker.spend(time.Now()) {
-		err := fmt.Errorf("every call fails, so the records wait: %w", f)
-		if w.GiveUp && w.breaker.hopeless() {
-			w.abort(err)
-		}
-		return err
-	}
-	if f.hung {
-		w.hanging.add(c)
-	}
-	c.blamed = true
-	c.finish(f)
-	return nil
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
 type rulePage struct {
@@ -75,7 +77,7 @@ func (s *Service) rule(r *http.Request) (any, error) {
 func (s *Service) edit(r *http.Request, job func(*live.Editor) error) error {
 	editor := live.NewEditor(s.topic(), s.Group)
 	err := param(r, "skip_unchanged", new(time.Duration), func(text string) (time.Duration, error) {
-		within, err := time.ParseDuration(text)
+		within, err := str2duration.ParseDuration(text)
 		return within, cmp.Or(err, editor.SkipUnchanged(within))
 	})
 	if err == nil {
