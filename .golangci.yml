@@ -65,7 +65,10 @@ linters:
           files: ["**/shard/**"]
           deny:
             - { pkg: github.com/ticklane/ticklane/ticker, desc: shard knows nothing of markets }
-            - { pkg: github.com/prometheus, desc: the library gives figures and leaves their export to its user }
+        prometheus:
+          files: ["**/shard/**", "!**/shard/control/watch/**"]
+          deny:
+            - { pkg: github.com/prometheus, desc: only who imports shard/monitor gets it }
         ticker:
           files: ["**/ticker/**", "!$test"]
           deny:

@@ -26,6 +26,15 @@ type config struct {
 	onCommit      []func(Commit)
 }
 
+// Options returns one that stands for several.
+func Options(opts ...Option) Option {
+	return func(c *config) {
+		for _, opt := range opts {
+			opt(c)
+		}
+	}
+}
+
 // WithName labels the member, and is a competing consumer's name in XPENDING.
 // It need not be unique. The default is the host's name and the process ID.
 func WithName(name string) Option { return func(c *config) { c.member.Name = name } }
@@ -179,9 +188,7 @@ func newConfig(opts []Option, log *zap.Logger) (config, error) {
 		OnLease: func(int, bool) {},
 		Count:   100, Block: 250 * time.Millisecond, ClaimAfter: 30 * time.Second,
 	}}
-	for _, opt := range opts {
-		opt(&c)
-	}
+	Options(opts...)(&c)
 	m, p := &c.member, &c.Policy
 	const day = 24 * time.Hour
 	err := errors.Join(

@@ -131,6 +131,9 @@ func (c topicConfig) open(ctx context.Context, client resp.Client, name string) 
 	default:
 		return nil, fmt.Errorf("it has %d shards, not the %d that were asked for", t.Shards(), c.shards)
 	}
+	if !c.mustExist {
+		_ = topology.List(ctx, client, name) // a full server refuses that, and members have to start there
+	}
 	t.Replicas = c.replicas
 	return t, nil
 }

@@ -6,9 +6,11 @@ package control
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/internal/inspect"
 	"github.com/ticklane/ticklane/shard/internal/topology"
@@ -33,6 +35,15 @@ func Open(ctx context.Context, rdb redis.UniversalClient, topic string) (*Admin,
 		return nil, err
 	}
 	return newAdmin(t), nil
+}
+
+// Topics returns the names of a Redis's topics, sorted. One of them may have been deleted since.
+func Topics(ctx context.Context, rdb redis.UniversalClient) ([]string, error) {
+	names, err := topology.Listed(ctx, transport.Wrap(rdb))
+	if err != nil {
+		return nil, fmt.Errorf("list the topics: %w", err)
+	}
+	return names, nil
 }
 
 // Output returns the Admin of what a group emits under a name.

@@ -19,6 +19,9 @@ func (a *Admin) DeleteGroup(ctx context.Context, group string) error {
 // programs may read, goes too only if withPlain is set, and never if it is no stream.
 func (a *Admin) DeleteTopic(ctx context.Context, withPlain bool) error {
 	err := a.topic.Delete(ctx)
+	if err == nil {
+		err = topology.Unlist(ctx, a.topic.Client, a.topic.Name)
+	}
 	if err == nil && withPlain {
 		err = plain.Delete(ctx, a.topic)
 	}

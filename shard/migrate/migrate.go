@@ -11,6 +11,9 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/ticklane/ticklane/coordinator/transport"
+	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
 // Newest is the format that an upgrade leads to.
@@ -82,5 +85,5 @@ func (u *upgrade) takeSteps(ctx context.Context) error {
 			return err
 		}
 	}
-	return nil
+	return topology.List(ctx, transport.Wrap(u.rdb), u.name)
 }

@@ -15,7 +15,7 @@ func TestMembersAgreeOnTheMapping(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	r := &reader{topic: topic}
+	r := &reader{kind: Ticks, topic: topic}
 	if err := r.refresh(ctx); !errors.Is(err, shard.ErrLost) {
 		t.Errorf("without a mapping: %v", err)
 	}

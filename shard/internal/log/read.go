@@ -149,26 +149,35 @@ func (r *Reader) Decode(reply resp.Reply) (entries []Entry, more bool, err error
 	return entries, len(entries) >= r.count() || r.At.Bytes-start >= uint64(r.window/3), nil
 }
 
-func (r *Reader) decode(it Item) (Entry, error) {
-	e := Entry{End: wire.Position{Bytes: it.ID.Major, Count: it.ID.Minor}}
+// readEntry returns an item of a stream, the hash of the position before it, and what it has cost.
+func readEntry(stream string, it Item) (e Entry, previous string, cost uint64, err error) {
+	e = Entry{End: wire.Position{Bytes: it.ID.Major, Count: it.ID.Minor}}
 	header, text := wire.ParseHeader(it.Fields.At(1).Text()), it.Fields.At(3).Text()
 	frame := wire.Frame(unsafe.Slice(unsafe.StringData(text), len(text))) // it is only read
 	e.First, e.Appended, e.End.Hash = header.First, header.Appended.Time(), header.Hash
-	cost, err := uint64(len(frame)+wire.EntryCost), frame.Verify()
+	cost, err = uint64(len(frame)+wire.EntryCost), frame.Verify()
 	if err == nil && (e.End.Bytes < cost || e.End.Count < uint64(frame.Count())) {
 		err = errors.New("the frame is larger than the entry's ID allows")
 	}
 	if err != nil {
-		return e, fault.CorruptError{Err: fmt.Errorf("entry %s of %s: %w", it.ID, r.key, err)}
+		return e, "", 0, fault.CorruptError{Err: fmt.Errorf("entry %s of %s: %w", it.ID, stream, err)}
 	}
 	e.Records, e.Numbers, e.Count = frame.Records(), frame.Numbers(), frame.Count()
+	return e, header.Previous, cost, nil
+}
+
+func (r *Reader) decode(it Item) (Entry, error) {
+	e, previous, cost, err := readEntry(r.key, it)
+	if err != nil {
+		return e, err
+	}
 	start, before := e.End.Bytes-cost, e.End.Count-uint64(e.Count)
 	switch {
 	case start < r.At.Bytes || e.End.Count < r.At.Count:
 		return e, fault.ErrRewound
 	case start > r.At.Bytes:
 		e.Lost = before - min(before, r.At.Count)
-	case header.Previous != r.At.Hash:
+	case previous != r.At.Hash:
 		return e, fault.ErrRewound
 	}
 	for ; before < r.At.Count; before++ {

@@ -162,6 +162,25 @@ func (s Shard) Parked(ctx context.Context) iter.Seq2[wire.Message, error] {
 	return s.parked(ctx, from, to)
 }
 
+// ParkedOf yields those of a key, by their IDs.
+func (k Task) ParkedOf(ctx context.Context, key string) iter.Seq2[wire.Message, error] {
+	return func(yield func(wire.Message, error) bool) {
+		hash := refPrefix(wire.Ref{Hash: wire.HashOf(key)})[:hashDigits]
+		for m, err := range k.parked(ctx, "("+hash, "("+hash+"\xff") {
+			if (err != nil || string(m.Key) == key) && !yield(m, err) {
+				return
+			}
+		}
+	}
+}
+
+// Checkpoint returns how far the shard is committed.
+func (s Shard) Checkpoint(ctx context.Context) (wire.Position, error) {
+	stored, err := s.Topic.Do(ctx, resp.Command("HGET", s.progressKey(), log.CheckpointField(s.Number)))
+	at, _ := wire.CutPosition(stored.Text())
+	return at, err
+}
+
 // LoadParked returns the messages of each span, in one round trip.
 func (k Task) LoadParked(ctx context.Context, spans []wire.ParkedSpan) ([][]wire.Message, error) {
 	calls, found := make([]*resp.Call, len(spans)), make([][]wire.Message, len(spans))

@@ -12,11 +12,11 @@ import (
 	"go.uber.org/zap"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
+	"github.com/ticklane/ticklane/shard/control/watch"
 )
 
 // MonitorFlag adds a member's --http.
@@ -36,7 +36,7 @@ type Member struct {
 	// Kind names its records in the metrics.
 	Kind string
 	// Count, if set, adds counters of its own.
-	Count func(*monitor.Monitor)
+	Count func(*watch.Monitor)
 }
 
 // RunMember calls run with the options that monitor m, which has a client of its own for that.
@@ -51,7 +51,7 @@ func (a *App) RunMember(ctx context.Context, m Member, run func(context.Context,
 	})
 }
 
-func (a *App) runMonitored(ctx context.Context, m Member, sources []monitor.Source, run func(context.Context, ...shard.Option) error) error {
+func (a *App) runMonitored(ctx context.Context, m Member, sources []watch.Source, run func(context.Context, ...shard.Option) error) error {
 	if m.HTTP == "" {
 		return run(ctx)
 	}
@@ -59,33 +59,33 @@ func (a *App) runMonitored(ctx context.Context, m Member, sources []monitor.Sour
 	if err != nil {
 		return err
 	}
-	watch, mux := monitor.New(sources[0].Topic, m.Group, sources[0].Open), http.NewServeMux()
+	monitor, mux := watch.New(sources[0].Topic, m.Group, sources[0].Open), http.NewServeMux()
 	for _, s := range sources[1:] {
-		watch.Add(s)
+		monitor.Add(s)
 	}
-	options := watch.Member(m.Kind)
-	watch.Route(mux)
+	options := monitor.Member(m.Kind)
+	monitor.Route(mux)
 	if m.Count != nil {
-		m.Count(watch)
+		m.Count(monitor)
 	}
 	return a.ServeDuring(ctx, listener, mux, func(ctx context.Context) error { return run(ctx, options...) })
 }
 
 // sources returns some of the group's outputs, or else the topic.
-func (a *App) sources(topic Existing, outputs []string) (sources []monitor.Source) {
+func (a *App) sources(topic Existing, outputs []string) (sources []watch.Source) {
 	for _, output := range outputs {
-		sources = append(sources, monitor.Source{Topic: path.Join(topic.Name(), a.Group, output), Open: func(ctx context.Context) (*control.Admin, error) {
+		sources = append(sources, watch.Source{Topic: path.Join(topic.Name(), a.Group, output), Open: func(ctx context.Context) (*control.Admin, error) {
 			return topic.Admin.Output(ctx, a.Group, output)
 		}})
 	}
 	if sources == nil {
-		sources = append(sources, monitor.Source{Topic: topic.Name(), Open: func(context.Context) (*control.Admin, error) { return topic.Admin, nil }})
+		sources = append(sources, watch.Source{Topic: topic.Name(), Open: func(context.Context) (*control.Admin, error) { return topic.Admin, nil }})
 	}
 	return sources
 }
 
 // checkDrained fails if a drain has left records behind dead letters.
-func checkDrained(ctx context.Context, m Member, sources []monitor.Source) error {
+func checkDrained(ctx context.Context, m Member, sources []watch.Source) error {
 	var keys, records int64
 	for _, source := range sources {
 		ops, err := source.Open(ctx)

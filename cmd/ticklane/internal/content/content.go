@@ -13,6 +13,9 @@ import (
 	"github.com/ticklane/ticklane/ticker/records"
 )
 
+// TimeLayout is that of a record's time in a cell.
+const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
+
 // Decoded is what a record's value was read as. At most one field is set.
 type Decoded struct {
 	Tick        *TickFields    `json:"tick,omitempty"`

@@ -10,7 +10,9 @@ import (
 // Commands returns them all, in the order of the help.
 func Commands(a *cli.App) []*cobra.Command {
 	return []*cobra.Command{
+		newTopicsCommand(a),
 		newStatusCommand(a),
+		newInspectCommand(a),
 		newDoctorCommand(a),
 		deadCommand(a),
 		pendingCommand(a),

@@ -1,7 +1,6 @@
 package operate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,10 +14,9 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
-	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/entries"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/mapping"
-	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
 type doctorCommand struct {
@@ -98,44 +96,13 @@ func (c *doctorCommand) entryReader(ctx context.Context, rdb redis.UniversalClie
 		if err != nil {
 			return err
 		}
-		entry := mapping.Entry(e)
-		if _, hasKey := entry.Lookup("key"); hasKey && !mapped {
-			return nil
-		}
-		err := tryEntry(&spec, entry)
+		_, err := entries.Keys(&spec, mapped, mapping.Entry(e))
 		if err != nil && !mapped && c.Topic != cli.DefaultTopic {
 			return fmt.Errorf(`%w: it has no field "key", and is no tick (%w); name its key as with --fields key=order_id`, control.ErrUnmapped, err)
 		}
 		return err
 	}
 }
-
-func tryEntry(spec *mapping.Spec, e mapping.Entry) (err error) {
-	var found trialSink
-	if spec.Keyed() {
-		_, found.kept, err = spec.ReadKey(&e)
-	} else {
-		err = tickfile.NewEntryReader(spec).Read(e, &found)
-	}
-	if err != nil || found.bad != nil || found.kept {
-		return cmp.Or(err, found.bad)
-	}
-	return shard.ErrFiltered
-}
-
-// A trialSink notes what an entry holds.
-type trialSink struct {
-	kept bool
-	bad  error
-}
-
-func (s *trialSink) Tick(*ticker.Tick) error {
-	s.kept = true
-	return nil
-}
-
-func (s *trialSink) BadRow(cause error, _ ...string) { s.bad = cmp.Or(s.bad, cause) }
-func (*trialSink) Warn(string)                       {}
 
 func (c *doctorCommand) print(rows []CheckRow) error {
 	rights := control.Rights(c.Topic)

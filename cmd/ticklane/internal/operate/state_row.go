@@ -67,10 +67,13 @@ func (r StateRow) key() string {
 	return string(r.KeyBytes)
 }
 
+func (r StateRow) text() string {
+	return cmp.Or(string(r.State), "base64:"+base64.StdEncoding.EncodeToString(r.StateData))
+}
+
 // Row implements [report.Row].
 func (r StateRow) Row() []string {
-	text := cmp.Or(string(r.State), "base64:"+base64.StdEncoding.EncodeToString(r.StateData))
-	return []string{r.key(), fmt.Sprint(*cmp.Or(r.Version, new(uint))), report.Shorten(text)}
+	return []string{r.key(), fmt.Sprint(*cmp.Or(r.Version, new(uint))), report.Shorten(r.text())}
 }
 
 // stored is the reverse of newStateRow.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/control/watch"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/notify"
 	"github.com/ticklane/ticklane/ticker/records"
@@ -152,9 +152,9 @@ func (c *notifyCommand) run(ctx context.Context, _ []string) error {
 		if c.stream != "" {
 			m.Outputs = m.Outputs[:1]
 		}
-		m.Count = func(watch *monitor.Monitor) {
-			n.OnStale = watch.Counter("stale_total", "Records that this notifier dropped for their age.")
-			watch.Held = c.deliveries.held
+		m.Count = func(monitor *watch.Monitor) {
+			n.OnStale = monitor.Counter("stale_total", "Records that this notifier dropped for their age.")
+			monitor.Held = c.deliveries.held
 		}
 		err = c.RunMember(ctx, m, func(ctx context.Context, watching ...shard.Option) error {
 			return c.deliver(ctx, n, topic, append(options, watching...))

@@ -11,9 +11,9 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/monitor"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/api"
 	"github.com/ticklane/ticklane/shard/control"
+	"github.com/ticklane/ticklane/shard/control/watch"
 )
 
 // The default and the help of a server's --http.
@@ -78,6 +78,6 @@ func Serve(ctx context.Context, a *cli.App, listener net.Listener, topic cli.Exi
 	}
 	service, mux := api.NewService(config, api.Source{Topic: topic.Topic, Admin: topic.Admin}), http.NewServeMux()
 	service.Route(mux)
-	monitor.New(topic.Name(), config.Group, func(context.Context) (*control.Admin, error) { return service.Source().Admin, nil }).Route(mux)
+	watch.New(topic.Name(), config.Group, func(context.Context) (*control.Admin, error) { return service.Source().Admin, nil }).Route(mux)
 	return a.ServeDuring(ctx, listener, api.Guard(mux, listener.Addr(), origins), service.Run)
 }

@@ -214,7 +214,7 @@ func (r RecordRow) Row() []string {
 			traded = r.Time.Format(time.RFC3339Nano)
 		}
 	}
-	cells := []string{r.ID.String(), r.Appended.Format("2006-01-02T15:04:05.000Z07:00"), r.Key, price, size, traded, r.Cell(r.Value, r.Fields)}
+	cells := []string{r.ID.String(), r.Appended.Format(content.TimeLayout), r.Key, price, size, traded, r.Cell(r.Value, r.Fields)}
 	if r.Cursor != "" {
 		cells = append(cells, r.Cursor)
 	}

@@ -1,8 +1,9 @@
-// Package monitor gives a process its Prometheus metrics and its probes.
+// Package watch gives a process its Prometheus metrics and its probes. It serves package monitor
+// and the ticklane command, and is not for users.
 //
 // Counters and histograms are of this process. Gauges are read from Redis at
 // each scrape and describe the whole group, so every process has the same.
-package monitor
+package watch
 
 import (
 	"context"
