@@ -188,11 +188,12 @@ func TestPushedResultsComeOnceThroughKillsAndAReshard(t *testing.T) {
 }
 
 // example returns the command of a program in examples, or skips the test for want of its interpreter or libraries.
-func example(t testing.TB, file string) func(args ...string) *exec.Cmd {
+func example(t testing.TB, file string, modules ...string) func(args ...string) *exec.Cmd {
 	t.Helper()
 	tries := [][]string{{"node", "-e", "require('ioredis'); require('eventsource')"}}
 	if strings.HasSuffix(file, ".py") {
-		tries = [][]string{{"python3", "-c", "import redis"}, {"/usr/bin/python3", "-c", "import redis"}}
+		imports := "import " + strings.Join(append(modules, "redis"), ", ")
+		tries = [][]string{{"python3", "-c", imports}, {"/usr/bin/python3", "-c", imports}}
 	}
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.CommandContext(t.Context(), name, args...)

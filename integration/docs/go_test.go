@@ -22,13 +22,15 @@ import (
 
 // importable are the packages that a block may use without an import.
 var importable = []string{
-	"context", "database/sql", "encoding/json", "errors", "fmt", "log", "log/slog", "os", "strconv", "strings", "testing", "time",
+	"context", "database/sql", "encoding/json", "errors", "fmt", "log", "log/slog", "net/http", "os", "strconv", "strings", "testing", "time",
 	"github.com/redis/go-redis/v9",
 	"github.com/ticklane/ticklane/shard",
 	"github.com/ticklane/ticklane/shard/admin",
+	"github.com/ticklane/ticklane/shard/monitor",
 	"github.com/ticklane/ticklane/shard/shardtest",
 	"github.com/ticklane/ticklane/shard/tracing",
 	"github.com/ticklane/ticklane/ticker",
+	"github.com/ticklane/ticklane/ticker/keyed",
 	"github.com/ticklane/ticklane/ticker/live",
 }
 

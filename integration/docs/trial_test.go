@@ -17,7 +17,7 @@ type trial struct {
 	whyNot string
 }
 
-var trials = slices.Concat(startTrials, feedTrials, marketTrials, resultTrials, operationTrials, programTrials, unrunnable)
+var trials = slices.Concat(startTrials, feedTrials, marketTrials, resultTrials, operationTrials, programTrials, movingTrials, unrunnable)
 
 var unrunnable = []trial{
 	{mark: ".ci/run", whyNot: "it runs this test"},

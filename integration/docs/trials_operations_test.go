@@ -15,7 +15,7 @@ import (
 var operationTrials = []trial{
 	{mark: "$ ticklane status", run: func(s *session) {
 		// Only a busy group has every line of the sample.
-		s.do("ticklane evaluate --name pod-1 --shards 4 --delay 1ms --count 10 &")
+		s.do("ticklane evaluate --name pod-1 --shards 4 --delay 1ms &")
 		feed := s.enter("ticklane generate --shards 4 --rate 2000 --symbols 3 --ticks 100000000 &")
 		for _, label := range regexp.MustCompile(`(?m)^(Group .*|[A-Z][a-z ]+:)`).FindAllString(s.block.text, -1) {
 			s.await("ticklane status", "^"+regexp.QuoteMeta(label))

@@ -13,7 +13,7 @@ import (
 // programTrials are for the blocks in Node and Python.
 var programTrials = []trial{
 	{mark: `from "ioredis"`, run: func(s *session) { s.tryProducer("node", "produce.mjs") }},
-	{mark: "redis.Redis.from_url", run: func(s *session) { s.tryProducer("python3", "produce.py") }},
+	{mark: "client.xadd(", run: func(s *session) { s.tryProducer("python3", "produce.py") }},
 	{mark: `state["ticks"] += len(`, run: func(s *session) {
 		s.write("count.py", s.block.text)
 		s.write("trades.csv", trades)

@@ -40,6 +40,12 @@ var startTrials = []trial{
 		s.run()
 		s.want(s.printed("state get"), `"ticks": ?1\b`)
 	}},
+	{mark: `state["paid"] +=`, whyNot: "it runs with the commands that follow it"},
+	{mark: "-- python3 paid.py", run: func(s *session) {
+		s.write("paid.py", s.block.page.blocksIn("python")[0].text)
+		s.run()
+		s.want(s.printed("inspect"), `^State: +{"paid":19990}`, "amount=19990 event=paid order_id=123")
+	}},
 	{mark: "# handle them, and exit", run: func(s *session) {
 		s.run()
 		s.want(s.printed("quotes"), `^BBCA +\d`, `^TLKM +\d`)

@@ -88,6 +88,7 @@ var topicLines = []string{
 	"doctor",
 	"evaluate --drain", "evaluate --drain --group new --mode competing",
 	"generate --ticks 10",
+	"inspect BBCA",
 	"notify --drain --stream fired", "notify dead list --notifier stream:fired", "notify forget stream:fired --yes", "notify list",
 	"pause", "pause --publishers", "resume",
 	"pending list",
@@ -131,7 +132,7 @@ func TestEveryOtherCommandNamesTheUpgrade(t *testing.T) {
 }
 
 func (r *rig) wantALineForEachCommand() {
-	exempt := []string{"bench", "completion", "demo", "help", "upgrade", "version"}
+	exempt := []string{"bench", "completion", "demo", "help", "topics", "upgrade", "version"}
 	completions := output(r.T, r.present.ticklane, "__complete", "")
 	if !strings.Contains(completions, "upgrade\t") {
 		r.Fatalf("found no commands in %q", completions)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"database/sql"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/ticklane/ticklane/shard"
 )
 
@@ -12,6 +14,7 @@ var (
 	ctx                       context.Context
 	topic, invoices, exported *shard.Topic
 	pub                       *shard.Publisher
+	rdb                       *redis.Client
 	db                        *sql.DB
 	saved                     []byte
 )
