@@ -19,8 +19,8 @@ import (
 const (
 	// A Key has at most maxListed waiting records, and as many dead letters.
 	maxListed = 100
-	// Its latest records are looked for in the last SearchedBytes of its shard, or the last SearchedEntries of the plain stream.
-	SearchedBytes, SearchedEntries = 64 << 20, 1000
+	// Its latest records are looked for in the last searchedBytes of its shard, or the last searchedEntries of the plain stream.
+	searchedBytes, searchedEntries = 64 << 20, 1000
 )
 
 // A Key is all that a group has of one. Its parts are read one after another.
@@ -128,13 +128,13 @@ func (k *Key) readStored(ctx context.Context, own task.Task, key string) error {
 }
 
 func (k *Key) readEntries(ctx context.Context, t *topology.Topic, latest int, has func(PlainEntry) bool) error {
-	entries, err := plain.Sample(ctx, t.Client, t.Name, SearchedEntries)
+	entries, err := plain.Sample(ctx, t.Client, t.Name, searchedEntries)
 	for _, e := range entries {
 		if len(k.Latest) < latest && has(PlainEntry{e.Fields, wire.TimeOf(e.ID)}) {
 			k.Latest = append(k.Latest, recordOf(new(e.Message())))
 		}
 	}
-	k.Shard, k.Partial = wire.Plain, len(k.Latest) < latest && len(entries) == SearchedEntries
+	k.Shard, k.Partial = wire.Plain, len(k.Latest) < latest && len(entries) == searchedEntries
 	return err
 }
 
@@ -166,11 +166,13 @@ func (k *Key) readLatest(ctx context.Context, s task.Shard, key string, latest i
 			return in.Stamp > s.In.Stamp || in.Stamp == s.In.Stamp && count > checkpoint.Count
 		}
 		for e, err := range (log.Stream{Generation: in, Shard: wire.HashOf(key).Among(in.Shards)}).Backward(ctx, heads[0]) {
-			if k.Partial = searched >= SearchedBytes; err != nil || k.Partial {
+			k.Partial = searched >= searchedBytes
+			if err != nil || k.Partial {
 				return err
 			}
 			searched += len(e.Records) + wire.EntryCost
-			if k.Latest = append(k.Latest, recordsOf(e, key, s.Group.Name, unread)...); len(k.Latest) >= latest {
+			k.Latest = append(k.Latest, recordsOf(e, key, s.Group.Name, unread)...)
+			if len(k.Latest) >= latest {
 				k.Latest = k.Latest[:latest]
 				return nil
 			}

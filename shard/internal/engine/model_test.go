@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -24,11 +26,45 @@ type fate struct {
 // takeovers, and wants what one pass over the log in order gives.
 func TestAgainstSequentialModel(t *testing.T) {
 	for seed := range *seeds {
-		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) { checkSeed(t, rand.New(rand.NewPCG(seed, 0))) })
+		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) { checkSeed(t, rand.New(rand.NewPCG(seed, 0)), false) })
 	}
 }
 
-func checkSeed(t *testing.T, random *rand.Rand) {
+func TestPacedBatchesAgainstSequentialModel(t *testing.T) {
+	for seed := range *seeds {
+		bubble(t, fmt.Sprint("seed ", seed), func(t *testing.T) { checkSeed(t, rand.New(rand.NewPCG(seed, 1)), true) })
+	}
+}
+
+// pacing gives each key a goroutine, which ends at a failure or after up to three records, and may do none.
+func pacing(fates *[]fate) Handler[history] {
+	return func(_ context.Context, b *Batch[history]) error {
+		var keys sync.WaitGroup
+		defer keys.Wait()
+		parts := slices.Clone(b.parts)
+		b.calls[0].Pace(func() bool { return len(b.calls)%2 == 0 })
+		for _, p := range parts {
+			keys.Go(func() {
+				calls, done := slices.Collect(p.calls()), 0
+				time.Sleep(time.Millisecond)
+				for _, c := range calls[:min(len(calls), int(time.Now().UnixMilli()%4))] {
+					f := (*fates)[numberOf(c)]
+					time.Sleep(3 * f.takes)
+					if c.Attempt() <= f.failures {
+						c.Finish(done, 1, cmp.Or(map[string]error{"permanent": PermanentError{errDown}}[f.how], errDown))
+						return
+					}
+					apply(c, p.state)
+					done++
+				}
+				calls[0].Finish(done, 0, nil)
+			})
+		}
+		return nil
+	}
+}
+
+func checkSeed(t *testing.T, random *rand.Rand, paced bool) {
 	fates := []fate{{}} // by the record's number
 	var running sync.Map
 	r := newRig(t, failing(func(ctx context.Context, c *Call) error {
@@ -50,6 +86,9 @@ func checkSeed(t *testing.T, random *rand.Rand) {
 		}
 		return errDown
 	}))
+	if paced {
+		r.cfg.Handler, r.cfg.Batched, r.cfg.Policy.BatchSize = pacing(&fates), true, 1+random.IntN(40)
+	}
 	r.cfg.Policy.Concurrency, r.cfg.Policy.Skip = 1<<random.IntN(4), random.IntN(2) == 0
 	r.cfg.Policy.CacheBytes, r.cfg.Policy.ParkedBytes = random.IntN(2000), 1+random.IntN(20_000)
 	r.cfg.Policy.Timeout, r.cfg.Policy.MaxBackoff = 3*time.Second, time.Second

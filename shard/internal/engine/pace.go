@@ -65,7 +65,8 @@ func (w *worker[S]) finish(key *effects, done, failed int, err error) {
 		p.rowCache = nil
 		e.succeed(p)
 	}
-	if c.part = nil; err != nil {
+	c.part = nil
+	if err != nil {
 		e.unready(c)
 		e.failFirst(c, failed, err)
 	} else {

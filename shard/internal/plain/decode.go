@@ -124,7 +124,8 @@ func (d *Decoded) AddWhole(key, idempotencyKey string) {
 		d.err = fmt.Errorf("the entry's fields have %d bytes; the limit is %d", size, wire.MaxValue)
 	}
 	d.id = idempotencyKey
-	if d.Add(key, []byte(value), nil); d.err == nil {
+	d.Add(key, []byte(value), nil)
+	if d.err == nil {
 		r := &d.Records[len(d.Records)-1]
 		start := len(d.buf) - len(r.Ext)
 		d.buf = wire.Ext(d.buf).WithFields(d.entry.Fields)

@@ -40,7 +40,8 @@ func Topics(ctx context.Context, rdb redis.UniversalClient) (rows []TopicRow, er
 	names, err := control.Topics(ctx, rdb)
 	for _, name := range names {
 		some, failure := describeTopic(ctx, rdb, name)
-		if rows = append(rows, some...); !errors.Is(failure, shard.ErrNotFound) {
+		rows = append(rows, some...)
+		if !errors.Is(failure, shard.ErrNotFound) {
 			err = cmp.Or(err, failure)
 		}
 	}
@@ -58,7 +59,8 @@ func describeTopic(ctx context.Context, rdb redis.UniversalClient, topic string)
 	}
 	for _, group := range groups {
 		s, failure := ops.Status(ctx, group)
-		if err = cmp.Or(err, failure); failure == nil {
+		err = cmp.Or(err, failure)
+		if failure == nil {
 			live := slices.DeleteFunc(s.Members, func(m admin.Member) bool { return !m.Live })
 			rows = append(rows, TopicRow{topic, group, s.Mode, len(live), s.Lag, report.Seconds(s.Age), s.Dead, cmp.Or(only(s.Paused, "paused"), s.Stalled)})
 		}

@@ -104,7 +104,8 @@ func TestTheWindowFollowsTheProgram(t *testing.T) {
 		if w.size < c.least || w.size > c.most {
 			t.Errorf("%s: the window is %d", name, w.size)
 		}
-		if w.enter(time.Minute, true, true); w.size != 512 {
+		w.enter(time.Minute, true, true)
+		if w.size != 512 {
 			t.Errorf("%s: after a reply out of turn the window is %d", name, w.size)
 		}
 	}

@@ -92,7 +92,8 @@ func (w *worker) work() {
 		case <-w.wake:
 			w.takeInbox()
 		case l, open := <-lines:
-			if w.receive(l, open); l.followed && w.proc != nil { // the next calls go together, after the last of these replies
+			w.receive(l, open)
+			if l.followed && w.proc != nil { // the next calls go together, after the last of these replies
 				continue
 			}
 		case <-alarm.C:
