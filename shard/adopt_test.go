@@ -46,8 +46,8 @@ func TestAnOrderedGroupAdoptsARedisGroup(t *testing.T) {
 
 	f.must(shard.Consume(t.Context(), f.topic, groupName, tell, shard.Adopt(), shard.Drain()))
 	f.wantStory("k", "3", "5", "7", "8")
-	if !f.logged("pending entries of the Redis group have been trimmed") {
-		t.Error("the log does not tell of the first entry")
+	if !f.logged("data was lost") || f.status().Lost != 1 {
+		t.Error("the log or the status does not tell of the first entry")
 	}
 
 	f.addNumbers(9, 9)
@@ -59,6 +59,21 @@ func TestAnOrderedGroupAdoptsARedisGroup(t *testing.T) {
 	f.awaitHandled(5)
 	f.must(member.stop())
 	f.wantStory("k", "3", "5", "7", "8", "9")
+}
+
+func TestAdoptingCountsUnreadEntriesThatWereTrimmed(t *testing.T) {
+	t.Parallel()
+	for kept, lost := range map[int64]int64{2: 3, 5: 0, 6: 0} {
+		f := realFixture(t, 2)
+		f.addNumbers(1, 8)
+		f.leaveRedisGroup(3)
+		f.must(f.rdb.XGroupDelConsumer(t.Context(), topicName, groupName, "their-pod").Err())
+		f.must(f.rdb.XTrimMaxLen(t.Context(), topicName, kept).Err())
+		f.must(shard.Consume(t.Context(), f.topic, groupName, tell, shard.Adopt(), shard.Drain()))
+		if s := f.status(); s.Lost != lost || s.Handled != 5-lost || f.logged("data was lost") != (lost > 0) {
+			t.Errorf("with %d entries left, the status is %+v", kept, s.Figures)
+		}
+	}
 }
 
 func TestAdoptingRefusesWhatTheShardsNoLongerHave(t *testing.T) {

@@ -98,7 +98,8 @@ func WithShortestTimer(d time.Duration) Option { return func(c *config) { c.Shor
 
 // WithStateTTL deletes the state of a key that has no timer, and has had no record or timer for d, which is at least a second.
 // That goes by the records' times, so a backlog gives the same result. The key's rows stay. A state that was
-// stored without this option counts from when a member finds it, at its start or within an hour. It needs an ordered group.
+// stored without this option counts from when a member finds it, at its start or within an hour. A shorter d applies
+// from each key's next record. It needs an ordered group.
 func WithStateTTL(d time.Duration) Option { return func(c *config) { c.StateTTL = d } }
 
 // WithTimeout sets after how long a call has failed: 30 s by default. It is

@@ -29,6 +29,7 @@ func TestFormat3CarriesOn(t *testing.T) {
 	w.restore(newest)
 	w.secondHalf()
 	w.secondHalfOfFormat2()
+	w.secondHalfOfFormat3()
 }
 
 func TestNewerFormatIsRefused(t *testing.T) {
@@ -46,6 +47,7 @@ func TestPresentFormatCarriesOn(t *testing.T) {
 	w := newWorld(t)
 	w.firstHalf()
 	w.firstHalfOfFormat2()
+	w.firstHalfOfFormat3()
 	if *write {
 		dumps := map[string][]byte{}
 		for _, key := range w.rdb.Keys(t.Context(), "*").Val() {
@@ -59,6 +61,7 @@ func TestPresentFormatCarriesOn(t *testing.T) {
 	}
 	w.secondHalf()
 	w.secondHalfOfFormat2()
+	w.secondHalfOfFormat3()
 }
 
 func (w world) restore(snapshot string) {

@@ -26,6 +26,8 @@ type RedisGroup struct {
 	Age time.Duration
 	// Abandoned is set if no consumer has read for it of late.
 	Abandoned bool
+	// Adopted is set if an ordered group has taken it over.
+	Adopted bool
 }
 
 // PlainStream describes that of a topic which is no output.
@@ -43,7 +45,8 @@ func (a *Admin) PlainStream(ctx context.Context) (s PlainStream, err error) {
 	}
 	s = PlainStream{Length: m.Length, Bytes: plain.Bytes(ctx, a.topic), Added: m.Added, Trimming: a.topic.PlainTrimming()}
 	for _, h := range holders {
-		s.Holders = append(s.Holders, RedisGroup{h.Group, max(0, m.At.Sub(wire.TimeOf(h.First))), h.Idle >= task.StallAfter})
+		heir := a.topic.KnownGroup(h.Group)
+		s.Holders = append(s.Holders, RedisGroup{h.Group, max(0, m.At.Sub(wire.TimeOf(h.First))), h.Idle >= task.StallAfter, heir != nil && heir.Adopted()})
 	}
 	return s, nil
 }

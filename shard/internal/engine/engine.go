@@ -123,6 +123,8 @@ type Config[S any] struct {
 	Alone *sched.Mutex
 
 	engines atomic.Int64
+	// finished counts the keys that paced batches have.
+	finished atomic.Int64
 	// batches has those that no worker uses.
 	batches sync.Pool
 	barred  barredKeys

@@ -28,11 +28,19 @@ func (w *worker[S]) pace(hasRoom func() bool) <-chan struct{} {
 	return w.engine.stopping
 }
 
+// A batch that waits while the handler finishes others' keys commits every beat, so that its shard does not pass for stalled.
+const beat = 2 * time.Second
+
 // watchPaced stands in for the time-out and for patience.
 func (w *worker[S]) watchPaced(now time.Time) {
+	e := w.engine
 	w.slow = w.slow || now.Sub(w.since) >= patience
+	if finished := e.cfg.finished.Load(); now.Sub(w.since) >= beat && now.Sub(e.pool.beatAt) >= beat && finished != e.pool.beatOf {
+		e.pool.beatAt, e.pool.beatOf = now, finished
+		e.pending.steps++
+	}
 	if w.hasRoom() {
-		w.engine.noteSlow(w)
+		e.noteSlow(w)
 	}
 }
 
@@ -62,6 +70,7 @@ func (w *worker[S]) finish(key *effects, done, failed int, err error) {
 	}
 	w.finished.records, w.finished.bytes = w.finished.records+done, w.finished.bytes+p.size
 	if done > 0 {
+		e.cfg.finished.Add(1)
 		p.rowCache = nil
 		e.succeed(p)
 	}

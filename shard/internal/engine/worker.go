@@ -26,6 +26,9 @@ type pool[S any] struct {
 	parkedsTurn     bool
 	watching        bool
 	sampler         sampler
+	// beatAt is when a paced batch last had a commit made for no change, and beatOf what the member had finished by then.
+	beatAt time.Time
+	beatOf int64
 
 	// first made the engine's first call. Only the end of that call counts as
 	// progress, since other keys can finish while it kills the process.

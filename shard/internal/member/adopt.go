@@ -50,7 +50,7 @@ func (m *member) adopt(ctx context.Context, group string) (b topology.Beginning,
 		return b, err
 	case place == nil:
 		return b, errors.New("the stream has no Redis group of this name to adopt; check the name, or begin a group without adopting")
-	case len(place.Pending)+place.Gone > maxPending:
+	case len(place.Pending) > maxPending:
 		return b, fmt.Errorf("the Redis group has more than %d pending entries; acknowledge those that are done, or begin another group at an entry", maxPending)
 	}
 	routed := stream.Follow(stream.Routed)
@@ -61,11 +61,21 @@ func (m *member) adopt(ctx context.Context, group string) (b topology.Beginning,
 	if err := m.checkRetained(ctx, place, routed.At); err != nil {
 		return b, err
 	}
-	if place.Gone > 0 {
-		m.cfg.Log.Error("data was lost: pending entries of the Redis group have been trimmed from the stream", zap.Int("entries", place.Gone))
+	if routed.At == (wire.ID{}) { // or the shards have what the stream had
+		b.Lost = place.Gone
+		m.tellOfGone(place)
 	}
 	m.cfg.Log.Info("taking over the Redis group", zap.Int("pending", len(place.Pending)), zap.Stringer("after", place.Delivered))
 	return b, nil
+}
+
+func (m *member) tellOfGone(place *redisgroup.Place) {
+	if place.Gone > 0 {
+		m.cfg.Log.Error("data was lost: entries were removed before the Redis group had finished them", zap.Int64("entries", place.Gone))
+	}
+	if place.Unsure {
+		m.cfg.Log.Warn("the stream has been trimmed up to where the Redis group had come, and Redis cannot tell whether beyond")
+	}
 }
 
 // awaitQuiet returns once the Redis group's consumers have stopped, and fails if they have not.

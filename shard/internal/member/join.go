@@ -16,6 +16,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/redisgroup"
 	"github.com/ticklane/ticklane/shard/internal/server"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -77,8 +78,14 @@ func (m *member) register(ctx context.Context, group string, mode topology.Mode)
 		return err
 	}
 	var isNew bool
-	if m.group, isNew, err = m.topic.Register(ctx, group, mode, b); err != nil || !isNew || b.Adopted || m.cfg.Start.Now || m.cfg.Start == (Start{}) {
+	m.group, isNew, err = m.topic.Register(ctx, group, mode, b)
+	switch {
+	case err != nil || !isNew:
 		return err
+	case b.Lost > 0:
+		return task.Of(m.group, m.topic.Home()).Current().Shard(0).Inherit(ctx, b.Lost)
+	case b.Adopted || m.cfg.Start.Now || m.cfg.Start == Start{}:
+		return nil
 	}
 	truncated, err := m.truncated(ctx)
 	if truncated {

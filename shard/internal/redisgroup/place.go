@@ -15,9 +15,11 @@ var placeScript = script.New(scripts, "place")
 // A Place is how far another program's Redis group has come.
 type Place struct {
 	Delivered wire.ID
-	// Pending are its first such entries, but for the Gone ones that have been trimmed.
+	// Pending are its first such entries.
 	Pending []wire.ID
-	Gone    int
+	// Gone counts those of them, and the unread ones, that have been removed from the stream. If Unsure, there may be more.
+	Gone   int64
+	Unsure bool
 	// Idle is the time since any of its consumers was active, or [plain.Never].
 	Idle time.Duration
 }
@@ -30,16 +32,13 @@ func PlaceOf(ctx context.Context, t *topology.Topic, group string, pending int) 
 	}
 	r, p := c.Reply.Rest(), &Place{Idle: plain.Never}
 	p.Delivered, _ = wire.ParseID(r.At(0).Text()) // the IDs are Redis's own
-	first, empty := wire.ParseID(r.At(1).Text())
-	if r.At(2).Text() != "" {
-		p.Idle = time.Duration(r.At(2).Int()) * time.Millisecond
+	if r.At(1).Text() != "" {
+		p.Idle = time.Duration(r.At(1).Int()) * time.Millisecond
 	}
-	for _, text := range r.At(3).Texts() {
-		if id, _ := wire.ParseID(text); empty == nil && id.Compare(first) >= 0 {
-			p.Pending = append(p.Pending, id)
-		} else {
-			p.Gone++
-		}
+	for _, text := range r.At(2).Texts() {
+		id, _ := wire.ParseID(text)
+		p.Pending = append(p.Pending, id)
 	}
+	p.Gone, p.Unsure = r.At(3).Int()+max(0, r.At(4).Int()), r.At(4).Int() < 0
 	return p, nil
 }

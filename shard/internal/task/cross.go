@@ -104,6 +104,11 @@ func (s *Session) bequeath(c *resp.Call, next Run, timerCounts map[int]int) {
 	}
 }
 
+// Inherit gives the shard of a new group a count of records that were lost before it began.
+func (s Shard) Inherit(ctx context.Context, lostBefore int64) error {
+	return s.repair(ctx, nil, func(c *resp.Call) { script.Write(c, "HINCRBY", s.progressKey(), s.field(countNames[lost]), lostBefore) })
+}
+
 func (s *Session) finishCall(next Run, isLast bool, addWrites func(*resp.Call)) *resp.Call {
 	field, place := s.Group.Place(s.In)
 	_, nextPlace := s.Group.Place(next.In)

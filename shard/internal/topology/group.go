@@ -93,6 +93,8 @@ type Beginning struct {
 	// If that is where a Redis group had come, it gets the entries that were Pending there too. They are in order.
 	Adopted bool
 	Pending []wire.ID
+	// Lost counts the entries that it should have got, and that are gone.
+	Lost int64
 }
 
 // Register returns a group, which it creates if need be, and refuses one of the other mode.

@@ -95,7 +95,7 @@ func (a *App) WithExisting(ctx context.Context, work func(Existing) error) error
 
 // NoTopic returns the error for a --topic that does not exist.
 func (a *App) NoTopic() error {
-	return fmt.Errorf("there is no topic %q: check --topic and --redis, or run generate, replay or evaluate to create it", a.Topic)
+	return fmt.Errorf("there is no topic %q: check --topic and --redis, see ticklane topics, or create it with generate, replay, evaluate or run", a.Topic)
 }
 
 // OpenExisting opens a topic without creating it.

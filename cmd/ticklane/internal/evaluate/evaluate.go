@@ -12,6 +12,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/entries"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/market"
 )
@@ -78,6 +79,9 @@ func lateRule(text string) (ticker.LateRule, error) {
 }
 
 func (c *evaluateCommand) run(ctx context.Context, _ []string) error {
+	if err := c.mapping.Check(ctx, nil, entries.Ticks); err != nil { // before the topic is made
+		return cli.Usage(err)
+	}
 	c.config.Mapping, c.config.Logger, c.config.Tracer = c.mapping, c.Log, c.Tracer
 	return join(ctx, c.App, &c.groupFlags, func(topic *shard.Topic) error {
 		return c.RunMember(ctx, cli.Member{HTTP: c.http, Drain: c.drain, Group: c.Group, Kind: "tick"}, func(ctx context.Context, watching ...shard.Option) error {

@@ -28,7 +28,7 @@ type runCommand struct {
 	groupFlags
 	processes, concurrency int
 	timeout                time.Duration
-	market                 bool
+	market, timeless       bool
 }
 
 func newRunCommand(a *cli.App) *cobra.Command {
@@ -73,11 +73,16 @@ Its stderr goes to the log.`,
 	c.addEntryFlags(fs)
 	fs.Var(flags.Parsed(&c.timeout, "30s", flags.AtLeast(time.Millisecond)), "timeout", "`TIME` that the program has for each reply")
 	addModeFlag(&c.groupFlags, Ordered, "state-ttl", flags.AtLeast(time.Second), shard.WithStateTTL, "delete the state of a key that has no timer and has been quiet for `TIME`, such as 30d (default never)")
-	addModeFlag(&c.groupFlags, Ordered, "shortest-timer", flags.AtLeast(0), shard.WithShortestTimer,
+	addModeFlag(&c.groupFlags, Ordered, "shortest-timer", flags.AtLeast(0), c.withShortestTimer,
 		"a call's records were stored less than `TIME` apart, so that a timer of that length keeps its place; 0 is no limit (default 1s)")
 	c.addFailureFlags(fs, "record", "key")
 	c.addCompetingFlags()
 	return cmd
+}
+
+func (c *runCommand) withShortestTimer(d time.Duration) shard.Option {
+	c.timeless = d == 0
+	return shard.WithShortestTimer(d)
 }
 
 func (c *runCommand) run(ctx context.Context, args []string) error {
@@ -100,7 +105,7 @@ func (c *runCommand) run(ctx context.Context, args []string) error {
 		}
 		config := program.Config{
 			Args: args, Env: c.environment(), Processes: c.processes, Concurrency: c.concurrency, Timeout: c.timeout, ExitTime: c.Grace / 5,
-			Market: kind == entries.Ticks, GiveUp: c.drain, Log: c.Log,
+			Market: kind == entries.Ticks, Timeless: c.timeless || c.mode == Competing, GiveUp: c.drain, Log: c.Log,
 		}
 		return program.Run(ctx, config, func(ctx context.Context, handle shard.BatchHandler[program.State]) error {
 			return c.consume(ctx, topic, kind, handle)

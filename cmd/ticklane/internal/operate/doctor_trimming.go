@@ -26,7 +26,7 @@ func checkTrimming(ctx context.Context, rdb redis.UniversalClient, topic string)
 	}
 	var checks []control.Check
 	for _, h := range holders {
-		checks = append(checks, control.Check{Name: name, Verdict: control.Warning, Found: h.String(), Fix: "run it, or: " + h.Fix})
+		checks = append(checks, control.Check{Name: name, Verdict: control.Warning, Found: h.String(), Fix: h.Choice() + ": " + h.Fix})
 	}
 	switch {
 	case stream.Trimming == control.Never && stream.Length > 0 && stream.Length == stream.Added:

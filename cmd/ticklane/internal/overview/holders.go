@@ -23,13 +23,26 @@ type Holder struct {
 	LagSeconds float64 `json:"lag_seconds"`
 	// Fix is the command that deletes it, and so frees those records.
 	Fix string `json:"fix"`
+
+	// adopted is set if a group has taken it over, so that it must not run again.
+	adopted bool
 }
 
 func (h Holder) String() string {
 	return fmt.Sprintf("%s %q holds %s, from %s ago", h.Kind, h.Name, h.Of, durationText(h.LagSeconds))
 }
 
-func (h Holder) advice() string { return fmt.Sprintf("%v; run it, or free that with: %s", h, h.Fix) }
+// Choice is what to do, up to the Fix.
+func (h Holder) Choice() string {
+	if h.adopted {
+		return "it has been taken over, so"
+	}
+	return "run it, or"
+}
+
+func (h Holder) advice() string {
+	return fmt.Sprintf("%v; %s free that with: %s", h, h.Choice(), h.Fix)
+}
 
 // A Stream is the plain stream.
 type Stream struct {
@@ -59,7 +72,7 @@ func command(words ...string) string { return shellescape.QuoteCommand(words) }
 func StreamHolders(s control.PlainStream, topic string) (holders []Holder) {
 	for _, g := range s.Holders {
 		if g.Abandoned {
-			holders = append(holders, Holder{"Redis group", g.Name, "the plain stream", seconds(g.Age), command("redis-cli", "XGROUP", "DESTROY", topic, g.Name)})
+			holders = append(holders, Holder{"Redis group", g.Name, "the plain stream", seconds(g.Age), command("redis-cli", "XGROUP", "DESTROY", topic, g.Name), g.Adopted})
 		}
 	}
 	return holders
@@ -69,7 +82,7 @@ func StreamHolders(s control.PlainStream, topic string) (holders []Holder) {
 func GroupHolders(groups []Group, topic string) (holders []Holder) {
 	for _, g := range groups {
 		if g.Live == 0 && g.Lag > 0 {
-			holders = append(holders, Holder{"group", g.Group, "the topic's records", g.LagSeconds, command("ticklane", "delete", "group", "--topic", topic, "--group", g.Group)})
+			holders = append(holders, Holder{"group", g.Group, "the topic's records", g.LagSeconds, command("ticklane", "delete", "group", "--topic", topic, "--group", g.Group), false})
 		}
 	}
 	return holders
@@ -85,7 +98,7 @@ func NotifierHolders(ctx context.Context, ops *control.Admin, group, waiting str
 		if !direct || r.Lag == 0 || r.Members > 0 && !blocks {
 			continue
 		}
-		h := Holder{"notifier", r.Group, "the " + of + " of group " + r.Path[1], seconds(r.Age), ForgetCommand(r.Path[0], r.Path[1], of, r.Group)}
+		h := Holder{"notifier", r.Group, "the " + of + " of group " + r.Path[1], seconds(r.Age), ForgetCommand(r.Path[0], r.Path[1], of, r.Group), false}
 		if !slices.ContainsFunc(holders, func(other Holder) bool { return other.Fix == h.Fix }) {
 			holders = append(holders, h)
 		}

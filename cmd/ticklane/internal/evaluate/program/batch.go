@@ -73,8 +73,8 @@ type call struct {
 	batch *batch
 	// So many records are done, and so many after those are the present call's.
 	done, size int
-	// sent is zero until it first was.
-	sent time.Time
+	// These are zero until it has been sent.
+	firstSent, sent time.Time
 }
 
 // present returns what the program is given.
@@ -84,6 +84,7 @@ func (c *call) present() shard.KeyBatch[State] {
 
 func (c *call) send(now time.Time) {
 	if b := c.batch; c.sent.IsZero() {
+		c.firstSent = now
 		b.lastSent.Store(int64(now.Sub(b.began)))
 		b.unsent.Add(-1)
 	}

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"hash/maphash"
 	"sync"
 	"time"
 
@@ -52,6 +53,19 @@ func (b *breaker) hopeless() bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.wait >= hopelessWait
+}
+
+// recentKeys remembers most of those that were added of late, by their hashes.
+type recentKeys [1 << 12]uint64
+
+func (r *recentKeys) add(seed maphash.Seed, key string) {
+	hash := maphash.String(seed, key)
+	r[hash>>52] = hash
+}
+
+func (r *recentKeys) has(seed maphash.Seed, key string) bool {
+	hash := maphash.String(seed, key)
+	return r[hash>>52] == hash
 }
 
 // maxHanging bounds the keys that are remembered to hang.

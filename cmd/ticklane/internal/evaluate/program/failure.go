@@ -30,6 +30,7 @@ func (w *worker) succeed(c *call) {
 		w.hanging.passed(c.present())
 	}
 	w.proc.used = true
+	w.replied.add(w.seed, asText(c.Key))
 	w.answered.Store(true)
 	w.breaker.earn(c.size)
 }
@@ -48,8 +49,12 @@ func (w *worker) fail(cause error) {
 		delete(w.sizes.byKey, calls[0].Key)
 	}
 	switch {
-	case len(calls) > 1:
-		w.trials = append(w.split(calls, hung), w.trials...)
+	case len(calls) > 1 && hung:
+		w.setApart(calls[0])
+		w.queue = append(calls[1:], w.queue...)
+	case len(calls) > 1: // the first need not be the cause, so the later ones are halved too
+		middle := (len(calls) + 1) / 2
+		w.trials = slices.Insert(w.trials, 0, calls[:1], calls[1:middle], calls[middle:])
 	case proc.used && !hung: // an earlier call may be the cause
 		w.trials = slices.Insert(w.trials, 0, calls)
 	default:
@@ -74,16 +79,14 @@ func (w *worker) failAll(calls []*call, err error) {
 	w.trials, w.queue = nil, nil
 }
 
-// split puts the first call by itself. That need not be the cause, so the later ones are halved too.
-func (w *worker) split(calls []*call, hung bool) [][]*call {
-	first, middle := calls[0], (len(calls)+1)/2
-	parts := [][]*call{calls[:1], calls[1:middle], calls[middle:]}
-	if hung && w != w.spare && w.answered.Load() && !w.noSpare.Load() {
-		w.hanging.add(first.present())
-		w.spare.enqueue(first)
-		return parts[1:]
+// setApart has a call that has hung tried alone, in the spare process if that can be.
+func (w *worker) setApart(c *call) {
+	if w == w.spare || !w.answered.Load() || w.noSpare.Load() {
+		w.trials = slices.Insert(w.trials, 0, []*call{c})
+		return
 	}
-	return parts
+	w.hanging.add(c.present())
+	w.spare.enqueue(c)
 }
 
 // blame fails a call that has failed alone, unless it seems that any call would.
@@ -106,7 +109,7 @@ func (w *worker) blame(c *call, cause error, hung bool) {
 func (w *worker) unasked(l line, open bool) {
 	proc := w.proc
 	if open {
-		w.checkLate(l)
+		w.checkSurplus(l)
 		w.Log.Error("the program wrote a line when it had no call, and is started again", zap.String("line", shorten(l.text)))
 	} else {
 		w.reportEnd(proc)
@@ -125,9 +128,9 @@ func (w *worker) reportEnd(proc *process) {
 	w.Log.Warn("the program has ended between calls, and is started again", zap.Error(err))
 }
 
-// checkLate ends the run at a reply too many, since an earlier one may have passed for that to its key's next call.
-func (w *worker) checkLate(l line) {
-	if _, err := l.reply(); err == nil && w.proc.used {
+// checkSurplus ends the run at a second reply to a call, since such a one may have passed for that to its key's next call.
+func (w *worker) checkSurplus(l line) {
+	if r, err := l.reply(); err == nil && w.proc.used && w.replied.has(w.seed, *r.Key) {
 		w.abort(fmt.Errorf("the program wrote a reply too many, after the others had counted: %s\n"+
 			"that key's recent state and outputs may be wrong, so check them; write one reply for each call", quote(l.text)))
 	}

@@ -2,6 +2,7 @@ package program
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -49,7 +50,10 @@ func fake(fault string) {
 		for _, r := range call.Records {
 			call.State, bad = call.State+call.Key+r.Timer+r.Value+" ", bad || r.Value == "bad"
 		}
-		reply := map[string]string{"key": call.Key, "state": call.State}
+		reply := map[string]any{"key": call.Key, "state": call.State}
+		if fault == "sets a timer" && bytes.Contains(in.Bytes(), []byte(`"value":"created"`)) {
+			reply["timers"] = json.RawMessage(`[{"name":"unpaid","after":"2s"}]`)
+		}
 		if !bad || commit(fault, out) {
 			_ = json.NewEncoder(out).Encode(reply) // a failure shows as a missing reply
 		}

@@ -1,13 +1,19 @@
 package program
 
-import "time"
+import (
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/ticklane/ticklane/shard"
+)
 
 const (
 	firstWindow, leastWindow = 16, 2
 	// However quick a key has been, each record of a call may take recordTime.
 	recordTime = 125 * time.Millisecond
-	// A key's next call is at most growth times its last.
-	growth = 8
+	// A key's next call has at most growth records more than its last, so that only one which has long been quick gets large ones.
+	growth = 4
 	// maxSized bounds the keys whose sizes a worker remembers.
 	maxSized = 100_000
 )
@@ -78,7 +84,7 @@ func (s *sizes) enter(c *call, took time.Duration) {
 		return
 	}
 	before, fitting := s.byKey[c.Key], int(s.aim*time.Duration(c.size)/max(took, time.Microsecond))
-	size := min(fitting, max(before, growth*c.size), s.most)
+	size := min(fitting, max(before, c.size+growth), s.most)
 	if size == before || before == 0 && len(c.Records) == 1 {
 		return
 	}
@@ -86,4 +92,44 @@ func (s *sizes) enter(c *call, took time.Duration) {
 		clear(s.byKey)
 	}
 	s.byKey[c.Key] = size
+}
+
+const (
+	// Records that were stored within closeTime could have shared a call live too.
+	closeTime = 10 * time.Millisecond
+	// After so many replies without "after", a program is taken to need none.
+	trustAfter = 256
+)
+
+// A spread keeps a call's records close in time for a program whose timers count from the last of them.
+type spread struct {
+	// off is set if the order of timers does not matter.
+	off     bool
+	replies atomic.Int64
+	needed  atomic.Bool
+}
+
+// limit returns how many of the key's next so many records a call may have.
+func (s *spread) limit(c *call, size int) int {
+	if s.off || size == 1 || !s.needed.Load() && s.replies.Load() >= trustAfter {
+		return size
+	}
+	return closeTogether(c.Records[c.done : c.done+size])
+}
+
+func closeTogether(records []*shard.Record) int {
+	if i := slices.IndexFunc(records, func(r *shard.Record) bool { return r.Time().Sub(records[0].Time()) >= closeTime }); i >= 0 {
+		return i
+	}
+	return len(records)
+}
+
+// allows reports whether a reply is to count. If it is the first to show the need, its call may have to be made again in parts.
+func (s *spread) allows(c *call, r *reply) bool {
+	if s.off || r.failure() != nil || !slices.ContainsFunc(r.Timers, func(t timer) bool { return t.After != nil }) {
+		s.replies.Add(1)
+		return true
+	}
+	s.needed.Store(true)
+	return closeTogether(c.present().Records) == c.size
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/shard"
+	"github.com/ticklane/ticklane/shard/shardtest"
 )
 
 // tallies runs the sleeper on some records, and returns what it has seen.
@@ -45,6 +46,18 @@ func TestASlowKeyHoldsUpNoOther(t *testing.T) {
 	}
 }
 
+func TestOtherCallsGoOnTogetherAfterATimeOut(t *testing.T) {
+	c := configOf("sleeps at once", 2*time.Second)
+	c.Processes, c.Concurrency = 1, 2
+	wantError(t, runWith(t, c, func(r *rig) {
+		r.send("first=0s")
+		r.send("hangs=1h", "waits=held", "release=0s") // the last has no room until the first has timed out
+		if states, _ := r.States(); len(states) != 3 || len(r.dead) != 1 {
+			t.Errorf("the states are %v, and the dead letters %v", states, r.dead)
+		}
+	}), "<nil>")
+}
+
 func TestTheConcurrencyBoundsTheCallsInFlight(t *testing.T) {
 	c := configOf("sleeps at once", time.Minute)
 	c.Concurrency = 5
@@ -69,7 +82,7 @@ func TestAKeysCallsBeginSmallAndGrow(t *testing.T) {
 	for _, records := range got {
 		total += records
 	}
-	if got[0] != 1 || slices.Max(got) < 8 || total != 100 {
+	if got[0] != 1 || slices.Max(got) < 5 || total != 100 {
 		t.Errorf("the calls had %v records", got)
 	}
 }
@@ -77,7 +90,7 @@ func TestAKeysCallsBeginSmallAndGrow(t *testing.T) {
 func TestCallsAreSizedByTheirTime(t *testing.T) {
 	for each, want := range map[time.Duration]int{time.Microsecond: 240, 100 * time.Millisecond: 20, 5 * time.Second: 1} {
 		s, c := newSizes(&Config{Timeout: 30 * time.Second}), &call{KeyBatch: shard.KeyBatch[State]{Key: "k", Records: make([]*shard.Record, 1000)}}
-		for range 10 {
+		for range 100 {
 			c.size = s.next(c)
 			s.enter(c, time.Duration(c.size)*each)
 		}
@@ -108,5 +121,22 @@ func TestTheWindowFollowsTheProgram(t *testing.T) {
 		if w.size != 512 {
 			t.Errorf("%s: after a reply out of turn the window is %d", name, w.size)
 		}
+	}
+}
+
+func TestATimerCountsFromItsOwnRecordInABacklog(t *testing.T) {
+	for _, warmUp := range []int{0, trustAfter} {
+		wantError(t, run(t, "sets a timer", time.Minute, func(r *rig) {
+			r.send(numbered(warmUp, "x")...)
+			var records []shardtest.Record
+			start := r.Now().Add(-time.Minute)
+			for i, value := range []string{"cart", "created", "note", "paid"} {
+				records = append(records, shardtest.Record{Key: "k", Value: []byte(value), Time: start.Add([]time.Duration{0, 50, 850, 2450}[i] * time.Millisecond)})
+			}
+			r.must(r.Send(records...))
+			if got, err := r.States(); err != nil || got["k"] != `"kcart kcreated knote kunpaid kpaid "` {
+				t.Errorf("after %d calls the state is %s, %v", warmUp, got["k"], err)
+			}
+		}), "<nil>")
 	}
 }

@@ -32,6 +32,8 @@ type Config struct {
 	ExitTime time.Duration
 	// Market says that the values are ticks.
 	Market bool
+	// Timeless says that it does not matter where the program's timers fire among the records.
+	Timeless bool
 	// GiveUp ends Run when the program fails every call, rather than wait for it to be mended.
 	GiveUp bool
 	Log    *zap.Logger
@@ -46,6 +48,7 @@ type pool struct {
 	seed    maphash.Seed
 	hanging hanging
 	breaker breaker
+	spread  spread
 	// answered is set once a call has had its reply, and noSpare once the spare process has failed to start.
 	answered, noSpare atomic.Bool
 	hint              sync.Once
@@ -55,7 +58,7 @@ type pool struct {
 
 // Run starts the program, and calls consume with its handler. All processes have ended when Run returns.
 func Run(ctx context.Context, c Config, consume func(context.Context, shard.BatchHandler[State]) error) error {
-	p := &pool{Config: c, seed: maphash.MakeSeed(), breaker: newBreaker()}
+	p := &pool{Config: c, seed: maphash.MakeSeed(), breaker: newBreaker(), spread: spread{off: c.Timeless}}
 	aborted, abort := context.WithCancelCause(context.Background())
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

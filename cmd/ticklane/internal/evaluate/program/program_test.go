@@ -131,6 +131,12 @@ func TestALateReplyEndsTheRun(t *testing.T) {
 	wantError(t, err, "a reply too many")
 }
 
+func TestASecondReplyEndsTheRunAmidOtherCalls(t *testing.T) {
+	c := configOf(`prints {"key":"a"}`, time.Minute)
+	c.Processes = 1
+	wantError(t, runWith(t, c, func(r *rig) { r.send("a=1", "b=bad") }), "a reply too many")
+}
+
 func TestABrokenProgramLeavesTheRecordsWaiting(t *testing.T) {
 	var records []string
 	for i := range 200 {

@@ -140,6 +140,8 @@ func (r *reply) check() error {
 		return errors.New(`it lacks the call's "key"`)
 	case r.Permanent && r.RetryAfter != nil:
 		return errors.New(`it has both "permanent" and "retry_after"`)
+	case r.RetryAfter != nil && r.RetryAfter.length < 0:
+		return errors.New(`"retry_after" is negative`)
 	case r.Permanent && r.Error == nil:
 		return errors.New(`it has "permanent" but no "error"`)
 	case r.Delete && r.State != nil && string(r.State) != "null":

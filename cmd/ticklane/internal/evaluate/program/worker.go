@@ -8,10 +8,16 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"go.uber.org/zap"
 )
 
-// hintAfter is when a program that has yet to answer is suspected of not flushing.
-const hintAfter = 3 * time.Second
+const (
+	// hintAfter is when a program that has yet to answer is suspected of not flushing.
+	hintAfter = 3 * time.Second
+	// For chainTime, a key's calls follow one another before any of them counts.
+	chainTime = 100 * time.Millisecond
+)
 
 // A worker keeps one process, which it starts again when there are calls for it.
 type worker struct {
@@ -21,6 +27,7 @@ type worker struct {
 	encoder encoder
 	window  window
 	sizes   sizes
+	replied recentKeys
 
 	// queue has the calls that wait, and flights those that have been sent, in order.
 	queue   []*call
@@ -127,7 +134,7 @@ func (w *worker) send() {
 	now := time.Now()
 	w.encoder.buf = w.encoder.buf[:0]
 	for i, c := range calls {
-		c.size = w.sizes.next(c)
+		c.size = w.spread.limit(c, w.sizes.next(c))
 		c.send(now)
 		w.encoder.line(c.present(), i < len(calls)-1)
 	}
@@ -195,6 +202,7 @@ func (w *worker) accept(l line) error {
 	}
 	flight := w.byKey[*r.Key]
 	if flight == nil {
+		w.checkSurplus(l)
 		return fmt.Errorf("the program replied for a key that had no call in flight: %s", quote(l.text))
 	}
 	now, first := time.Now(), flight == w.flights.Front()
@@ -206,7 +214,7 @@ func (w *worker) accept(l line) error {
 	w.window.enter(now.Sub(c.sent), !first, len(w.queue) > 0)
 	w.sizes.enter(c, now.Sub(c.sent))
 	w.succeed(c)
-	if c.batch.count(len(l.text)) {
+	if c.batch.count(len(l.text)) && w.spread.allows(c, r) {
 		w.apply(c, r, now)
 	} else {
 		c.finish(nil)
@@ -214,13 +222,13 @@ func (w *worker) accept(l line) error {
 	return nil
 }
 
-// apply enters a reply. The key's further records follow at once, or else after a commit.
+// apply enters a reply. The key's further records follow at once, or else in a later batch.
 func (w *worker) apply(c *call, r *reply, now time.Time) {
 	err := r.apply(c.present())
 	if err == nil {
 		c.done += c.size
 	}
-	if err == nil && c.done < len(c.Records) && now.Sub(c.batch.began) < patience {
+	if err == nil && c.done < len(c.Records) && now.Sub(c.firstSent) < chainTime {
 		w.queue = append(w.queue, c)
 	} else {
 		c.finish(err)
@@ -255,9 +263,12 @@ func (w *worker) close() {
 	if w.proc == nil {
 		return
 	}
+	if n := w.flights.Len(); n > 0 {
+		w.Log.Warn("calls had no reply by the end of the grace period, and will be made again", zap.Int("calls", n))
+	}
 	for l := range w.proc.rest(w.ExitTime) {
 		if w.flights.Len() == 0 {
-			w.checkLate(l)
+			w.checkSurplus(l)
 		}
 	}
 	w.proc.end()
