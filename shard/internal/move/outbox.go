@@ -56,6 +56,9 @@ func (o *outbox) Begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble
 	}
 	if from, behind := found.Behind(o.marks); behind {
 		again, err := log.Seek(ctx, heads[0], []log.Stream{stream}, 0, from)
+		if err == nil { // the search passes over what has been trimmed meanwhile
+			heads, err = log.ReadHeads(ctx, stream.Slot)
+		}
 		if err != nil {
 			return "", err
 		}
