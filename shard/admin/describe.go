@@ -81,7 +81,7 @@ func (s *Status) describeCompeting(ctx context.Context, g *topology.Group, feed 
 	for _, c := range consumers {
 		s.Members = append(s.Members, Member{Name: c.Name, Live: c.Live, Handled: c.Handled, Pending: c.Pending, Oldest: c.Oldest})
 	}
-	if s.Stalled != "" && !slices.ContainsFunc(s.Members, func(m Member) bool { return m.Live }) {
+	if s.Stalled != "" && s.Live() == 0 {
 		s.Stalled = "the group has no live member"
 	}
 	return err

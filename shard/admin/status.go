@@ -32,6 +32,16 @@ type Status struct {
 	Silence time.Duration
 }
 
+// Live returns how many of the Members are.
+func (s Status) Live() (n int) {
+	for _, m := range s.Members {
+		if m.Live {
+			n++
+		}
+	}
+	return n
+}
+
 // Figures say how far a group, or a part of it, has come.
 type Figures struct {
 	// Lag counts the records that are unread, pending, parked or in an outbox.

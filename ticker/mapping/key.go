@@ -27,9 +27,9 @@ func (s *Spec) checkKeyed() error {
 	if !s.Keyed() {
 		return nil
 	}
-	for p, f := range s.fields {
-		if f.name != "" && part(p) != partEventID {
-			return fmt.Errorf("--fields: %s= is for ticks, and does not go with key=; the handler gets all of an entry's fields", targets[min(p, len(targets)-1)])
+	for p, target := range targets {
+		if s.fields[p].name != "" && part(p) != partEventID {
+			return fmt.Errorf("--fields: %s= is for ticks, and does not go with key=; the handler gets all of an entry's fields", target)
 		}
 	}
 	if s.each != "" || s.values != (valueRules{}) {

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"time"
 
@@ -73,12 +72,11 @@ func (e emitter) flow(f control.Flow) {
 }
 
 func (e emitter) group(s admin.Status) {
-	live := slices.DeleteFunc(slices.Clone(s.Members), func(m admin.Member) bool { return !m.Live })
 	var oldest time.Duration
 	for _, m := range s.Members {
 		oldest = max(oldest, m.Oldest)
 	}
-	e.gauge("members", "Live members of the group.", float64(len(live)))
+	e.gauge("members", "Live members of the group.", float64(s.Live()))
 	e.gauge("lag_records", "Records that the group has yet to finish, unrouted ones included.", float64(s.Lag))
 	e.gauge("lag_seconds", "Age of the oldest record that the group has yet to finish.", s.Age.Seconds())
 	e.gauge("silence_seconds", "Time since a record was last published to the topic, or else since it was created.", s.Silence.Seconds())

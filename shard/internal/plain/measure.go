@@ -102,7 +102,7 @@ func Before(t time.Time) wire.ID {
 	if t.UnixMilli() <= 0 {
 		return wire.ID{}
 	}
-	return wire.ID{Major: uint64(t.UnixMilli() - 1), Minor: wire.MaxID.Minor}
+	return wire.ID{Major: uint64(t.UnixMilli())}.Previous()
 }
 
 // TrimmedSince reports whether the plain stream has lost entries, and keeps none up to this one.

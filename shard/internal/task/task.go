@@ -144,13 +144,23 @@ func EachState(ctx context.Context, g *topology.Group, keys []string, visit func
 }
 
 func (k Task) eachState(ctx context.Context, visit func(key, stored string) error) error {
-	seen := map[string]bool{} // HSCAN may repeat itself
-	for cursor, more := "0", true; more; more = cursor != "0" {
-		reply, err := k.Topic.Do(ctx, resp.Command("HSCAN", k.Key(topology.State), cursor, "COUNT", script.Page))
-		for key, stored := range reply.At(1).Pairs() {
+	seen := map[string]bool{}
+	return k.scanStates(ctx, script.Page, func(page resp.Reply) (err error) {
+		for key, stored := range page.Pairs() {
 			if err == nil && !seen[key] {
 				seen[key], err = true, visit(key, stored.Text())
 			}
+		}
+		return err
+	})
+}
+
+// scanStates visits the keys and their states, about so many at a time. A key may come more than once.
+func (k Task) scanStates(ctx context.Context, count int, visit func(page resp.Reply) error) error {
+	for cursor, more := "0", true; more; more = cursor != "0" {
+		reply, err := k.Topic.Do(ctx, resp.Command("HSCAN", k.Key(topology.State), cursor, "COUNT", count))
+		if err == nil {
+			err = visit(reply.At(1))
 		}
 		if err != nil {
 			return err

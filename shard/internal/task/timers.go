@@ -37,21 +37,17 @@ const statePage = 100
 
 // IndexUntimed has the owners look at each key that has a state and no timer.
 func (k Task) IndexUntimed(ctx context.Context) error {
-	for cursor, more := "0", true; more; more = cursor != "0" {
-		page, clock := resp.Command("HSCAN", k.Key(topology.State), cursor, "COUNT", statePage), k.Clock()
-		if err := k.Topic.Run(ctx, page, clock); err != nil {
-			return err
-		}
+	clock, err := k.Topic.Do(ctx, k.Clock())
+	if err != nil {
+		return err
+	}
+	return k.scanStates(ctx, statePage, func(page resp.Reply) error {
 		var keys []string
-		for key := range page.Reply.At(1).Pairs() {
+		for key := range page.Pairs() {
 			keys = append(keys, key)
 		}
-		if err := k.indexUntimed(ctx, keys, wire.MicrosOf(clock.Reply.Time())); err != nil {
-			return err
-		}
-		cursor = page.Reply.At(0).Text()
-	}
-	return nil
+		return k.indexUntimed(ctx, keys, wire.MicrosOf(clock.Time()))
+	})
 }
 
 func (k Task) indexUntimed(ctx context.Context, keys []string, now wire.Micros) error {

@@ -36,7 +36,7 @@ func newDeadRow(d admin.DeadLetter) DeadRow {
 // that only happens to decode. That includes the removal of a rule.
 func NewDeadRecordRow(d admin.DeadLetter) DeadRow {
 	row := newDeadRow(d)
-	if text := string(d.Value); report.Text(text) != text && (d.Shard < 0 || d.Fields == nil) {
+	if text := string(d.Value); report.Text(text) != text && d.Fields == nil {
 		row.Rule = ChangeOf(d.Key, d.Value).Rule
 		if row.Rule == nil {
 			row.Tick = ReadTick(d.Value)

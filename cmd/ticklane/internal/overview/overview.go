@@ -196,13 +196,7 @@ func Groups(ctx context.Context, ops *control.Admin, known map[string]admin.Stat
 		} else if err != nil {
 			return nil, err
 		}
-		g := Group{Group: name, Mode: s.Mode, Lag: s.Lag, LagSeconds: seconds(s.Age), Paused: s.Paused}
-		for _, m := range s.Members {
-			if m.Live {
-				g.Live++
-			}
-		}
-		groups = append(groups, g)
+		groups = append(groups, Group{Group: name, Mode: s.Mode, Live: s.Live(), Lag: s.Lag, LagSeconds: seconds(s.Age), Paused: s.Paused})
 	}
 	return groups, nil
 }

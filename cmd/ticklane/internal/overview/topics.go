@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
 )
 
@@ -61,8 +59,7 @@ func describeTopic(ctx context.Context, rdb redis.UniversalClient, topic string)
 		s, failure := ops.Status(ctx, group)
 		err = cmp.Or(err, failure)
 		if failure == nil {
-			live := slices.DeleteFunc(s.Members, func(m admin.Member) bool { return !m.Live })
-			rows = append(rows, TopicRow{topic, group, s.Mode, len(live), s.Lag, report.Seconds(s.Age), s.Dead, cmp.Or(only(s.Paused, "paused"), s.Stalled)})
+			rows = append(rows, TopicRow{topic, group, s.Mode, s.Live(), s.Lag, report.Seconds(s.Age), s.Dead, cmp.Or(only(s.Paused, "paused"), s.Stalled)})
 		}
 	}
 	return rows, err
