@@ -41,7 +41,7 @@ func (a Archiver) Run(ctx context.Context, topic *shard.Topic, group string, opt
 		return err
 	}
 	h := &archiveHandler{topic: topic, writer: archive.NewWriter(a.Dir), log: cmp.Or(a.Logger, zap.NewNop())}
-	opts = append(slices.Clip(opts), shard.WithBatch(archiveBatch, a.Flush), shard.WithShortestTimer(0), entries.Option(entries.Ticks, entries.Mapping{}))
+	opts = append(slices.Clip(opts), shard.WithBatch(archiveBatch, a.Flush), shard.WithShortestTimer(0), entries.Option(entries.Ticks, entries.Mapping{}, a.Logger))
 	return shard.ConsumeBatches(ctx, topic, group, h.handle, opts...)
 }
 

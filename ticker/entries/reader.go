@@ -1,6 +1,7 @@
 package entries
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -24,9 +25,10 @@ const (
 )
 
 // Option makes a member store or check m, and read plain entries of a kind by the topic's present mapping.
-func Option(kind Kind, m Mapping) shard.Option {
-	return shard.WithDecoderSource(func(ctx context.Context, topic *shard.Topic, log *zap.Logger) (shard.MultiDecoder, func(), error) {
-		r := &reader{topic: topic, kind: kind, log: log}
+// Its warnings go to log, or if that is nil to the member's.
+func Option(kind Kind, m Mapping, log *zap.Logger) shard.Option {
+	return shard.WithDecoderSource(func(ctx context.Context, topic *shard.Topic, members *zap.Logger) (shard.MultiDecoder, func(), error) {
+		r := &reader{topic: topic, kind: kind, log: cmp.Or(log, members)}
 		stop, err := r.start(ctx, m)
 		return r.decode, stop, err
 	})

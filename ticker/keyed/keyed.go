@@ -23,5 +23,5 @@ func By(fields string, conditions ...string) shard.Option {
 	if len(conditions) > 0 {
 		m.Where = new(strings.Join(conditions, ","))
 	}
-	return entries.Option(entries.Keyed, m)
+	return entries.Option(entries.Keyed, m, nil)
 }

@@ -61,7 +61,7 @@ func Evaluate(ctx context.Context, topic *shard.Topic, group string, c Config, o
 	defer stop()
 	drainDelay := shard.WithDrainDelay(max(m.CloseAfter, market.MinCloseAfter, quotesEvery))
 	// The market goes by each tick's time of storing, so a batch need not end where a timer might fire.
-	opts = slices.Concat([]shard.Option{drainDelay, shard.WithShortestTimer(0)}, opts, []shard.Option{entries.Option(entries.Ticks, c.Mapping)})
+	opts = slices.Concat([]shard.Option{drainDelay, shard.WithShortestTimer(0)}, opts, []shard.Option{entries.Option(entries.Ticks, c.Mapping, c.Logger)})
 	if c.Tracer != nil || c.Delay > 0 {
 		return shard.Consume(ctx, topic, group, tracing.Handler(c.Tracer, "evaluate", e.Handle), opts...)
 	}

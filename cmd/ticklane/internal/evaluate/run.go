@@ -117,7 +117,7 @@ func (c *runCommand) consume(ctx context.Context, topic *shard.Topic, kind entri
 	return c.RunMember(ctx, cli.Member{HTTP: c.http, Drain: c.drain, Group: c.Group, Kind: "record"}, func(ctx context.Context, watching ...shard.Option) error {
 		options := append(c.memberOptions(c.FinishTime()), watching...)
 		if kind != entries.Unmapped {
-			options = append(options, entries.Option(kind, c.mapping))
+			options = append(options, entries.Option(kind, c.mapping, c.Log))
 		}
 		return shard.ConsumeBatches(ctx, topic, c.Group, handle, options...)
 	})
