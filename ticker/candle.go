@@ -51,8 +51,9 @@ type CandleQuery struct {
 // ErrIntervalNotStored is wrapped by the error for a query whose interval is no multiple of a stored one.
 var ErrIntervalNotStored = errors.New("cannot be made from those that are stored")
 
-// An OHLCV is a candle from elsewhere.
+// An OHLCV is a bar from elsewhere.
 type OHLCV struct {
+	// Start may be any time of a daily bar's date, in the zone that it has.
 	Start                          time.Time
 	Open, High, Low, Close, Volume Decimal
 	// VWAP is nil if it is not known.

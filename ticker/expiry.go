@@ -1,11 +1,13 @@
 package ticker
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker/internal/codec"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 // An Expiry is the end of a rule, in Unix milliseconds. 0 is none.
@@ -39,17 +41,23 @@ func (e Expiry) String() string {
 // MarshalText returns what String does.
 func (e Expiry) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 
-// UnmarshalText reads what String returns, with any offset, and with a space for the T as databases print it.
+// UnmarshalText reads "day", or what [ParseTime] does in UTC.
 func (e *Expiry) UnmarshalText(text []byte) (err error) {
-	switch t, notATime := time.Parse(time.RFC3339, strings.Replace(string(text), " ", "T", 1)); {
-	case notATime == nil:
-		*e, err = ExpiryAt(t)
-	case len(text) == 0:
-		*e = 0
-	case strings.EqualFold(string(text), "day"):
-		*e = EndOfDay
-	default:
-		err = fmt.Errorf("expires is day, or a time with its zone such as 2027-01-15T16:00:00+07:00, not %s", codec.Excerpt(string(text)))
-	}
+	*e, err = parseExpiry(string(text), time.UTC)
 	return err
+}
+
+func parseExpiry(text string, zone *time.Location) (Expiry, error) {
+	switch t, err := ParseTime(text, zone); {
+	case text == "":
+		return 0, nil
+	case strings.EqualFold(text, "day"):
+		return EndOfDay, nil
+	case errors.Is(err, stamp.ErrDayOrMonth), errors.Is(err, stamp.ErrWhichYear):
+		return 0, fmt.Errorf("expires: %w; write it as 2027-01-15", err)
+	case err != nil:
+		return 0, fmt.Errorf("expires is day, or a time such as 2027-01-15T16:00:00+07:00, not %s", codec.Excerpt(text))
+	default:
+		return ExpiryAt(t)
+	}
 }

@@ -28,6 +28,9 @@ const maxPercent = 1_000_000
 // ErrTooManyRules is wrapped by the error for a rule that is past its symbol's limits.
 var ErrTooManyRules = errors.New("too many rules")
 
+// ErrSymbolCase is wrapped by the error for a rule whose symbol trades only in another letter case.
+var ErrSymbolCase = errors.New("letter case counts in a symbol")
+
 // When says on which ticks a rule fires.
 type When string
 
@@ -128,14 +131,16 @@ func (r Rule) Row() []string {
 	}
 }
 
-// UnmarshalJSON refuses a field that a rule does not have, but does not validate.
-func (r *Rule) UnmarshalJSON(data []byte) error {
+// UnmarshalJSON is [Rule.UnmarshalJSONIn] for UTC.
+func (r *Rule) UnmarshalJSON(data []byte) error { return r.UnmarshalJSONIn(data, time.UTC) }
+
+// UnmarshalJSONIn refuses a field that a rule does not have, but does not validate. An expiry that names no zone is in the given one.
+func (r *Rule) UnmarshalJSONIn(data []byte, zone *time.Location) error {
 	var in struct {
-		ID, Symbol, Owner    string
-		Expires              string
-		Cooldown             Cooldown
-		When                 When
-		Price, Percent, Meta json.RawMessage
+		ID, Symbol, Owner             string
+		Cooldown                      Cooldown
+		When                          When
+		Price, Percent, Meta, Expires json.RawMessage
 	}
 	dec := json.NewDecoder(bytes.NewReader(data))
 	dec.DisallowUnknownFields()
@@ -156,11 +161,13 @@ func (r *Rule) UnmarshalJSON(data []byte) error {
 	if isNull(in.Meta) {
 		in.Meta = nil
 	}
-	*r = Rule{in.ID, in.Symbol, in.When, price, percent, in.Meta, in.Owner, 0, in.Cooldown}
-	if in.Expires != "" {
-		return cmp.Or(errPrice, errPercent, r.Expires.UnmarshalText([]byte(in.Expires)))
+	var expiry string
+	if !isNull(in.Expires) && json.Unmarshal(in.Expires, &expiry) != nil {
+		expiry = string(in.Expires) // a number
 	}
-	return cmp.Or(errPrice, errPercent)
+	expires, errExpires := parseExpiry(expiry, zone)
+	*r = Rule{in.ID, in.Symbol, in.When, price, percent, in.Meta, in.Owner, expires, in.Cooldown}
+	return cmp.Or(errPrice, errPercent, errExpires)
 }
 
 func isNull(value json.RawMessage) bool { return len(value) == 0 || string(value) == "null" }

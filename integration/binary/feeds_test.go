@@ -109,16 +109,15 @@ func TestDirtyFeeds(t *testing.T) {
 			r.run("replay --shards 2 --topic file-"+f.File+" "+f.path(), f.Replay...)
 			r.wantQuote("file-"+f.File, f)
 			r.run("verify --topic file-"+f.File+" "+f.path(), f.Replay...)
-			if f.File == "newest_first.csv" { // a stream has no end to start from
-				return
-			}
-
 			flags, whole := f.Replay, []string{"ticks", r.read(f.path())}
 			if len(flags) > 0 && flags[0] == "--symbol" {
 				flags, whole = flags[2:], append(whole, "symbol", flags[1])
 			}
 			r.xadd("whole-"+f.File, whole...)
 			r.wantQuote("whole-"+f.File, f, flags...)
+			if f.File == "newest_first.csv" { // a stream has no end to start from
+				return
+			}
 			entries := r.entriesOf(f)
 			for _, fields := range entries {
 				r.xadd("each-"+f.File, fields...)

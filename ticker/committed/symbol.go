@@ -59,6 +59,15 @@ func (c Symbol) Candles(ctx context.Context, state *market.State, q ticker.Candl
 	return candles, nil
 }
 
+// ImportedClose returns that of the day before the quote's, if that day was imported.
+func (c Symbol) ImportedClose(ctx context.Context, state *market.State, m *market.Market) (price ticker.Decimal, found bool, err error) {
+	var failed error
+	if state.Candles.Rewrites() > 0 {
+		price, found, err = state.Candles.ImportedClose(state.Quote.Date(), m.Candles(), c.scan(ctx, &failed))
+	}
+	return price, found, cmp.Or(failed, err)
+}
+
 // AwaitGroup returns once a group exists, or without wait an error that wraps [shard.ErrNotFound]. It
 // comes before a group's output is opened, since the group's mode decides where that lies.
 func AwaitGroup(ctx context.Context, topic *shard.Topic, group string, wait bool) error {

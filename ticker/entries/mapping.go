@@ -23,14 +23,14 @@ type Mapping struct {
 	Replace bool
 
 	// These are as the flags of their names, and Zone is --input-tz.
-	Each, PriceScale, SizeScale, Date, TimeFormat, SymbolCase, Zone *string
+	Each, PriceScale, SizeScale, Date, TimeFormat, SymbolCase, Zone, Assume *string
 }
 
 // over returns f with the parts that m gives in place of its own.
 func (m Mapping) over(f mapping.Flags) mapping.Flags {
 	for to, given := range map[*string]*string{
 		&f.Fields: m.Fields, &f.Where: m.Where, &f.Each: m.Each, &f.PriceScale: m.PriceScale, &f.SizeScale: m.SizeScale,
-		&f.Date: m.Date, &f.TimeFormat: m.TimeFormat, &f.SymbolCase: m.SymbolCase, &f.Zone: m.Zone,
+		&f.Date: m.Date, &f.TimeFormat: m.TimeFormat, &f.SymbolCase: m.SymbolCase, &f.Zone: m.Zone, &f.Assume: m.Assume,
 	} {
 		if given != nil {
 			*to = *given

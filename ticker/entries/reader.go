@@ -161,10 +161,9 @@ func (s *entrySink) keep() {
 	}
 }
 
-func (s *entrySink) Tick(t *ticker.Tick) error {
+func (s *entrySink) Tick(t *ticker.Tick) {
 	s.keep()
 	s.out.Add(t.Symbol, t.AppendValue(s.value[:0]), records.TickOptions(t)...)
-	return nil
 }
 
 func (s *entrySink) BadRow(cause error, fields ...string) { s.out.Reject(cause, fields...) }

@@ -36,10 +36,6 @@ type trialSink struct {
 	bad  error
 }
 
-func (s *trialSink) Tick(t *ticker.Tick) error {
-	s.keys = append(s.keys, t.Symbol)
-	return nil
-}
-
+func (s *trialSink) Tick(t *ticker.Tick)             { s.keys = append(s.keys, t.Symbol) }
 func (s *trialSink) BadRow(cause error, _ ...string) { s.bad = cmp.Or(s.bad, cause) }
 func (*trialSink) Warn(string)                       {}

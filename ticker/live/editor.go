@@ -34,6 +34,8 @@ type Editor struct {
 	group string
 	pub   *shard.Publisher
 	rooms map[string]*room
+	// spellings has the symbols with quotes, under their upper case. It is read for the first rule of a symbol that has none.
+	spellings map[string]string
 
 	skipUnchanged bool
 	firedWithin   time.Duration
@@ -59,7 +61,7 @@ func (e *Editor) SkipUnchanged(firedWithin time.Duration) error {
 // and gives an ID to each that has none. They fire on no tick that was stored
 // before the call. It returns how many of them, from the first on, are stored.
 //
-// It stops at a rule that is not valid, or that is past its symbol's limits as
+// It stops at a rule that is not valid, whose symbol trades only in another letter case, or that is past its symbol's limits as
 // far as can be told: the error then wraps [ticker.ErrTooManyRules]. If changes
 // that are still under way fill those limits, the group makes a dead letter of it.
 func (e *Editor) Put(ctx context.Context, rules []ticker.Rule) (stored int, err error) {
@@ -105,6 +107,9 @@ func (e *Editor) send(ctx context.Context, n int, change func(i int, after shard
 
 func (e *Editor) encode(ctx context.Context, r *ticker.Rule, after shard.ID) ([]byte, error) {
 	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	if err := e.checkSpelling(ctx, r.Symbol); err != nil {
 		return nil, err
 	}
 	isNew := r.ID == ""

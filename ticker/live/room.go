@@ -18,6 +18,8 @@ type room struct {
 	committed map[string]*ticker.Rule
 	// guessed is set once a rule has counted as a new one without a look at those.
 	guessed bool
+	// trades is set if the symbol has a quote.
+	trades bool
 }
 
 // measureRooms reads the loads of the symbols that are new to the Editor.
@@ -47,7 +49,7 @@ func (e *Editor) measureAgain(ctx context.Context, symbol string) bool {
 
 func (e *Editor) readLoads(ctx context.Context, symbols ...string) error {
 	err := shard.States(ctx, e.topic, e.group, func(symbol string, state *market.State) error {
-		e.rooms[symbol].Load = state.Rules.Load()
+		e.rooms[symbol].Load, e.rooms[symbol].trades = state.Rules.Load(), state.Quote.Ticks > 0
 		return nil
 	}, symbols...)
 	if errors.Is(err, shard.ErrNotFound) {

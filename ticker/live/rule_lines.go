@@ -8,12 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // maxRuleLine bounds a line of JSON, and the lines that are sent together.
@@ -32,12 +34,13 @@ func (e LineError) Unwrap() error { return e.Err }
 
 // PutLines is [Editor.Put] for one rule a line, in JSON. It sends the lines at hand together, and none waits
 // for a later one. It tells stored of the rules as they are stored, which all before a [LineError] are.
-func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticker.Rule) error) (err error) {
-	lines := newRuleLines(in)
+func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticker.Rule) error) error {
+	zone, err := settings.Zone(ctx, e.topic, e.group)
+	lines := newRuleLines(in, zone)
 	for err == nil {
 		rules, numbers, ended := lines.next()
 		n, failure := e.Put(ctx, rules)
-		if errors.Is(failure, ticker.ErrTooManyRules) || errors.Is(failure, errNoID) {
+		if errors.Is(failure, ticker.ErrTooManyRules) || errors.Is(failure, ticker.ErrSymbolCase) || errors.Is(failure, errNoID) {
 			failure = LineError{numbers[n], failure}
 		}
 		err = cmp.Or(errors.Join(failure, stored(rules[:n])), ended)
@@ -52,11 +55,12 @@ func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticke
 type ruleLines struct {
 	source, text *bufio.Reader // before and after decoding, which passes on only a few KiB at a time
 	number       int
+	zone         *time.Location
 }
 
-func newRuleLines(in io.Reader) *ruleLines {
+func newRuleLines(in io.Reader, zone *time.Location) *ruleLines {
 	source := bufio.NewReaderSize(in, maxRuleLine)
-	return &ruleLines{source: source, text: bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxRuleLine)}
+	return &ruleLines{zone: zone, source: source, text: bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(transform.Nop)), maxRuleLine)}
 }
 
 // next waits for one line, and takes those after it that need no waiting, up to a part. It
@@ -71,7 +75,7 @@ func (l *ruleLines) next() (rules []ticker.Rule, numbers []int, err error) {
 		}
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
 		if len(line) > 0 && (err == nil || errors.Is(err, io.EOF)) {
-			rule, err := parseRuleLine(line)
+			rule, err := parseRuleLine(line, l.zone)
 			if err != nil {
 				return rules, numbers, LineError{l.number, err}
 			}
@@ -87,11 +91,11 @@ func hasLine(r *bufio.Reader) bool {
 	return bytes.IndexByte(buffered, '\n') >= 0
 }
 
-func parseRuleLine(line []byte) (rule ticker.Rule, err error) {
+func parseRuleLine(line []byte, zone *time.Location) (rule ticker.Rule, err error) {
 	if !utf8.Valid(line) { // encoding/json would replace the bytes, and so change a symbol or an owner
 		return rule, errors.New("it is not UTF-8: save the rules in that encoding")
 	}
-	if err = rule.UnmarshalJSON(line); err == nil {
+	if err = rule.UnmarshalJSONIn(line, zone); err == nil {
 		return rule, rule.Validate()
 	}
 	if line[0] == '[' || errors.Is(err, io.ErrUnexpectedEOF) || bytes.Contains(line, []byte("}\r{")) {

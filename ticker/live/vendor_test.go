@@ -55,7 +55,7 @@ func eachTick(t *testing.T, path, fields string, visit func(*ticker.Tick)) {
 	t.Helper()
 	spec, err := mapping.Parse(fields, "")
 	must(t, err)
-	file, err := tickfile.Open([]string{path}, tickfile.Options{Mapping: spec})
+	file, err := tickfile.Open(t.Context(), []string{path}, tickfile.Options{Mapping: spec})
 	must(t, err)
 	defer file.Close()
 	for tick := new(ticker.Tick); ; visit(tick) {

@@ -27,6 +27,14 @@ var lessUsualNames = [parts][]string{
 	partSize: {"sz", "tradeqty", "tradequantity", "tradedqty", "tradedquantity", "lastquantity", "lastshares", "lastvolume",
 		"lasttradedquantity", "ltq", "execqty", "executedqty", "fillqty", "fillsize"},
 	partTime: {"tradetimestamp", "tradets", "eventtime", "executiontime", "exchangetime", "exchangetimestamp"},
+	partPrevClose: {"prevclosingprice", "previousclosingprice", "prevcloseprice", "previouscloseprice", "prevclosepx", "prevclosing",
+		"prevdayclose", "previousdayclose", "priorclose", "priorcloseprice", "preclose", "precloseprice", "yesterdayclose", "regularmarketpreviousclose"},
+}
+
+// tellingNames are those of fields that say what a row is.
+var tellingNames = map[part][]string{
+	partKind: {"type", "action", "event", "eventtype", "msgtype", "messagetype", "recordtype", "updatetype", "kind", "ticktype", "entrytype", "status"},
+	partSide: {"side", "takerside", "aggressor", "aggressorside", "direction", "buysell"},
 }
 
 // The ranks of names.
@@ -50,8 +58,15 @@ var meanings = func() map[string]meaning {
 			}
 		}
 	}
+	for p, names := range tellingNames {
+		for _, name := range names {
+			all[name] = meaning{part: p}
+		}
+	}
 	return all
 }()
+
+func (m meaning) tells() bool { return m.part > parts }
 
 func usualOf(column string) meaning {
 	name, _ := splitNote(column)
@@ -89,6 +104,14 @@ func hintsAtZone(column string) bool {
 // A header holds the names of a table's columns. Its methods return column
 // numbers from 1, and 0 for none.
 type header []string
+
+// nameOf returns the name of a column, from 0, or its number if none has a name.
+func (h header) nameOf(i int) string {
+	if h[i] == "" && slices.Max(h) == "" {
+		return strconv.Itoa(i + 1)
+	}
+	return h[i]
+}
 
 // usual finds the column that has one of p's usual names, of no more than some rank.
 func (h header) usual(p part, most int) (column int, err error) {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/decimal"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 // maxSymbol bounds a symbol and an event ID, in bytes.
@@ -16,19 +18,6 @@ const maxSymbol = 1 << 10
 
 // ErrNoPrice is wrapped by the error for an entry or a row without a price.
 var ErrNoPrice = errors.New("no price")
-
-// An UnsettledError says that the source cannot be read without being told
-// more. Unlike a bad value, it is no reason to skip one row and go on.
-type UnsettledError struct {
-	Cause string
-	Flag  string // what settles it for a file, such as "--date-order dmy or mdy"
-}
-
-func (e *UnsettledError) Error() string { return e.Cause }
-
-func unsettled(flag, format string, names ...any) error {
-	return &UnsettledError{Cause: fmt.Sprintf(format, names...), Flag: flag}
-}
 
 // values are the trimmed texts of a tick's parts; an absent one is empty.
 type values [parts]string
@@ -46,24 +35,21 @@ func (fs *fields) extract(v *values, get getter) error {
 			v[p] = strings.TrimSpace(text)
 		}
 	}
+	if v[partSymbol] != "" && v[partSuffix] != "" {
+		v[partSymbol] += "." + v[partSuffix]
+	}
 	return nil
 }
 
 // A decoder reads the values of one source. It remembers what earlier values
 // showed about the way that source writes dates and numbers.
 type decoder struct {
-	Notation
-	plain        bool // numbers have a decimal point and no thousands marks
-	semicolons   bool // 1.234 may well be a thousand and more
-	zoneInHeader bool // the time column's name hints at a zone other than UTC
+	times      stamp.Reader
+	mark       string // the decimal one, once it is known
+	plain      bool   // numbers have a decimal point and no thousands marks
+	semicolons bool   // 1.234 may well be a thousand and more
 	// stored is when the entry was, if the date is today.
 	stored time.Time
-
-	// Most rows repeat the date and the minute of the row above.
-	dateText string    // the last date read
-	midnight time.Time // its value
-	minute   int64     // the last wall-clock minute looked up in Zone
-	offset   int64     // its offset from UTC
 }
 
 // A Notation says how a file writes what its text leaves open. The zero value
@@ -75,7 +61,7 @@ type Notation struct {
 	Decimal   string         // "point" or "comma"
 }
 
-// decode sets t, or leaves it alone and says which of the fields is at fault.
+// decode sets t, or leaves it alone and says which of the fields is at fault. It lets a trade's size be negative.
 func (d *decoder) decode(r *valueRules, fs *fields, v *values, t *ticker.Tick) (err error) {
 	tick := ticker.Tick{
 		Symbol:       r.folded(v[partSymbol]),
@@ -94,7 +80,7 @@ func (d *decoder) decode(r *valueRules, fs *fields, v *values, t *ticker.Tick) (
 	case v[partPrice] == "":
 		return fs[partPrice].refuse(ErrNoPrice)
 	}
-	if tick.Price, err = d.number(v[partPrice], r.price); err != nil {
+	if tick.Price, err = d.price(r, v[partPrice]); err != nil {
 		return fs[partPrice].refuse(err)
 	}
 	size := partSize
@@ -105,23 +91,37 @@ func (d *decoder) decode(r *valueRules, fs *fields, v *values, t *ticker.Tick) (
 		if tick.Size, err = d.number(v[size], r.size); err != nil {
 			return fs[size].refuse(err)
 		}
-		if tick.Size.Sign() < 0 {
+		if tick.SizeIsTotal && tick.Size.Sign() < 0 {
 			return fs[size].refuse(fmt.Errorf("size %.64q is negative", v[size]))
 		}
 	}
 	if tick.HasPrevClose {
-		if tick.PrevClose, err = d.number(v[partPrevClose], r.price); err != nil {
+		if tick.PrevClose, err = d.price(r, v[partPrevClose]); err != nil {
 			return fs[partPrevClose].refuse(err)
 		}
 	}
 	if tick.HasTime {
 		if tick.Time, err = d.time(r, v[partDate], v[partTime]); err != nil {
-			return fs[partTime].refuse(err)
+			return fs[partTime].refuse(settleable(err))
 		}
 	}
 	*t = tick
 	return nil
 }
+
+// price refuses to scale down one that has a fraction, since that is most likely scaled already.
+func (d *decoder) price(r *valueRules, text string) (ticker.Decimal, error) {
+	if decimal.HasPlaces(r.priceScale) && !isDigits(text) && r.priceScale.Cmp(ticker.Int(1)) < 0 && !r.assumed.has(ScaledFractions) {
+		if plain, err := d.number(text, ticker.ParseDecimal); err == nil && (decimal.HasPlaces(plain) || zeroFraction.MatchString(text)) {
+			return plain, Doubt(fmt.Sprintf("%.64q has a fraction, so it may be scaled already", text),
+				Reading{"--price-scale 1", "if it is"}, Reading{r.assuming(ScaledFractions), "to scale it all the same"})
+		}
+	}
+	return d.number(text, r.price)
+}
+
+// zeroFraction leaves out .0, which programs add to whole numbers, and 000, which may be thousands.
+var zeroFraction = regexp.MustCompile(`[.,](00|0{4,})$`)
 
 func (r *valueRules) price(text string) (ticker.Decimal, error) {
 	return decimal.ParsePrice(text, r.priceScale)
@@ -144,18 +144,31 @@ func (r *valueRules) folded(symbol string) string {
 func (d *decoder) time(r *valueRules, date, text string) (int64, error) {
 	on := func(date string) (int64, error) {
 		if r.layout != nil {
-			return d.byLayout(r.layout, date, text)
+			return d.times.ReadBy(r.layout, date, text)
 		}
-		return d.instant(date, text)
+		return d.times.Read(date, text)
 	}
 	if date != "" || r.date != today {
 		return on(cmp.Or(date, r.date))
 	}
 	// Around midnight the nearest day is not that of the storing.
-	day := d.stored.In(cmp.Or(d.Zone, time.UTC))
+	day := d.stored.In(cmp.Or(d.times.Zone, time.UTC))
 	ns, err := on(day.Format(time.DateOnly))
 	if off := time.Unix(0, ns).Sub(day); err == nil && off.Abs() > 22*time.Hour {
 		return on(day.Add(-off.Round(24 * time.Hour)).Format(time.DateOnly))
 	}
 	return ns, err
+}
+
+// settleable adds the flag to the error for a time that has two readings.
+func settleable(err error) error {
+	switch {
+	case errors.Is(err, stamp.ErrDayOrMonth):
+		return unsettled("--date-order dmy or mdy", "%v", err)
+	case errors.Is(err, stamp.ErrWhichYear):
+		return unsettled("--date-order dmy, mdy or ymd", "%v", err)
+	case errors.Is(err, stamp.ErrWhichZone):
+		return unsettled("--input-tz ZONE", "%v", err)
+	}
+	return err
 }

@@ -1,12 +1,14 @@
 package mapping
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 // An Entry is one of a plain stream.
@@ -59,13 +61,13 @@ type EntryReader struct {
 func (s *Spec) NewEntryReader() *EntryReader { return &EntryReader{spec: s, fields: s.entryFields()} }
 
 // Read reads an entry into t. It reports false, with no error, for one that the conditions
-// filter out. A part that the Spec does not map is taken from the field of its own
+// filter out or that is a marker. A part that the Spec does not map is taken from the field of its own
 // name, such as price, or else from one with a usual name. All but the symbol and the price
 // may then be absent or empty. It tells warn of a field that it has passed over.
 func (r *EntryReader) Read(e *Entry, t *ticker.Tick, warn func(string)) (ok bool, err error) {
 	s, d, fields := r.spec, &r.decoder, &r.fields
-	if !d.plain || d.DateOrder != "" { // no entry shows how another writes its dates
-		*d = decoder{plain: true, Notation: Notation{Zone: s.values.zone}}
+	if !d.plain || d.times.DateOrder != "" { // no entry shows how another writes its dates
+		*d = decoder{plain: true, times: stamp.Reader{Zone: s.values.zone}}
 	}
 	d.stored = e.Stored
 	if ok, err := keeps(resolve(s.where, e.has), d, e.get); !ok {
@@ -78,12 +80,45 @@ func (r *EntryReader) Read(e *Entry, t *ticker.Tick, warn func(string)) (ok bool
 	if err := s.missing(&v); err != nil && v[partPrice] != "" {
 		return false, err
 	}
-	if names := e.usualNames(); len(names) > 0 || v[partTotal] != "" {
+	names, tells := e.usualNames()
+	if len(names) > 0 || v[partTotal] != "" {
 		fields = new(*fields)
 		s.addUsual(e, names, d, fields, &v, warn)
 	}
-	err = d.decode(&s.values, fields, &v, t)
+	if err := d.decode(&s.values, fields, &v, t); err != nil || s.values.isMarker(&v, t) {
+		return false, err
+	}
+	if tells || fields[partPrice].path != "" || t.Size.Sign() < 0 {
+		err = s.judge(e, fields, t)
+	}
 	return err == nil, err
+}
+
+// judge refuses a tick if its entry says that it is no trade, or does not explain its negative size.
+func (s *Spec) judge(e *Entry, fields *fields, t *ticker.Tick) (err error) {
+	var stated side
+	look := func(key, value string, nameOf func(string) string) {
+		m := usualOf(key)
+		if m.part == partKind && isNoTrade(value) {
+			err = cmp.Or(err, s.checkKind(nameOf(key), value))
+		}
+		if m.tells() {
+			stated = cmp.Or(stated, sideOf(value))
+		}
+	}
+	for name, value := range e.All {
+		look(name, strings.TrimSpace(value), strings.Clone)
+	}
+	if price := &fields[partPrice]; price.path != "" && !e.has(price.name) {
+		json, _ := e.Lookup(price.root)
+		for key, value := range price.beside(json) {
+			look(key, value, price.sibling)
+		}
+	}
+	if t.Size.Sign() < 0 && err == nil {
+		err = s.unsign(t, &fields[partSize], stated)
+	}
+	return err
 }
 
 // HasPrice reports whether an entry has a price of its own, outside the array of --each.
@@ -116,14 +151,19 @@ func (s *Spec) entryFields() fields {
 	return fields
 }
 
-// usualNames returns those of e's names that are usual for a part, but are not its own.
-func (e *Entry) usualNames() (names header) {
+// usualNames returns those of e's names that are usual for a part, but are not its own, and whether any says what e is.
+func (e *Entry) usualNames() (names header, tells bool) {
 	for name := range e.All {
-		if !slices.Contains(targets[:], name) && usualOf(name).rank > 0 {
+		if slices.Contains(targets[:], name) {
+			continue
+		}
+		m := usualOf(name)
+		if m.rank > 0 {
 			names = append(names, name)
 		}
+		tells = tells || m.part == partKind
 	}
-	return names
+	return names, tells
 }
 
 // addUsual fills the parts that are still empty from the fields with those names. Since an
@@ -134,7 +174,7 @@ func (s *Spec) addUsual(e *Entry, names header, d *decoder, fields *fields, v *v
 		with, err := *v, error(nil)
 		for _, p := range ps {
 			column := 0
-			if with[p] == "" && err == nil && (p != partDate || isTimeOfDay(with[partTime])) {
+			if with[p] == "" && err == nil && (p != partDate || stamp.IsTimeOfDay(with[partTime])) {
 				column, err = names.usual(p, lessUsual)
 			}
 			if column != 0 {

@@ -48,7 +48,7 @@ func TestEntry(t *testing.T) {
 		{name: "huge JSON", fields: nested, entry: []string{"data", strings.Repeat("[", maxJSON+1)}, wantErr: "over the limit of 1 MiB"},
 		{name: "long symbol", entry: []string{"symbol", strings.Repeat("X", maxSymbol+1), "price", "1"}, wantErr: "over the limit of 1024"},
 		{name: "comma", entry: []string{"symbol", "X", "price", "9,875"}, wantErr: `field "price": "9,875"`},
-		{name: "negative size", entry: []string{"symbol", "X", "price", "1", "size", "-2"}, wantErr: `field "size": size "-2" is negative`},
+		{name: "negative size", entry: []string{"symbol", "X", "price", "1", "size", "-2"}, wantErr: `field "size": size -2 is negative`},
 		{name: "bad close", entry: []string{"symbol", "X", "price", "1", "prev_close", "NaN"}, wantErr: `field "prev_close": "NaN"`},
 		{name: "ambiguous date", entry: []string{"symbol", "X", "price", "1", "time", "01/02/2024"}, wantErr: "the day or the month first"},
 	} {

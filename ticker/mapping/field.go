@@ -1,7 +1,9 @@
 package mapping
 
 import (
+	"cmp"
 	"fmt"
+	"iter"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -46,6 +48,24 @@ func (f *field) reach(json string) (string, error) {
 		return v.Raw, nil // String would round it to a float64.
 	}
 	return v.String(), nil
+}
+
+// beside yields the keys and values of the object that has f, in the valid text of its root field.
+func (f *field) beside(json string) iter.Seq2[string, string] {
+	return func(yield func(key, value string) bool) {
+		object := gjson.Parse(json)
+		if i := strings.LastIndexByte(f.path, '.'); i >= 0 {
+			object = object.Get(f.path[:i])
+		}
+		if object.IsObject() {
+			object.ForEach(func(key, value gjson.Result) bool { return yield(key.Str, cmp.Or(value.Str, value.Raw)) })
+		}
+	}
+}
+
+// sibling returns the dotted name of such a key.
+func (f *field) sibling(key string) string {
+	return f.name[:strings.LastIndexByte(f.name, '.')+1] + key
 }
 
 // refuse names the field whose value could not be read.

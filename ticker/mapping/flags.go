@@ -9,11 +9,13 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 const (
 	upper = "upper"
 	lower = "lower"
+	keep  = "keep"
 	// today, as a date, is the day on which an entry was stored.
 	today = "today"
 )
@@ -23,7 +25,7 @@ type Flags struct {
 	// Fields says where each part of a tick is: under a name, at a dotted path into JSON,
 	// in a column with a number from 1, or "none". A ? after it lets a tick lack that field.
 	//
-	//	symbol=data.code,price=data.last,time=Date+Time,size=4
+	//	symbol=Root+Suffix,price=data.last,time=Date+Time,size=4
 	Fields string `json:"fields,omitempty"`
 	// Where has conditions that must all hold. They compare texts or numbers with = and !=,
 	// numbers with <, <=, > and >=, and match regular expressions with ~ and !~.
@@ -39,10 +41,12 @@ type Flags struct {
 	Date string `json:"date,omitempty"`
 	// TimeFormat has the letters of strftime, and %f for a fraction of any length.
 	TimeFormat string `json:"time_format,omitempty"`
-	// SymbolCase is "upper" or "lower".
+	// SymbolCase is "upper", "lower" or "keep".
 	SymbolCase string `json:"symbol_case,omitempty"`
 	// Zone is that of times that name none, such as Asia/Jakarta. A file's [Notation] goes first.
 	Zone string `json:"input_tz,omitempty"`
+	// Assume lists an [Assumption] for each doubt that it settles.
+	Assume string `json:"assume,omitempty"`
 }
 
 // Parse returns the Spec of ticks, or an error that names the flag at fault.
@@ -56,7 +60,7 @@ func (f Flags) Parse() (Spec, error) {
 
 // ParseAny is Parse for plain entries, which need not be ticks.
 func (f Flags) ParseAny() (Spec, error) {
-	s := Spec{each: strings.TrimSpace(f.Each)}
+	s := Spec{each: strings.TrimSpace(f.Each), fieldsText: f.Fields}
 	r := &s.values
 	for _, flag := range []struct {
 		name, text string
@@ -66,9 +70,10 @@ func (f Flags) ParseAny() (Spec, error) {
 		{"price-scale", f.PriceScale, into(&r.priceScale, parseScale)},
 		{"size-scale", f.SizeScale, into(&r.sizeScale, parseScale)},
 		{"date", f.Date, into(&r.date, parseDate)},
-		{"time-format", f.TimeFormat, into(&r.layout, parseLayout)},
+		{"time-format", f.TimeFormat, into(&r.layout, stamp.ParseLayout)},
 		{"symbol-case", f.SymbolCase, into(&r.symbolCase, parseCase)},
 		{"input-tz", f.Zone, into(&r.zone, parseZone)},
+		{"assume", f.Assume, into(&r.assumed, parseAssumed)},
 	} {
 		if len(flag.text) > maxSpec {
 			return Spec{}, fmt.Errorf("--%s: %d bytes is over the limit of %d", flag.name, len(flag.text), maxSpec)
@@ -114,8 +119,8 @@ func parseDate(text string) (string, error) {
 }
 
 func parseCase(text string) (string, error) {
-	if text != upper && text != lower {
-		return "", fmt.Errorf("%.64q is not upper or lower", text)
+	if text != upper && text != lower && text != keep {
+		return "", fmt.Errorf("%.64q is not upper, lower or keep", text)
 	}
 	return text, nil
 }
@@ -138,8 +143,8 @@ func (s Spec) Flags() Flags {
 		return d.String()
 	}
 	f := Flags{
-		Fields: joinItems(s.pairs()), Where: s.Where(), Each: s.each, Date: r.date, SymbolCase: r.symbolCase,
-		PriceScale: scale(r.priceScale), SizeScale: scale(r.sizeScale), TimeFormat: cmp.Or(r.layout, &layout{}).text,
+		Fields: joinItems(s.pairs()), Where: s.Where(), Each: s.each, Date: r.date, SymbolCase: r.symbolCase, Assume: r.assumed.String(),
+		PriceScale: scale(r.priceScale), SizeScale: scale(r.sizeScale), TimeFormat: cmp.Or(r.layout, &stamp.Layout{}).String(),
 	}
 	if r.zone != nil {
 		f.Zone = r.zone.String()
@@ -152,7 +157,7 @@ func (f Flags) String() string {
 	text := fmt.Sprintf("--fields %q --where %q", f.Fields, f.Where)
 	for _, flag := range [][2]string{
 		{"each", f.Each}, {"price-scale", f.PriceScale}, {"size-scale", f.SizeScale}, {"date", f.Date},
-		{"time-format", f.TimeFormat}, {"symbol-case", f.SymbolCase}, {"input-tz", f.Zone},
+		{"time-format", f.TimeFormat}, {"symbol-case", f.SymbolCase}, {"input-tz", f.Zone}, {"assume", f.Assume},
 	} {
 		if flag[1] != "" {
 			text += fmt.Sprintf(" --%s %q", flag[0], flag[1])

@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
 	"github.com/ticklane/ticklane/ticker"
 )
 
@@ -111,17 +109,6 @@ func TestFlagsRefused(t *testing.T) {
 		_, err := f.Parse()
 		wantError(t, err, want)
 	}
-}
-
-func TestALayoutReadsWhatGoWrites(t *testing.T) {
-	l, err := parseLayout("%A, %d %B %Y %I:%M:%S.%f %p %z")
-	rapid.Check(t, func(t *rapid.T) {
-		want := time.Unix(0, rapid.Int64Range(0, 1<<62).Draw(t, "time")).In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "zone")))
-		text := want.Format("Monday, 02 January 2006 03:04:05.000000000 PM -0700")
-		if got, readErr := new(decoder).byLayout(l, "", text); err != nil || readErr != nil || got != want.UnixNano() {
-			t.Fatalf("%q = %d, %v, %v", text, got, err, readErr)
-		}
-	})
 }
 
 // Whatever is accepted must survive being stored, and read any entry.

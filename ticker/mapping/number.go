@@ -27,11 +27,11 @@ type numberParser func(string) (ticker.Decimal, error)
 // number reads a price or a size. The first one that can be read with only
 // one of the two decimal marks settles the mark for the rest of the source.
 func (d *decoder) number(text string, parse numberParser) (ticker.Decimal, error) {
-	if d.plain || digitRun(text) == len(text) {
+	if d.plain || isDigits(text) {
 		return parse(text)
 	}
 	text = cmp.Or(strings.TrimFunc(text, isCurrencyOrSpace), text)
-	switch d.Decimal {
+	switch d.mark {
 	case point:
 		return withPoint(text, parse)
 	case comma:
@@ -43,10 +43,10 @@ func (d *decoder) number(text string, parse numberParser) (ticker.Decimal, error
 	case pointErr != nil && commaErr != nil:
 		return p, pointErr
 	case pointErr != nil:
-		d.Decimal = comma
+		d.mark = comma
 		return c, nil
 	case commaErr != nil, !d.semicolons && strings.Contains(text, "."):
-		d.Decimal = point
+		d.mark = point
 	case p != c:
 		return p, unsettled("--decimal point or comma", "%.64q is %s with a decimal point and %s with a decimal comma", text, p, c)
 	}
@@ -94,4 +94,13 @@ func ungroup(text string, mark rune) string {
 		}
 		return -1
 	}, text)
+}
+
+func isDigits(text string) bool {
+	for i := range len(text) {
+		if text[i] < '0' || text[i] > '9' {
+			return false
+		}
+	}
+	return true
 }

@@ -31,7 +31,7 @@ func TestDecimalMark(t *testing.T) {
 		{semicolons: true, mark: point, texts: "1.234|1,234", want: "1.234 1234"},
 	} {
 		t.Run(c.texts, func(t *testing.T) {
-			d := decoder{Notation: Notation{Decimal: c.mark}, semicolons: c.semicolons}
+			d := decoder{mark: c.mark, semicolons: c.semicolons}
 			var got []string
 			var last error
 			for text := range strings.SplitSeq(c.texts, "|") {

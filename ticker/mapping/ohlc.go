@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 // A row of candles is read as a tick, whose price is the close, and these further prices.
@@ -17,6 +18,21 @@ var rangeTargets = [...]string{"open", "high", "low", "vwap"}
 type Range struct {
 	Open, High, Low ticker.Decimal
 	VWAP            *ticker.Decimal
+	// Written says how its time was.
+	Written stamp.Written
+}
+
+// endNames are those of a time that is a bar's end.
+var endNames = []string{"closetime", "endtime", "end", "timeclose", "windowend", "periodend", "timeperiodend", "barend", "enddate"}
+
+// StampsEnd reports whether the name of the time's column says that it has the bars' ends.
+func (tb *Table) StampsEnd() bool {
+	column := tb.fields[partTime].column
+	if column == 0 {
+		return false
+	}
+	name, _ := splitNote(tb.header[column-1])
+	return slices.Contains(endNames, fold(name))
 }
 
 type rangeFields [len(rangeTargets)]field
@@ -40,11 +56,15 @@ func (f Flags) ParseCandles() (Spec, error) {
 	if err != nil {
 		return Spec{}, fmt.Errorf("--fields: %w", err)
 	}
+	given := f.Fields
 	f.Fields = joinItems(items)
 	s, err := f.Parse()
-	s.candles = &more
+	s.candles, s.fieldsText = &more, given
 	return s, err
 }
+
+// OfCandles reports whether s is from [Flags.ParseCandles].
+func (s *Spec) OfCandles() bool { return s.candles != nil }
 
 // candleColumn finds the one column that has the first of some names that any has.
 func (h header) candleColumn(target string, names ...string) (f field, err error) {
@@ -81,18 +101,26 @@ func (tb *Table) bindCandles() (err error) {
 		}
 	}
 	for p, names := range [parts][]string{
-		partPrice: {"close", "closeprice", "closelast", "c"}, partSize: {"volume", "v"}, partTime: {"start", "opentime", "windowstart", "t"},
+		partPrice: {"close", "closeprice", "closelast", "c"}, partSize: {"volume", "v"}, partTime: {"start", "opentime", "starttime", "timeopen", "windowstart", "periodstart", "timeperiodstart", "t"},
 	} {
 		if len(names) > 0 && tb.fields[p].name == "" && err == nil {
 			tb.fields[p], err = h.candleColumn(names[0], names...)
 		}
 	}
+	if tb.fields[partTime].name == "" && err == nil && !slices.ContainsFunc(h, func(name string) bool { return usualOf(name).part == partTime }) {
+		tb.fields[partTime], err = h.candleColumn("time", endNames...)
+	}
 	tb.fields[partPrevClose].name = none
 	return cmp.Or(err, missing)
 }
 
-func (tb *Table) readRange(get getter) error {
-	tb.last = Range{}
+func (tb *Table) readRange(get getter, t *ticker.Tick) error {
+	tb.last = Range{Written: tb.decoder.times.Last()}
+	if !t.HasTime {
+		return unsettled("--fields time=NAME", "a candle needs a time")
+	} else if t.Size.Sign() < 0 {
+		return errors.New("the volume is negative")
+	}
 	for i, to := range [...]*ticker.Decimal{&tb.last.Open, &tb.last.High, &tb.last.Low, new(ticker.Decimal)} {
 		text, err := get(&tb.more[i])
 		text = strings.TrimSpace(text)
@@ -103,7 +131,7 @@ func (tb *Table) readRange(get getter) error {
 		case text == "":
 			err = errors.New("it is empty")
 		default:
-			*to, err = tb.decoder.number(text, tb.spec.values.price)
+			*to, err = tb.decoder.price(&tb.spec.values, text)
 		}
 		if err != nil {
 			return tb.more[i].refuse(err)

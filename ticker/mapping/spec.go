@@ -16,9 +16,13 @@
 //	            date or trade_date, alone or joined to a time of day
 //	prev_close  prev_close, previous_close
 //
-// Less usual names, such as sz, ltp and inst_id, count only where none of those is there.
+// Less usual names, such as sz, ltp, inst_id and prev_closing_price, count only where none of those is there.
 // A row that lacks a field which --fields names is bad, unless that is prev_close or its name is followed by a ?.
-// A running total that falls trades nothing.
+//
+// # What is a trade
+//
+// A field named type, action, event, event_type, msg_type, message_type, record_type, update_type, kind, tick_type, entry_type or
+// status says what its row is. So does one beside a price that is inside JSON. A condition with = or ~ on that field is believed.
 //
 // # Conditions
 //
@@ -41,6 +45,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 // maxSpec bounds the text of each flag, in bytes.
@@ -60,8 +65,13 @@ const (
 	partPrevClose
 	partEventID
 	partTotal
-	partDate // the first half of time=Date+Time; not a target of its own
+	// These are no targets: the first half of time=Date+Time, and the second of symbol=Root+Suffix.
+	partDate
+	partSuffix
 	parts
+	// These are no pieces of a tick, but say what it is.
+	partKind
+	partSide
 )
 
 // targets are the left-hand sides of --fields, and the fields of a plain entry.
@@ -71,9 +81,11 @@ var targets = [partDate]string{"symbol", "price", "size", "time", "prev_close", 
 // zero Spec takes the usual names and filters nothing. A Spec never changes.
 type Spec struct {
 	fields fields
-	where  []condition
-	values valueRules
-	each   string
+	// fieldsText is --fields as it was given.
+	fieldsText string
+	where      []condition
+	values     valueRules
+	each       string
 	// key is given if the entries are no ticks.
 	key field
 	// candles is set if a row is one.
@@ -86,9 +98,10 @@ type fields [parts]field
 type valueRules struct {
 	priceScale, sizeScale ticker.Decimal // or 0
 	date                  string
-	layout                *layout
+	layout                *stamp.Layout
 	symbolCase            string
 	zone                  *time.Location
+	assumed               assumed
 }
 
 // Parse is [Flags.Parse] for --fields and --where alone, either of which may be empty.
@@ -165,13 +178,17 @@ func (s *Spec) addField(item string) error {
 	case name == "", name == none && p == partPrice:
 		return fmt.Errorf("%s needs the name of a field", targets[p])
 	}
-	if date, clock, joined := strings.Cut(name, "+"); joined && p == partTime {
-		date, clock = strings.TrimSpace(date), strings.TrimSpace(clock)
-		if date == "" || clock == "" || strings.Contains(clock, "+") {
+	if first, second, joined := strings.Cut(name, "+"); joined && (p == partTime || p == partSymbol) {
+		first, second = strings.TrimSpace(first), strings.TrimSpace(second)
+		if first == "" || second == "" || strings.Contains(second, "+") {
 			return fmt.Errorf("%.64q is not two names such as Date+Time", name)
 		}
-		s.fields[partDate], name = newField(date), clock
-		s.fields[partDate].optional = optional
+		if p == partTime {
+			s.fields[partDate], name = newField(first), second
+			s.fields[partDate].optional = optional
+		} else {
+			name, s.fields[partSuffix] = first, newField(second)
+		}
 	}
 	s.fields[p] = newField(name)
 	s.fields[p].optional = optional
@@ -187,6 +204,8 @@ func (s Spec) pairs() (pairs []string) {
 		name := s.fields[p].name
 		if date := s.fields[partDate].name; part(p) == partTime && date != "" {
 			name = date + "+" + name
+		} else if suffix := s.fields[partSuffix].name; part(p) == partSymbol && suffix != "" {
+			name += "+" + suffix
 		}
 		if s.fields[p].optional {
 			name += "?"

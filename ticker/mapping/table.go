@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
 // A Table reads the rows of one file. It learns the file's notation as it
@@ -23,17 +24,26 @@ type Table struct {
 	// more and last are the further fields of a candle, and their values.
 	more    rangeFields
 	last    Range
-	kinds   []kinds
 	header  header
 	symbol  string
 	decoder decoder
+	inEntry bool
+
+	// These look for what shows the rows to be misread. The first such thing sets doubt.
+	watched  []watched
+	lacking  []part
+	suspects []string
+	kinds    []kinds
+	signs    signs
+	doubt    func() error
+	stamp    string
 }
 
 // NewTable returns a Table that is ready for Bind. The symbol, if not empty,
 // is that of every row.
 func NewTable(s Spec, symbol string, n Notation) (*Table, error) {
 	switch {
-	case !slices.Contains([]string{"", dayFirst, monthFirst, yearFirst}, n.DateOrder):
+	case !slices.Contains([]string{"", stamp.DayFirst, stamp.MonthFirst, stamp.YearFirst}, n.DateOrder):
 		return nil, fmt.Errorf("--date-order: %.64q is not dmy, mdy or ymd", n.DateOrder)
 	case !slices.Contains([]string{"", point, comma}, n.Decimal):
 		return nil, fmt.Errorf("--decimal: %.64q is not point or comma", n.Decimal)
@@ -42,13 +52,13 @@ func NewTable(s Spec, symbol string, n Notation) (*Table, error) {
 	case s.values.date == today:
 		return nil, errors.New("--date: today is for plain entries; give a file's own date, such as 2025-03-03")
 	}
-	n.Zone = cmp.Or(n.Zone, s.values.zone)
-	return &Table{spec: s, symbol: s.values.folded(strings.TrimSpace(symbol)), decoder: decoder{Notation: n}}, nil
+	times := stamp.Reader{Zone: cmp.Or(n.Zone, s.values.zone), DateOrder: n.DateOrder}
+	return &Table{spec: s, symbol: s.values.folded(strings.TrimSpace(symbol)), decoder: decoder{times: times, mark: n.Decimal}}, nil
 }
 
 // NewEntryTable returns a Table for the rows inside a plain entry, which was stored at some time.
 func NewEntryTable(s *Spec, stored time.Time) *Table {
-	return &Table{spec: *s, decoder: decoder{Notation: Notation{Zone: s.values.zone}, stored: stored}}
+	return &Table{spec: *s, inEntry: true, decoder: decoder{times: stamp.Reader{Zone: s.values.zone}, stored: stored}}
 }
 
 // EventIDField returns the name that --fields gives for the event ID, if any.
@@ -62,7 +72,7 @@ func (tb *Table) EventIDField() string { return tb.spec.fields[partEventID].name
 // error names a column that is missing; Row then takes it as empty.
 func (tb *Table) Bind(columns []string, semicolons bool) error {
 	h := header(columns)
-	tb.header = h
+	tb.header, tb.watched = h, nil
 	tb.fields, tb.where = tb.spec.fields, slices.Clone(resolve(tb.spec.where, func(name string) bool { return slices.Contains(h, name) }))
 	fields := &tb.fields
 
@@ -114,8 +124,9 @@ func (tb *Table) Bind(columns []string, semicolons bool) error {
 	case fields[partPrice].column == 0:
 		return errors.New("no column is known to hold the price; use --fields price=NAME, or numbers as in --fields time=1,price=2,size=3")
 	}
-	tb.watchKinds()
-	return tb.settleTime()
+	err := tb.settleTime()
+	tb.watch()
+	return err
 }
 
 // settleTime lets a date alone be the time, and keeps a file whose time column
@@ -130,13 +141,13 @@ func (tb *Table) settleTime() error {
 		}
 		*clock, *date = *date, field{}
 	}
-	tb.decoder.zoneInHeader = clock.column != 0 && hintsAtZone(tb.header[clock.column-1])
+	tb.decoder.times.NeedsZone = clock.column != 0 && hintsAtZone(tb.header[clock.column-1])
 	return nil
 }
 
 // Row reads one cell for each bound column into t. It reports false, with no
 // error, for a row that the conditions filter out, and returns ErrNoPrice for
-// one without a price, whatever else it holds.
+// one without a price, whatever else it holds. It may also return ErrMarker.
 func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 	get := func(f *field) (string, error) {
 		switch {
@@ -176,11 +187,16 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 			err = tb.decoder.decode(&tb.spec.values, fields, &v, t)
 		}
 	}
-	if tb.spec.candles != nil && err == nil {
-		err = tb.readRange(get)
+	switch {
+	case err != nil:
+		return false, err
+	case tb.spec.candles != nil:
+		err = tb.readRange(get, t)
+	case tb.spec.values.isMarker(&v, t):
+		return false, ErrMarker
 	}
-	for i := 0; i < len(tb.kinds) && err == nil; i++ {
-		tb.kinds[i].add(tb.header, cells)
+	if err == nil {
+		tb.stamp, err = cmp.Or(v[partDate], v[partTime]), tb.judge(cells, t)
 	}
 	return err == nil, err
 }

@@ -104,10 +104,8 @@ func parseCondition(item string) (c condition, err error) {
 
 // plainNumber reads a number that cannot be a code, as 007 or 1E5 can.
 func plainNumber(text string) (ticker.Decimal, bool) {
-	digits := strings.TrimPrefix(text, "-")
-	whole := digitRun(digits)
-	fraction := strings.TrimPrefix(digits[whole:], ".")
-	if whole == 0 || whole > 1 && digits[0] == '0' || digitRun(fraction) < len(fraction) || whole+len(strings.TrimRight(fraction, "0")) > 12 {
+	whole, fraction, _ := strings.Cut(strings.TrimPrefix(text, "-"), ".")
+	if whole == "" || len(whole) > 1 && whole[0] == '0' || !isDigits(whole) || !isDigits(fraction) || len(whole)+len(strings.TrimRight(fraction, "0")) > 12 {
 		return ticker.Decimal{}, false
 	}
 	n, err := ticker.ParseDecimal(text)
@@ -120,7 +118,7 @@ func (c *condition) holds(text string, d *decoder) (bool, error) {
 	case equal, notEqual:
 		same := text == c.value
 		if !same && c.numeric {
-			if d.semicolons || d.Decimal == comma {
+			if d.semicolons || d.mark == comma {
 				text = strings.Replace(text, ",", ".", 1)
 			}
 			n, ok := plainNumber(text)

@@ -110,6 +110,9 @@ func (m *Market) applyUnusual(s *State, t ticker.Tick, ahead bool, at *Arrival, 
 		t.Size = s.Quote.Traded(&quoted, m.Calendar())
 		quoted.Size = t.Size
 	}
+	if err := m.beginFromImport(s, &quoted, to); err != nil {
+		return nil, err
+	}
 	if err := s.Candles.Add(&t, stored/1e6, ahead, m.Candles(), to); err != nil {
 		return nil, err
 	}

@@ -292,7 +292,7 @@ func TestResetAndImport(t *testing.T) {
 	if !slices.Equal(s.Quote.Quote("X").Row(), before) || s.served("1m")[0].Ticks != 2 {
 		t.Error("the quote or the minutes have changed")
 	}
-	for want, c := range map[string]ticker.OHLCV{"starts at": {Start: opening.Add(time.Minute)}, "not between": {Start: opening, Open: ticker.Int(1)}} {
+	for want, c := range map[string]ticker.OHLCV{"not lie within": {Start: opening.Add(-time.Minute)}, "not between": {Start: opening, Open: ticker.Int(1)}} {
 		if _, err := s.Market.Candles().AppendImport(nil, ticker.Hour, c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -18,7 +18,7 @@ type Change struct {
 	Put  rule.Put
 	// ID is that of the rule to delete. If there is an Owner, the rule must be theirs.
 	ID, Owner string
-	// Candles are those to import, of an Interval.
+	// Candles are the bars to import, whose length is the Interval.
 	Interval ticker.Interval
 	Candles  []byte
 	// Every is the interval of the subscribers for whom a quote is emitted.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
 const (
@@ -28,7 +29,6 @@ type csvFormat struct {
 	headerLine string
 	// shared are the values of those of the entry's fields that are no columns.
 	shared []string
-	doubt  string
 }
 
 // findHeader finds the first line and separator with which the table can be bound,
@@ -79,8 +79,37 @@ func (c *csvFormat) bind(cells []string) error {
 		c.header[i] = strings.Clone(strings.TrimSpace(cell))
 	}
 	c.headerLine = strings.Clone(c.text.row()) + "\n"
+	if c.table.Spec().OfCandles() && len(cells) > 1 && (cells[0] == "Price" || cells[0] == "Ticker") {
+		c.joinHeaderLines()
+	}
 	return c.bindHeader()
 }
+
+// joinHeaderLines takes in the next two lines, if they are the rest of the header that yfinance writes. Two of
+// its lines start with Price and Ticker, and have the columns' names and symbols. The third has only the first column's name.
+func (c *csvFormat) joinHeaderLines() {
+	size := c.text.size
+	var lines [][]string
+	for len(lines) < 3 && c.text.addLine() {
+		lines = nil
+		for line := range strings.FieldsFuncSeq(c.text.row(), isLineEnd) {
+			cells, _ := c.split(line)
+			lines = append(lines, slices.Clone(cells))
+		}
+	}
+	if len(lines) == 3 && c.header[0] == "Ticker" {
+		lines[0], lines[1] = lines[1], lines[0]
+	}
+	if len(lines) < 3 || slices.ContainsFunc(lines, func(cells []string) bool { return len(cells) != len(c.header) }) ||
+		lines[0][0] != "Price" || lines[1][0] != "Ticker" || slices.ContainsFunc(lines[2][1:], filled) {
+		c.text.size = size
+		return
+	}
+	c.header = append(lines[2][:1:1], lines[0][1:]...)
+	c.outer = []field{{"ticker_symbol", lines[1][1]}} // a name that --symbol goes before
+}
+
+func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }
 
 func (c *csvFormat) bindHeader() error {
 	columns := slices.Clip(c.header)
@@ -123,8 +152,10 @@ func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
 			c.text.size = strings.Index(c.text.row(), bom)
 		}
 		cells, err = c.split(c.text.row())
-	} else if c.text.size > line && c.doubt == "" && c.holdsRows() {
-		c.doubt = fmt.Sprintf("a quoted cell holds lines that look like rows, first at line %d; if its quotes are stray ones, those rows are left out", c.text.number)
+	} else if spec := c.table.Spec(); c.text.size > line && !spec.Assumes(mapping.QuotedLines) && c.holdsRows() {
+		return false, mapping.Doubt("a quoted cell holds lines that look like rows",
+			mapping.Reading{Flag: spec.Assuming(mapping.StrayQuotes), When: "if they are rows"},
+			mapping.Reading{Flag: spec.Assuming(mapping.QuotedLines), When: "if they are the cell's text"})
 	}
 	switch {
 	case err != nil:
@@ -148,7 +179,7 @@ func (c *csvFormat) next(t *ticker.Tick) (bool, error) {
 
 // holdsRows reports whether one of the row's later lines could be a row itself.
 func (c *csvFormat) holdsRows() bool {
-	lines := strings.FieldsFunc(c.text.row(), func(r rune) bool { return r == '\n' || r == '\r' })
+	lines := strings.FieldsFunc(c.text.row(), isLineEnd)
 	likeRow := func(line string) bool {
 		cells := strings.Split(line, string(c.separator))
 		return len(cells) >= len(c.header) && slices.ContainsFunc(cells, startsLikeNumber)
@@ -158,13 +189,7 @@ func (c *csvFormat) holdsRows() bool {
 
 func filled(cell string) bool { return strings.TrimSpace(cell) != "" }
 
-func (c *csvFormat) warnings() []string {
-	if c.doubt != "" {
-		return append(c.table.Warnings(), c.doubt)
-	}
-	return c.table.Warnings()
-}
-
+func (*csvFormat) inMessage() bool { return false }
 func (c *csvFormat) ready() bool   { return c.text.ready() }
 func (c *csvFormat) alone() string { return c.headerLine + c.text.row() }
 func (*csvFormat) missing() error  { return nil }

@@ -16,12 +16,14 @@ const (
 	// ticksField is the field of a plain entry that holds the text of a tick file.
 	ticksField = "ticks"
 	maxTicks   = 8 << 20
+	// An entry has at most mostRows, and the room for keptRows is used again.
+	mostRows, keptRows = 100_000, 4096
 )
 
 // A Sink takes what an entry of a plain stream holds.
 type Sink interface {
-	// Tick does not keep t. Its error makes that row a bad one.
-	Tick(t *ticker.Tick) error
+	// Tick does not keep t.
+	Tick(t *ticker.Tick)
 	// BadRow is given the fields and values of an entry that has that row alone.
 	BadRow(cause error, fields ...string)
 	// Warn is told what may be wrong with the mapping.
@@ -35,6 +37,7 @@ type EntryReader struct {
 	single *mapping.EntryReader
 	entry  mapping.Entry
 	tick   ticker.Tick
+	rows   []row
 }
 
 // NewEntryReader returns one that goes by a mapping.
@@ -42,7 +45,7 @@ func NewEntryReader(spec *mapping.Spec) *EntryReader {
 	return &EntryReader{spec: spec, each: spec.Each(), single: spec.NewEntryReader()}
 }
 
-// Read reads the ticks of an entry, in their order. Unless it has a price of its own, it has many if its
+// Read reads the ticks of an entry, in their order unless they run newest first. Unless it has a price of its own, it has many if its
 // field "ticks" has the text of a tick file, or if it has the array that the mapping's Each names. Then its other fields are columns
 // that all rows share. After an error, none of its ticks counts.
 func (r *EntryReader) Read(entry mapping.Entry, to Sink) error {
@@ -57,7 +60,8 @@ func (r *EntryReader) Read(entry mapping.Entry, to Sink) error {
 		if ok, err := r.single.Read(e, &r.tick, to.Warn); !ok {
 			return err
 		}
-		return to.Tick(&r.tick)
+		to.Tick(&r.tick)
+		return nil
 	}
 
 	s := source{text: textOf(text), table: mapping.NewEntryTable(spec, e.Stored), each: each}
@@ -74,9 +78,9 @@ func (r *EntryReader) Read(entry mapping.Entry, to Sink) error {
 		return fmt.Errorf("the entry has %d bytes; the limit is %d MiB", size, maxTicks>>20)
 	}
 	if !many {
-		return s.readRows(&entryFormat{messages: newMessages(s.table, each), outer: s.outer}, nil, to)
+		return r.readRows(s, &entryFormat{messages: newMessages(s.table, each), outer: s.outer}, nil, to)
 	}
-	f, err := s.open()
+	f, err := s.openFormat()
 	if errors.Is(err, errEmpty) {
 		return nil
 	} else if err != nil {
@@ -85,29 +89,27 @@ func (r *EntryReader) Read(entry mapping.Entry, to Sink) error {
 	if c, ok := f.(*csvFormat); ok && c.headerLine == "" { // what was taken for a title is a bad row
 		*s.text = *textOf(text)
 	}
-	return s.readRows(f, s.outer, to)
+	return r.readRows(s, f, s.outer, to)
 }
 
 // readRows tells bad rows from a text that cannot be read at all. A bad one keeps the shared fields.
-func (s source) readRows(f format, shared []field, to Sink) error {
-	var ticks, bad int
-	for t := new(ticker.Tick); ; {
-		ok, err := f.next(t)
-		if ok {
-			err = to.Tick(t)
+func (r *EntryReader) readRows(s source, f format, shared []field, to Sink) error {
+	rows, bad := r.rows[:0], 0
+	for follows := false; ; {
+		rows = append(rows, row{follows: follows})
+		ok, err := f.next(&rows[len(rows)-1].Tick)
+		if !ok {
+			rows = rows[:len(rows)-1]
 		}
+		follows = (ok || follows) && f.inMessage()
 		switch {
-		case ok && err == nil:
-			ticks++
-		case err == nil, errors.Is(err, errNotARow), errors.Is(err, errNoElements):
-		case errors.Is(err, io.EOF) && ticks > 0:
-			for _, text := range f.warnings() {
-				to.Warn(text)
-			}
-			return nil
-		case errors.Is(err, io.EOF) && bad > 0:
+		case len(rows) > mostRows:
+			return fmt.Errorf("the entry has more ticks than the limit of %d", mostRows)
+		case err == nil, errors.Is(err, errNotARow), errors.Is(err, errNoElements), errors.Is(err, mapping.ErrMarker):
+		case errors.Is(err, io.EOF) && len(rows) == 0 && bad > 0:
 			return f.missing()
 		case errors.Is(err, io.EOF):
+			r.give(rows, s.table, to)
 			return nil
 		case endsText(err):
 			return s.inEntry(err)
@@ -119,6 +121,22 @@ func (s source) readRows(f format, shared []field, to Sink) error {
 			bad++
 			to.BadRow(s.inEntry(err), fields...)
 		}
+	}
+}
+
+func (r *EntryReader) give(rows []row, table *mapping.Table, to Sink) {
+	if !turn(rows) {
+		turnMessages(rows)
+	}
+	for i := range rows {
+		to.Tick(&rows[i].Tick)
+	}
+	if table.InDoubt() { // an entry may lack a size or a time, and may hold anything beside its ticks
+		to.Warn(table.Doubt().Error())
+	}
+	if cap(rows) <= keptRows {
+		clear(rows)
+		r.rows = rows
 	}
 }
 
@@ -148,7 +166,7 @@ func (e *entryFormat) next(t *ticker.Tick) (ok bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if ok, err = e.tick(t); err != nil && e.element == nil { // its array is an empty text
+	if ok, err = e.tick(t); err != nil && e.element == nil && !errors.Is(err, mapping.ErrMarker) { // its array is an empty text
 		err = readError{err}
 	}
 	return ok, err

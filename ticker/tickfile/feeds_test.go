@@ -85,21 +85,9 @@ func TestACutLineSpoilsNoOtherRow(t *testing.T) {
 	}
 }
 
-func TestASnapshotBeforeLiveTradesDoesNotTurnThemRound(t *testing.T) {
-	text := header
-	for i := -50; i < 20; i++ {
-		text += fmt.Sprintf("%d,X,1,1\n", 1710513002+max(i, -i))
-	}
-	stalled := readerFunc(func([]byte) (int, error) { return 0, errWait })
-	r, err := Open([]string{"-"}, Options{Stdin: io.MultiReader(strings.NewReader(text), stalled)})
-	if err != nil || r.Layouts()[0].Reversed {
-		t.Errorf("got %v", err)
-	}
-}
-
 func TestNewestFirstGivesWhatOldestFirstGives(t *testing.T) {
 	var rows []string
-	for i := range 40_000 { // several blocks of the temporary file
+	for i := range 40_000 { // several blocks
 		rows = append(rows, fmt.Sprintf("%d,S%d,%d.5,%d\n", 1710513002+i/20, i%7, i, i))
 	}
 	want, _, _ := readText(Options{}, header+strings.Join(rows, ""))
@@ -124,29 +112,6 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 	}
 }
 
-func TestWarnings(t *testing.T) {
-	for text, want := range map[string]string{
-		clean: "",
-		"symbol,price,size,time,n\nX,1,1,20240305,\"a\nX,2,1,20240305,5\"":                             "look like rows, first at line 2",
-		"symbol,price,time\nX,1,20240305\nX,1,20520305\n" + strings.Repeat("X,1,20240306\n", manyLate): "the time in line 3, 2052-03-05T00:00:00Z, makes 5",
-		"symbol,price\nX,0":                                                 "",
-		"symbol,price,time,lots\nX,1,20240305,2":                            "--fields size=NAME",
-		"symbol,price,size,when\nX,1,2,3":                                   "--fields time=NAME",
-		"symbol,price\nX,1\nx,1":                                            "--symbol-case",
-		"symbol,px\nX,1\nX,0.0":                                             `--where "px!=0"`,
-		"symbol,price,size,time,Action\nX,1,1,20240305,A\nX,1,1,20240305,T": `--where "Action=A"`,
-		"symbol,price,time\nX,1,20240305\nX,1,20240304":                     "--row-order newest-first",
-	} {
-		r, err := Open([]string{"-"}, Options{Stdin: strings.NewReader(text)})
-		for err == nil {
-			err = r.Next(new(ticker.Tick))
-		}
-		if got := r.Warnings(); want == "" && len(got) > 0 || want != "" && (len(got) != 1 || !strings.Contains(got[0], want)) {
-			t.Errorf("%q: got %q, want %q", text, got, want)
-		}
-	}
-}
-
 // An entry is names and values in turn.
 type entry []string
 
@@ -158,15 +123,15 @@ type sink struct {
 	ticks string
 	ids   []string
 	bad   []entry
+	cause error
 }
 
-func (s *sink) Tick(t *ticker.Tick) error {
+func (s *sink) Tick(t *ticker.Tick) {
 	s.ticks, s.ids = s.ticks+fmt.Sprintf("%s %v;", t.Symbol, t.Price), append(s.ids, t.EventID)
-	return nil
 }
 
-func (s *sink) BadRow(_ error, fields ...string) { s.bad = append(s.bad, fields) }
-func (*sink) Warn(string)                        {}
+func (s *sink) BadRow(cause error, fields ...string) { s.bad, s.cause = append(s.bad, fields), cause }
+func (*sink) Warn(string)                            {}
 
 // A bad row has a price with 19 digits, which a scale mends.
 func TestAnEntrysBadRowCanBeReadAlone(t *testing.T) {
@@ -223,7 +188,7 @@ func TestEntriesThatAreNotMany(t *testing.T) {
 		{entry: entry{"ticks", " "}},
 		{entry: entry{"ticks", "a,b\n1,2"}, err: "no column is known to hold the price"},
 		{entry: entry{"ticks", `{"symbol":"X","p":1}`}, err: "the keys are"},
-		{entry: entry{"ticks", "[" + object1}, want: "BBCA 9875.5;", err: "ends before"},
+		{entry: entry{"ticks", "[" + object1}, err: "ends before"},
 		{entry: entry{"ticks", strings.Repeat("\n", maxTicks+1)}, err: "the limit is 8 MiB"},
 	} {
 		var got sink

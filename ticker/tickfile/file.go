@@ -2,67 +2,50 @@ package tickfile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-
-	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
-// errWait says that the next row has yet to come through a pipe.
-var errWait = errors.New("no row is ready")
+// pipeBeginning is the most ticks by which a pipe is judged before the first is given out.
+const pipeBeginning = 5000
 
-// A file steps through the ticks of one input, and decides what becomes of the
-// rows that are not ticks.
-type file struct {
+// A File is one input of a [Reader]. It is read twice: its text to settle it, and then its ticks from a spool.
+type File struct {
 	source
 	input   *input
-	rank    int // among the Reader's paths
-	skipBad bool
+	options *Options
 	format  format
 
-	// ahead are the ticks that were read to find the rows' order, and aheadErr is what ended that.
-	ahead    []placed
-	aheadErr error
-	// reversed is set if the rows run newest first.
-	reversed *stack
-	survey   survey
-
-	tick     ticker.Tick // the present one
-	line     int
+	// These are of the parsing. While overlong is set, the present message is taken row by row.
+	message  []row
+	overlong bool
 	counts   Counts
 	firstBad error
+	doubtAt  int
+
+	survey *survey
+	order  string
+	ticks  sequence
+	// end is what comes after the ticks: io.EOF or a bad row. If it is a pipe that streams, there is more to parse.
+	end     error
+	streams bool
 }
 
-// A placed tick is one with its line.
-type placed struct {
-	ticker.Tick
-	line int
-}
-
-// openFile returns the file at its first tick.
-func openFile(path string, rank int, o Options) (*file, error) {
-	table, err := o.table()
-	if err != nil {
-		return nil, err
+// open leaves the text before its first row.
+func (f *File) open(path string) (err error) {
+	if f.table, err = f.options.table(); err != nil {
+		return err
 	}
-	in, err := openInput(path, o.Stdin)
-	if err != nil {
-		return nil, err
+	if f.input, err = openInput(path, f.options.Stdin, f.options.Settled); err != nil {
+		return err
 	}
-	f := &file{source: source{table: table, each: o.Mapping.Each(), learns: true}, input: in, rank: rank, skipBad: o.SkipBad}
-	if err := f.start(o.RowOrder); err != nil {
-		return nil, errors.Join(err, f.close())
-	}
-	return f, nil
-}
-
-func (f *file) start(order string) (err error) {
 	if f.text, err = f.input.text(); err != nil {
 		return fmt.Errorf("%s: %w", f.input.name, err)
 	}
-	f.format, err = f.open()
+	f.each, f.learns = f.options.Mapping.Each(), true
+	f.format, err = f.openFormat()
 	_, csv := f.format.(*csvFormat)
 	switch {
 	case errors.Is(err, errEmpty):
@@ -70,95 +53,132 @@ func (f *file) start(order string) (err error) {
 	case csv && len(f.each) > 0:
 		return fmt.Errorf("%s: --each is for JSON, and the file does not start with { or [", f.input.name)
 	case err != nil:
-		return f.at(err)
+		return f.atRow(err)
 	}
-	f.survey.told = order != ""
-	if order == newestFirst || order == "" && f.looksReversed() {
-		err = f.reverse()
-	}
-	if err == nil {
-		err = f.advance()
-	}
-	if errors.Is(err, io.EOF) {
-		return fmt.Errorf("%s: no ticks: %w", f.input.name, f.whyNoTicks())
-	}
-	return err
-}
-
-// advance moves to the next tick, or returns io.EOF.
-func (f *file) advance() (err error) {
-	if f.reversed != nil {
-		err = f.reversed.pop(&f.tick)
-	} else {
-		err = f.nextInFile(&f.tick)
-	}
-	if err == nil {
-		f.survey.add(&f.tick, f.line)
-	}
-	return err
-}
-
-func (f *file) nextInFile(t *ticker.Tick) error {
-	if len(f.ahead) == 0 {
-		f.ahead = nil
-		if f.aheadErr != nil {
-			return f.aheadErr
-		}
-		err := f.read(t, true)
-		f.line = f.text.number
-		return err
-	}
-	*t, f.line, f.ahead = f.ahead[0].Tick, f.ahead[0].line, f.ahead[1:]
 	return nil
 }
 
-// read passes over the rows that are no ticks.
-func (f *file) read(t *ticker.Tick, wait bool) error {
-	for wait || f.format.ready() {
-		switch ok, err := f.format.next(t); {
-		case ok:
-			return nil
-		case err == nil:
-			f.counts.Filtered++
-		case errors.Is(err, mapping.ErrNoPrice):
-			f.counts.NoPrice++
-		case errors.Is(err, errNotARow):
-		case errors.Is(err, io.EOF):
-			return err
-		case endsText(err), isUnsettled(err):
-			return f.at(err)
-		case !f.skipBad:
-			return fmt.Errorf("%w (--skip-bad skips such rows)", f.at(err))
-		default:
-			f.counts.Bad++
-			f.firstBad = cmp.Or(f.firstBad, fmt.Errorf("line %d: %w", f.text.number, err))
+// settle reads all of a file, or the beginning of a pipe, and refuses it if that has more than one reading.
+func (f *File) settle(ctx context.Context) error {
+	if err := cmp.Or(f.spoolText(ctx), f.ticks.finish()); err != nil {
+		return err
+	}
+	f.chooseOrder()
+	switch {
+	// Before a bad row, no tick is given out that may be among the last.
+	case f.Failed() && (f.ticks.end.Ticks == 0 || f.order != oldestFirst):
+		return f.end
+	case f.ticks.end.Ticks == 0:
+		return fmt.Errorf("%s: no ticks: %w", f.input.name, f.whyNoTicks())
+	case f.order != oldestFirst:
+		if err := f.reorder(); err != nil {
+			return fmt.Errorf("%s: %w", f.input.name, err)
 		}
 	}
-	return errWait
-}
-
-// at puts the present line's place before err. If a flag would settle err, it
-// adds that flag and the line.
-func (f *file) at(err error) error {
-	if u, ok := errors.AsType[*mapping.UnsettledError](err); ok {
-		err = fmt.Errorf("%w; use %s; the row is %#.200q", err, u.Flag, f.text.row())
+	f.streams = f.end == nil
+	err := f.doubt()
+	if !f.streams { // a thousand files need not hold all this
+		f.survey.symbols, f.survey.recent, f.ticks.open, f.message, f.text, f.format = nil, nil, nil, nil, nil, nil
+		err = errors.Join(err, f.input.close())
 	}
-	return fmt.Errorf("%s:%d: %w", f.input.name, f.text.number, err)
+	return err
 }
 
-func (f *file) whyNoTicks() error {
-	c, missing := f.counts, f.format.missing()
-	switch {
-	case c.Bad > 0:
-		return fmt.Errorf("bad rows: %d, the first at %w", c.Bad, f.firstBad)
-	case missing != nil:
-		return missing
-	case c.NoPrice > 0:
-		return fmt.Errorf("no row has a price (%d read); --fields price=NAME takes it from another column", c.NoPrice)
-	case c.Filtered > 0:
-		return fmt.Errorf("no row matches --where (%d read)", c.Filtered)
+// spoolText surveys the rows after a bad one too, so that mending it brings no doubt to light.
+func (f *File) spoolText(ctx context.Context) error {
+	for n := 1; ; n++ {
+		if n%4096 == 0 && ctx.Err() != nil {
+			return ctx.Err()
+		}
+		if enough := f.options.Enough; 0 < enough && enough <= f.survey.ticks && !f.survey.runsNewestFirst() {
+			f.end = cmp.Or(f.end, io.EOF)
+			break
+		}
+		wait, read := f.readsOn()
+		if !read {
+			break
+		}
+		rows, err := f.nextMessage(wait)
+		switch _, bad := errors.AsType[badRow](err); {
+		case err == nil && f.end == nil:
+			if err := f.add(rows); err != nil {
+				return fmt.Errorf("%s: %w", f.input.name, err)
+			}
+		case err == nil:
+			f.note(rows)
+		case isUnsettled(err):
+			return err
+		case bad:
+			f.end = cmp.Or(f.end, err)
+		default:
+			if !errors.Is(err, errWait) {
+				f.end = cmp.Or(f.end, err)
+			}
+			return nil
+		}
 	}
-	return errors.New("there are no rows below the header")
+	return nil
 }
 
-func (f *file) close() error { return errors.Join(f.input.close(), f.reversed.close()) }
+// readsOn reports whether another message is needed to settle the file, and whether it is to be waited for. A pipe is
+// waited for only while its times run backwards, as in a snapshot before live trades, or if it is to be read from its end.
+func (f *File) readsOn() (wait, read bool) {
+	if f.input.size > 0 || f.table.Spec().OfCandles() || f.survey.ticks == 0 && f.end == nil {
+		return true, true
+	}
+	f.chooseOrder()
+	wait = f.order != oldestFirst && f.end == nil
+	return wait, wait || f.survey.ticks < pipeBeginning
+}
+
+func (f *File) chooseOrder() {
+	switch s := f.survey; {
+	case f.options.RowOrder != "":
+		f.order = f.options.RowOrder
+	case s.runsNewestFirst(), s.bySymbol.runBack() && f.Failed():
+		f.order = newestFirst
+	default:
+		f.order = oldestFirst
+	}
+}
+
+// Failed reports whether an error follows its ticks.
+func (f *File) Failed() bool { return f.end != nil && !errors.Is(f.end, io.EOF) }
+
+func (f *File) add(rows []row) error {
+	f.note(rows)
+	return f.ticks.add(rows)
+}
+
+func (f *File) note(rows []row) {
+	for i := range rows {
+		f.survey.add(&rows[i])
+	}
+}
+
+// reorder spools and surveys the ticks once more, in their order.
+func (f *File) reorder() (err error) {
+	asWritten, steps := f.ticks, f.survey.bySymbol
+	f.ticks, f.survey = sequence{spool: asWritten.spool}, newSurvey(f.survey.spellings)
+	if f.order == newestFirst {
+		err = asWritten.backwards(f.add)
+	} else {
+		err = asWritten.sorted(steps.back > steps.forward, f.add)
+	}
+	return cmp.Or(err, f.ticks.finish())
+}
+
+// Name returns that by which the file is known wherever it lies and however it is packed, or "" for a pipe.
+func (f *File) Name() string { return f.input.plainName }
+
+// Path returns the one by which it was opened.
+func (f *File) Path() string { return f.input.name }
+
+// Start returns the hash of its first tick.
+func (f *File) Start() uint64 { return f.ticks.first.Sum }
+
+// End returns the position after its last tick, or after the last before a bad row.
+func (f *File) End() Position { return f.ticks.end }
+
+// Has reports whether a position is one of the file's.
+func (f *File) Has(p Position) (bool, error) { return f.ticks.has(p) }

@@ -18,8 +18,8 @@ type format interface {
 	alone() string
 	// missing names a column that the text needed and has not shown.
 	missing() error
-	// warnings say what may be wrong with the rows so far.
-	warnings() []string
+	// inMessage reports whether the next row is of the same message as the last.
+	inMessage() bool
 }
 
 var (
@@ -41,8 +41,8 @@ type source struct {
 
 type field struct{ name, value string }
 
-// open tells CSV from JSON, and leaves the text before its first row.
-func (s source) open() (format, error) {
+// openFormat tells CSV from JSON, and leaves the text before its first row.
+func (s source) openFormat() (format, error) {
 	if err := s.text.start(); errors.Is(err, io.EOF) {
 		return nil, errEmpty
 	} else if err != nil {
@@ -51,7 +51,7 @@ func (s source) open() (format, error) {
 	if isJSON(s.text) {
 		return newJSON(s), nil
 	}
-	c := &csvFormat{source: s}
+	c := &csvFormat{source: s, splitter: splitter{stray: s.table.Spec().Assumes(mapping.StrayQuotes)}}
 	return c, c.findHeader()
 }
 

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,30 +29,36 @@ const (
 
 // An input is the bytes of a file or a pipe, counted as they are read.
 type input struct {
-	name   string
-	stream io.Reader
-	file   *os.File // nil for standard input
-	size   int64    // 0 for a pipe
-	read   atomic.Int64
+	// plainName is that of a regular file, without its folder and its packing.
+	name, plainName string
+	stream          io.Reader
+	file            *os.File // nil for standard input
+	size            int64    // 0 for a pipe
+	read            *atomic.Int64
 }
 
-func openInput(name string, stdin io.Reader) (*input, error) {
+func openInput(name string, stdin io.Reader, read *atomic.Int64) (*input, error) {
 	if name == stdinPath {
 		if stdin == nil {
 			return nil, errors.New(`"-" is given, but there is no standard input`)
 		}
-		return &input{name: "stdin", stream: stdin}, nil
+		return &input{name: "stdin", stream: stdin, read: read}, nil
 	}
 	f, err := os.Open(name)
 	if err != nil {
 		return nil, err
 	}
-	in := &input{name: name, stream: f, file: f}
+	in := &input{name: name, stream: f, file: f, read: read}
 	if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
 		in.size = info.Size()
+		if !strings.HasPrefix(name, "/dev/fd/") && name != "/dev/stdin" { // such a link says nothing of its content
+			in.plainName = packing.ReplaceAllString(filepath.Base(name), "$1")
+		}
 	}
 	return in, nil
 }
+
+var packing = regexp.MustCompile(`(?i)(.)\.(gz|gzip|zst|zstd|zip)$`)
 
 func (in *input) Read(p []byte) (int, error) {
 	n, err := in.stream.Read(p)
@@ -65,28 +73,30 @@ func (in *input) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 func (in *input) close() error {
-	if in.file == nil {
+	if in == nil || in.file == nil {
 		return nil
 	}
-	return in.file.Close()
+	file := in.file
+	in.file = nil
+	return file.Close()
 }
 
 // text returns the input unpacked and as UTF-8, with its beginning
 // read: one buffer of a file, or as much as a pipe has ready.
 func (in *input) text() (*text, error) {
-	unpacked, err := in.unpack()
+	raw := bufio.NewReaderSize(in, bufferSize)
+	unpacked, err := in.unpack(raw)
 	if err != nil {
 		return nil, err
 	}
 	t := newText(transform.NewReader(unpacked, unicode.BOMOverride(transform.Nop)))
-	for t.more() && len(t.rest) < bufferSize && (in.size > 0 || t.rest == "") {
+	for t.more() && len(t.rest) < bufferSize && (in.size > 0 || t.rest == "" || raw.Buffered() > 0) {
 		continue
 	}
 	return t, checkForeign(t.rest)
 }
 
-func (in *input) unpack() (io.Reader, error) {
-	r := bufio.NewReaderSize(in, bufferSize)
+func (in *input) unpack(r *bufio.Reader) (io.Reader, error) {
 	magic, err := r.Peek(4)
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -119,6 +129,8 @@ func (in *input) unzip() (io.Reader, error) {
 	if len(files) != 1 {
 		return nil, fmt.Errorf("the zip archive holds %d files, not one: unpack it", len(files))
 	}
-	in.read.Store(in.size - int64(files[0].CompressedSize64))
+	if name := path.Base(files[0].Name); in.plainName != "" && strings.TrimSuffix(name, path.Ext(name)) == in.plainName {
+		in.plainName = name // a.zip has a.csv
+	}
 	return files[0].Open()
 }

@@ -3,9 +3,11 @@ package tickfile
 import (
 	"archive/zip"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/ticklane/ticklane/ticker"
@@ -50,20 +52,10 @@ func TestPackingAndProgress(t *testing.T) {
 		"zip":   zipped(t, text, "day/a.csv", "__MACOSX/day/._a.csv"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			r, err := Open([]string{save(t, "ticks", content)}, Options{})
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer r.Close()
-			size := int64(len(content))
-			if read, total := r.Progress(); total != size || name != "zip" && read > size/2 {
-				t.Errorf("progress at the start = %d of %d, for %d bytes", read, total, size)
-			}
-			for err == nil {
-				err = r.Next(new(ticker.Tick))
-			}
-			if read, total := r.Progress(); !errors.Is(err, io.EOF) || r.Counts().Ticks != rows || read != size || total != size {
-				t.Errorf("at the end: %v, %+v, %d of %d bytes", err, r.Counts(), read, total)
+			o := Options{Settled: new(atomic.Int64)}
+			_, got, err := read(o, save(t, "ticks", content))
+			if settled := o.Settled.Load(); err != nil || got.Ticks != rows || settled < int64(len(content))/2 {
+				t.Errorf("got %+v and %v, after %d of %d bytes", got, err, settled, len(content))
 			}
 		})
 	}
@@ -104,7 +96,7 @@ func TestPipeGivesEachTickAsItArrives(t *testing.T) {
 			t.Errorf("waited for more than %q", text)
 			return 0, io.EOF
 		})
-		r, err := Open([]string{"-"}, Options{Stdin: io.MultiReader(strings.NewReader(text), stalled)})
+		r, err := Open(context.Background(), []string{"-"}, Options{Stdin: io.MultiReader(strings.NewReader(text), stalled)})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -112,7 +104,7 @@ func TestPipeGivesEachTickAsItArrives(t *testing.T) {
 		if err := r.Next(&tick); err != nil || tick.Symbol != "BBCA" {
 			t.Errorf("got %+v, %v", tick, err)
 		}
-		if _, total := r.Progress(); total != 0 {
+		if total := r.Total(); total != 0 {
 			t.Errorf("total = %d, want 0", total)
 		}
 	}

@@ -20,13 +20,14 @@ type jsonFormat struct {
 	text  *text
 	outer []field
 	messages
-	// listing is set between the brackets of an array of messages.
-	listing bool
+	// listing is set between the brackets of an array of messages, which began in a line.
+	listing  bool
+	listLine int
 }
 
 // isJSON reports whether a text starts with an object or an array, and not with a title or a header in brackets.
 func isJSON(t *text) bool {
-	switch start := t.peek(1); {
+	switch start := t.peek(0, 1); {
 	case start == "{", start == "[" && t.startsList():
 		return true
 	case start != "[" || t.toLineEnd() != nil:
@@ -37,7 +38,7 @@ func isJSON(t *text) bool {
 }
 
 func (t *text) startsList() bool {
-	start := t.peek(2)
+	start := t.peek(0, 2)
 	return start == "[{" || start == "[[" || start == "[]"
 }
 
@@ -100,10 +101,10 @@ func (j *jsonFormat) nextMessage() error {
 		switch c := t.rest[max(first, 0)]; {
 		case j.listing && c == ',':
 			t.size = first + 1
-		case j.listing && c == '[' && t.peek(2) == "[{": // the list before was cut after an element
+		case j.listing && c == '[' && t.peek(0, 2) == "[{": // the list before was cut after an element
 			t.size = first + 1
 		case j.listing && c == ']', !j.listing && c == '[' && t.startsList():
-			t.size, j.listing = first+1, !j.listing
+			t.size, j.listing, j.listLine = first+1, !j.listing, t.number
 		case j.listing:
 			return t.toValueEnd()
 		default:
@@ -119,6 +120,14 @@ func (j *jsonFormat) ready() bool {
 	rest := j.text.rest[j.text.size:]
 	return len(j.elements) > 0 || j.listing && !strings.HasPrefix(strings.TrimSpace(rest), "]") ||
 		j.text.err != nil || strings.ContainsAny(strings.TrimLeft(rest, "] \t\r\n"), "\r\n")
+}
+
+// inMessage takes a list on one line for a message too, unless --each says what is one.
+func (j *jsonFormat) inMessage() bool {
+	if len(j.each) > 0 {
+		return j.messages.inMessage()
+	}
+	return j.listing && j.text.number == j.listLine && j.text.peek(j.text.size, 1) == ","
 }
 
 func (j *jsonFormat) alone() string {

@@ -199,7 +199,7 @@ func (m *messages) tick(t *ticker.Tick) (bool, error) {
 		return false, m.unbound
 	}
 	// A key may be missing from heartbeats and greetings, but not from a tick.
-	if ok, err := m.table.Row(m.cells, t); !ok && (err == nil || errors.Is(err, mapping.ErrNoPrice)) {
+	if ok, err := m.table.Row(m.cells, t); !ok && (err == nil || errors.Is(err, mapping.ErrNoPrice) || errors.Is(err, mapping.ErrMarker)) {
 		return false, err
 	}
 	return false, &mapping.UnsettledError{Cause: m.unbound.Error(), Flag: "a key that the file has"}
@@ -216,4 +216,4 @@ func (m *messages) missing() error {
 	return fmt.Errorf("%w; the keys are %#.200q%s", m.unbound, strings.Join(m.keys, ","), hint)
 }
 
-func (m *messages) warnings() []string { return m.table.Warnings() }
+func (m *messages) inMessage() bool { return len(m.elements) > 0 }

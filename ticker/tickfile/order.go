@@ -1,130 +1,79 @@
 package tickfile
 
 import (
-	"encoding/binary"
-	"errors"
+	"cmp"
 	"fmt"
-	"io"
-	"os"
-
-	"github.com/ticklane/ticklane/ticker"
+	"slices"
 )
 
 // The values of Options.RowOrder.
 const (
 	oldestFirst = "oldest-first"
 	newestFirst = "newest-first"
+	byTime      = "by-time"
 )
 
-// A file's order shows within orderTicks. It runs forward after more than forwardSteps, unless far more go back.
-const orderTicks, forwardSteps = 5000, 4
+// maxSorted bounds the ticks of a file that is read by time, which takes some 70 bytes of memory for each.
+const maxSorted = 50_000_000
 
-// looksReversed reads ahead. It waits for a pipe only while the times run backwards, as in a snapshot before live trades.
-func (f *file) looksReversed() bool {
-	var bySymbol, byRow survey
-	backwards := func() bool { // a single step back may be a late tick
-		return bySymbol.runsBack() && (bySymbol.back > 1 || byRow.back > 1 && byRow.forward == 0)
-	}
-	for f.aheadErr == nil && len(f.ahead) < orderTicks && (bySymbol.forward <= forwardSteps || backwards()) {
-		var t ticker.Tick
-		err := f.read(&t, len(f.ahead) == 0 || f.input.size > 0 || backwards())
-		if errors.Is(err, errWait) {
-			break
-		}
-		f.aheadErr = err
-		if err == nil {
-			f.ahead = append(f.ahead, placed{t, f.text.number})
-			bySymbol.add(&t, 0)
-			byRow.add(&ticker.Tick{Time: t.Time}, 0)
-		}
-		if !t.HasTime {
-			break
-		}
-	}
-	// Before a bad row, no tick is given out that may be among the last.
-	return backwards() || bySymbol.runsBack() && f.aheadErr != nil && !errors.Is(f.aheadErr, io.EOF)
-}
-
-// reverse reads all of the file, so that its last row can be the first.
-func (f *file) reverse() error {
-	f.reversed = new(stack)
-	for t := new(ticker.Tick); ; {
-		if err := f.nextInFile(t); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		if err := f.reversed.push(t); err != nil {
-			return fmt.Errorf("%s runs newest first, and is turned round in a temporary file: %w", f.input.name, err)
-		}
-	}
-}
-
-// blockSize is how many bytes of a stack are in memory.
-const blockSize = 256 << 10
-
-// A stack of ticks keeps all but its top block in a temporary file.
-type stack struct {
-	// top has a symbol, an event ID and a value for each tick, and the length after each of those.
-	top    []byte
-	file   *os.File
-	blocks []int
-	size   int64
-}
-
-func (s *stack) push(t *ticker.Tick) (err error) {
-	if len(s.top) >= blockSize {
-		if s.file == nil {
-			if s.file, err = os.CreateTemp("", "ticklane-*"); err != nil {
+// backwards gives add the messages from the last to the first.
+func (s *sequence) backwards(add func([]row) error) error {
+	var rows []row
+	for i := range slices.Backward(s.blocks) {
+		rows = rows[:0]
+		for c := (cursor{spool: s.spool, blocks: s.blocks[i : i+1]}); len(c.blocks)+len(c.data) > 0; {
+			rows = append(rows, row{})
+			if err := c.next(&rows[len(rows)-1]); err != nil {
 				return err
 			}
-			_ = os.Remove(s.file.Name()) // where an open file can be, so that no kill leaves it behind
 		}
-		if _, err := s.file.Write(s.top); err != nil {
+		reverse(rows)
+		turnMessages(rows)
+		if err := add(rows); err != nil {
 			return err
 		}
-		s.blocks, s.size, s.top = append(s.blocks, len(s.top)), s.size+int64(len(s.top)), s.top[:0]
 	}
-	s.end(append(s.top, t.Symbol...))
-	s.end(append(s.top, t.EventID...))
-	s.end(t.AppendValue(s.top))
 	return nil
 }
 
-// end makes top what it is with one more item.
-func (s *stack) end(longer []byte) {
-	s.top = binary.LittleEndian.AppendUint32(longer, uint32(len(longer)-len(s.top)))
-}
-
-func (s *stack) item() []byte {
-	end := len(s.top) - 4
-	start := end - int(binary.LittleEndian.Uint32(s.top[end:]))
-	item := s.top[start:end]
-	s.top = s.top[:start]
-	return item
-}
-
-func (s *stack) pop(t *ticker.Tick) error {
-	last := len(s.blocks) - 1
-	if len(s.top) == 0 {
-		if last < 0 {
-			return io.EOF
+// sorted gives add the rows by their times. Those of one time keep their order, unless the rows mostly run backwards.
+func (s *sequence) sorted(runBack bool, add func([]row) error) error {
+	if s.end.Ticks > maxSorted {
+		return fmt.Errorf("--row-order %s takes a file of up to %d ticks, not %d: split it", byTime, maxSorted, s.end.Ticks)
+	}
+	type place struct {
+		time        int64
+		block, rest int32
+	}
+	places, blocks, one := make([]place, 0, s.end.Ticks), make([]cursor, len(s.blocks)), make([]row, 1)
+	for i, b := range s.blocks {
+		data, err := s.spool.load(b, new([]byte))
+		blocks[i] = cursor{data: data, text: string(data)}
+		for c := blocks[i]; len(c.data) > 0 && err == nil; {
+			rest := len(c.data)
+			err = c.next(&one[0])
+			places = append(places, place{one[0].Time, int32(i), int32(rest)})
 		}
-		s.top, s.size, s.blocks = make([]byte, s.blocks[last]), s.size-int64(s.blocks[last]), s.blocks[:last]
-		if _, err := s.file.ReadAt(s.top, s.size); err != nil {
-			return fmt.Errorf("read the temporary file: %w", err)
+		if err != nil {
+			return err
 		}
 	}
-	value := s.item()
-	t.EventID = string(s.item())
-	t.Symbol = string(s.item())
-	return t.DecodeValue(value)
-}
-
-func (s *stack) close() error {
-	if s == nil || s.file == nil {
-		return nil
+	slices.SortFunc(places, func(a, b place) int {
+		inFile := cmp.Or(cmp.Compare(a.block, b.block), cmp.Compare(b.rest, a.rest))
+		if runBack {
+			inFile = -inFile
+		}
+		return cmp.Or(cmp.Compare(a.time, b.time), inFile)
+	})
+	for _, p := range places {
+		c := blocks[p.block]
+		at := len(c.data) - int(p.rest)
+		c.data, c.text = c.data[at:], c.text[at:]
+		err := c.next(&one[0])
+		one[0].follows = false
+		if err = cmp.Or(err, add(one)); err != nil {
+			return err
+		}
 	}
-	defer os.Remove(s.file.Name())
-	return s.file.Close()
+	return nil
 }

@@ -2,7 +2,7 @@
 // writes ticks as CSV.
 //
 // It reads CSV with commas, semicolons, tabs or pipes, and JSON in lines or arrays; plain,
-// gzipped, zipped or in zstd; in constant memory. The same files and Options give the
+// gzipped, zipped or in zstd. The same files and Options give the
 // same ticks in the same order. What has two readings is never guessed: the
 // error names the file, the line and the flag that settles it.
 //
@@ -10,9 +10,17 @@
 // a byte-order mark, a joined export may have other columns. A zip archive must hold one
 // file, and cannot come from stdin. Files without times go before the others.
 //
-// A file runs newest first if, in its first 5,000 ticks, a symbol's time goes back at least twice,
-// and nine times as often as forward. It is then reversed through a temporary file, so a bad row
-// stops it before its first tick. A pipe is judged by what it has sent so far.
+// A file is parsed once, into a spool, and judged as a whole before its first tick is given out. A pipe is judged by what
+// it has sent so far, up to 5,000 ticks, and again with each later one. Up to a million symbols of a file are looked at.
+//
+//   - It runs newest first if a symbol's time goes back at least twice, and nine times as often as forward. A bad row then
+//     stops it before its first tick.
+//   - Its order is in doubt if those times go back over twice as often as forward, or ten times in a row, or if five
+//     ticks of a symbol in a row are late. Repeats of an event ID, and times over a day from now, do not count.
+//   - Its size may be a running total if that rises six times without doubling, and nine times as often as it falls within
+//     a day. Unless its name has "vol", it must also rise unevenly.
+//   - A message is what --each takes ticks from, or a list on one line, with fewer than 10,000 ticks. It is turned round if
+//     no symbol's time rises in it and one falls, or if all are equal and its event IDs are numbers that fall.
 //
 // A header can have 20 lines above it, a row of CSV 1,000 lines, a JSON file 1,024 different keys
 // of 1 KiB each, and zstd a window of 128 MiB.
@@ -22,19 +30,19 @@ package tickfile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/internal/archive"
 	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
-// maxFiles bounds the files of one Reader, which are all open at once.
+// maxFiles bounds the files of one Reader.
 const maxFiles = 1000
 
 // Options say how to read files. The zero value suits most files that have a
@@ -46,8 +54,12 @@ type Options struct {
 	DateOrder string         // --date-order: "dmy", "mdy" or "ymd", for dates such as 01/02/2024
 	Decimal   string         // --decimal: "point" or "comma", for numbers such as 1,234
 	SkipBad   bool           // --skip-bad: count bad rows and go on
-	RowOrder  string         // --row-order: "oldest-first" or "newest-first"; by default the first rows tell
+	RowOrder  string         // --row-order: "oldest-first", "newest-first" or "by-time"; by default the rows tell
 	Stdin     io.Reader      // read for the path "-", and never closed
+	// Enough, unless it is 0, is after how many ticks a file that runs forward is taken to end.
+	Enough int64
+	// Settled, if set, counts the bytes of the files that Open has read.
+	Settled *atomic.Int64
 }
 
 // Validate reports an option that no file could be read with. Open does too.
@@ -57,153 +69,107 @@ func (o Options) Validate() error {
 }
 
 func (o Options) table() (*mapping.Table, error) {
-	if o.RowOrder != "" && o.RowOrder != oldestFirst && o.RowOrder != newestFirst {
-		return nil, fmt.Errorf("--row-order: %.64q is not %s or %s", o.RowOrder, oldestFirst, newestFirst)
+	if !slices.Contains([]string{"", oldestFirst, newestFirst, byTime}, o.RowOrder) {
+		return nil, fmt.Errorf("--row-order: %.64q is not %s, %s or %s", o.RowOrder, oldestFirst, newestFirst, byTime)
 	}
 	return mapping.NewTable(o.Mapping, o.Symbol, mapping.Notation{Zone: o.Zone, DateOrder: o.DateOrder, Decimal: o.Decimal})
 }
 
-// Counts say what became of the rows read so far.
+// Counts say what became of the rows that are no ticks.
 type Counts struct {
-	Ticks    int64 // returned by Next
 	NoPrice  int64 // skipped for want of a price
+	Markers  int64 // skipped for a price and a size of 0
 	Filtered int64 // left out by --where
 	Bad      int64 // skipped by --skip-bad
 }
 
-// A Reader returns the ticks of one or more files. Only Progress may be called
-// while another method runs.
+// A Reader has one or more files that are settled, and gives all their ticks.
 type Reader struct {
-	files []*file
-	queue []*file // those that are not finished, earliest tick first
-	taken bool    // the tick of queue[0] has been returned
-	ticks int64
-	err   error
-	// archive is read in place of files, if the paths are folders.
-	archive *archive.Reader
+	*Ticks
+	Files []*File
+	spool spool
 }
 
-// Open opens the files and reads up to the first tick of each, so a layout
-// that it cannot read, or a file without ticks, is refused here.
-//
-// The paths may instead be folders: archives, or days of one. Those are read one
-// after another in the order of their writing, with any number of files. Options do not apply to them.
-func Open(paths []string, o Options) (*Reader, error) {
-	if i := slices.IndexFunc(paths, isFolder); i >= 0 {
-		if j := slices.IndexFunc(paths, func(path string) bool { return !isFolder(path) }); j >= 0 {
-			return nil, fmt.Errorf("%s is a folder and %s is not: read archives and tick files separately", paths[i], paths[j])
-		}
-		folders, err := archive.Open(paths)
-		if err != nil {
-			return nil, err
-		}
-		return &Reader{archive: folders}, nil
-	}
+// Open reads the files, and refuses one whose layout it cannot read, that has no ticks, or that is in doubt.
+// Of files that have one name, and of which one begins with all of the other, it keeps the longer.
+func Open(ctx context.Context, paths []string, o Options) (*Reader, error) {
 	if len(paths) == 0 || len(paths) > maxFiles {
 		return nil, fmt.Errorf("%d files given: read 1 to %d at a time", len(paths), maxFiles)
 	}
 	if i := slices.Index(paths, stdinPath); i >= 0 && slices.Contains(paths[i+1:], stdinPath) {
 		return nil, errors.New(`"-" is given twice: standard input can be read only once`)
 	}
-	r := new(Reader)
-	for rank, path := range paths {
-		f, err := openFile(path, rank, o)
+	o.Settled = cmp.Or(o.Settled, new(atomic.Int64))
+	r, spellings := new(Reader), map[string]string{}
+	for _, path := range paths {
+		f := &File{options: &o, survey: newSurvey(spellings), ticks: sequence{spool: &r.spool}}
+		r.Files = append(r.Files, f)
+		err := f.open(path)
+		if err == nil {
+			err = f.settle(ctx)
+		}
+		if err == nil {
+			err = r.dropCopy()
+		}
 		if err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
-		r.files = append(r.files, f)
 	}
-	r.queue = slices.SortedFunc(slices.Values(r.files), earlier)
+	parts := make([]Part, len(r.Files))
+	for i, f := range r.Files {
+		parts[i].File = f
+	}
+	r.Ticks = Merge(parts...)
 	return r, nil
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return path != stdinPath && err == nil && info.IsDir()
-}
-
-func earlier(a, b *file) int {
-	return cmp.Or(cmp.Compare(a.tick.Time, b.tick.Time), cmp.Compare(a.rank, b.rank))
-}
-
-// Next sets t to the next tick, or returns io.EOF after the last. Each file's
-// ticks keep their order, or its reverse if they run newest first; among files the earliest goes first, and on a tie
-// that of the file named first.
-//
-// A bad row gives the error "FILE:LINE: cause" once every tick above it has
-// been returned. After an error, Next returns the same error again.
-func (r *Reader) Next(t *ticker.Tick) error {
-	if r.archive != nil && r.err == nil {
-		r.err = r.archive.Next(t)
-		t.EventID = "" // the archive has no repeats, so a second tick with it is another trade
-		if r.err == nil {
-			r.ticks++
+// dropCopy drops the last file or an earlier one, if the other has all of it.
+func (r *Reader) dropCopy() error {
+	last := len(r.Files) - 1
+	for i, f := range r.Files[:last] {
+		short, long := r.Files[last], f
+		if short.Name() == "" || short.Name() != long.Name() {
+			continue
+		} else if short.End().Ticks > long.End().Ticks {
+			short, long = long, short
 		}
-		return r.err
+		if has, err := long.Has(short.End()); has || err != nil {
+			r.Files[i], r.Files = long, r.Files[:last]
+			return err
+		}
 	}
-	if r.taken && r.err == nil {
-		r.err = r.advance()
-	}
-	if r.err != nil {
-		return r.err
-	}
-	*t, r.taken = r.queue[0].tick, true
-	r.ticks++
 	return nil
 }
 
-// advance moves the first file on by one tick, and to its place in the queue.
-func (r *Reader) advance() error {
-	f, others := r.queue[0], r.queue[1:]
-	err := f.advance()
-	if errors.Is(err, io.EOF) && len(others) > 0 {
-		r.queue = others
-		return nil
-	}
-	place, _ := slices.BinarySearchFunc(others, f, earlier)
-	copy(r.queue, others[:place])
-	r.queue[place] = f
-	return err
-}
-
-// Counts returns the totals over all files.
-func (r *Reader) Counts() Counts {
-	total := Counts{Ticks: r.ticks}
-	for _, f := range r.files {
+// Counts returns the totals over all files, and over pipes so far.
+func (r *Reader) Counts() (total Counts) {
+	for _, f := range r.Files {
 		total.NoPrice += f.counts.NoPrice
+		total.Markers += f.counts.Markers
 		total.Filtered += f.counts.Filtered
 		total.Bad += f.counts.Bad
+		if f.options.SkipBad && f.table.CheckSign(ticker.Decimal{}) != nil {
+			total.Bad += f.survey.negativeSizes
+		}
 	}
 	return total
 }
 
-// Progress returns how many bytes of the files, as they are on disk, have been
-// read, and how many there are. The total is 0 if one of them is a pipe.
-// For an archive it counts files.
-func (r *Reader) Progress() (read, total int64) {
-	if r.archive != nil {
-		return r.archive.Progress()
-	}
-	known := true
-	for _, f := range r.files {
-		read += f.input.read.Load()
-		total += f.input.size
-		known = known && f.input.size > 0
-	}
-	if !known {
-		return read, 0
-	}
-	return min(read, total), total
+// A Layout says how a file is read.
+type Layout struct {
+	mapping.Columns
+	// Reversed is set if its rows run newest first, and are read from the last.
+	Reversed bool
 }
+
+// Layout returns the file's, or a pipe's as far as its rows have shown it.
+func (f *File) Layout() Layout { return Layout{f.table.Columns(), f.order == newestFirst} }
 
 // Close closes the files.
 func (r *Reader) Close() error {
-	if r.archive != nil {
-		r.archive.Close()
-	}
-	var err error
-	for _, f := range r.files {
-		err = errors.Join(err, f.close())
+	err := r.spool.close()
+	for _, f := range r.Files {
+		err = errors.Join(err, f.input.close())
 	}
 	return err
 }

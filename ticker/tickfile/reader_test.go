@@ -2,6 +2,7 @@ package tickfile
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -31,28 +32,32 @@ func mapped(t testing.TB, fields, where string) mapping.Spec {
 	return s
 }
 
+// A tally is Counts with the ticks.
+type tally struct{ Ticks, NoPrice, Markers, Filtered, Bad int64 }
+
 // read returns the rows that a Writer makes of the ticks before the first error.
-func read(o Options, paths ...string) (rows string, counts Counts, err error) {
-	r, err := Open(paths, o)
+func read(o Options, paths ...string) (rows string, counts tally, err error) {
+	r, err := Open(context.Background(), paths, o)
 	if err != nil {
-		return "", Counts{}, err
+		return "", tally{}, err
 	}
 	var out strings.Builder
 	w := NewWriter(&out)
 	var tick ticker.Tick
 	for err == nil {
 		if err = r.Next(&tick); err == nil {
-			err = w.Write(&tick)
+			err, counts.Ticks = w.Write(&tick), counts.Ticks+1
 		}
 	}
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
 	err = errors.Join(err, w.Flush(), r.Close())
-	return strings.TrimPrefix(out.String(), header), r.Counts(), err
+	c := r.Counts()
+	return strings.TrimPrefix(out.String(), header), tally{counts.Ticks, c.NoPrice, c.Markers, c.Filtered, c.Bad}, err
 }
 
-func readText(o Options, text string) (string, Counts, error) {
+func readText(o Options, text string) (string, tally, error) {
 	o.Stdin = strings.NewReader(text)
 	return read(o, "-")
 }
@@ -190,7 +195,7 @@ func TestBadRows(t *testing.T) {
 				t.Errorf("got %q before the error %v", got, err)
 			}
 			got, counts, err := readText(Options{SkipBad: true}, text)
-			if err != nil || got != row1+row1 || counts != (Counts{Ticks: 2, Bad: 1}) {
+			if err != nil || got != row1+row1 || counts != (tally{Ticks: 2, Bad: 1}) {
 				t.Errorf("skipping: got %q, %+v, %v", got, counts, err)
 			}
 		})
@@ -200,7 +205,7 @@ func TestBadRows(t *testing.T) {
 func TestCounts(t *testing.T) {
 	o := Options{Mapping: mapped(t, "", "type=Trade"), SkipBad: true}
 	_, got, err := readText(o, "Type,Symbol,Price\nTrade,X,1\nQuote,X,?\nQuote,X,1\nQuote,X,\nTrade,X,\nTrade,,\nTrade,X,?\n,,\n")
-	if want := (Counts{Ticks: 1, NoPrice: 2, Filtered: 3, Bad: 1}); err != nil || got != want {
+	if want := (tally{Ticks: 1, NoPrice: 2, Filtered: 3, Bad: 1}); err != nil || got != want {
 		t.Errorf("got %+v, %v, want %+v", got, err, want)
 	}
 }
@@ -239,7 +244,7 @@ func TestOpenRefuses(t *testing.T) {
 		"--decimal":         {[]string{path}, Options{Decimal: ","}},
 		"--symbol":          {[]string{path}, Options{Symbol: strings.Repeat("X", 1025)}},
 	} {
-		_, err := Open(c.paths, c.o)
+		_, err := Open(context.Background(), c.paths, c.o)
 		wantError(t, err, want)
 	}
 }
@@ -273,7 +278,7 @@ func TestMerge(t *testing.T) {
 }
 
 func TestNextRepeatsItsError(t *testing.T) {
-	r, err := Open([]string{"-"}, Options{Stdin: strings.NewReader(header + row1 + "bad\n" + row2)})
+	r, err := Open(context.Background(), []string{"-"}, Options{Stdin: strings.NewReader(header + row1 + "bad\n" + row2)})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -307,7 +312,7 @@ func BenchmarkRead(b *testing.B) {
 	} {
 		b.Run(c.name, func(b *testing.B) {
 			rows := &endless{block: bytes.Repeat([]byte(c.row), 1000)}
-			r, err := Open([]string{"-"}, Options{Stdin: io.MultiReader(strings.NewReader(c.header), rows)})
+			r, err := Open(context.Background(), []string{"-"}, Options{Stdin: io.MultiReader(strings.NewReader(c.header), rows)})
 			var tick ticker.Tick
 			for err == nil && b.Loop() {
 				err = r.Next(&tick)

@@ -12,7 +12,9 @@ var errOpenQuote = errors.New("the quote is not closed")
 // which alone takes half of the microsecond that a row may cost.
 type splitter struct {
 	separator byte
-	cells     []string
+	// stray makes a quote that is not closed in its line part of the cell.
+	stray bool
+	cells []string
 }
 
 // split returns the cells of a line, in a slice that the next call reuses.
@@ -22,7 +24,7 @@ func (s *splitter) split(line string) ([]string, error) {
 		var cell string
 		var err error
 		rest = skipSpaces(rest)
-		if strings.HasPrefix(rest, `"`) {
+		if strings.HasPrefix(rest, `"`) && (!s.stray || s.closes(rest[1:])) {
 			if cell, rest, err = s.unquote(rest[1:]); err != nil {
 				return nil, fmt.Errorf("column %d: %w", len(s.cells)+1, err)
 			}
@@ -56,6 +58,11 @@ func (s *splitter) unquote(text string) (cell, rest string, err error) {
 		}
 		return strings.ReplaceAll(text[:end], `""`, `"`), rest, nil
 	}
+}
+
+func (s *splitter) closes(text string) bool {
+	_, _, err := s.unquote(text)
+	return err == nil
 }
 
 func skipSpaces(text string) string {

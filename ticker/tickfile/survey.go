@@ -1,137 +1,219 @@
 package tickfile
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
+	"math"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/mapping"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 )
 
-// maxSurveyed bounds the symbols of a file that a survey knows.
-const maxSurveyed = 100_000
+const (
+	// maxSurveyed bounds the symbols of a file that a survey knows.
+	maxSurveyed = 1_000_000
+	// A file is in doubt when a symbol has so many late ticks in a row, or so many steps back in time.
+	manyLate, manySteps = 5, 10
+	minute              = int64(time.Minute)
+)
 
-// A survey notes what in a file's ticks suggests that it is read wrongly.
+// A survey notes what in a file's ticks suggests that it is read wrongly. Each thing has the line that first showed it.
 type survey struct {
-	// times has each symbol's latest, and symbol and time are the last tick's.
-	times  map[string]*symbolTimes
+	// A tick after horizon becomes a dead letter, and so makes none late.
+	horizon int64
+	symbols map[string]*history
+	// symbol and own are the last tick's.
 	symbol string
-	time   *symbolTimes
-	// forward and back count the changes of a symbol's time. The order was told by the user.
-	forward, back int64
-	told          bool
-	ticks, zeros  int64
-	// worst is the symbol that one row has made the most ticks late of.
-	worst symbolTimes
+	own    *history
+	// spellings has the symbols of all files under their upper case.
+	spellings map[string]string
+	// recent has the hashes of some event IDs, since a repeat is dropped.
+	recent *[1 << 16]uint64
+
+	ticks, messages int64
+	// These count the changes of time from one message to another: a symbol's, and those of the rows.
+	bySymbol, byRow steps
+	lastTime        int64
+	backAt, turnAt  int
+	// ahead and behind are symbols with many late ticks: from one row's time, and for any other reason.
+	ahead, behind *history
+
+	zeros, negativeSizes int64
+	zeroAt               int
+	negativePrices       bool
+	twins                [2]string
+	twinAt               int
+	totals               totals
 }
 
-// manyLate is how many ticks one row must make late for a warning.
-const manyLate = 5
+type steps struct{ forward, back int64 }
 
-type symbolTimes struct {
-	last int64
-	// The latest so far is from a line, and so many ticks in a row since have been late.
-	latest     int64
-	line, late int
-}
-
-func (s *survey) add(t *ticker.Tick, line int) {
-	s.ticks++
-	if t.Price.Sign() == 0 {
-		s.zeros++
-	}
-	if t.Symbol != s.symbol {
-		s.symbol, s.time = t.Symbol, s.times[t.Symbol]
-	}
-	switch {
-	case s.time == nil:
-		s.time = &symbolTimes{latest: t.Time, line: line}
-		if s.times == nil {
-			s.times = map[string]*symbolTimes{}
-		}
-		if len(s.times) < maxSurveyed {
-			s.times[strings.Clone(t.Symbol)] = s.time
-		}
-	case t.Time > s.time.last:
+func (s *steps) add(from, to int64) {
+	if to > from {
 		s.forward++
-	case t.Time < s.time.last:
+	} else if to < from {
 		s.back++
 	}
-	switch own := s.time; {
-	case t.Time >= own.latest:
-		*own = symbolTimes{t.Time, t.Time, line, 0}
-	case t.Time/60e9 == own.latest/60e9:
-		own.last = t.Time
+}
+
+func (s steps) runBack() bool { return s.back > 0 && s.back >= 9*s.forward }
+
+// A history is what a survey knows of one symbol.
+type history struct {
+	last, message int64
+	stepsBack     int
+	turnedAt      int
+	// latest is the latest time so far. The row that came to its minute has a line and a stamp, and the latest was then before.
+	latest, before int64
+	line           int
+	stamp          []byte
+	// late counts the late ticks in a row. While alone is set, they would not be late but for that row.
+	late, lateAt int
+	alone        bool
+	// size is the last one, which has risen by rise.
+	size, rise ticker.Decimal
+}
+
+func newSurvey(spellings map[string]string) *survey {
+	return &survey{horizon: time.Now().Add(24 * time.Hour).UnixNano(), symbols: map[string]*history{}, spellings: spellings}
+}
+
+func (s *survey) add(r *row) {
+	s.ticks++
+	if !r.follows {
+		s.messages++
+	}
+	if sign := r.Price.Sign(); sign == 0 {
+		s.zeros, s.zeroAt = s.zeros+1, cmp.Or(s.zeroAt, r.line)
+	} else if sign < 0 {
+		s.negativePrices = true
+	}
+	if r.Size.Sign() < 0 {
+		s.negativeSizes++
+	}
+	if r.Symbol != s.symbol {
+		s.symbol, s.own = r.Symbol, s.symbols[r.Symbol]
+	}
+	switch {
+	case r.Time > s.horizon, r.EventID != "" && s.repeats(r):
+		return
+	case s.own == nil:
+		s.meet(r)
 	default:
-		own.last, own.late = t.Time, own.late+1
-		if own.late > s.worst.late {
-			s.worst = *own
+		s.totals.add(s.own, r)
+		s.noteStep(s.own, r)
+		s.noteLateness(s.own, r)
+	}
+	if !r.follows && s.ticks > 1 {
+		s.byRow.add(s.lastTime, r.Time)
+	}
+	s.lastTime, s.own.last, s.own.message, s.own.size = r.Time, r.Time, s.messages, r.Size
+}
+
+func (s *survey) meet(r *row) {
+	s.own = &history{latest: r.Time, before: math.MinInt64, line: r.line, stamp: []byte(r.stamp), alone: true}
+	symbol := strings.Clone(r.Symbol)
+	if len(s.symbols) < maxSurveyed {
+		s.symbols[symbol] = s.own
+	}
+	upper := strings.ToUpper(symbol)
+	if other, found := s.spellings[upper]; !found && len(s.spellings) < maxSurveyed {
+		s.spellings[upper] = symbol
+	} else if found && other != symbol && s.twinAt == 0 {
+		s.twins, s.twinAt = [2]string{other, symbol}, r.line
+	}
+}
+
+func (s *survey) repeats(r *row) bool {
+	if s.recent == nil {
+		s.recent = new([1 << 16]uint64)
+	}
+	hash := xxhash.Sum64String(r.EventID) + 31*xxhash.Sum64String(r.Symbol)
+	seen := s.recent[uint16(hash)] == hash
+	s.recent[uint16(hash)] = hash
+	return seen
+}
+
+func (s *survey) noteStep(own *history, r *row) {
+	if own.message != s.messages {
+		s.bySymbol.add(own.last, r.Time)
+	}
+	switch {
+	case r.Time > own.last:
+		own.stepsBack = 0
+	case r.Time < own.last && own.message != s.messages:
+		if own.stepsBack == 0 {
+			own.turnedAt = r.line
+		}
+		own.stepsBack, s.backAt = own.stepsBack+1, cmp.Or(s.backAt, r.line)
+		if own.stepsBack == manySteps {
+			s.turnAt = cmp.Or(s.turnAt, own.turnedAt)
 		}
 	}
 }
 
-func (s *survey) runsBack() bool { return s.back > 0 && s.back >= 9*s.forward }
-
-// A Layout says how a file is read.
-type Layout struct {
-	File string
-	mapping.Columns
-	// Reversed is set if its rows run newest first, and are read from the last.
-	Reversed bool
-}
-
-// Layouts returns one for each file, as far as the rows so far have shown it.
-func (r *Reader) Layouts() []Layout {
-	layouts := make([]Layout, len(r.files))
-	for i, f := range r.files {
-		layouts[i] = Layout{f.input.name, f.table.Columns(), f.reversed != nil}
-	}
-	return layouts
-}
-
-// Warnings say what may be wrong with the ticks so far, each with the flag that settles it.
-// One that several files share is given once.
-func (r *Reader) Warnings() (warnings []string) {
-	given, symbols := map[string]bool{}, map[string]*symbolTimes{}
-	for _, f := range r.files {
-		maps.Copy(symbols, f.survey.times)
-		for _, text := range f.warnings() {
-			if !given[text] {
-				given[text], warnings = true, append(warnings, f.input.name+": "+text)
+func (s *survey) noteLateness(own *history, r *row) {
+	switch at, latest := r.Time/minute, own.latest/minute; {
+	case at > latest:
+		own.latest, own.before, own.line, own.stamp = r.Time, own.latest, r.line, append(own.stamp[:0], r.stamp...)
+		own.late, own.alone = 0, true
+	case at == latest:
+		own.late, own.alone = 0, false
+	default:
+		if own.late == 0 {
+			own.lateAt = r.line
+		}
+		own.alone = own.alone && at >= own.before/minute && (own.late == 0 || r.Time >= own.last)
+		own.late++
+		if own.late == manyLate {
+			found := new(*own)
+			found.stamp = slices.Clone(own.stamp)
+			if own.alone {
+				s.ahead = cmp.Or(s.ahead, found)
+			} else {
+				s.behind = cmp.Or(s.behind, found)
 			}
 		}
 	}
-	folded := map[string]string{}
-	for _, symbol := range slices.Sorted(maps.Keys(symbols)) {
-		if other, found := folded[strings.ToUpper(symbol)]; found {
-			return append(warnings, fmt.Sprintf("%.64q and %.64q count as two symbols; --symbol-case upper or lower makes them one", other, symbol))
-		}
-		folded[strings.ToUpper(symbol)] = symbol
-	}
-	return warnings
 }
 
-func (f *file) warnings() []string {
-	s, warnings := &f.survey, f.format.warnings()
-	taken := f.table.Columns().Taken
-	if 0 < s.zeros && s.zeros < s.ticks {
-		price := taken[slices.IndexFunc(taken, func(pair string) bool { return strings.HasPrefix(pair, "price=") })]
-		warnings = append(warnings, fmt.Sprintf("%d of %d prices are 0, and count as trades; --where %.100q leaves them out", s.zeros, s.ticks, strings.TrimPrefix(price, "price=")+"!=0"))
+// runsNewestFirst wants more than a single step back, which may be a late tick.
+func (s *survey) runsNewestFirst() bool {
+	return s.bySymbol.runBack() && (s.bySymbol.back > 1 || s.byRow.back > 1 && s.byRow.forward == 0)
+}
+
+// totals count the changes of each symbol's size, as signs that it is a running total.
+type totals struct {
+	// rises leave out a doubling, and uneven also one that is like the last. Falls leave out those of a new day.
+	rises, uneven, falls int64
+	line                 int
+}
+
+func (t *totals) add(own *history, r *row) {
+	const day = int64(24 * time.Hour)
+	switch step := r.Size.Cmp(own.size); {
+	case step < 0 && r.Time/day == own.last/day:
+		t.falls++
+	case step > 0 && t.rises+100 >= t.falls: // past that it is plainly none, and this costs too much
+		rise := decimal.Rise(r.Size, own.size)
+		if decimal.Less(rise, own.size) {
+			t.rises, t.line = t.rises+1, cmp.Or(t.line, r.line)
+			if rise != own.rise {
+				t.uneven++
+			}
+		}
+		own.rise = rise
 	}
-	if s.worst.late >= manyLate && f.reversed == nil && !s.runsBack() {
-		warnings = append(warnings, fmt.Sprintf("the time in line %d, %s, makes %d ticks of its symbol after it late; mend that row, or leave it out with --where",
-			s.worst.line, time.Unix(0, s.worst.latest).UTC().Format(time.RFC3339), s.worst.late))
+}
+
+// rise reports whether the sizes in a column of some name look like a running total. One that is no "volume" must show more.
+func (t *totals) rise(name string) bool {
+	if t.rises < 6 || t.rises < 9*t.falls || name == "" {
+		return false
 	}
-	switch {
-	case s.told:
-	case f.reversed == nil && s.runsBack():
-		warnings = append(warnings, "its times run backwards, but its start did not show that; use --row-order newest-first, or oldest-first")
-	case f.reversed != nil && s.back > 0:
-		warnings = append(warnings, fmt.Sprintf("it was read from its last row, and yet a symbol's time goes back in %d places; "+
-			"give joined exports as separate files, or use --row-order", s.back))
-	}
-	return warnings
+	return strings.Contains(strings.ToLower(name), "vol") || t.uneven >= max(8, t.rises/2)
 }

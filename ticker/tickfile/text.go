@@ -142,10 +142,10 @@ func (t *text) ready() bool {
 	return t.err != nil || strings.ContainsAny(strings.TrimLeft(t.rest[t.size:], " \t\r\n"), "\r\n")
 }
 
-// peek returns the first n bytes, from the row on, that are not white space.
-func (t *text) peek(n int) string {
+// peek returns the first n bytes, from an offset in the row on, that are not white space.
+func (t *text) peek(from, n int) string {
 	var found []byte
-	for i := 0; len(found) < n && i < maxLine; i++ {
+	for i := from; len(found) < n && i < from+maxLine; i++ {
 		for i == len(t.rest) {
 			if !t.more() {
 				return string(found)

@@ -24,22 +24,22 @@ func vendorFile(t *testing.T, name string) string {
 func TestVendorFiles(t *testing.T) {
 	for name, c := range map[string]struct {
 		o       Options
-		want    Counts
+		want    tally
 		wantErr string
 	}{
-		"us_open_2005.csv":                   {want: Counts{Ticks: 6571}},
-		"reuters_trth_multi_20051227.csv.gz": {o: Options{Mapping: mapped(t, "", "Type=Trade")}, want: Counts{Ticks: 6571, NoPrice: 16, Filtered: 23412}},
-		"coinbase_btcusd_questdb.csv":        {want: Counts{Ticks: 5882}},
-		"yahoo_nasdaq_multi.csv":             {o: Options{Mapping: mapped(t, "symbol=id", "")}, want: Counts{Ticks: 13829}},
-		"tardis_binancefut_btcusdt.csv":      {want: Counts{Ticks: 9999}},
-		"binance_um_ETHUSDT_trades.csv":      {o: Options{Symbol: "ETHUSDT"}, want: Counts{Ticks: 1999}},
-		"bybit_FXSUSDT.csv":                  {want: Counts{Ticks: 15}},
-		"finam_sber_ticks.csv":               {o: Options{Zone: time.FixedZone("Moscow", 3*3600)}, want: Counts{Ticks: 33567}},
-		"bitcoincharts_bitstampUSD.csv":      {o: Options{Symbol: "BTCUSD", Mapping: mapped(t, "time=1,price=2,size=3", "")}, want: Counts{Ticks: 9999}},
+		"us_open_2005.csv":                   {want: tally{Ticks: 6571}},
+		"reuters_trth_multi_20051227.csv.gz": {o: Options{Mapping: mapped(t, "", "Type=Trade")}, want: tally{Ticks: 6571, NoPrice: 16, Filtered: 23412}},
+		"coinbase_btcusd_questdb.csv":        {want: tally{Ticks: 5882}},
+		"yahoo_nasdaq_multi.csv":             {o: Options{Mapping: mapped(t, "symbol=id,size=none", "")}, want: tally{Ticks: 13829}},
+		"tardis_binancefut_btcusdt.csv":      {want: tally{Ticks: 9999}},
+		"binance_um_ETHUSDT_trades.csv":      {o: Options{Symbol: "ETHUSDT"}, want: tally{Ticks: 1999}},
+		"bybit_FXSUSDT.csv":                  {want: tally{Ticks: 15}},
+		"finam_sber_ticks.csv":               {o: Options{Zone: time.FixedZone("Moscow", 3*3600)}, want: tally{Ticks: 33567}},
+		"bitcoincharts_bitstampUSD.csv":      {o: Options{Symbol: "BTCUSD", Mapping: mapped(t, "time=1,price=2,size=3", "")}, want: tally{Ticks: 9999}},
 		"mt5_quotes.tsv":                     {wantErr: "no row has a price"},
 		"idx_feed_made_up.jsonl": {
-			o:    Options{Mapping: mapped(t, "price=execution_price,size=executed_quantity", "type=E")},
-			want: Counts{Ticks: 4, Filtered: 2},
+			o:    Options{Mapping: mapped(t, "price=execution_price,size=executed_quantity,time=none", "type=E")},
+			want: tally{Ticks: 4, Filtered: 2},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

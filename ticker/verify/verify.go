@@ -25,10 +25,18 @@ func (p *Pass) Verify(ctx context.Context, topic *shard.Topic, group string) ([]
 		}
 		quotes = append(quotes, state.Quote.Quote(symbol))
 		own := p.symbols[symbol]
-		if own == nil || own.untimed {
+		if own == nil {
 			return nil
 		}
-		d, err := p.wrongCandle(ctx, committed.Symbol{Topic: topic, Group: group, Name: symbol}, state)
+		stored := committed.Symbol{Topic: topic, Group: group, Name: symbol}
+		prevClose, imported, err := stored.ImportedClose(ctx, state, p.market)
+		if imported {
+			own.Quote.SetPrevClose(prevClose)
+		}
+		if err != nil || own.untimed {
+			return err
+		}
+		d, err := p.wrongCandle(ctx, stored, state)
 		if d != (Difference{}) {
 			wrong[symbol] = []Difference{d}
 		}

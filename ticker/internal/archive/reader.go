@@ -95,6 +95,14 @@ func (r *Reader) openNext() error {
 	return err
 }
 
+// Days returns the folders of those that are not finished.
+func (r *Reader) Days() (folders []string) {
+	for _, day := range r.days {
+		folders = append(folders, day.folder)
+	}
+	return folders
+}
+
 // Progress returns how many files have been begun, and how many there are. It may be called while Next runs.
 func (r *Reader) Progress() (begun, total int64) { return r.opened.Load(), r.total }
 

@@ -31,8 +31,18 @@ func (c Calendar) InSession(second int64) bool {
 	return local-FloorDiv(local, secondsPerDay)*secondsPerDay < int64(secondsPerDay-c.Session.pause)
 }
 
-// dayStart is the reverse of Date.
-func (c Calendar) dayStart(date int64) int64 {
+// DateOfChange is Date, but that the hours before a session have its date. They begin
+// at midnight or, if that is within the session, halfway through its pause.
+func (c Calendar) DateOfChange(second int64) int32 {
+	early := c.Session.open
+	if early == 0 || early > c.Session.pause {
+		early = c.Session.pause / 120 * 60
+	}
+	return int32(FloorDiv(second+c.offset(second)+int64(early), secondsPerDay))
+}
+
+// DayStart is the reverse of Date.
+func (c Calendar) DayStart(date int64) int64 {
 	noon := date*secondsPerDay + secondsPerDay/2
 	return c.Start(noon-c.offset(noon), Day)
 }
@@ -46,15 +56,19 @@ func (c Calendar) overnight() int64 {
 }
 
 // Start returns when the candle that holds a time begins. Candles follow the zone's clocks, so one
-// that spans a change of them is longer or shorter than i. Weeks begin with Monday's trading day.
+// that spans a change of them is longer or shorter than i. Weeks begin with Monday's trading day, and months with that of the first.
 func (c Calendar) Start(second int64, i Interval) int64 {
 	length := int64(i)
 	switch {
 	case Minute%i == 0:
 		return FloorDiv(second, length) * length
+	case i%Month == 0:
+		year, month, _ := time.Unix((int64(c.Date(second))+c.overnight())*secondsPerDay, 0).UTC().Date()
+		months := int64(i / Month)
+		return c.StartOfDate(0, time.Month(FloorDiv(int64(year)*12+int64(month-1), months)*months+1), 1)
 	case i > Day:
 		days, sinceMonday := length/secondsPerDay, 3+c.overnight()
-		return c.dayStart(FloorDiv(int64(c.Date(second))+sinceMonday, days)*days - sinceMonday)
+		return c.DayStart(FloorDiv(int64(c.Date(second))+sinceMonday, days)*days - sinceMonday)
 	case Day%i != 0 && c.Session != Session{}:
 		day := c.Start(second, Day)
 		return day + (second-day)/length*length
@@ -101,7 +115,7 @@ func (c Calendar) Tiles(i Interval) bool { return c.Session.pause%int32(i) == 0 
 
 // StartOfDate returns when the trading day begins that bears a date.
 func (c Calendar) StartOfDate(year int, month time.Month, day int) int64 {
-	return c.dayStart(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()/secondsPerDay - c.overnight())
+	return c.DayStart(time.Date(year, month, day, 0, 0, 0, 0, time.UTC).Unix()/secondsPerDay - c.overnight())
 }
 
 // NextClose returns the end of the session that is open at a time, or else of the next.

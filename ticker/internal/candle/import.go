@@ -13,23 +13,40 @@ import (
 	"github.com/ticklane/ticklane/ticker/internal/decimal"
 )
 
-// AppendImport checks c, and adds it to what [Book.Import] takes. A daily candle may start at any time of its date, in
-// the calendar's zone, or at midnight in UTC. Any other must start when one of the calendar's does.
-func (config Config) AppendImport(dst []byte, interval calendar.Interval, c ticker.OHLCV) ([]byte, error) {
-	cal, start := config.Calendar, c.Start.Unix()
-	if interval == calendar.Day && cal.Start(start, interval) != start {
-		local := c.Start.In(cal.Zone)
-		if start%int64(calendar.Day) == 0 && (local.Hour() != 0 || local.Minute() != 0) {
-			local = c.Start.UTC()
-		}
-		start = cal.StartOfDate(local.Date())
+// StartOfBar returns the Unix second at which a bar from elsewhere starts. A daily one stands for the date that its Start
+// has in its own zone, unless that is the calendar's midnight or the start of one of its days.
+func (config Config) StartOfBar(length calendar.Interval, start time.Time) int64 {
+	cal := config.Calendar
+	if length != calendar.Day || cal.Start(start.Unix(), length) == start.Unix() {
+		return start.Unix()
 	}
+	if local := start.In(cal.Zone); local.Hour()+local.Minute()+local.Second() == 0 {
+		start = local
+	}
+	return cal.StartOfDate(start.Date())
+}
+
+// Holds reports whether a bar lies within one candle of an interval.
+func (config Config) Holds(interval, length calendar.Interval, start int64) bool {
+	cal := config.Calendar
+	return length <= interval && cal.Start(start, interval) == cal.Start(barEnd(cal, start, length)-1, interval)
+}
+
+func barEnd(c calendar.Calendar, start int64, length calendar.Interval) int64 {
+	if c.Start(start, length) == start {
+		return c.Next(start, length)
+	}
+	return start + int64(length)
+}
+
+// AppendImport checks a bar, and adds it to what [Book.Import] takes.
+func (config Config) AppendImport(dst []byte, length calendar.Interval, c ticker.OHLCV) ([]byte, error) {
+	cal, start := config.Calendar, config.StartOfBar(length, c.Start)
 	switch {
-	case config.keep(interval).Interval == 0:
-		return dst, fmt.Errorf("candles of %v are not stored; those of %v are", interval, Intervals(config.Keeps))
-	case cal.Start(start, interval) != start || interval != calendar.Day && c.Start.Nanosecond() != 0:
-		return dst, fmt.Errorf("no candle of %v starts at %s; the one before does at %s",
-			interval, c.Start.In(cal.Zone).Format(time.RFC3339Nano), time.Unix(cal.Start(start, interval), 0).In(cal.Zone).Format(time.RFC3339))
+	case length != calendar.Day && c.Start.Nanosecond() != 0,
+		!slices.ContainsFunc(config.Keeps, func(k ticker.Keep) bool { return config.Holds(k.Interval, length, start) }):
+		return dst, fmt.Errorf("a bar of %v that starts at %s does not lie within one candle of any stored interval, which are %v",
+			length, c.Start.In(cal.Zone).Format(time.RFC3339Nano), Intervals(config.Keeps))
 	case decimal.Max(c.Open, c.Close).Cmp(c.High) > 0 || decimal.Min(c.Open, c.Close).Cmp(c.Low) < 0:
 		return dst, fmt.Errorf("the open (%v) and the close (%v) are not between the low (%v) and the high (%v)",
 			c.Open, c.Close, c.Low, c.High)
@@ -38,49 +55,55 @@ func (config Config) AppendImport(dst []byte, interval calendar.Interval, c tick
 	}
 	s := span{start: start, revision: 1, noVWAP: c.VWAP == nil && c.Volume.Sign() > 0}
 	s.Bar = Bar{open: c.Open, high: c.High, low: c.Low, close: c.Close, firstAt: start * 1e9, lastAt: start * 1e9}
-	if end := cal.End(start, interval); end <= time.Now().Unix() { // or later ticks are to set its close
+	end := barEnd(cal, start, length)
+	if length == calendar.Day {
+		end = cal.End(start, length)
+	}
+	if end <= time.Now().Unix() { // or later ticks are to set its close
 		s.lastAt = end*1e9 - 1e6
 	}
 	s.flow.Add(*cmp.Or(c.VWAP, &decimal.Decimal{}), c.Volume)
 	return appendSpan(dst, &s, 0), nil
 }
 
-// Import stores candles of one interval in place of those with the same starts, and leaves the
-// other intervals alone. It closes none of them, and passes over those that have aged out.
-func (b *Book) Import(interval calendar.Interval, data []byte, c Config, to Store) error {
-	read, err := appendDecodedSpans(nil, data, 0)
-	if err != nil || len(read) == 0 {
+// Import stores bars of one length in every interval whose candles hold them, in place of what those had for the bars' times.
+// It closes no candle, and passes over those that have aged out.
+func (b *Book) Import(length calendar.Interval, data []byte, c Config, to Store) error {
+	bars, err := appendDecodedSpans(nil, data, 0)
+	if err != nil || len(bars) == 0 {
 		return fmt.Errorf("decode the candles to import: %w", cmp.Or(err, codec.ErrTruncated))
 	}
-	slices.Reverse(read) // so that the last of a start counts
-	slices.SortStableFunc(read, func(a, b span) int { return cmp.Compare(a.start, b.start) })
-	candles := slices.CompactFunc(read, func(a, b span) bool { return a.start == b.start })
+	slices.Reverse(bars) // so that the last of a start counts
+	slices.SortStableFunc(bars, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	w := b.writer(c, to)
-	_, covered := slices.BinarySearchFunc(candles, w.calendar.Start(w.start, interval), compareStart)
-	if w.open.ticks > 0 && covered {
+	m := mender{writer: &w, length: length, bars: slices.CompactFunc(bars, func(a, b span) bool { return a.start == b.start })}
+	if w.open.ticks > 0 && m.touches(w.start, w.start+int64(w.base)-1) {
 		w.closeBar()
 	}
 	w.withTiers(w.start, func(tiers []tier) {
-		i := slices.IndexFunc(tiers, func(t tier) bool { return t.interval == interval })
 		w.settle(tiers, w.start+1)
-		if i < 0 {
-			w.fail(fmt.Errorf("candles of %v are not stored", interval))
-			return
+		for i := range slices.Backward(tiers) { // each is mended from the shorter ones as they were
+			candles := m.mend(tiers[:i+1])
+			first, _ := slices.BinarySearchFunc(candles, w.oldestToImport(&tiers[i]), compareStart)
+			w.replace(&tiers[i], candles[first:], length)
 		}
-		oldest := tiers[i].floor // which may also be where a seeded history began
-		if k := c.keep(interval); k.Seconds > 0 {
-			oldest = min(oldest, w.start-k.Seconds)
-		} else if k.Count == 0 {
-			oldest = startOfTime
-		}
-		first, _ := slices.BinarySearchFunc(candles, oldest, compareStart)
-		w.replace(&tiers[i], candles[first:])
 	})
 	return w.err
 }
 
-// replace stores candles, which are in order, in place of those with the same starts.
-func (w *writer) replace(t *tier, candles []span) {
+func (w *writer) oldestToImport(t *tier) int64 {
+	switch k := w.config.keep(t.interval); { // the floor may also be where a seeded history began
+	case k.Seconds > 0:
+		return min(t.floor, w.start-k.Seconds)
+	case k.Count > 0:
+		return t.floor
+	}
+	return startOfTime
+}
+
+// replace stores candles, which are in order, in place of those with the same starts. One that was
+// made from shorter bars still closes in its time, if it is open.
+func (w *writer) replace(t *tier, candles []span, length calendar.Interval) {
 	if len(candles) == 0 {
 		return
 	}
@@ -88,7 +111,7 @@ func (w *writer) replace(t *tier, candles []span) {
 	for w.rewrites++; len(candles) > 0; {
 		if t.hasOpen() && t.open.start == candles[0].start {
 			candles[0].revision = t.open.revision
-			t.open, t.changed, candles = candles[0], false, candles[1:]
+			t.open, t.changed, candles = candles[0], t.changed && length < t.interval, candles[1:]
 			continue
 		}
 		section := w.sectionOf(t.interval, candles[0].start)

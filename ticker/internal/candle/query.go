@@ -2,12 +2,14 @@ package candle
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/calendar"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 	"github.com/ticklane/ticklane/ticker/internal/rows"
 )
 
@@ -48,11 +50,27 @@ func (b *Book) Candles(symbol string, q ticker.CandleQuery, now time.Time, zone 
 	return candles, nil
 }
 
+// ImportedClose returns that of the last day before a date, if that day was imported.
+func (b *Book) ImportedClose(date int32, c Config, scan rows.Scan) (price decimal.Decimal, found bool, err error) {
+	until := time.Unix(c.Calendar.DayStart(int64(date)), 0)
+	for _, since := range []time.Time{until.AddDate(0, 0, -7), {}} { // a week is few rows, and mostly enough
+		days, err := b.Candles("", ticker.CandleQuery{Interval: calendar.Day, Since: since, Until: until}, until, c.Calendar.Zone, scan)
+		if errors.Is(err, ticker.ErrIntervalNotStored) {
+			break
+		} else if err != nil {
+			return price, false, err
+		} else if len(days) > 0 {
+			return days[len(days)-1].Close, days[len(days)-1].Ticks == 0, nil
+		}
+	}
+	return price, false, nil
+}
+
 // sourceOf returns the longest tier from which candles of an interval can be made.
 func sourceOf(interval calendar.Interval, tiers []tier, c calendar.Calendar) (*tier, error) {
 	var stored []calendar.Interval
 	for _, t := range slices.Backward(tiers) {
-		if interval%t.interval == 0 && (interval < calendar.Day || t.interval == calendar.Day || c.Tiles(t.interval)) {
+		if calendar.Divides(t.interval, interval) && (interval < calendar.Day || t.interval == calendar.Day || c.Tiles(t.interval)) {
 			return &t, nil
 		}
 		stored = slices.Insert(stored, 0, t.interval)
@@ -64,7 +82,7 @@ func sourceOf(interval calendar.Interval, tiers []tier, c calendar.Calendar) (*t
 func (b *Book) spansOf(t *tier, c calendar.Calendar, q ticker.CandleQuery, scan rows.Scan) (spans []span, err error) {
 	last := int64(endOfTime)
 	if !q.Until.IsZero() {
-		last = q.Until.Unix() + int64(q.Interval) + 2*int64(calendar.Hour)
+		last = q.Until.Unix() + int64(q.Interval)*11/10 + 2*int64(calendar.Hour) // a month or a day can be longer than its interval
 	}
 	add := func(data []byte, origin int64) {
 		if err == nil {

@@ -59,7 +59,7 @@ func (e *Evaluator) applyChange(r *effects, state *market.State) error {
 	case records.DeleteRules:
 		return state.Rules.DeleteAll(r.Key(), r)
 	case records.ImportCandles:
-		return state.Candles.Import(c.Interval, c.Candles, e.Market.Candles(), r)
+		return e.Market.Import(state, c.Interval, c.Candles, r)
 	case records.ResetQuote:
 		return e.Market.Reset(state, r)
 	case records.EmitQuote:

@@ -52,8 +52,9 @@ func (e *Evaluator) handleKey(ctx context.Context, r *effects, batch []*shard.Re
 		timer, fired := r.Timer()
 		switch {
 		case r.Addressed():
+			was := state.Quote
 			err = shard.Permanent(e.applyChange(r, state))
-			changed = changed || state.Quote.Ticks != ticks // after a reset, later ticks may bring the count back
+			changed = changed || state.Quote != was
 		case !fired:
 			err = e.applyTick(ctx, r, state)
 		case timer == sweepTimer:

@@ -17,7 +17,9 @@ const (
 	statsOutside   = 1 << 2
 	statsUnopened  = 1 << 3
 	statsTotal     = 1 << 4
-	statsKnown     = 1<<5 - 1
+	statsGiven     = 1 << 5
+	statsEve       = 1 << 6
+	statsKnown     = 1<<7 - 1
 )
 
 // Append appends the stored form of st. Varints are those of [encoding/binary].
@@ -27,7 +29,9 @@ const (
 //	                       bit 2     the last tick was outside the session
 //	                       bit 3     and so were all
 //	                       bit 4     the feed has a running total
-//	                       bits 5-7  reserved, 0
+//	                       bit 5     the feed gave the previous close
+//	                       bit 6     that is for a session which has yet to open
+//	                       bit 7     reserved, 0
 //	counts      5 uvarint  ticks, upticks, downticks, out of order, late
 //	seq         2 uvarint  the highest seen: major, minor
 //	time        8 bytes    of the last tick, in Unix nanoseconds
@@ -41,6 +45,7 @@ const (
 //	turnover    sum        of price × size, in units of 10^-24
 //	close                  if bit 2: the session's last price with its places, and a varint of its time
 //	total                  if bit 4: with its places
+//	date        varint     if bit 6: of that session
 //
 // A sum is a uvarint and then a magnitude. The uvarint has the sign in bit 0,
 // in bits 1-2 how often the magnitude was divided by 10^12, and in the rest its
@@ -68,6 +73,9 @@ func (st *Stats) Append(dst []byte) []byte {
 	if flags&statsTotal != 0 {
 		dst = decimal.Append(dst, st.total, true)
 	}
+	if st.eve {
+		dst = binary.AppendVarint(dst, int64(st.eveDate))
+	}
 	return dst
 }
 
@@ -86,6 +94,12 @@ func (st *Stats) flags() (flags byte) {
 	}
 	if st.total.Sign() != 0 {
 		flags |= statsTotal
+	}
+	if st.given {
+		flags |= statsGiven
+	}
+	if st.eve {
+		flags |= statsEve
 	}
 	return flags
 }
@@ -117,6 +131,10 @@ func Read(r *codec.Reader) (in Stats) {
 	if flags&statsTotal != 0 {
 		in.total = decimal.Read(r, r.Varint(), true)
 	}
+	if flags&statsEve != 0 {
+		in.eve, in.eveDate = true, r.Varint32()
+	}
+	in.given = flags&statsGiven != 0
 	if flags != in.flags() {
 		r.Fail(errors.New("whole prices are stored with places"))
 	}

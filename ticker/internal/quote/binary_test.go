@@ -11,7 +11,7 @@ import (
 )
 
 // storedStats pins the stored format of sampleStats, a field to a word.
-const storedStats = "03 02 00 01 00 00 01 00 00b08ef01b000000 04 00 00 1d01 0400 0400 1d01 0600" +
+const storedStats = "23 02 00 01 00 00 01 00 00b08ef01b000000 04 00 00 1d01 0400 0400 1d01 0600" +
 	" 0a 03 0d 01"
 
 func sampleStats() Stats {
@@ -55,7 +55,7 @@ func TestDamagedStatsAreRefused(t *testing.T) {
 	}
 	refuses(tickertest.Unhex(storedStats+"00"), "trailing bytes: 1")
 	for _, tc := range []struct{ from, to, want string }{
-		{"03 02", "23 02", "unknown flags 0x23"},
+		{"23 02", "a3 02", "unknown flags 0xa3"},
 		{" 04 ", " 8080808010 ", "malformed varint"},
 		{"1d01", "1401", "decimal with 1 places ends in a zero"},
 		{"1d01", "1d00", "whole prices are stored with places"},

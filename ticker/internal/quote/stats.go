@@ -21,6 +21,11 @@ type Stats struct {
 	flow            decimal.Flow
 	prevClose       decimal.Decimal
 	hasPrevClose    bool
+	// given is set if the feed gave prevClose.
+	given bool
+	// eve is set from when prevClose is that for the session of a date, until that opens.
+	eve     bool
+	eveDate int32
 	offHours
 	// total is the latest running total of the feed's.
 	total decimal.Decimal
@@ -63,8 +68,8 @@ func (st *Stats) Apply(t *ticker.Tick, seq Seq, c calendar.Calendar, rule ticker
 
 	if c.InSession(second) {
 		st.addToDay(t, second, c, isLast)
-	} else if isLast && !st.outside {
-		st.offHours = offHours{outside: true, close: st.Last, closedAt: st.Time}
+	} else if isLast {
+		st.leaveSession(t, second, c)
 	}
 	if !isLast {
 		return false
@@ -83,9 +88,6 @@ func (st *Stats) addToDay(t *ticker.Tick, second int64, c calendar.Calendar, isL
 	opens := st.unopened || st.Day.Before(second, c)
 	switch {
 	case opens:
-		if !st.unopened {
-			st.prevClose, st.hasPrevClose = st.dayClose(), true
-		}
 		st.openDay(c.DayOf(second), t.Price)
 	case !isLast && c.Date(second) < st.Day.Date:
 		return
@@ -96,45 +98,28 @@ func (st *Stats) addToDay(t *ticker.Tick, second int64, c calendar.Calendar, isL
 		st.low = t.Price
 	}
 	if t.HasPrevClose && isLast {
-		st.prevClose, st.hasPrevClose = t.PrevClose, true
+		st.prevClose, st.hasPrevClose, st.given = t.PrevClose, true, true
 	}
 	st.flow.Add(t.Price, t.Size)
 	switch {
 	case !st.outside:
 	case isLast:
-		st.offHours = offHours{}
+		st.offHours, st.eve, st.eveDate = offHours{}, false, 0
 	case opens || t.Time >= st.closedAt:
+		if st.eve && !st.given {
+			st.prevClose, st.hasPrevClose = t.Price, true
+		}
 		st.offHours = offHours{outside: true, close: t.Price, closedAt: t.Time}
 	}
 }
 
-// dayClose returns the last price of the day's session so far.
-func (st *Stats) dayClose() decimal.Decimal {
-	if st.outside {
-		return st.close
-	}
-	return st.Last
-}
-
-// Traded returns the size of a tick that has the day's total. A total may begin again with
-// the day or outside the session. Within it, one that falls is a correction.
-func (st *Stats) Traded(t *ticker.Tick, c calendar.Calendar) decimal.Decimal {
-	second, before := calendar.FloorDiv(t.Time, 1e9), st.total
-	falls := t.Size.Cmp(before) < 0
-	switch inSession := c.InSession(second); {
-	case st.Ticks > 0 && calendar.MinuteOf(t.Time) < st.Minute:
-		return decimal.Decimal{}
-	case falls && (!inSession || st.outside || st.Ticks == 0),
-		st.Ticks > 0 && inSession && !st.outside && st.Day.Before(second, c):
-		before = decimal.Decimal{}
-	case falls:
-		return decimal.Decimal{}
-	}
-	st.total = decimal.Coarse(t.Size)
-	return decimal.Rise(st.total, before)
-}
-
 func (st *Stats) openDay(day calendar.TradingDay, price decimal.Decimal) {
+	if !st.eve || st.eveDate < day.Date {
+		st.turnTo(day.Date)
+	}
+	if st.eveDate == day.Date {
+		st.eve, st.eveDate = false, 0
+	}
 	st.Day = day
 	st.open, st.high, st.low = price, price, price
 	st.flow = decimal.Flow{}
@@ -155,17 +140,9 @@ func (st *Stats) TurnBack(now int64, c calendar.Calendar) {
 	if st.Day.Date > c.Date(now) {
 		st.Day = c.DayOf(calendar.FloorDiv(st.Time, 1e9))
 	}
-}
-
-// Base returns the price against which the day's change is measured.
-func (st *Stats) Base() decimal.Decimal {
-	switch {
-	case st.hasPrevClose:
-		return st.prevClose
-	case st.unopened:
-		return st.Last
+	if st.eve {
+		st.eveDate = min(st.eveDate, c.Date(now)+1)
 	}
-	return st.open
 }
 
 // Reset forgets all but the feed's running total.

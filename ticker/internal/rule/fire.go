@@ -20,7 +20,7 @@ type Before struct {
 func (w *Watch) Note(was *Before, st *quote.Stats) {
 	was.last = st.Last
 	if w.load.rules > 0 {
-		was.base, was.date, was.heading = st.Base(), st.Day.Date, w.heading
+		was.base, was.date, was.heading = st.Base(), st.Date(), w.heading
 	}
 }
 
@@ -182,7 +182,7 @@ func (f *firing) move() {
 		if decimal.Rat(height).Cmp(percent) > 0 {
 			return false
 		}
-		if today := f.stats.Day.Date; r.firedOn != today {
+		if today := f.stats.Date(); r.firedOn != today {
 			f.fire(r)
 			r.firedOn = today
 			r.put(f.to.PutRow)

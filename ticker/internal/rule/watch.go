@@ -63,6 +63,14 @@ func (w *Watch) Reset() {
 	}
 }
 
+// Rebase makes the bounds hold for a quote whose base or date has changed without a tick.
+func (w *Watch) Rebase(st *quote.Stats) {
+	if w.load.rules > 0 {
+		w.next[movesLadder] = w.leastMove
+		w.rebase(st)
+	}
+}
+
 func (w *Watch) restIfEmpty() {
 	if w.load.rules == 0 {
 		*w = Watch{heading: w.heading, sweep: w.sweep}
@@ -86,7 +94,7 @@ func (w *Watch) catchUp(was *Before, st *quote.Stats, entry quote.Seq) {
 	if stale {
 		w.next, w.until = [ladders]decimal.Decimal{bottom, bottom, bottom, bottom}, quote.Seq{}
 	}
-	if stale || st.Ticks == 1 || st.Day.Date != was.date {
+	if stale || st.Ticks == 1 || st.Date() != was.date {
 		w.next[movesLadder] = w.leastMove
 	} else if st.Base() == was.base {
 		return

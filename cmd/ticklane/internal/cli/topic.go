@@ -64,13 +64,18 @@ func ReplicasFlag(fs *pflag.FlagSet, dst *int) {
 // WithTopic runs work on --topic, which it creates if there is none.
 func (a *App) WithTopic(ctx context.Context, f TopicFlags, work func(*shard.Topic) error) error {
 	return a.WithRedis(ctx, func(rdb redis.UniversalClient) error {
-		topic, err := shard.Open(ctx, rdb, a.Topic, shard.WithShards(f.shards), shard.WithSlots(f.slots),
-			shard.WaitReplicas(f.replicas), shard.WithLinger(f.linger), shard.WithLogger(a.Log))
+		topic, err := a.OpenTopic(ctx, rdb, f)
 		if err != nil {
 			return err
 		}
 		return work(topic)
 	})
+}
+
+// OpenTopic returns --topic, which it creates if need be.
+func (a *App) OpenTopic(ctx context.Context, rdb redis.UniversalClient, f TopicFlags) (*shard.Topic, error) {
+	return shard.Open(ctx, rdb, a.Topic, shard.WithShards(f.shards), shard.WithSlots(f.slots),
+		shard.WaitReplicas(f.replicas), shard.WithLinger(f.linger), shard.WithLogger(a.Log))
 }
 
 // An Existing topic is --topic for a command that must not create it.

@@ -6,17 +6,16 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/tickfile"
 )
 
 // dryRunTicks is how many ticks a dry run prints.
 const dryRunTicks = 10
 
-// dryRun reads all of the files, so that it meets their bad rows, and prints the first ticks at once.
-func (c *replayCommand) dryRun(ctx context.Context, ticks *tickfile.Reader) error {
-	TellLayouts(c.Say, ticks)
+// dryRun reads all of the files, so that it meets their bad rows, and prints the first ticks.
+func (c *replayCommand) dryRun(ctx context.Context, in Input) error {
+	TellLayouts(c.Say, in.files)
 	grid := [][]string{{"TIME", "SYMBOL", "PRICE", "SIZE", "PREV_CLOSE", "EVENT_ID"}}
-	read, err := Pump(ctx, c.App, FileFeed(ticks, nil), func(_ context.Context, t *ticker.Tick) error {
+	read, err := Pump(ctx, c.App, in.Source(), func(_ context.Context, t *ticker.Tick) error {
 		if len(grid) > dryRunTicks {
 			return nil
 		}
@@ -34,7 +33,7 @@ func (c *replayCommand) dryRun(ctx context.Context, ticks *tickfile.Reader) erro
 			return err
 		}
 	}
-	NoteReading(c.App, ticks)
+	in.NoteSkipped(c.App)
 	if err == nil {
 		c.Say("Read %s, and published none.", report.Of(read, "tick"))
 	}

@@ -101,7 +101,7 @@ func (c *generateCommand) run(ctx context.Context, _ []string) error {
 	limit := c.limit()
 	left := cmp.Or(limit, math.MaxInt64)
 	f := Source{
-		next: func(t *ticker.Tick) error {
+		Next: func(t *ticker.Tick) error {
 			left--
 			if left < 0 {
 				return io.EOF

@@ -47,7 +47,8 @@ func (f *publishFlags) publisher(topic *shard.Topic, opts ...shard.PublisherOpti
 
 // A Source is a source of ticks with its pace.
 type Source struct {
-	next  func(*ticker.Tick) error // io.EOF after the last
+	// Next returns io.EOF after the last.
+	Next  func(*ticker.Tick) error
 	pacer *pace.Pacer
 	// extent says how far the source has been read, after so many ticks.
 	extent func(ticks int64) (done, total int64)
@@ -67,7 +68,7 @@ func Pump(ctx context.Context, a *cli.App, f Source, put sink) (ticks int64, err
 		})()
 	}
 	for t := new(ticker.Tick); ctx.Err() == nil; sent.Add(1) {
-		if err := f.next(t); errors.Is(err, io.EOF) {
+		if err := f.Next(t); errors.Is(err, io.EOF) {
 			return sent.Load(), nil
 		} else if err != nil {
 			return sent.Load(), err

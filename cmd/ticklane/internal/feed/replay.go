@@ -2,14 +2,9 @@ package feed
 
 import (
 	"context"
-	"crypto/sha256"
-	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
@@ -17,7 +12,7 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/shard/control"
 )
 
 type replayCommand struct {
@@ -37,11 +32,14 @@ func newReplayCommand(a *cli.App) *cobra.Command {
 stdin. Columns are found by their usual names, and --dry-run shows how. Several files
 are merged by time. A folder that archive wrote is read in each symbol's order.
 
-Replaying a file of the same name again publishes only what is missing, whether the
-last replay finished, was interrupted or met a bad row, or the file has grown.
-Stdin and pipes cannot be resumed. A file is remembered by its name without the folder,
-several files by the set of their names, and an archive by its folder's name. The replay
+A file that can be read in two ways is refused before anything is published, with the
+flag for each reading. A pipe is judged by its beginning, and stops at a later doubt.
+
+Each file counts once, alone or among others: a second replay publishes only what is missing,
+whether the last one finished, was interrupted or met a bad row, or the file has grown. A file
+is remembered by its name without folder and packing, and an archive by its days. The replay
 is refused if the ticks published before are no longer the first ones, or --plain differs.
+Stdin and pipes cannot be resumed.
 
 --time-format knows %Y %y %m %d %e %j %b %B %a %A %H %I %M %S %p %z %Z %F %D %T %R, %f for a
 fraction of any length, and %s for seconds since 1970, or with --date since midnight.`,
@@ -65,52 +63,33 @@ fraction of any length, and %s for seconds since 1970, or with --date since midn
 }
 
 func (c *replayCommand) run(ctx context.Context, paths []string) error {
-	ticks, err := c.files.Open(paths, c.Input(ctx))
+	in, err := c.files.Open(ctx, c.App, paths)
 	if err != nil {
 		return err
 	}
-	defer ticks.Close()
+	defer in.Close()
 	if c.dry {
-		return c.dryRun(ctx, ticks)
+		return c.dryRun(ctx, in)
 	}
-	TellLayouts(c.Note, ticks)
-	pacer := c.pacer()
-	if c.speed > 0 {
-		pacer = pace.New(pace.Speed(c.speed))
-	}
-	source := sourceName(paths)
-
-	return c.WithTopic(ctx, c.TopicFlags, func(topic *shard.Topic) error {
-		pub, err := c.resume(ctx, topic, source)
+	TellLayouts(c.Note, in.files)
+	return c.WithRedis(ctx, func(rdb redis.UniversalClient) error {
+		topic, err := c.OpenTopic(ctx, rdb, c.TopicFlags)
 		if err != nil {
 			return err
 		}
-		err = publish(ctx, c.App, FileFeed(ticks, pacer), pub)
-		if errors.Is(err, shard.ErrSourceChanged) {
-			return fmt.Errorf("%w\nthe ticks published from a file named %s are not its first ones now: "+
-				"give the same flags as then, or add --again to publish all of it regardless", err, filepath.Base(paths[0]))
+		admin, err := control.Open(ctx, rdb, c.Topic)
+		if err != nil {
+			return err
 		}
-		NoteReading(c.App, ticks)
-		if counts := pub.Counts(); counts != (shard.Counts{}) {
-			c.summarize(counts, err == nil, source != "")
+		r := replayer{replayCommand: c, topic: topic, admin: admin, pacer: c.pacer()}
+		if c.speed > 0 {
+			r.pacer = pace.New(pace.Speed(c.speed))
 		}
-		return err
+		return r.replay(ctx, in, paths)
 	})
 }
 
-func (c *replayCommand) resume(ctx context.Context, topic *shard.Topic, source string) (*live.Publisher, error) {
-	if source == "" {
-		return c.publisher(topic), nil
-	}
-	if c.again {
-		if err := topic.ForgetSource(ctx, source); err != nil {
-			return nil, err
-		}
-	}
-	return c.publisher(topic, shard.FromSource(source)), nil
-}
-
-func (c *replayCommand) summarize(counts shard.Counts, finished, resumable bool) {
+func (c *replayCommand) summarize(counts shard.Counts, finished, resumable, several bool) {
 	published := fmt.Sprintf("Published %s to %s", report.Of(counts.Stored, "tick"), c.Topic)
 	if !finished {
 		published += " before stopping"
@@ -120,6 +99,8 @@ func (c *replayCommand) summarize(counts shard.Counts, finished, resumable bool)
 		c.Say("%s.", published)
 	case counts.Stored == 0 && finished:
 		c.Say("Nothing to publish: %s has the %s already. --again publishes them once more.", c.Topic, report.Of(counts.Skipped, "tick"))
+	case several:
+		c.Say("%s; it had %s already.", published, report.Count(counts.Skipped))
 	default:
 		c.Say("%s; it had the first %s already.", published, report.Count(counts.Skipped))
 	}
@@ -130,24 +111,4 @@ func (c *replayCommand) summarize(counts shard.Counts, finished, resumable bool)
 	default:
 		c.Note("Stdin and pipes cannot be resumed: replaying again publishes these ticks twice.")
 	}
-}
-
-// sourceName identifies files and folders by their names, wherever they lie and in any
-// order. It is "" if one is a pipe, whose name says nothing of its content.
-func sourceName(paths []string) string {
-	var names []string
-	for _, path := range paths {
-		// A link such as /dev/stdin can lead to a regular file.
-		info, err := os.Stat(path)
-		if abs, absErr := filepath.Abs(path); path != cli.StdPath && err == nil && absErr == nil && info.IsDir() {
-			names = append(names, filepath.Base(abs)+"/")
-			continue
-		}
-		if path == cli.StdPath || strings.HasPrefix(path, "/dev/fd/") || path == "/dev/stdin" || err != nil || !info.Mode().IsRegular() {
-			return ""
-		}
-		names = append(names, filepath.Base(path))
-	}
-	slices.Sort(names)
-	return fmt.Sprintf("replay:%x", sha256.Sum256([]byte(strings.Join(names, "/"))))
 }

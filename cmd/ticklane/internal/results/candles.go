@@ -46,7 +46,7 @@ A TIME without a zone is in the group's. A duration such as 2h is that long ago.
 }
 
 func (c *candlesCommand) addFlags(fs *pflag.FlagSet) {
-	fs.Var(flags.Parsed(&c.interval, "1m", ticker.ParseInterval), "interval", "`LENGTH` of a candle: a multiple of one that is stored, such as 5m, 4h, 1d or 1w")
+	fs.Var(flags.Parsed(&c.interval, "1m", ticker.ParseInterval), "interval", "`LENGTH` of a candle: a multiple of one that is stored, such as 5m, 4h, 1d, 1w or 1mo")
 	fs.Var(flags.Parsed(&c.since, "", flags.ParseMoment), "since", "only candles that start at or after `TIME`")
 	fs.Var(flags.Parsed(&c.until, "", flags.ParseMoment), "until", "only candles that start before `TIME`")
 	fs.BoolVar(&c.chart, "chart", false, "draw the latest candles that fit on the screen")

@@ -3,8 +3,7 @@ package results
 import (
 	"cmp"
 	"context"
-	"errors"
-	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +19,7 @@ import (
 type importCommand struct {
 	*candlesCommand
 	files feed.FileFlags
+	bars  tickfile.BarOptions
 }
 
 func (c *candlesCommand) importCommand() *cobra.Command {
@@ -27,68 +27,80 @@ func (c *candlesCommand) importCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Store or replace candles from OHLCV files",
-		Long: `Store the candles of files that have a time, open, high, low, close and perhaps a volume,
-in place of those with the same starts. The files are read as replay reads ticks, and a
-time without a zone is in the group's. Only the given --interval changes, which must be a
-stored one. Quotes and rules do not.
+		Long: `Store the bars of files that have a time, open, high, low, close and perhaps a volume.
+The files are read as replay reads ticks, and a time without a zone is in the group's.
+
+The bars' length is found from their times, or else from --interval. They fill every stored
+interval that can be made from them. A longer candle is rebuilt from the bars and the stored
+shorter candles, and is left alone if those have aged out. A day's close becomes the next
+day's prev_close. Nothing is stored of a file that has a bad row.
 
 To print the candles of the symbol that is named import, give it alone.`,
-		Example: `  ticklane candles import BBCA.csv --symbol BBCA --interval 1d
-  ticklane candles import klines.zip --symbol BTCUSDT --interval 1h --fields time=1,open=2,high=3,low=4,close=5,volume=6`,
+		Example: `  ticklane candles import BBCA.csv --symbol BBCA
+  ticklane candles import klines.zip --symbol BTCUSDT --fields time=1,open=2,high=3,low=4,close=5,volume=6`,
 	}
 	cmd.RunE = c.OnTopic(func(ctx context.Context, topic cli.Existing, paths []string) error {
-		if !cmd.Flags().Changed("interval") {
-			return cli.Usagef("give the length of the files' candles, as in --interval 1d")
+		if cmd.Flags().Changed("interval") {
+			i.bars.Length = c.interval
 		}
 		return i.run(ctx, topic, paths)
 	})
 	c.addFlags(cmd.Flags())
 	i.files.Add(cmd.Flags())
 	cmd.Flag("input-tz").Usage = "`ZONE` of the times that name none (default the group's)"
+	cmd.Flag("interval").Usage, cmd.Flag("interval").DefValue = "`LENGTH` of the bars, where their times do not show it", ""
+	cmd.Flags().StringVar(&i.bars.Stamped, "stamped", "", "`PART` of a bar that its time is: start or end (default end for a column such as close_time, else start)")
 	return orSymbol(cmd, c.run, c.App, "format", "chart", "since", "until")
 }
 
 func (c *importCommand) run(ctx context.Context, topic cli.Existing, paths []string) (err error) {
 	o := c.files.Options
 	if o.Mapping, err = c.files.Mapping.ParseCandles(); err == nil {
-		err = o.Validate()
+		err = cmp.Or(o.Validate(), c.bars.Validate())
 	}
 	if err != nil {
 		return cli.Usage(err)
 	}
-	zone, err := settings.Zone(ctx, topic.Topic, c.Group)
-	o.Zone, o.Stdin = cmp.Or(o.Zone, zone), c.Input(ctx)
-	editor, total := live.NewEditor(topic.Topic, c.Group), 0
+	m, err := settings.Market(ctx, topic.Topic, c.Group)
+	if err != nil {
+		return err
+	}
+	o.Zone, o.Stdin = cmp.Or(o.Zone, m.Zone), c.Input(ctx)
+	c.bars.Zone, c.bars.Shortest = o.Zone, m.Keeps[0].Interval
+	editor := live.NewEditor(topic.Topic, c.Group)
 	for i := 0; i < len(paths) && err == nil; i++ {
-		var n int
-		n, err = c.importFile(ctx, editor, paths[i], o)
-		total += n
+		err = c.importFile(ctx, editor, paths[i], o)
 	}
-	err = cmp.Or(err, editor.Close(ctx))
-	if total > 0 {
-		c.Say("Sent %s of %v to group %s, which stores those that have not aged out once it has handled the ticks so far.", report.Of(total, "candle"), c.interval, c.Group)
-	}
-	return err
+	return cmp.Or(err, editor.Close(ctx))
 }
 
-func (c *importCommand) importFile(ctx context.Context, editor *live.Editor, path string, o tickfile.Options) (int, error) {
-	file, err := tickfile.OpenCandles(path, o)
+func (c *importCommand) importFile(ctx context.Context, editor *live.Editor, path string, o tickfile.Options) error {
+	bars, err := tickfile.OpenBars(ctx, path, o, c.bars)
 	if err != nil {
-		return 0, err
+		return err
 	}
-	defer file.Close()
-	feed.TellLayouts(c.Note, file.Reader)
-	defer feed.NoteReading(c.App, file.Reader)
-	var readErr error
-	n, err := editor.Import(ctx, c.interval, func() (symbol string, candle ticker.OHLCV, ok bool) {
-		symbol, candle, readErr = file.NextCandle()
-		return symbol, candle, readErr == nil
+	defer bars.Close()
+	feed.TellLayouts(c.Note, bars.Reader)
+	feed.NoteSkipped(c.App, bars.Reader)
+	if bars.AtEnd {
+		c.Note("Each time is taken for its bar's end; --stamped start says otherwise.")
+	}
+	var filled []ticker.Interval
+	var sent int
+	err = bars.Each(func(next func() (string, ticker.OHLCV, bool)) (err error) {
+		filled, err = editor.CheckImport(ctx, bars.Length, next)
+		return err
 	})
-	switch {
-	case err != nil && readErr == nil && file.Counts().Ticks > 0:
-		return n, file.At(err)
-	case err != nil || errors.Is(readErr, io.EOF):
-		return n, err
+	if err != nil {
+		return err
 	}
-	return n, readErr
+	err = bars.Each(func(next func() (string, ticker.OHLCV, bool)) (err error) {
+		sent, err = editor.Import(ctx, bars.Length, next)
+		return err
+	})
+	if sent > 0 {
+		c.Say("Sent %s of %v to group %s, which fills its candles of %s from them once it has handled the ticks so far.",
+			report.Of(sent, "candle"), bars.Length, c.Group, strings.Join(report.Rows(filled, ticker.Interval.String), ", "))
+	}
+	return err
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/ticker"
-	"github.com/ticklane/ticklane/ticker/tickfile"
 	"github.com/ticklane/ticklane/ticker/verify"
 )
 
@@ -43,7 +42,7 @@ symbol's ticks have no times, its time, late count and candles are not compared.
 }
 
 func (c *verifyCommand) run(ctx context.Context, paths []string) error {
-	ticks, err := c.files.Open(paths, c.Input(ctx))
+	ticks, err := c.files.Open(ctx, c.App, paths)
 	if err != nil {
 		return err
 	}
@@ -69,16 +68,16 @@ func (c *verifyCommand) run(ctx context.Context, paths []string) error {
 	})
 }
 
-func (c *verifyCommand) passOver(ctx context.Context, topic cli.Existing, ticks *tickfile.Reader) (*verify.Pass, error) {
+func (c *verifyCommand) passOver(ctx context.Context, topic cli.Existing, ticks feed.Input) (*verify.Pass, error) {
 	pass, err := verify.PassFor(ctx, topic.Topic, c.Group)
 	if err != nil {
 		return nil, err
 	}
-	_, err = feed.Pump(ctx, c.App, feed.FileFeed(ticks, nil), func(_ context.Context, t *ticker.Tick) error {
+	_, err = feed.Pump(ctx, c.App, ticks.Source(), func(_ context.Context, t *ticker.Tick) error {
 		pass.Add(*t)
 		return nil
 	})
-	feed.NoteReading(c.App, ticks)
+	ticks.NoteSkipped(c.App)
 	return pass, err
 }
 

@@ -152,14 +152,15 @@ func (c *demoCommand) load(ctx context.Context, paths []string) (ticks []ticker.
 		return ticks, report.Count(len(ticks)) + " from a simulated Indonesian market", nil
 	}
 
-	file, err := c.files.Open(paths, c.Input(ctx))
+	c.files.Options.Enough = demoMostTicks
+	file, err := c.files.Open(ctx, c.App, paths)
 	if err != nil {
 		return nil, "", err
 	}
 	defer file.Close()
-	for t := new(ticker.Tick); len(ticks) < demoMostTicks; ticks = append(ticks, *t) {
-		if err := file.Next(t); errors.Is(err, io.EOF) {
-			feed.NoteReading(c.App, file)
+	for t, next := new(ticker.Tick), file.Source().Next; len(ticks) < demoMostTicks; ticks = append(ticks, *t) {
+		if err := next(t); errors.Is(err, io.EOF) {
+			file.NoteSkipped(c.App)
 			return ticks, report.Count(len(ticks)) + " from " + paths[0], nil
 		} else if err != nil {
 			return nil, "", err

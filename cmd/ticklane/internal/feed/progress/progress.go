@@ -23,6 +23,8 @@ type State struct {
 	Ticks int64
 	// Done and Total are in any one unit. A Total of 0 is unknown, and draws no bar.
 	Done, Total int64
+	// Checking is set while files are read before their first tick.
+	Checking bool
 }
 
 // Show draws what state returns, from another goroutine, until stop is called.
@@ -51,6 +53,9 @@ func Show(w io.Writer, state func() State) (stop func()) {
 
 func (s State) line(elapsed time.Duration) string {
 	counts := fmt.Sprintf("%s  %s/s", report.Of(s.Ticks, "tick"), report.Count(int64(float64(s.Ticks)/elapsed.Seconds())))
+	if s.Checking {
+		counts = "checking"
+	}
 	if s.Total <= 0 {
 		return counts
 	}

@@ -166,7 +166,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, ticker.ErrTooManyRules), errors.Is(err, shard.ErrOldFormat):
 		return http.StatusConflict
-	case errors.Is(err, ticker.ErrIntervalNotStored), errors.As(err, new(live.LineError)):
+	case errors.Is(err, ticker.ErrIntervalNotStored), errors.Is(err, ticker.ErrSymbolCase), errors.As(err, new(live.LineError)):
 		return http.StatusBadRequest
 	case errors.As(err, new(*http.MaxBytesError)):
 		return http.StatusRequestEntityTooLarge

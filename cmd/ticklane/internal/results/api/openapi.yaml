@@ -48,7 +48,7 @@ paths:
       summary: A symbol's candles, oldest first
       parameters:
         - { $ref: "#/components/parameters/Symbol" }
-        - { name: interval, in: query, description: A multiple of a stored interval such as 5s or 15m or 1w, schema: { type: string, default: 1m } }
+        - { name: interval, in: query, description: A multiple of a stored interval such as 5s or 15m or 1w or 1mo, schema: { type: string, default: 1m } }
         - { name: since, in: query, description: Only those that start at or after this, schema: { type: string, format: date-time } }
         - { name: until, in: query, description: Only those that start before this, schema: { type: string, format: date-time } }
         - { name: latest, in: query, description: Only the last so many of them, schema: { $ref: "#/components/schemas/Limit" } }
@@ -431,7 +431,7 @@ components:
         percent: { type: [string, number, "null"] }
         meta: { description: "Any JSON of up to 4 KiB, which each alert carries" }
         owner: { type: string, maxLength: 256 }
-        expires: { type: string, description: "A time, or `day` for the session's end" }
+        expires: { type: string, description: "A time in any spelling that a tick's may have, or `day` for the session's end. Without a zone it is in the group's" }
         cooldown: { type: [string, number], description: "A duration such as 5m, or seconds. Only for crosses and moves" }
     Loaded: { type: object, properties: { added: { type: integer }, error: { type: string } } }
     Alert:

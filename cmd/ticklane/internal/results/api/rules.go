@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -12,6 +11,7 @@ import (
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
+	"github.com/ticklane/ticklane/ticker/settings"
 
 	"github.com/xhit/go-str2duration/v2"
 )
@@ -131,8 +131,12 @@ func (s *Service) putRule(r *http.Request) (any, error) {
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "a body has at most %d bytes", maxBody)
 	}
+	zone, zoneErr := settings.Zone(r.Context(), s.topic(), s.Group)
+	if zoneErr != nil {
+		return nil, zoneErr
+	}
 	var rule ticker.Rule
-	if err := cmp.Or(err, checkNoOwner(r), json.Unmarshal(body, &rule)); err != nil {
+	if err := cmp.Or(err, checkNoOwner(r), rule.UnmarshalJSONIn(body, zone)); err != nil {
 		return nil, refusal{err, http.StatusBadRequest}
 	}
 	symbol, id := r.PathValue("symbol"), r.PathValue("id")

@@ -1,4 +1,4 @@
-package mapping
+package stamp
 
 import (
 	"errors"
@@ -7,20 +7,21 @@ import (
 	"time"
 )
 
-// A layout is a --time-format.
-type layout struct {
+// A Layout is a --time-format.
+type Layout struct {
 	text string
 	// letters is the text with the short forms written out.
-	letters string
-	hasDate bool
+	letters           string
+	hasDate, hasClock bool
 }
 
 const layoutLetters = "YymdejbBhaAHIMSfpzZs%"
 
 var shortForms = strings.NewReplacer("%%", "%%", "%F", "%Y-%m-%d", "%D", "%m/%d/%y", "%T", "%H:%M:%S", "%R", "%H:%M", "%-", "%")
 
-func parseLayout(text string) (*layout, error) {
-	l := &layout{text: text, letters: shortForms.Replace(text)}
+// ParseLayout reads the letters of strftime, and %f for a fraction of any length.
+func ParseLayout(text string) (*Layout, error) {
+	l := &Layout{text: text, letters: shortForms.Replace(text)}
 	used := ""
 	for _, rest, found := strings.Cut(l.letters, "%"); found; _, rest, found = strings.Cut(rest[1:], "%") {
 		if rest == "" || !strings.Contains(layoutLetters, rest[:1]) {
@@ -29,17 +30,20 @@ func parseLayout(text string) (*layout, error) {
 		used += rest[:1]
 	}
 	has := func(letters string) bool { return strings.ContainsAny(used, letters) }
-	l.hasDate = has("YymdejbBh")
+	l.hasDate, l.hasClock = has("YymdejbBh"), has("HIs")
 	switch {
 	case l.hasDate && (!has("Yy") || !has("j") && (!has("mbBh") || !has("de"))):
 		return nil, errors.New("a date needs a year, a month and a day; leave all three out to take them from --date")
-	case !l.hasDate && !has("HIs"):
+	case !l.hasDate && !l.hasClock:
 		return nil, fmt.Errorf("%.64q has no date and no hour; give one such as %%Y%%m%%d %%H%%M%%S.%%f", text)
 	case has("I") != has("p"):
 		return nil, errors.New("%I and %p need each other")
 	}
 	return l, nil
 }
+
+// String returns what [ParseLayout] was given.
+func (l *Layout) String() string { return l.text }
 
 // A reading is what a layout has found in a text.
 type reading struct {
@@ -53,7 +57,7 @@ type reading struct {
 }
 
 // read reports false unless all of the text fits the layout.
-func (l *layout) read(text string) (r reading, ok bool) {
+func (l *Layout) read(text string) (r reading, ok bool) {
 	s := scanner(text)
 	for rest := l.letters; rest != ""; rest = rest[1:] {
 		switch {
@@ -139,11 +143,11 @@ func (r *reading) takeWord(letter byte, s *scanner) (ok bool) {
 	return s.oneOf("%") != 0
 }
 
-// byLayout is instant for a source with a --time-format.
-func (d *decoder) byLayout(l *layout, date, text string) (int64, error) {
-	r, ok := l.read(text)
+// ReadBy is Read for a source with a --time-format.
+func (r *Reader) ReadBy(l *Layout, date, text string) (int64, error) {
+	got, ok := l.read(text)
 	if !ok && l.hasDate && date != "" {
-		r, ok = l.read(date + " " + text)
+		got, ok = l.read(date + " " + text)
 	}
 	var midnight time.Time
 	var err error
@@ -152,26 +156,27 @@ func (d *decoder) byLayout(l *layout, date, text string) (int64, error) {
 	case !ok:
 		err = fmt.Errorf("does not fit --time-format %.64q", l.text)
 	case l.hasDate:
-		midnight, err = r.midnight()
-	case r.counted && r.count >= int(firstEpoch/1e9):
-		midnight, r.zone = time.Unix(0, 0), true
+		midnight, err = got.midnight()
+	case got.counted && got.count >= int(firstEpoch/1e9):
+		midnight, got.zone = time.Unix(0, 0), true
 	case date == "":
 		err = errNoDate
 	default:
-		if midnight, err = d.date(&rest); err == nil && rest != "" {
+		if midnight, err = r.date(&rest); err == nil && rest != "" {
 			err = errSpelling
 		}
 	}
-	if r.twelve {
-		r.hour %= 12
-		if r.pm {
-			r.hour += 12
+	if got.twelve {
+		got.hour %= 12
+		if got.pm {
+			got.hour += 12
 		}
 	}
 	var ns int64
 	if err == nil {
-		wall := time.Unix(midnight.Unix()+int64((r.hour*60+r.minute)*60+r.second+r.count), int64(r.ns))
-		ns, err = d.inZone(wall, r.offset, r.zone)
+		wall := time.Unix(midnight.Unix()+int64((got.hour*60+got.minute)*60+got.second+got.count), int64(got.ns))
+		ns, err = r.inZone(wall, got.offset, got.zone)
+		r.last.Counted, r.last.DateOnly = got.counted, !l.hasClock
 	}
 	if err != nil {
 		return 0, fmt.Errorf("%.64q %w", text, err)

@@ -1,6 +1,7 @@
-package mapping
+package stamp
 
 import (
+	"strings"
 	"testing"
 	"time"
 	_ "time/tzdata"
@@ -8,9 +9,16 @@ import (
 	"pgregory.net/rapid"
 )
 
-func readTime(d *decoder, text string) (string, error) {
-	ns, err := d.instant("", text)
+func readTime(d *Reader, text string) (string, error) {
+	ns, err := d.Read("", text)
 	return time.Unix(0, ns).UTC().Format(time.RFC3339Nano), err
+}
+
+func wantError(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("error = %v, want one with %q", err, want)
+	}
 }
 
 func TestTimeSpellings(t *testing.T) {
@@ -30,7 +38,7 @@ func TestTimeSpellings(t *testing.T) {
 		"1999-01-04T00:00:00Z":           {"915408000", "915408000000"},
 	} {
 		for _, text := range spellings {
-			if got, err := readTime(new(decoder), text); err != nil || got != want {
+			if got, err := readTime(new(Reader), text); err != nil || got != want {
 				t.Errorf("%q = %s, %v, want %s", text, got, err, want)
 			}
 		}
@@ -45,14 +53,14 @@ func TestTimesRefused(t *testing.T) {
 			"2024-03-15 14:30 EST", "2024-03-15 14:30+07:0", "2024-03-15 14:30+", "2024-03-15 14:30Z+1",
 		},
 		errCalendar.Error():          {"2023-02-29", "2024-13-01", "15/15/2024", "03.15.2024", "9999999999999999999"},
-		errRange.Error():             {"1600-01-01", "2263-01-01"},
+		RangeError{}.Error():         {"1600-01-01", "2263-01-01"},
 		errNoDate.Error():            {"14:30:02", "095943"},
 		"the day or the month first": {"01/02/2024", "1-2-2024 10:00"},
 		"which number is the year":   {"24/03/15", "15-MAR-24"},
 	} {
 		for _, text := range texts {
 			t.Run(text, func(t *testing.T) {
-				_, err := readTime(new(decoder), text)
+				_, err := readTime(new(Reader), text)
 				wantError(t, err, want)
 			})
 		}
@@ -61,11 +69,11 @@ func TestTimesRefused(t *testing.T) {
 
 func TestDateOrder(t *testing.T) {
 	for _, c := range []struct{ order, earlier, text, want string }{
-		{order: dayFirst, text: "01/02/2024", want: "2024-02-01"},
-		{order: monthFirst, text: "01.02.2024", want: "2024-01-02"},
-		{order: yearFirst, text: "01/02/03", want: "2001-02-03"},
-		{order: dayFirst, text: "27-DEC-99", want: "1999-12-27"},
-		{order: dayFirst, text: "2024-01-02", want: "2024-01-02"},
+		{order: DayFirst, text: "01/02/2024", want: "2024-02-01"},
+		{order: MonthFirst, text: "01.02.2024", want: "2024-01-02"},
+		{order: YearFirst, text: "01/02/03", want: "2001-02-03"},
+		{order: DayFirst, text: "27-DEC-99", want: "1999-12-27"},
+		{order: DayFirst, text: "2024-01-02", want: "2024-01-02"},
 		{earlier: "31/01/2024", text: "01/02/2024", want: "2024-02-01"},
 		{earlier: "1/31/2024", text: "2/1/2024", want: "2024-02-01"},
 		{earlier: "2024-1-1", text: "2024-1-12", want: "2024-01-12"},
@@ -74,7 +82,7 @@ func TestDateOrder(t *testing.T) {
 		{earlier: "45/01/2024", text: "01/02/2024"},
 		{earlier: "01/01/2024", text: "01/02/2024"},
 	} {
-		d := decoder{Notation: Notation{DateOrder: c.order}}
+		d := Reader{DateOrder: c.order}
 		_, _ = readTime(&d, c.earlier)
 		if got, err := readTime(&d, c.text); (err != nil) != (c.want == "") || err == nil && got[:10] != c.want {
 			t.Errorf("%+v: got %s, %v", c, got, err)
@@ -87,7 +95,7 @@ func TestZone(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	d := decoder{Notation: Notation{Zone: zone}}
+	d := Reader{Zone: zone}
 	for _, c := range [][2]string{
 		{"2024-03-10 01:59:00", "2024-03-10T06:59:00Z"},
 		{"2024-03-10 01:59:59", "2024-03-10T06:59:59Z"},
@@ -113,8 +121,19 @@ func TestTimesThatGoWrites(t *testing.T) {
 		zone := time.FixedZone("", rapid.IntRange(-48, 56).Draw(t, "quarter hours")*900)
 		want := time.Unix(rapid.Int64Range(-9e9, 9e9).Draw(t, "seconds"), 0).In(zone)
 		text := want.Format(rapid.SampledFrom(layouts).Draw(t, "layout"))
-		if got, err := new(decoder).instant("", text); err != nil || got != want.UnixNano() {
+		if got, err := new(Reader).Read("", text); err != nil || got != want.UnixNano() {
 			t.Fatalf("%q = %d, %v, want %d", text, got, err, want.UnixNano())
+		}
+	})
+}
+
+func TestALayoutReadsWhatGoWrites(t *testing.T) {
+	l, err := ParseLayout("%A, %d %B %Y %I:%M:%S.%f %p %z")
+	rapid.Check(t, func(t *rapid.T) {
+		want := time.Unix(0, rapid.Int64Range(0, 1<<62).Draw(t, "time")).In(time.FixedZone("", 900*rapid.IntRange(-48, 56).Draw(t, "zone")))
+		text := want.Format("Monday, 02 January 2006 03:04:05.000000000 PM -0700")
+		if got, readErr := new(Reader).ReadBy(l, "", text); err != nil || readErr != nil || got != want.UnixNano() {
+			t.Fatalf("%q = %d, %v, %v", text, got, err, readErr)
 		}
 	})
 }

@@ -1,15 +1,15 @@
-package mapping
+package stamp
 
 import (
 	"strings"
 	"time"
 )
 
-// The values of Notation.DateOrder.
+// The values of Reader.DateOrder.
 const (
-	dayFirst   = "dmy"
-	monthFirst = "mdy"
-	yearFirst  = "ymd"
+	DayFirst   = "dmy"
+	MonthFirst = "mdy"
+	YearFirst  = "ymd"
 )
 
 // A datePiece is a year, a month or a day. A month's name has no digits.
@@ -19,41 +19,41 @@ func (p datePiece) named() bool { return p.digits == 0 }
 
 // date takes a calendar date and returns its midnight in UTC. The first date
 // that shows whether day or month comes first settles it for the source.
-func (d *decoder) date(s *scanner) (time.Time, error) {
+func (r *Reader) date(s *scanner) (time.Time, error) {
 	text := string(*s)
-	if rest, ok := strings.CutPrefix(text, d.dateText); ok && d.dateText != "" && digitRun(rest) == 0 {
+	if rest, ok := strings.CutPrefix(text, r.dateText); ok && r.dateText != "" && digitRun(rest) == 0 {
 		*s = scanner(rest)
-		return d.midnight, nil
+		return r.midnight, nil
 	}
 	a, b, c, separator := s.datePieces()
-	order, shown := d.DateOrder, false
+	order, shown := r.DateOrder, false
 	switch {
 	case a.digits == 4:
-		order = yearFirst
-	case c.digits != 4 && c.digits != 2, a.value == 0 && order != yearFirst, b.value == 0:
+		order = YearFirst
+	case c.digits != 4 && c.digits != 2, a.value == 0 && order != YearFirst, b.value == 0:
 		return time.Time{}, errSpelling
 	case a.named():
-		order = monthFirst
+		order = MonthFirst
 	case b.named() && c.digits == 4:
-		order = dayFirst
+		order = DayFirst
 	case order != "":
 	case c.digits == 2:
-		return time.Time{}, errWhichYear
+		return time.Time{}, ErrWhichYear
 	case separator == '.', a.value == b.value:
-		order = dayFirst
+		order = DayFirst
 	case a.value > 12:
-		order, shown = dayFirst, true
+		order, shown = DayFirst, true
 	case b.value > 12:
-		order, shown = monthFirst, true
+		order, shown = MonthFirst, true
 	default:
-		return time.Time{}, errDayOrMonth
+		return time.Time{}, ErrDayOrMonth
 	}
 
 	year, month, day := a, b, c
 	switch order {
-	case dayFirst:
+	case DayFirst:
 		day, month, year = a, b, c
-	case monthFirst:
+	case MonthFirst:
 		month, day, year = a, b, c
 	}
 	if year.digits == 2 {
@@ -66,9 +66,9 @@ func (d *decoder) date(s *scanner) (time.Time, error) {
 		return time.Time{}, errCalendar
 	}
 	if shown {
-		d.DateOrder = order
+		r.DateOrder = order
 	}
-	d.dateText, d.midnight = text[:len(text)-len(*s)], midnight
+	r.dateText, r.midnight = text[:len(text)-len(*s)], midnight
 	return midnight, nil
 }
 

@@ -1,4 +1,5 @@
-package mapping
+// Package stamp reads dates and times as feeds and people write them. Where a text has two readings, it chooses neither.
+package stamp
 
 import (
 	"errors"
@@ -8,41 +9,70 @@ import (
 	"strings"
 	"time"
 
-	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/decimal"
 )
 
 // What is wrong with a time; each follows the quoted text.
 var (
-	errDayOrMonth = unsettled("--date-order dmy or mdy", "could have the day or the month first")
-	errWhichYear  = unsettled("--date-order dmy, mdy or ymd", "does not show which number is the year")
-	errWhichZone  = unsettled("--input-tz ZONE", "has no zone, and the column's name suggests one")
+	ErrDayOrMonth = errors.New("could have the day or the month first")
+	ErrWhichYear  = errors.New("does not show which number is the year")
+	ErrWhichZone  = errors.New("has no zone, and the column's name suggests one")
 
 	errSpelling = errors.New("is not a time such as 2024-03-05T14:30:00Z, or an epoch time from 1980 on; --time-format reads others")
 	errCalendar = errors.New("is not a date in the calendar")
-	errRange    = errors.New("is outside the years 1678 to 2261")
 	errNoDate   = errors.New("is a time of day without a date; give --date, or join two fields with --fields time=Date+Time")
 	errSkipped  = errors.New("does not exist in the zone of --input-tz, whose clocks skipped it")
 	errRepeated = errors.New("happens twice in the zone of --input-tz; a fixed offset such as Etc/GMT+5 settles it")
 )
 
+// A RangeError is for a time that Unix nanoseconds cannot count.
+type RangeError struct{ Time time.Time }
+
+func (RangeError) Error() string { return "is outside the years 1678 to 2261" }
+
 // Epoch times start in 1980, so that no count of one unit can be taken for
 // another, for a date such as 20240305 or for a time of day such as 095943.
 const firstEpoch = 315532800 * int64(time.Second)
 
-// instant reads a time into Unix nanoseconds. The date, from a field of its
-// own, is used when text is only a time of day.
-func (d *decoder) instant(date, text string) (int64, error) {
+// A Reader reads the times of one source. It remembers what earlier ones have shown of the way that source writes them.
+type Reader struct {
+	Zone      *time.Location // of times that name none; nil is UTC
+	DateOrder string         // DayFirst, MonthFirst or YearFirst; by default the first date with one reading tells
+	NeedsZone bool           // refuses such times while Zone is nil
+
+	last Written
+	// Most rows repeat the date and the minute of the row above.
+	dateText string    // the last date read
+	midnight time.Time // its value
+	minute   int64     // the last wall-clock minute looked up in Zone
+	offset   int64     // its offset from UTC
+}
+
+// Written says how a time was.
+type Written struct {
+	// Offset is the seconds by which its clock was ahead of UTC.
+	Offset int32
+	// It may have named its zone, have been a count since 1970, or have had no time of day.
+	Zoned, Counted, DateOnly bool
+}
+
+// Last describes the last time that was read.
+func (r *Reader) Last() Written { return r.last }
+
+// Read returns a time's Unix nanoseconds. The date, from a field of its own, is used when text is only a time of day.
+func (r *Reader) Read(date, text string) (int64, error) {
 	clock := ""
-	if date != "" && (text == "" || isTimeOfDay(text)) {
+	if date != "" && (text == "" || IsTimeOfDay(text)) {
 		text, clock = date, text
 	} else if ns, ok := epoch(text); ok {
+		r.last = Written{Zoned: true, Counted: true}
 		return ns, nil
 	}
-	ns, err := d.dateTime(scanner(text), scanner(clock))
+	ns, err := r.dateTime(scanner(text), scanner(clock))
 	if err == nil {
 		return ns, nil
 	}
-	if clock == "" && isTimeOfDay(text) {
+	if clock == "" && IsTimeOfDay(text) {
 		err = errNoDate
 	}
 	return 0, fmt.Errorf("%.64q %w", strings.TrimSpace(text+" "+clock), err)
@@ -52,7 +82,7 @@ func (d *decoder) instant(date, text string) (int64, error) {
 func epoch(text string) (int64, bool) {
 	n := digitRun(text)
 	if n == 1 && strings.ContainsAny(text, "eE") { // 1.6969822874922E9
-		if number, err := ticker.ParseDecimal(text); err == nil {
+		if number, err := decimal.Parse(text); err == nil {
 			return epoch(number.String())
 		}
 	}
@@ -77,11 +107,11 @@ func epoch(text string) (int64, bool) {
 
 // dateTime reads a date, then perhaps a time of day, then perhaps a zone. All
 // are in s, or the last two in clock.
-func (d *decoder) dateTime(s, clock scanner) (int64, error) {
+func (r *Reader) dateTime(s, clock scanner) (int64, error) {
 	if len(s) > 5 && s[3:5] == ", " { // Tue, 05 Mar 2024
 		s = s[5:]
 	}
-	t, err := d.date(&s)
+	t, err := r.date(&s)
 	if err != nil {
 		return 0, err
 	}
@@ -90,38 +120,43 @@ func (d *decoder) dateTime(s, clock scanner) (int64, error) {
 	} else if clock != "" {
 		return 0, errSpelling
 	}
-	if s != "" {
-		s.oneOf(",")
-		s.oneOf("Tt D-_")
-		since, ok := s.timeOfDay()
-		if !ok {
-			return 0, errSpelling
-		}
-		t = t.Add(since)
-	}
 	if s == "" {
-		return d.inZone(t, 0, false)
+		ns, err := r.inZone(t, 0, false)
+		r.last.DateOnly = true
+		return ns, err
+	}
+	s.oneOf(",")
+	s.oneOf("Tt D-_")
+	since, ok := s.timeOfDay()
+	if !ok {
+		return 0, errSpelling
+	}
+	t = t.Add(since)
+	if s == "" {
+		return r.inZone(t, 0, false)
 	}
 	offset, ok := s.utcOffset()
 	if !ok {
 		return 0, errSpelling
 	}
-	return d.inZone(t, offset, true)
+	return r.inZone(t, offset, true)
 }
 
-// inZone returns the Unix nanoseconds of a clock's reading. Unless its offset is known, that is the one of d's zone.
-func (d *decoder) inZone(wall time.Time, offset int64, known bool) (ns int64, err error) {
+// inZone returns the Unix nanoseconds of a clock's reading. Unless its offset is known, that is the one of r's zone.
+func (r *Reader) inZone(wall time.Time, offset int64, known bool) (ns int64, err error) {
 	if !known {
-		offset, err = d.zoneOffset(wall.Unix())
+		offset, err = r.zoneOffset(wall.Unix())
 	}
+	r.last = Written{Offset: int32(offset), Zoned: known}
 	t := wall.Add(-time.Duration(offset) * time.Second)
 	if err == nil && !time.Unix(0, t.UnixNano()).Equal(t) {
-		return 0, errRange
+		return 0, RangeError{t}
 	}
 	return t.UnixNano(), err
 }
 
-func isTimeOfDay(text string) bool {
+// IsTimeOfDay reports whether a text starts with one.
+func IsTimeOfDay(text string) bool {
 	s := scanner(text)
 	_, ok := s.timeOfDay()
 	return ok
@@ -180,19 +215,19 @@ func (s *scanner) utcOffset() (int64, bool) {
 	return offset, sign != 0 && h > 0 && m != 1 && hours < 24 && minutes < 60 && *s == ""
 }
 
-// zoneOffset returns the seconds east of UTC at which the clocks of d's zone
+// zoneOffset returns the seconds east of UTC at which the clocks of r's zone
 // showed wall, a reading in seconds since 1970.
-func (d *decoder) zoneOffset(wall int64) (int64, error) {
+func (r *Reader) zoneOffset(wall int64) (int64, error) {
 	switch {
-	case d.Zone == nil && d.zoneInHeader:
-		return 0, errWhichZone
-	case d.Zone == nil, d.Zone == time.UTC:
+	case r.Zone == nil && r.NeedsZone:
+		return 0, ErrWhichZone
+	case r.Zone == nil, r.Zone == time.UTC:
 		return 0, nil
-	case d.minute != 0 && d.minute == wall/60:
-		return d.offset, nil
+	case r.minute != 0 && r.minute == wall/60:
+		return r.offset, nil
 	}
 	at := func(unix int64) int64 {
-		_, offset := time.Unix(unix, 0).In(d.Zone).Zone()
+		_, offset := time.Unix(unix, 0).In(r.Zone).Zone()
 		return int64(offset)
 	}
 	const day = 24 * 60 * 60
@@ -202,12 +237,12 @@ func (d *decoder) zoneOffset(wall int64) (int64, error) {
 	case fitsBefore && fitsAfter && before != after:
 		return 0, errRepeated
 	case fitsBefore:
-		d.offset = before
+		r.offset = before
 	case fitsAfter:
-		d.offset = after
+		r.offset = after
 	default:
 		return 0, errSkipped
 	}
-	d.minute = wall / 60
-	return d.offset, nil
+	r.minute = wall / 60
+	return r.offset, nil
 }

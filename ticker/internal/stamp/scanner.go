@@ -1,4 +1,4 @@
-package mapping
+package stamp
 
 import "strings"
 

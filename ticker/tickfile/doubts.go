@@ -1,0 +1,74 @@
+package tickfile
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/ticklane/ticklane/ticker/mapping"
+)
+
+// doubt returns the first thing that gives the ticks so far more than one reading.
+func (f *File) doubt() error {
+	var line int
+	var err error
+	switch {
+	case f.table.InDoubt():
+		line, err = f.doubtAt, f.table.Doubt()
+	case f.survey.twinAt > 0 && f.options.Mapping.Flags().SymbolCase == "":
+		line, err = f.survey.twinAt, mapping.Doubt(fmt.Sprintf("the symbols %.64q and %.64q differ only in letter case", f.survey.twins[0], f.survey.twins[1]),
+			mapping.Reading{Flag: "--symbol-case upper", When: "if they are one"}, mapping.Reading{Flag: "--symbol-case keep", When: "if they are two"})
+	case f.table.Spec().OfCandles():
+	default:
+		if line, err = f.doubtOfOrder(); err == nil {
+			line, err = f.doubtOfValues()
+		}
+	}
+	if err != nil {
+		return f.at(line, err)
+	}
+	return nil
+}
+
+func (f *File) doubtOfValues() (line int, err error) {
+	s, spec := f.survey, f.table.Spec()
+	switch size := f.table.GuessedSize(); {
+	case 0 < s.zeros && s.zeros < s.ticks && !s.negativePrices && !spec.Assumes(mapping.ZeroPrices):
+		return s.zeroAt, mapping.Doubt(fmt.Sprintf("a price of 0 is among others, in %d of %d rows", s.zeros, s.ticks),
+			mapping.Reading{Flag: spec.WithConditions(f.table.PriceColumn() + "!=0"), When: "if those are no trades"},
+			mapping.Reading{Flag: spec.Assuming(mapping.ZeroPrices), When: "if they are"})
+	case s.totals.rise(size):
+		return s.totals.line, mapping.Doubt(fmt.Sprintf("column %.64q keeps rising from row to row", size),
+			mapping.Reading{Flag: spec.WithFields("total_volume=" + size), When: "if it is the day's running total"},
+			mapping.Reading{Flag: spec.WithFields("size=" + size), When: "if it is each trade's size"})
+	}
+	return 0, nil
+}
+
+var (
+	sortRows    = mapping.Reading{Flag: "--row-order " + byTime, When: "to sort the rows"}
+	keepRows    = mapping.Reading{Flag: "--row-order " + oldestFirst, When: "to take them as they stand"}
+	reverseRows = mapping.Reading{Flag: "--row-order " + newestFirst, When: "to read them from the last"}
+)
+
+func (f *File) doubtOfOrder() (line int, err error) {
+	s, spec, told := f.survey, f.table.Spec(), f.options.RowOrder != ""
+	// A pipe's first ticks may still turn out to be a few late ones.
+	mostlyBack := s.bySymbol.back > 2*s.bySymbol.forward && (!f.streams || s.bySymbol.back >= manyLate)
+	switch {
+	case !told && f.order == newestFirst && s.backAt > 0:
+		return s.backAt, mapping.Doubt("the rows run newest first, but not all of them, as when several days are joined", sortRows, reverseRows, keepRows)
+	case !told && (s.turnAt > 0 || mostlyBack):
+		return cmp.Or(s.turnAt, s.backAt), mapping.Doubt("the times turn backwards here", sortRows, reverseRows, keepRows)
+	case spec.Assumes(mapping.LateTicks):
+	case s.ahead != nil:
+		when := time.Unix(0, s.ahead.latest).UTC().Format(time.RFC3339)
+		return s.ahead.line, mapping.Doubt(fmt.Sprintf("this row's time, %s, makes %d or more ticks of its symbol after it late", when, manyLate),
+			mapping.Reading{Flag: spec.WithConditions(f.table.StampColumn() + "!=" + cmp.Or(string(s.ahead.stamp), "TIME")), When: "to leave it out"},
+			sortRows, mapping.Reading{Flag: spec.Assuming(mapping.LateTicks), When: "if those are late"})
+	case !told && s.behind != nil:
+		return s.behind.lateAt, mapping.Doubt(fmt.Sprintf("from here, %d or more ticks of a symbol in a row are earlier than the one in line %d", manyLate, s.behind.line),
+			sortRows, keepRows)
+	}
+	return 0, nil
+}
