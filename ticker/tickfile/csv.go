@@ -105,7 +105,7 @@ func (c *csvFormat) joinHeaderLines() {
 		c.text.size = size
 		return
 	}
-	c.header = append(lines[2][:1:1], lines[0][1:]...)
+	c.header = slices.Concat(lines[2][:1], lines[0][1:])
 	c.outer = []field{{"ticker_symbol", lines[1][1]}} // a name that --symbol goes before
 }
 

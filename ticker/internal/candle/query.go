@@ -55,11 +55,12 @@ func (b *Book) ImportedClose(date int32, c Config, scan rows.Scan) (price decima
 	until := time.Unix(c.Calendar.DayStart(int64(date)), 0)
 	for _, since := range []time.Time{until.AddDate(0, 0, -7), {}} { // a week is few rows, and mostly enough
 		days, err := b.Candles("", ticker.CandleQuery{Interval: calendar.Day, Since: since, Until: until}, until, c.Calendar.Zone, scan)
-		if errors.Is(err, ticker.ErrIntervalNotStored) {
-			break
-		} else if err != nil {
+		switch {
+		case errors.Is(err, ticker.ErrIntervalNotStored):
+			return price, false, nil
+		case err != nil:
 			return price, false, err
-		} else if len(days) > 0 {
+		case len(days) > 0:
 			return days[len(days)-1].Close, days[len(days)-1].Ticks == 0, nil
 		}
 	}
