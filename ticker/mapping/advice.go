@@ -14,6 +14,8 @@ type UnsettledError struct {
 	Cause string
 	// Flag is what settles it for a file, such as "--date-order dmy or mdy", unless the Cause says so.
 	Flag string
+	// Learnable is set if another row may show the [Notation] that settles it.
+	Learnable bool
 }
 
 func (e *UnsettledError) Error() string { return e.Cause }

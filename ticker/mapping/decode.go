@@ -164,7 +164,7 @@ func (d *decoder) time(r *valueRules, date, text string) (int64, error) {
 func settleable(err error) error {
 	switch {
 	case errors.Is(err, stamp.ErrDayOrMonth):
-		return unsettled("--date-order dmy or mdy", "%v", err)
+		return &UnsettledError{Cause: err.Error(), Flag: "--date-order dmy or mdy", Learnable: true}
 	case errors.Is(err, stamp.ErrWhichYear):
 		return unsettled("--date-order dmy, mdy or ymd", "%v", err)
 	case errors.Is(err, stamp.ErrWhichZone):

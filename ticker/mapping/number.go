@@ -48,7 +48,8 @@ func (d *decoder) number(text string, parse numberParser) (ticker.Decimal, error
 	case commaErr != nil, !d.semicolons && strings.Contains(text, "."):
 		d.mark = point
 	case p != c:
-		return p, unsettled("--decimal point or comma", "%.64q is %s with a decimal point and %s with a decimal comma", text, p, c)
+		cause := fmt.Sprintf("%.64q is %s with a decimal point and %s with a decimal comma", text, p, c)
+		return p, &UnsettledError{Cause: cause, Flag: "--decimal point or comma", Learnable: true}
 	}
 	return p, nil
 }

@@ -249,6 +249,9 @@ func (s Spec) Where() string {
 	return joinItems(items)
 }
 
+// SaysCase reports whether s was given a --symbol-case.
+func (s *Spec) SaysCase() bool { return s.values.symbolCase != "" }
+
 // Each returns the steps of --each.
 func (s Spec) Each() []string {
 	if s.each == "" {

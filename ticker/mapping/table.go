@@ -61,6 +61,11 @@ func NewEntryTable(s *Spec, stored time.Time) *Table {
 	return &Table{spec: *s, inEntry: true, decoder: decoder{times: stamp.Reader{Zone: s.values.zone}, stored: stored}}
 }
 
+// Learnt returns the order of dates and the decimal mark, as far as they are known.
+func (tb *Table) Learnt() (dateOrder, decimal string) {
+	return tb.decoder.times.DateOrder, tb.decoder.mark
+}
+
 // EventIDField returns the name that --fields gives for the event ID, if any.
 func (tb *Table) EventIDField() string { return tb.spec.fields[partEventID].name }
 

@@ -3,6 +3,7 @@ package tickfile
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ticklane/ticklane/ticker/mapping"
@@ -15,9 +16,8 @@ func (f *File) doubt() error {
 	switch {
 	case f.table.InDoubt():
 		line, err = f.doubtAt, f.table.Doubt()
-	case f.survey.twinAt > 0 && f.options.Mapping.Flags().SymbolCase == "":
-		line, err = f.survey.twinAt, mapping.Doubt(fmt.Sprintf("the symbols %.64q and %.64q differ only in letter case", f.survey.twins[0], f.survey.twins[1]),
-			mapping.Reading{Flag: "--symbol-case upper", When: "if they are one"}, mapping.Reading{Flag: "--symbol-case keep", When: "if they are two"})
+	case f.survey.twinAt > 0 && !f.table.Spec().SaysCase():
+		line, err = f.survey.twinAt, doubtTwins(f.survey.twins[0], f.survey.twins[1])
 	case f.table.Spec().OfCandles():
 	default:
 		if line, err = f.doubtOfOrder(); err == nil {
@@ -28,6 +28,15 @@ func (f *File) doubt() error {
 		return f.at(line, err)
 	}
 	return nil
+}
+
+func doubtTwins(a, b string) error {
+	two := mapping.Reading{Flag: "--symbol-case keep", When: "if they are two"}
+	if !strings.EqualFold(a, b) {
+		return mapping.Doubt(fmt.Sprintf("the symbols %+.64q and %+.64q look alike, so spell them alike if they are one", a, b), two)
+	}
+	return mapping.Doubt(fmt.Sprintf("the symbols %.64q and %.64q differ only in letter case", a, b),
+		mapping.Reading{Flag: "--symbol-case upper", When: "if they are one"}, two)
 }
 
 func (f *File) doubtOfValues() (line int, err error) {

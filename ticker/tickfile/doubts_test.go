@@ -77,6 +77,7 @@ func TestEachReadingOfADoubtSettlesIt(t *testing.T) {
 		"a bid inside JSON":   {text: `{"symbol":"X","d":{"type":"trade","p":1}}` + "\n" + `{"symbol":"X","d":{"type":"bid","p":2}}`, flags: mapping.Flags{Fields: "price=d.p"}, line: 2, column: 2, want: []string{"1", "1 2"}},
 		"a zero":              {text: "symbol,px\nX,1\nX,0.0", line: 3, column: 2, want: []string{"1", "1 0"}},
 		"two cases":           {text: "symbol,price\nX,1\nx,1", line: 3, column: 1, want: []string{"X X", "X x"}},
+		"a last dot":          {text: "symbol,price\nX,1\nX.,1", line: 3, column: 1, want: []string{"X X."}},
 		"stray quotes":        {text: "symbol,price,note\nX,1,\"a\nX,2,b\"\nX,3,", line: 2, column: 2, want: []string{"1 2 3", "1 3"}},
 		"a scaled price":      {text: "symbol,price\nX,4800.25", flags: mapping.Flags{PriceScale: "0.01"}, line: 2, column: 2, want: []string{"4800.25", "48.0025"}},
 		"a scaled round one":  {text: "symbol,price\nX,4800.000000000", flags: mapping.Flags{PriceScale: "0.01"}, line: 2, column: 2, want: []string{"4800", "48"}},
@@ -132,6 +133,15 @@ func TestWhatIsNoDoubt(t *testing.T) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
+}
+
+func TestALaterRowShowsHowAFileIsWritten(t *testing.T) {
+	const text = "date;symbol;price;size\n01/02/2024;X;1,234;1\n02/02/2024;X;1,5;1\n13/02/2024;X;2;1\n"
+	if got, _, err := read(Options{}, save(t, "a.csv", text)); err != nil || !strings.HasPrefix(got, "2024-02-01T00:00:00Z,X,1.234,1\n") {
+		t.Errorf("got %q, %v", got, err)
+	}
+	_, _, err := read(Options{}, save(t, "a.csv", strings.Replace(text, "13/", "03/", 1)))
+	wantError(t, err, "a.csv:2: ", "--date-order")
 }
 
 func TestAPipeStopsAtALaterDoubt(t *testing.T) {

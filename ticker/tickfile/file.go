@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
 // pipeBeginning is the most ticks by which a pipe is judged before the first is given out.
@@ -31,6 +34,38 @@ type File struct {
 	// end is what comes after the ticks: io.EOF or a bad row. If it is a pipe that streams, there is more to parse.
 	end     error
 	streams bool
+}
+
+// settleFile begins again if a later row shows how an earlier one writes its date or its number.
+func settleFile(ctx context.Context, path string, o Options, s *spool, spellings map[string]string) (*File, error) {
+	f := &File{options: &o, survey: newSurvey(spellings), ticks: sequence{spool: s}}
+	err := f.open(path)
+	if err == nil {
+		err = f.settle(ctx)
+	}
+	if err == nil {
+		return f, nil
+	}
+	u, unsettled := errors.AsType[*mapping.UnsettledError](err)
+	learnt := unsettled && u.Learnable && f.input.size > 0 && f.learn(ctx)
+	if closeErr := f.input.close(); !learnt || closeErr != nil {
+		return nil, errors.Join(err, closeErr)
+	}
+	o.DateOrder, o.Decimal = f.table.Learnt()
+	return settleFile(ctx, path, o, s, spellings)
+}
+
+// learn reads on until a row shows more of those, and reports whether one has.
+func (f *File) learn(ctx context.Context) bool {
+	dateOrder, decimal := f.table.Learnt()
+	for t := new(ticker.Tick); ctx.Err() == nil; {
+		if _, err := f.format.next(t); endsText(err) {
+			break
+		} else if nowOrder, nowDecimal := f.table.Learnt(); nowOrder != dateOrder || nowDecimal != decimal {
+			return true
+		}
+	}
+	return false
 }
 
 // open leaves the text before its first row.

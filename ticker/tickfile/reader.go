@@ -102,13 +102,9 @@ func Open(ctx context.Context, paths []string, o Options) (*Reader, error) {
 	o.Settled = cmp.Or(o.Settled, new(atomic.Int64))
 	r, spellings := new(Reader), map[string]string{}
 	for _, path := range paths {
-		f := &File{options: &o, survey: newSurvey(spellings), ticks: sequence{spool: &r.spool}}
-		r.Files = append(r.Files, f)
-		err := f.open(path)
+		f, err := settleFile(ctx, path, o, &r.spool, spellings)
 		if err == nil {
-			err = f.settle(ctx)
-		}
-		if err == nil {
+			r.Files = append(r.Files, f)
 			err = r.dropCopy()
 		}
 		if err != nil {

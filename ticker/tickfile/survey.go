@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/decimal"
@@ -29,7 +30,7 @@ type survey struct {
 	// symbol and own are the last tick's.
 	symbol string
 	own    *history
-	// spellings has the symbols of all files under their upper case.
+	// spellings has the symbols of all files under their upper case, without a last dot and with their accents composed.
 	spellings map[string]string
 	// recent has the hashes of some event IDs, since a repeat is dropped.
 	recent *[1 << 16]uint64
@@ -120,7 +121,7 @@ func (s *survey) meet(r *row) {
 	if len(s.symbols) < maxSurveyed {
 		s.symbols[symbol] = s.own
 	}
-	upper := strings.ToUpper(symbol)
+	upper := norm.NFC.String(strings.ToUpper(strings.TrimSuffix(symbol, ".")))
 	if other, found := s.spellings[upper]; !found && len(s.spellings) < maxSurveyed {
 		s.spellings[upper] = symbol
 	} else if found && other != symbol && s.twinAt == 0 {
