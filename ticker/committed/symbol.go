@@ -10,6 +10,7 @@ import (
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/candle"
 	"github.com/ticklane/ticklane/ticker/internal/poll"
 	"github.com/ticklane/ticklane/ticker/internal/rows"
 	"github.com/ticklane/ticklane/ticker/market"
@@ -66,6 +67,17 @@ func (c Symbol) ImportedClose(ctx context.Context, state *market.State, m *marke
 		price, found, err = state.Candles.ImportedClose(state.Quote.Date(), m.Candles(), c.scan(ctx, &failed))
 	}
 	return price, found, cmp.Or(failed, err)
+}
+
+// TryImport is [candle.Book.TryImport] for the candles as they are now.
+func (c Symbol) TryImport(ctx context.Context, config candle.Config, length ticker.Interval, bars []byte, leftAlone func(ticker.Interval, int64)) error {
+	state, err := c.State(ctx)
+	if err != nil || !state.Candles.Begun() {
+		return err
+	}
+	var failed error
+	err = state.Candles.TryImport(length, bars, config, c.scan(ctx, &failed), leftAlone)
+	return cmp.Or(failed, err)
 }
 
 // AwaitGroup returns once a group exists, or without wait an error that wraps [shard.ErrNotFound]. It

@@ -30,6 +30,9 @@ const (
 // and takes effect when the group has handled those before it, plain entries too; the group need
 // not exist yet. An Editor is for one goroutine and one job, and must be closed.
 type Editor struct {
+	// LeftAlone, if set, is told of each candle that cannot be rebuilt for some bars that are imported, as far as the group has come.
+	LeftAlone func(symbol string, interval ticker.Interval, start time.Time)
+
 	topic *shard.Topic
 	group string
 	pub   *shard.Publisher

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/internal/candle"
 	"github.com/ticklane/ticklane/ticker/records"
 	"github.com/ticklane/ticklane/ticker/settings"
@@ -46,7 +48,7 @@ func (e *Editor) Import(ctx context.Context, length ticker.Interval, next func()
 	if err != nil {
 		return 0, err
 	}
-	in := importer{config: m.Candles(), length: length, pub: e.pub, after: after, waiting: map[string]waitingBars{}}
+	in := importer{Editor: e, config: m.Candles(), length: length, after: after, waiting: map[string]waitingBars{}}
 	for symbol, c, ok := next(); ok && err == nil; {
 		if err = in.add(ctx, symbol, c); err == nil {
 			symbol, c, ok = next()
@@ -61,9 +63,9 @@ func (e *Editor) Import(ctx context.Context, length ticker.Interval, next func()
 
 // An importer gathers each symbol's bars into records.
 type importer struct {
+	*Editor
 	config   candle.Config
 	length   ticker.Interval
-	pub      *shard.Publisher
 	after    shard.ID
 	waiting  map[string]waitingBars
 	buffered int
@@ -100,7 +102,21 @@ func (in *importer) send(ctx context.Context, symbol string) error {
 	value := in.waiting[symbol].value
 	delete(in.waiting, symbol)
 	in.buffered -= len(value)
+	if err := in.try(ctx, symbol, value); err != nil {
+		return err
+	}
 	return in.pub.Enqueue(ctx, symbol, value, shard.After(in.after))
+}
+
+func (in *importer) try(ctx context.Context, symbol string, value []byte) error {
+	change, err := records.DecodeChange(symbol, value)
+	if err != nil || in.LeftAlone == nil {
+		return err
+	}
+	return committed.Symbol{Topic: in.topic, Group: in.group, Name: symbol}.TryImport(ctx, in.config, in.length, change.Candles,
+		func(interval ticker.Interval, start int64) {
+			in.LeftAlone(symbol, interval, time.Unix(start, 0).In(in.config.Calendar.Zone))
+		})
 }
 
 func (in *importer) sendAll(ctx context.Context) (err error) {

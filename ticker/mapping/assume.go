@@ -22,16 +22,17 @@ const (
 	// QuotedLines takes lines between quotes for one cell, and StrayQuotes for rows.
 	QuotedLines Assumption = "quoted-lines"
 	StrayQuotes Assumption = "stray-quotes"
-	// LateTicks believes a time that makes many ticks after it late.
-	LateTicks Assumption = "late-ticks"
+	// WrongTimes leaves out a row whose time makes many ticks after it late, and LateTicks believes it.
+	WrongTimes Assumption = "wrong-times"
+	LateTicks  Assumption = "late-ticks"
 	// SparseBars believes an --interval that is shorter than the time between a file's bars.
 	SparseBars Assumption = "sparse-bars"
 )
 
-var assumptions = [...]Assumption{AllTrades, ZeroPrices, SignedSizes, ScaledFractions, QuotedLines, StrayQuotes, LateTicks, SparseBars}
+var assumptions = [...]Assumption{AllTrades, ZeroPrices, SignedSizes, ScaledFractions, QuotedLines, StrayQuotes, WrongTimes, LateTicks, SparseBars}
 
 // assumed has a bit for each of the assumptions.
-type assumed uint8
+type assumed uint16
 
 func parseAssumed(text string) (set assumed, err error) {
 	err = eachItem(text, func(item string) error {

@@ -31,9 +31,13 @@ var lessUsualNames = [parts][]string{
 		"prevdayclose", "previousdayclose", "priorclose", "priorcloseprice", "preclose", "precloseprice", "yesterdayclose", "regularmarketpreviousclose"},
 }
 
+// looseKindNames may as well tell one sort of trade from another, so only their known values count.
+var looseKindNames = []string{"status", "quotetype"}
+
 // tellingNames are those of fields that say what a row is.
 var tellingNames = map[part][]string{
-	partKind: {"type", "action", "event", "eventtype", "msgtype", "messagetype", "recordtype", "updatetype", "kind", "ticktype", "entrytype", "status"},
+	partKind: append([]string{"type", "action", "event", "eventtype", "msgtype", "messagetype", "recordtype", "updatetype", "kind", "ticktype",
+		"entrytype", "mdentrytype", "ev"}, looseKindNames...),
 	partSide: {"side", "takerside", "aggressor", "aggressorside", "direction", "buysell"},
 }
 

@@ -131,10 +131,8 @@ func (tb *Table) GuessedSize() string {
 	return tb.fields[partSize].name
 }
 
-// Stamp returns the text of the last row's date, or of its whole time if that is one column.
+// Stamp returns the text of the last row's time, or "" if that has two columns.
 func (tb *Table) Stamp() string { return tb.stamp }
 
-// StampColumn returns the name of that column.
-func (tb *Table) StampColumn() string {
-	return cmp.Or(tb.fields[partDate].name, tb.fields[partTime].name)
-}
+// TimeColumn returns the name by which a flag finds the time.
+func (tb *Table) TimeColumn() string { return tb.fields[partTime].name }

@@ -55,6 +55,8 @@ type EntryReader struct {
 	spec    *Spec
 	fields  fields
 	decoder decoder
+	// trade is the last name and value that said nothing against one.
+	trade [2]string
 }
 
 // NewEntryReader returns one that goes by s.
@@ -89,18 +91,22 @@ func (r *EntryReader) Read(e *Entry, t *ticker.Tick, warn func(string)) (ok bool
 		return false, err
 	}
 	if tells || fields[partPrice].path != "" || t.Size.Sign() < 0 {
-		err = s.judge(e, fields, t)
+		err = r.judge(e, fields, t)
 	}
 	return err == nil, err
 }
 
 // judge refuses a tick if its entry says that it is no trade, or does not explain its negative size.
-func (s *Spec) judge(e *Entry, fields *fields, t *ticker.Tick) (err error) {
-	var stated side
+func (r *EntryReader) judge(e *Entry, fields *fields, t *ticker.Tick) (err error) {
+	s, stated := r.spec, side(0)
 	look := func(key, value string, nameOf func(string) string) {
 		m := usualOf(key)
-		if m.part == partKind && isNoTrade(value) {
-			err = cmp.Or(err, s.checkKind(nameOf(key), value))
+		if m.part == partKind && r.trade != [2]string{key, value} {
+			if isNoTrade(key, value) {
+				err = cmp.Or(err, s.checkKind(nameOf(key), value))
+			} else {
+				r.trade = [2]string{strings.Clone(key), strings.Clone(value)}
+			}
 		}
 		if m.tells() {
 			stated = cmp.Or(stated, sideOf(value))

@@ -12,11 +12,16 @@ import (
 // maxKinds is how many of such a column's values are kept.
 const maxKinds = 8
 
-// isNoTrade reports whether the value of such a field says that its row is a cancel, a bid or an ask.
-func isNoTrade(kind string) bool {
-	kind = fold(kind)
-	side := strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(kind, "best"), "price"), "s")
-	return side == "bid" || side == "ask" || side == "offer" || strings.Contains(kind, "cancel") || strings.HasPrefix(kind, "bust")
+var (
+	noTradeWords = regexp.MustCompile(`(?i)cancel|^bust|(^|[^a-z]|best|quote)(bid|ask|offer)(s|price|update)?($|[^a-z])`)
+	// bookActions are what the feed of an order book does to an order.
+	bookActions = regexp.MustCompile(`(?i)^([acdfmr]|add|modify|delete|remove)$`)
+)
+
+// isNoTrade reports whether such a field says that its row is a cancel, a bid or an ask.
+func isNoTrade(name, kind string) bool {
+	key := name[strings.LastIndexByte(name, '.')+1:]
+	return noTradeWords.MatchString(kind) || strings.EqualFold(key, "action") && bookActions.MatchString(kind)
 }
 
 // isOfATrade reports whether it only says what sort of trade the row is.
@@ -38,7 +43,7 @@ func (s *Spec) filters(name string) (filtered, chosen bool) {
 
 // checkKind refuses a value that says its row is no trade, unless the mapping has chosen that.
 func (s *Spec) checkKind(name, kind string) error {
-	if !isNoTrade(kind) {
+	if !isNoTrade(name, kind) {
 		return nil
 	} else if _, chosen := s.filters(name); chosen {
 		return nil
@@ -81,25 +86,25 @@ func (tb *Table) noteKind(name, kind string) error {
 func (k *kinds) mixed() bool {
 	differs := func(kind string) bool { return !strings.EqualFold(kind, k.values[0]) }
 	isOther := func(kind string) bool { return !isOfATrade(kind) }
-	return fold(k.name) != "status" && slices.ContainsFunc(k.values, differs) && slices.ContainsFunc(k.values, isOther)
+	return !slices.Contains(looseKindNames, fold(k.name)) && slices.ContainsFunc(k.values, differs) && slices.ContainsFunc(k.values, isOther)
 }
 
 func (k *kinds) doubt(s *Spec) error {
 	var others []string
 	for _, kind := range k.values {
-		if isNoTrade(kind) || !isOfATrade(kind) && !tradeLike.MatchString(kind) {
+		if isNoTrade(k.name, kind) || !isOfATrade(kind) && !tradeLike.MatchString(kind) {
 			others = append(others, k.name+notEqual+kind)
 		}
 	}
 	var readings []Reading
 	switch trade := slices.IndexFunc(k.values, tradeLike.MatchString); {
-	case len(others) == len(k.values)-1 && trade >= 0 && !isNoTrade(k.values[trade]):
+	case len(others) == len(k.values)-1 && trade >= 0 && !isNoTrade(k.name, k.values[trade]):
 		readings = append(readings, Reading{s.WithConditions(k.name + equal + k.values[trade]), "to keep the trades"})
 	case 0 < len(others) && len(others) < len(k.values):
 		readings = append(readings, Reading{s.WithConditions(others...), "to keep the trades"})
 	default:
 		for _, kind := range k.values {
-			if !isNoTrade(kind) {
+			if !isNoTrade(k.name, kind) {
 				readings = append(readings, Reading{s.WithConditions(k.name + equal + kind), "if only those are trades"})
 			}
 		}

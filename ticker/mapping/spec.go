@@ -21,8 +21,8 @@
 //
 // # What is a trade
 //
-// A field named type, action, event, event_type, msg_type, message_type, record_type, update_type, kind, tick_type, entry_type or
-// status says what its row is. So does one beside a price that is inside JSON. A condition with = or ~ on that field is believed.
+// A field named type, action, event, event_type, msg_type, message_type, record_type, update_type, kind, tick_type, entry_type, ev,
+// quote_type or status says what its row is. So does one beside a price that is inside JSON. A condition with = or ~ on that field is believed.
 //
 // # Conditions
 //

@@ -66,6 +66,9 @@ func (tb *Table) Learnt() (dateOrder, decimal string) {
 	return tb.decoder.times.DateOrder, tb.decoder.mark
 }
 
+// Symbol returns the one that was given for every row.
+func (tb *Table) Symbol() string { return tb.symbol }
+
 // EventIDField returns the name that --fields gives for the event ID, if any.
 func (tb *Table) EventIDField() string { return tb.spec.fields[partEventID].name }
 
@@ -201,7 +204,10 @@ func (tb *Table) Row(cells []string, t *ticker.Tick) (ok bool, err error) {
 		return false, ErrMarker
 	}
 	if err == nil {
-		tb.stamp, err = cmp.Or(v[partDate], v[partTime]), tb.judge(cells, t)
+		err = tb.judge(cells, t)
+	}
+	if v[partDate] == "" {
+		tb.stamp = v[partTime]
 	}
 	return err == nil, err
 }

@@ -51,7 +51,7 @@ func (s *traded) figures(interval string) (all []string) {
 
 func TestImportedBarsGiveTheCandlesOfTheirTrades(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		place := rapid.SampledFrom([][2]string{{"UTC", ""}, {"Asia/Kolkata", ""}, {"America/New_York", "09:30-16:00"}}).Draw(t, "place")
+		place := rapid.SampledFrom([][2]string{{"UTC", ""}, {"Asia/Kolkata", ""}, {"America/New_York", "09:30-15:30"}}).Draw(t, "place")
 		length := rapid.SampledFrom([]ticker.Interval{ticker.Minute, 5 * ticker.Minute, ticker.Hour}).Draw(t, "length")
 		spread := rapid.SampledFrom([]time.Duration{time.Second, time.Minute}).Draw(t, "spread")
 		draw := func(name string) (sales []sale) {
@@ -107,6 +107,20 @@ func TestALongerCandleIsLeftAloneWithoutItsShorterOnes(t *testing.T) {
 	s.load(ticker.Minute, flat(opening, 1), flat(opening.Add(time.Minute), 2), flat(opening.Add(2*time.Minute), 3))
 	if day := s.figures("1d")[1]; day != "03-07 00:00 1 3 1 3 3" {
 		t.Errorf("bars for all of its time made the day %q", day)
+	}
+}
+
+func TestPiecesOfAHistoryMayOverlap(t *testing.T) {
+	s := newTraded(t, "America/New_York", "09:30-16:00", "")
+	var bars []ticker.OHLCV
+	for i := range 78 {
+		bars = append(bars, flat(opening.Add(time.Duration(i)*5*time.Minute), int64(i)))
+	}
+	for from := 0; from < len(bars); from += 7 {
+		s.load(5*ticker.Minute, bars[from:min(from+9, len(bars))]...)
+	}
+	if day, hour := s.figures("1d")[0], s.figures("1h")[1]; day != "03-07 14:30 0 77 0 77 78" || hour != "03-07 15:30 12 23 12 23 12" {
+		t.Errorf("got the day %q and the hour %q", day, hour)
 	}
 }
 

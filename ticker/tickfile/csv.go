@@ -80,14 +80,16 @@ func (c *csvFormat) bind(cells []string) error {
 	}
 	c.headerLine = strings.Clone(c.text.row()) + "\n"
 	if c.table.Spec().OfCandles() && len(cells) > 1 && (cells[0] == "Price" || cells[0] == "Ticker") {
-		c.joinHeaderLines()
+		if err := c.joinHeaderLines(); err != nil {
+			return err
+		}
 	}
 	return c.bindHeader()
 }
 
 // joinHeaderLines takes in the next two lines, if they are the rest of the header that yfinance writes. Two of
 // its lines start with Price and Ticker, and have the columns' names and symbols. The third has only the first column's name.
-func (c *csvFormat) joinHeaderLines() {
+func (c *csvFormat) joinHeaderLines() error {
 	size := c.text.size
 	var lines [][]string
 	for len(lines) < 3 && c.text.addLine() {
@@ -103,10 +105,22 @@ func (c *csvFormat) joinHeaderLines() {
 	if len(lines) < 3 || slices.ContainsFunc(lines, func(cells []string) bool { return len(cells) != len(c.header) }) ||
 		lines[0][0] != "Price" || lines[1][0] != "Ticker" || slices.ContainsFunc(lines[2][1:], filled) {
 		c.text.size = size
-		return
+		return nil
 	}
-	c.header = slices.Concat(lines[2][:1], lines[0][1:])
-	c.outer = []field{{"ticker_symbol", lines[1][1]}} // a name that --symbol goes before
+	symbols := slices.Compact(slices.Sorted(slices.Values(lines[1][1:])))
+	symbol := symbols[0]
+	if len(symbols) > 1 {
+		if symbol = c.table.Symbol(); !slices.Contains(symbols, symbol) {
+			return mapping.Doubt(fmt.Sprintf("it has columns for each of %.200q", strings.Join(symbols, ",")), mapping.Reading{Flag: "--symbol", When: "to import one at a time"})
+		}
+	}
+	c.header, c.outer = lines[2], []field{{"ticker_symbol", symbol}} // a name that --symbol goes before
+	for i, name := range lines[0] {
+		if lines[1][i] == symbol {
+			c.header[i] = name
+		}
+	}
+	return nil
 }
 
 func isLineEnd(r rune) bool { return r == '\n' || r == '\r' }

@@ -62,8 +62,8 @@ var (
 
 func (f *File) doubtOfOrder() (line int, err error) {
 	s, spec, told := f.survey, f.table.Spec(), f.options.RowOrder != ""
-	// A pipe's first ticks may still turn out to be a few late ones.
-	mostlyBack := s.bySymbol.back > 2*s.bySymbol.forward && (!f.streams || s.bySymbol.back >= manyLate)
+	// A few steps back may be those after a row dated ahead, or in a pipe those of late ticks.
+	mostlyBack := s.bySymbol.back > 2*s.bySymbol.forward && (!f.streams && s.ahead == nil || s.bySymbol.back >= manyLate)
 	switch {
 	case !told && f.order == newestFirst && s.backAt > 0:
 		return s.backAt, mapping.Doubt("the rows run newest first, but not all of them, as when several days are joined", sortRows, reverseRows, keepRows)
@@ -71,13 +71,24 @@ func (f *File) doubtOfOrder() (line int, err error) {
 		return cmp.Or(s.turnAt, s.backAt), mapping.Doubt("the times turn backwards here", sortRows, reverseRows, keepRows)
 	case spec.Assumes(mapping.LateTicks):
 	case s.ahead != nil:
-		when := time.Unix(0, s.ahead.latest).UTC().Format(time.RFC3339)
-		return s.ahead.line, mapping.Doubt(fmt.Sprintf("this row's time, %s, makes %d or more ticks of its symbol after it late", when, manyLate),
-			mapping.Reading{Flag: spec.WithConditions(f.table.StampColumn() + "!=" + cmp.Or(string(s.ahead.stamp), "TIME")), When: "to leave it out"},
-			sortRows, mapping.Reading{Flag: spec.Assuming(mapping.LateTicks), When: "if those are late"})
+		return s.ahead.line, f.doubtAhead(s.ahead)
 	case !told && s.behind != nil:
-		return s.behind.lateAt, mapping.Doubt(fmt.Sprintf("from here, %d or more ticks of a symbol in a row are earlier than the one in line %d", manyLate, s.behind.line),
+		return s.behind.lateAt, mapping.Doubt(fmt.Sprintf("from here, %d or more ticks in a row are late, as this one is after line %d", manyLate, s.behind.line),
 			sortRows, keepRows)
 	}
 	return 0, nil
+}
+
+func (f *File) doubtAhead(h *history) error {
+	spec := f.table.Spec()
+	var readings []mapping.Reading
+	if !spec.Assumes(mapping.WrongTimes) {
+		readings = append(readings, mapping.Reading{Flag: spec.Assuming(mapping.WrongTimes), When: "to leave out each such row of a file"})
+	}
+	if len(h.stamp) > 0 {
+		readings = append(readings, mapping.Reading{Flag: spec.WithConditions(f.table.TimeColumn() + "!=" + string(h.stamp)), When: "to leave out all rows of that time"})
+	}
+	when := time.Unix(0, h.latest).UTC().Format(time.RFC3339)
+	return mapping.Doubt(fmt.Sprintf("this row's time, %s, makes %d or more ticks of its symbol after it late", when, manyLate),
+		append(readings, sortRows, mapping.Reading{Flag: spec.Assuming(mapping.LateTicks), When: "if those are late"})...)
 }

@@ -38,7 +38,7 @@ type File struct {
 
 // settleFile begins again if a later row shows how an earlier one writes its date or its number.
 func settleFile(ctx context.Context, path string, o Options, s *spool, spellings map[string]string) (*File, error) {
-	f := &File{options: &o, survey: newSurvey(spellings), ticks: sequence{spool: s}}
+	f := &File{options: &o, survey: newSurvey(&o, spellings), ticks: sequence{spool: s}}
 	err := f.open(path)
 	if err == nil {
 		err = f.settle(ctx)
@@ -105,12 +105,11 @@ func (f *File) settle(ctx context.Context) error {
 		return f.end
 	case f.ticks.end.Ticks == 0:
 		return fmt.Errorf("%s: no ticks: %w", f.input.name, f.whyNoTicks())
-	case f.order != oldestFirst:
-		if err := f.reorder(); err != nil {
-			return fmt.Errorf("%s: %w", f.input.name, err)
-		}
 	}
-	f.streams = f.end == nil
+	if err := f.reorder(); err != nil {
+		return fmt.Errorf("%s: %w", f.input.name, err)
+	}
+	f.streams, f.survey.wrong = f.end == nil, nil // a pipe's later rows are out before they show to be wrong
 	err := f.doubt()
 	if !f.streams { // a thousand files need not hold all this
 		f.survey.symbols, f.survey.recent, f.ticks.open, f.message, f.text, f.format = nil, nil, nil, nil, nil, nil
@@ -191,16 +190,25 @@ func (f *File) note(rows []row) {
 	}
 }
 
-// reorder spools and surveys the ticks once more, in their order.
+// reorder puts the ticks in their order, and leaves out those whose times are wrong.
 func (f *File) reorder() (err error) {
-	asWritten, steps := f.ticks, f.survey.bySymbol
-	f.ticks, f.survey = sequence{spool: asWritten.spool}, newSurvey(f.survey.spellings)
-	if f.order == newestFirst {
-		err = asWritten.backwards(f.add)
-	} else {
-		err = asWritten.sorted(steps.back > steps.forward, f.add)
+	switch written, steps := f.ticks, f.survey.bySymbol; f.order {
+	case newestFirst:
+		err = f.respool(written.backwards)
+	case byTime:
+		err = f.respool(func(add func([]row) error) error { return written.sorted(steps.back > max(steps.forward, 1), add) })
 	}
-	return cmp.Or(err, f.ticks.finish())
+	if ordered, wrong := f.ticks, f.survey.wrong; len(wrong) > 0 && err == nil {
+		f.counts.Ahead = int64(len(wrong))
+		err = f.respool(func(add func([]row) error) error { return ordered.without(wrong, add) })
+	}
+	return err
+}
+
+// respool spools and surveys the ticks once more.
+func (f *File) respool(fill func(add func([]row) error) error) error {
+	f.ticks, f.survey = sequence{spool: f.ticks.spool}, newSurvey(f.options, f.survey.spellings)
+	return cmp.Or(fill(f.add), f.ticks.finish())
 }
 
 // Name returns that by which the file is known wherever it lies and however it is packed, or "" for a pipe.

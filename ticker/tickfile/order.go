@@ -36,6 +36,17 @@ func (s *sequence) backwards(add func([]row) error) error {
 	return nil
 }
 
+// without gives add all rows but those with some numbers, from 1.
+func (s *sequence) without(numbers map[int64]bool, add func([]row) error) (err error) {
+	c, one := s.cursor(), make([]row, 1)
+	for n := int64(1); n <= s.end.Ticks && err == nil; n++ {
+		if err = c.next(&one[0]); err == nil && !numbers[n] {
+			err = add(one)
+		}
+	}
+	return err
+}
+
 // sorted gives add the rows by their times. Those of one time keep their order, unless the rows mostly run backwards.
 func (s *sequence) sorted(runBack bool, add func([]row) error) error {
 	if s.end.Ticks > maxSorted {

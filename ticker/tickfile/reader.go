@@ -16,7 +16,8 @@
 //   - It runs newest first if a symbol's time goes back at least twice, and nine times as often as forward. A bad row then
 //     stops it before its first tick.
 //   - Its order is in doubt if those times go back over twice as often as forward, or ten times in a row, or if five
-//     ticks of a symbol in a row are late. Repeats of an event ID, and times over a day from now, do not count.
+//     ticks of a symbol in a row are late, or five of any symbols by a day.
+//     Repeats of an event ID, and times over a day from now, do not count.
 //   - Its size may be a running total if that rises six times without doubling, and nine times as often as it falls within
 //     a day. Unless its name has "vol", it must also rise unevenly.
 //   - A message is what --each takes ticks from, or a list on one line, with fewer than 10,000 ticks. It is turned round if
@@ -80,6 +81,7 @@ type Counts struct {
 	NoPrice  int64 // skipped for want of a price
 	Markers  int64 // skipped for a price and a size of 0
 	Filtered int64 // left out by --where
+	Ahead    int64 // left out by --assume wrong-times
 	Bad      int64 // skipped by --skip-bad
 }
 
@@ -142,6 +144,7 @@ func (r *Reader) Counts() (total Counts) {
 	for _, f := range r.Files {
 		total.NoPrice += f.counts.NoPrice
 		total.Markers += f.counts.Markers
+		total.Ahead += f.counts.Ahead
 		total.Filtered += f.counts.Filtered
 		total.Bad += f.counts.Bad
 		if f.options.SkipBad && f.table.CheckSign(ticker.Decimal{}) != nil {

@@ -46,6 +46,9 @@ func (s *spacing) add(seconds int64, line int) {
 	if gap > 19*ticker.Hour {
 		gap = (gap + ticker.Day/2) / ticker.Day * ticker.Day
 	}
+	if 28*ticker.Day <= gap && gap <= 31*ticker.Day {
+		gap = ticker.Month
+	}
 	if s.gaps == 0 || gap < s.least {
 		s.least, s.line, s.short = gap, line, 0
 	}
@@ -55,7 +58,7 @@ func (s *spacing) add(seconds int64, line int) {
 	}
 }
 
-// regular reports whether so many gaps, and half of all, are the shortest. Weeks and months need not be alike.
+// regular reports whether so many gaps, and half of all, are the shortest. Holidays make weeks unlike.
 func (s *spacing) regular(gaps int) bool {
 	return s.short >= gaps && 2*s.short >= s.gaps || s.gaps >= gaps && s.least >= 5*ticker.Day
 }

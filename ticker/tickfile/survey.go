@@ -12,6 +12,7 @@ import (
 
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/internal/decimal"
+	"github.com/ticklane/ticklane/ticker/mapping"
 )
 
 const (
@@ -19,7 +20,7 @@ const (
 	maxSurveyed = 1_000_000
 	// A file is in doubt when a symbol has so many late ticks in a row, or so many steps back in time.
 	manyLate, manySteps = 5, 10
-	minute              = int64(time.Minute)
+	minute, day         = int64(time.Minute), int64(24 * time.Hour)
 )
 
 // A survey notes what in a file's ticks suggests that it is read wrongly. Each thing has the line that first showed it.
@@ -42,6 +43,10 @@ type survey struct {
 	backAt, turnAt  int
 	// ahead and behind are symbols with many late ticks: from one row's time, and for any other reason.
 	ahead, behind *history
+	// wrong has the numbers of such rows, from 1, if they are to be left out.
+	wrong map[int64]bool
+	// daysLate counts the ticks in a row, of any symbols, that are of an earlier day than their symbol has reached.
+	daysLate int
 
 	zeros, negativeSizes int64
 	zeroAt               int
@@ -68,10 +73,10 @@ type history struct {
 	last, message int64
 	stepsBack     int
 	turnedAt      int
-	// latest is the latest time so far. The row that came to its minute has a line and a stamp, and the latest was then before.
-	latest, before int64
-	line           int
-	stamp          []byte
+	// latest is the latest time so far. The row that came to its minute has a number, a line and a stamp, and the latest was then before.
+	latest, before, number int64
+	line                   int
+	stamp                  []byte
 	// late counts the late ticks in a row. While alone is set, they would not be late but for that row.
 	late, lateAt int
 	alone        bool
@@ -79,8 +84,12 @@ type history struct {
 	size, rise ticker.Decimal
 }
 
-func newSurvey(spellings map[string]string) *survey {
-	return &survey{horizon: time.Now().Add(24 * time.Hour).UnixNano(), symbols: map[string]*history{}, spellings: spellings}
+func newSurvey(o *Options, spellings map[string]string) *survey {
+	s := &survey{horizon: time.Now().UnixNano() + day, symbols: map[string]*history{}, spellings: spellings}
+	if o.Mapping.Assumes(mapping.WrongTimes) {
+		s.wrong = map[int64]bool{}
+	}
+	return s
 }
 
 func (s *survey) add(r *row) {
@@ -116,7 +125,7 @@ func (s *survey) add(r *row) {
 }
 
 func (s *survey) meet(r *row) {
-	s.own = &history{latest: r.Time, before: math.MinInt64, line: r.line, stamp: []byte(r.stamp), alone: true}
+	s.own = &history{latest: r.Time, before: math.MinInt64, number: s.ticks, line: r.line, stamp: []byte(r.stamp), alone: true}
 	symbol := strings.Clone(r.Symbol)
 	if len(s.symbols) < maxSurveyed {
 		s.symbols[symbol] = s.own
@@ -161,24 +170,35 @@ func (s *survey) noteLateness(own *history, r *row) {
 	switch at, latest := r.Time/minute, own.latest/minute; {
 	case at > latest:
 		own.latest, own.before, own.line, own.stamp = r.Time, own.latest, r.line, append(own.stamp[:0], r.stamp...)
-		own.late, own.alone = 0, true
+		own.number, own.late, own.alone, s.daysLate = s.ticks, 0, true, 0
 	case at == latest:
-		own.late, own.alone = 0, false
+		own.late, own.alone, s.daysLate = 0, false, 0
 	default:
 		if own.late == 0 {
 			own.lateAt = r.line
 		}
 		own.alone = own.alone && at >= own.before/minute && (own.late == 0 || r.Time >= own.last)
 		own.late++
-		if own.late == manyLate {
-			found := new(*own)
-			found.stamp = slices.Clone(own.stamp)
-			if own.alone {
-				s.ahead = cmp.Or(s.ahead, found)
-			} else {
-				s.behind = cmp.Or(s.behind, found)
-			}
+		s.daysLate++
+		if r.Time/day == own.latest/day || own.alone {
+			s.daysLate = 0
 		}
+		if own.late == manyLate || s.daysLate == manyLate {
+			s.noteManyLate(own, r)
+		}
+	}
+}
+
+func (s *survey) noteManyLate(own *history, r *row) {
+	found := new(*own)
+	found.stamp = slices.Clone(own.stamp)
+	switch {
+	case !own.alone:
+		s.behind = cmp.Or(s.behind, found)
+	case s.wrong != nil:
+		s.wrong[own.number], own.latest, own.late, own.alone = true, r.Time, 0, false
+	default:
+		s.ahead = cmp.Or(s.ahead, found)
 	}
 }
 
@@ -195,7 +215,6 @@ type totals struct {
 }
 
 func (t *totals) add(own *history, r *row) {
-	const day = int64(24 * time.Hour)
 	switch step := r.Size.Cmp(own.size); {
 	case step < 0 && r.Time/day == own.last/day:
 		t.falls++

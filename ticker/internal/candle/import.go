@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/ticklane/ticklane/ticker/internal/calendar"
 	"github.com/ticklane/ticklane/ticker/internal/codec"
 	"github.com/ticklane/ticklane/ticker/internal/decimal"
+	"github.com/ticklane/ticklane/ticker/internal/rows"
 )
 
 // StartOfBar returns the Unix second at which a bar from elsewhere starts. A daily one stands for the date that its Start
@@ -29,7 +31,10 @@ func (config Config) StartOfBar(length calendar.Interval, start time.Time) int64
 // Holds reports whether a bar lies within one candle of an interval.
 func (config Config) Holds(interval, length calendar.Interval, start int64) bool {
 	cal := config.Calendar
-	return length <= interval && cal.Start(start, interval) == cal.Start(barEnd(cal, start, length)-1, interval)
+	if length == interval {
+		return cal.Start(start, interval) == start
+	}
+	return length < interval && cal.Start(start, interval) == cal.Start(barEnd(cal, start, length)-1, interval)
 }
 
 func barEnd(c calendar.Calendar, start int64, length calendar.Interval) int64 {
@@ -45,7 +50,7 @@ func (config Config) AppendImport(dst []byte, length calendar.Interval, c ticker
 	switch {
 	case length != calendar.Day && c.Start.Nanosecond() != 0,
 		!slices.ContainsFunc(config.Keeps, func(k ticker.Keep) bool { return config.Holds(k.Interval, length, start) }):
-		return dst, fmt.Errorf("a bar of %v that starts at %s does not lie within one candle of any stored interval, which are %v",
+		return dst, fmt.Errorf("a bar of %v that starts at %s does not lie within one candle of any stored interval, which are %v; import shorter bars",
 			length, c.Start.In(cal.Zone).Format(time.RFC3339Nano), Intervals(config.Keeps))
 	case decimal.Max(c.Open, c.Close).Cmp(c.High) > 0 || decimal.Min(c.Open, c.Close).Cmp(c.Low) < 0:
 		return dst, fmt.Errorf("the open (%v) and the close (%v) are not between the low (%v) and the high (%v)",
@@ -69,6 +74,24 @@ func (config Config) AppendImport(dst []byte, length calendar.Interval, c ticker
 // Import stores bars of one length in every interval whose candles hold them, in place of what those had for the bars' times.
 // It closes no candle, and passes over those that have aged out.
 func (b *Book) Import(length calendar.Interval, data []byte, c Config, to Store) error {
+	return b.mend(length, data, c, to, nil)
+}
+
+// TryImport changes nothing, but tells of each candle that [Book.Import] would leave as it is for the times of some bars.
+func (b *Book) TryImport(length calendar.Interval, data []byte, c Config, scan rows.Scan, leftAlone func(interval calendar.Interval, start int64)) error {
+	return new(*b).mend(length, data, c, &trial{scan: scan}, leftAlone)
+}
+
+// A trial is a Store whose writes go nowhere.
+type trial struct {
+	rows.Memory
+	scan rows.Scan
+}
+
+func (t *trial) Rows(from, to string) iter.Seq2[string, []byte] { return t.scan(from, to) }
+func (*trial) CloseCandle([]byte)                               {}
+
+func (b *Book) mend(length calendar.Interval, data []byte, c Config, to Store, leftAlone func(calendar.Interval, int64)) error {
 	bars, err := appendDecodedSpans(nil, data, 0)
 	if err != nil || len(bars) == 0 {
 		return fmt.Errorf("decode the candles to import: %w", cmp.Or(err, codec.ErrTruncated))
@@ -76,7 +99,7 @@ func (b *Book) Import(length calendar.Interval, data []byte, c Config, to Store)
 	slices.Reverse(bars) // so that the last of a start counts
 	slices.SortStableFunc(bars, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	w := b.writer(c, to)
-	m := mender{writer: &w, length: length, bars: slices.CompactFunc(bars, func(a, b span) bool { return a.start == b.start })}
+	m := mender{writer: &w, length: length, leftAlone: leftAlone, bars: slices.CompactFunc(bars, func(a, b span) bool { return a.start == b.start })}
 	if w.open.ticks > 0 && m.touches(w.start, w.start+int64(w.base)-1) {
 		w.closeBar()
 	}
@@ -85,7 +108,9 @@ func (b *Book) Import(length calendar.Interval, data []byte, c Config, to Store)
 		for i := range slices.Backward(tiers) { // each is mended from the shorter ones as they were
 			candles := m.mend(tiers[:i+1])
 			first, _ := slices.BinarySearchFunc(candles, w.oldestToImport(&tiers[i]), compareStart)
-			w.replace(&tiers[i], candles[first:], length)
+			if leftAlone == nil {
+				w.replace(&tiers[i], candles[first:], length)
+			}
 		}
 	})
 	return w.err

@@ -12,21 +12,35 @@ type mender struct {
 	*writer
 	length calendar.Interval
 	bars   []span // in order
+	// leftAlone, if set, is told of each candle that some of its bars do not reach.
+	leftAlone func(interval calendar.Interval, start int64)
 }
 
 // mend returns those of the last of some tiers. Each is the bars within it, and what it had for other times.
-// A candle is left out if that cannot be told, as when its shorter ones have aged out.
-func (m mender) mend(tiers []tier) []span {
+func (m mender) mend(tiers []tier) (mended []span) {
 	t := &tiers[len(tiers)-1]
 	if slices.ContainsFunc(m.bars, func(bar span) bool { return !m.config.Holds(t.interval, m.length, bar.start) }) {
 		return nil
 	}
-	var mended []span
 	for _, candle := range rollUp(m.calendar, m.bars, t.interval) {
-		if rest, known := m.restOf(tiers, m.stored(t, candle.start, candle.start)); known {
-			for i := range rest {
-				candle.merge(&rest[i])
+		end := m.calendar.End(candle.start, t.interval)
+		if m.covers(candle.start, end-1) {
+			mended = append(mended, candle)
+			continue
+		}
+		var r rest
+		m.findRest(&r, tiers, m.stored(t, candle.start, candle.start))
+		if len(r.whole) > 0 && m.leftAlone != nil {
+			m.leftAlone(t.interval, candle.start)
+		}
+		var pieces []span
+		for bars := m.from(candle.start); len(bars) > 0 && bars[0].start < end; bars = bars[1:] {
+			if !slices.ContainsFunc(r.whole, func(whole span) bool { return m.overlap(&bars[0], &whole) }) {
+				pieces = append(pieces, bars[0])
 			}
+		}
+		if len(pieces) > 0 && !r.tangled {
+			candle = rollUp(m.calendar, slices.Concat(pieces, r.apart, r.whole), t.interval)[0]
 			candle.ticks = 0
 			mended = append(mended, candle)
 		}
@@ -34,28 +48,48 @@ func (m mender) mend(tiers []tier) []span {
 	return mended
 }
 
-// restOf returns what some candles of the last tier have for other times than the bars'.
-func (m mender) restOf(tiers []tier, candles []span) (rest []span, known bool) {
+// A rest is what a candle has beside the bars, as stored candles of its own interval or of shorter ones.
+type rest struct {
+	// Those that are apart have other times than the bars. Those that stay whole have some of their
+	// times too, but cannot be divided, as when their shorter ones have aged out. They stand for those bars.
+	apart, whole []span
+	// tangled is set if such a bar can reach beyond the candle that stands for it.
+	tangled bool
+}
+
+// findRest adds that of some candles of the last tier.
+func (m mender) findRest(r *rest, tiers []tier, candles []span) {
+	interval := tiers[len(tiers)-1].interval
 	for _, candle := range candles {
-		first, last := calendar.FloorDiv(candle.firstAt, 1e9), calendar.FloorDiv(candle.lastAt, 1e9)
-		// One that was imported before its end does not show how far it had come.
-		unfinished := candle.ticks == 0 && first == last
-		switch {
+		switch first, last := candle.seconds(); {
 		case m.covers(first, last):
-		case !m.touches(first, last) && !unfinished:
-			rest = append(rest, candle)
+		case !m.touches(first, last) && !candle.unfinished():
+			r.apart = append(r.apart, candle)
 		default:
-			shorter, parts := m.partsOf(tiers, &candle)
-			if parts == nil {
-				return nil, false
+			if shorter, parts := m.partsOf(tiers, &candle); parts != nil {
+				m.findRest(r, shorter, parts)
+				continue
 			}
-			if parts, known = m.restOf(shorter, parts); !known {
-				return nil, false
+			r.whole = append(r.whole, candle)
+			r.tangled = r.tangled || candle.unfinished()
+			for bars := m.from(first); len(bars) > 0 && bars[0].start <= last; bars = bars[1:] {
+				r.tangled = r.tangled || !m.config.Holds(interval, m.length, bars[0].start)
 			}
-			rest = append(rest, parts...)
 		}
 	}
-	return rest, true
+}
+
+// seconds returns those of a candle's first and last trade.
+func (s *span) seconds() (first, last int64) {
+	return calendar.FloorDiv(s.firstAt, 1e9), calendar.FloorDiv(s.lastAt, 1e9)
+}
+
+// unfinished reports whether a candle was imported before its end, so that it does not show how far it had come.
+func (s *span) unfinished() bool { return s.ticks == 0 && s.firstAt == s.lastAt }
+
+func (m mender) overlap(bar, candle *span) bool {
+	first, last := candle.seconds()
+	return bar.start <= last && m.end(bar) > first
 }
 
 // partsOf returns the longest stored candles that add up to one of the last tier, and the tiers up to theirs.

@@ -151,6 +151,7 @@ func NoteSkipped(a *cli.App, ticks *tickfile.Reader) {
 	add(c.NoPrice, "without a price")
 	add(c.Markers, "with a price and a size of 0")
 	add(c.Filtered, "by --where")
+	add(c.Ahead, "dated ahead")
 	add(c.Bad, "by --skip-bad")
 	if len(parts) > 0 {
 		a.Note("Skipped %s.", strings.Join(parts, ", "))

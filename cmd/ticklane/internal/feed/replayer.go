@@ -127,7 +127,7 @@ func (r *replayer) forget(ctx context.Context, source string) error {
 func (r *replayer) resume(ctx context.Context, ticks Source, source, path string) error {
 	err := r.publish(ctx, ticks, r.publisher(r.topic, shard.FromSource(source)))
 	if errors.Is(err, shard.ErrSourceChanged) {
-		return fmt.Errorf("%w\n%w", err, &ledger.ChangedError{Name: filepath.Base(path)})
+		return fmt.Errorf("%w\n%w", err, &ledger.ChangedError{Path: path})
 	}
 	return err
 }

@@ -3,7 +3,9 @@ package results
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -86,7 +88,11 @@ func (c *importCommand) importFile(ctx context.Context, editor *live.Editor, pat
 		c.Note("Each time is taken for its bar's end; --stamped start says otherwise.")
 	}
 	var filled []ticker.Interval
-	var sent int
+	var sent, left int
+	var first string
+	editor.LeftAlone = func(symbol string, interval ticker.Interval, start time.Time) {
+		left, first = left+1, cmp.Or(first, fmt.Sprintf("%s's of %v at %s", symbol, interval, start.Format(time.RFC3339)))
+	}
 	err = bars.Each(func(next func() (string, ticker.OHLCV, bool)) (err error) {
 		filled, err = editor.CheckImport(ctx, bars.Length, next)
 		return err
@@ -101,6 +107,10 @@ func (c *importCommand) importFile(ctx context.Context, editor *live.Editor, pat
 	if sent > 0 {
 		c.Say("Sent %s of %v to group %s, which fills its candles of %s from them once it has handled the ticks so far.",
 			report.Of(sent, "candle"), bars.Length, c.Group, strings.Join(report.Rows(filled, ticker.Interval.String), ", "))
+	}
+	if left > 0 {
+		c.Note("%s, such as %s, will keep what they have for the times of some bars, since the stored shorter candles do not add up to them. "+
+			"To replace them, import bars for all of their time.", report.Of(left, "candle"), first)
 	}
 	return err
 }

@@ -29,8 +29,9 @@ type Store interface {
 
 // An entry says what was last published from a file.
 type entry struct {
-	// First tells the file from others of its name.
-	First uint64 `json:"first"`
+	// First tells the file from others of its name. Folder is the name of the one in which it lay.
+	First  uint64 `json:"first"`
+	Folder string `json:"folder"`
 	// Source has merged so many Files, and this was the one of some Rank.
 	Source string `json:"source"`
 	Files  int    `json:"files"`
@@ -70,6 +71,7 @@ func read(ctx context.Context, store Store, files []*tickfile.File) (*ledger, er
 func (l *ledger) write(ctx context.Context, files []*file) error {
 	notes := map[string]string{}
 	for _, f := range files {
+		f.Folder = f.folder()
 		others := slices.DeleteFunc(l.entries[f.Name()], func(e entry) bool { return e.First == f.First })
 		l.entries[f.Name()], notes[f.Name()] = append(others[max(0, len(others)+1-maxNamesakes):], f.entry), ""
 	}

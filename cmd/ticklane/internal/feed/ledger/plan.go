@@ -16,6 +16,11 @@ type file struct {
 	entry
 }
 
+func (f *file) folder() string {
+	path, _ := filepath.Abs(f.Path()) // it was just read
+	return filepath.Base(filepath.Dir(path))
+}
+
 // A Run is what one publisher is to be given.
 type Run struct {
 	Source string

@@ -21,16 +21,30 @@ func (l *ledger) recall(ctx context.Context, files []*file) error {
 	}
 	for _, f := range files {
 		same, err := f.Has(cmp.Or(f.To, f.From))
-		if f.Source == "" && len(l.entries[f.Name()]) > 0 { // it is another file only if it comes with one of those
-			same = slices.ContainsFunc(files, func(other *file) bool { return other.Source != "" && other.Name() == f.Name() })
+		if f.Source == "" {
+			same = l.isNew(f, files)
 		}
 		if err != nil {
 			return err
 		} else if !same {
-			return &ChangedError{f.Name()}
+			return &ChangedError{f.Path()}
 		}
 	}
 	return l.recallByMarks(ctx, files)
+}
+
+// isNew reports whether a file without an entry is another than those of its name. It is if it
+// comes with one of those, and none that is not there lay in its folder.
+func (l *ledger) isNew(f *file, files []*file) bool {
+	entries, accompanied := l.entries[f.Name()], false
+	for _, e := range entries {
+		given := slices.ContainsFunc(files, func(other *file) bool { return other.First == e.First && other.Name() == f.Name() })
+		if !given && e.Folder == f.folder() {
+			return false
+		}
+		accompanied = accompanied || given
+	}
+	return accompanied || len(entries) == 0
 }
 
 // dropUnused takes back the entries of a name whose source has stored nothing.
@@ -79,9 +93,9 @@ func (l *ledger) recallByMarks(ctx context.Context, files []*file) error {
 }
 
 // A ChangedError is for a file that does not begin with the ticks that were published from one of its name.
-type ChangedError struct{ Name string }
+type ChangedError struct{ Path string }
 
 func (e *ChangedError) Error() string {
 	return fmt.Sprintf("the ticks published from a file named %s are not its first ones now: "+
-		"give the same flags as then, or add --again to publish all of it regardless", e.Name)
+		"give the same flags as then, or replay %s by itself with --again, which publishes all of it, as if it were another file", filepath.Base(e.Path), e.Path)
 }
