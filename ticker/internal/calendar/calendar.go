@@ -92,6 +92,9 @@ func (c Calendar) Start(second int64, i Interval) int64 {
 func (c Calendar) Next(start int64, i Interval) int64 {
 	for later := start + int64(i); ; later += min(int64(i), 1800) {
 		if next := c.Start(later, i); next > start {
+			if short := c.Start(next-1, i); short > start { // the clocks have skipped its beginning
+				return short
+			}
 			return next
 		}
 	}

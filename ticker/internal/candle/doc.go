@@ -9,5 +9,6 @@
 //
 // A tick of another time than the open bar's, such as a late one, becomes an amendment. Amendments gather,
 // and then revise the stored candles of their times, which may have to be read (late.go).
-// Candles that no tick closes are closed by the clock (clock.go). Imported bars mend the candles of their times (import.go, mend.go).
+// Candles that no tick closes are closed by the clock (clock.go).
+// Bars from elsewhere (foreign.go) are imported, and mend the candles of their times (import.go, mend.go).
 package candle
