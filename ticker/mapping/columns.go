@@ -73,8 +73,13 @@ var meanings = func() map[string]meaning {
 func (m meaning) tells() bool { return m.part > parts }
 
 func usualOf(column string) meaning {
-	name, _ := splitNote(column)
-	return meanings[fold(name)]
+	for i := range len(column) {
+		if c := column[i]; c < 'a' || c > 'z' { // most names of entries need no folding
+			name, _ := splitNote(column)
+			return meanings[fold(name)]
+		}
+	}
+	return meanings[column]
 }
 
 // timeLike matches names such as "Local time", ts_recv and created_at.
