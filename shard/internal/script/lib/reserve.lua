@@ -1,6 +1,7 @@
 -- What passes data on may use a reserve beyond maxmemory: a tenth of that, and at least 16 MiB. Each use ends at
--- a share of it, so that a later stage always finds room, and so frees what waits for it.
-local PILES, COPIES, GROWTH = 1 / 4, 1 / 2, 7 / 8
+-- a share of it, so that a later stage always finds room, and so frees what waits for it. The last quarter is for
+-- the requests themselves, which the server holds before it can refuse them.
+local PILES, COPIES, GROWTH = 1 / 4, 1 / 2, 3 / 4
 local reserve, spent, is_measured = 2 ^ 24, 0, false
 
 -- Returns the bytes that count against maxmemory, and that limit, unless the server does not tell.
