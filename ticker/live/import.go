@@ -109,8 +109,11 @@ func (in *importer) send(ctx context.Context, symbol string) error {
 }
 
 func (in *importer) try(ctx context.Context, symbol string, value []byte) error {
+	if in.LeftAlone == nil || in.length == ticker.Day { // which always covers its candle
+		return nil
+	}
 	change, err := records.DecodeChange(symbol, value)
-	if err != nil || in.LeftAlone == nil {
+	if err != nil {
 		return err
 	}
 	return committed.Symbol{Topic: in.topic, Group: in.group, Name: symbol}.TryImport(ctx, in.config, in.length, change.Candles,

@@ -64,9 +64,10 @@ func (f *field) beside(json string) iter.Seq2[string, string] {
 }
 
 // sibling returns the dotted name of such a key.
-func (f *field) sibling(key string) string {
-	return f.name[:strings.LastIndexByte(f.name, '.')+1] + key
-}
+func (f *field) sibling(key string) string { return strings.TrimSuffix(f.name, lastStep(f.name)) + key }
+
+// lastStep returns all of a name that has no dot.
+func lastStep(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
 
 // refuse names the field whose value could not be read.
 func (f *field) refuse(cause error) error {

@@ -20,8 +20,7 @@ var (
 
 // isNoTrade reports whether such a field says that its row is a cancel, a bid or an ask.
 func isNoTrade(name, kind string) bool {
-	key := name[strings.LastIndexByte(name, '.')+1:]
-	return noTradeWords.MatchString(kind) || strings.EqualFold(key, "action") && bookActions.MatchString(kind)
+	return noTradeWords.MatchString(kind) || strings.EqualFold(lastStep(name), "action") && bookActions.MatchString(kind)
 }
 
 // isOfATrade reports whether it only says what sort of trade the row is.

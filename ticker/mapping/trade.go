@@ -37,7 +37,7 @@ func sideOf(text string) side {
 
 // isSigned reports whether a size's name is one that feeds give to a signed one.
 func isSigned(name string) bool {
-	name = fold(name[strings.LastIndexByte(name, '.')+1:])
+	name = fold(lastStep(name))
 	return name == "amount" || strings.HasPrefix(name, "signed")
 }
 

@@ -16,6 +16,9 @@ type Part struct {
 	From, To int64
 }
 
+// Len returns how many ticks it has, or of a pipe how many have been read.
+func (p Part) Len() int64 { return cmp.Or(p.To, p.File.End().Ticks) - p.From }
+
 // Ticks are those of some parts, merged by time. Each part's keep their order, and on a tie the earlier part's goes first.
 type Ticks struct {
 	waiting []*partReader // before the first tick
@@ -29,7 +32,7 @@ func Merge(parts ...Part) *Ticks {
 	m := new(Ticks)
 	for rank, p := range parts {
 		m.waiting = append(m.waiting, &partReader{Part: p, rank: rank, spooled: p.File.ticks.cursor()})
-		m.total += cmp.Or(p.To, p.File.End().Ticks) - p.From
+		m.total += p.Len()
 	}
 	if slices.ContainsFunc(parts, func(p Part) bool { return p.File.streams }) {
 		m.total = 0

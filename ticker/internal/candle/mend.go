@@ -105,15 +105,9 @@ func (m mender) partsOf(tiers []tier, whole *span) ([]tier, []span) {
 }
 
 // stored returns a tier's candles from one start to another.
-func (m mender) stored(t *tier, from, to int64) (spans []span) {
-	for row, value := range m.rowsOf(t, from, to, m.to.Rows) {
-		var err error
-		spans, err = appendDecodedSpans(spans, value, row)
-		m.fail(err)
-	}
-	if t.hasOpen() {
-		spans = upsert(spans, &t.open)
-	}
+func (m mender) stored(t *tier, from, to int64) []span {
+	spans, err := m.candlesOf(t, from, to, m.to.Rows)
+	m.fail(err)
 	return slices.DeleteFunc(spans, func(s span) bool { return s.start < from || s.start > to })
 }
 

@@ -85,18 +85,8 @@ func (b *Book) spansOf(t *tier, c calendar.Calendar, q ticker.CandleQuery, scan 
 	if !q.Until.IsZero() {
 		last = q.Until.Unix() + int64(q.Interval)*11/10 + 2*int64(calendar.Hour) // a month or a day can be longer than its interval
 	}
-	add := func(data []byte, origin int64) {
-		if err == nil {
-			spans, err = appendDecodedSpans(spans, data, origin)
-		}
-	}
-	for row, value := range b.rowsOf(t, max(q.Since.Unix(), t.floor), last, scan) {
-		before, _ := slices.BinarySearchFunc(spans, row, compareStart)
-		spans = spans[:before] // any others are left from a state that was deleted
-		add(value, row)
-	}
-	if t.hasOpen() {
-		spans = upsert(spans, &t.open)
+	if spans, err = b.candlesOf(t, max(q.Since.Unix(), t.floor), last, scan); err != nil {
+		return nil, fmt.Errorf("decode candles: %w", err)
 	}
 
 	// What has yet to reach the tier is in bars of the base interval.
@@ -104,7 +94,7 @@ func (b *Book) spansOf(t *tier, c calendar.Calendar, q ticker.CandleQuery, scan 
 	if b.runLength > 0 && t.interval != b.base {
 		spans = append(spans, b.run)
 	}
-	add([]byte(b.amendments), 0)
+	spans, err = appendDecodedSpans(spans, []byte(b.amendments), 0)
 	if b.open.ticks > 0 {
 		spans = append(spans, span{start: b.start, Bar: b.open})
 	}

@@ -44,10 +44,14 @@ func (st *Stats) SetPrevClose(price decimal.Decimal) {
 	}
 }
 
+func (st *Stats) takePrevClose(t *ticker.Tick) {
+	st.prevClose, st.hasPrevClose, st.given = t.PrevClose, true, true
+}
+
 func (st *Stats) turnTo(date int32) {
 	st.eve, st.eveDate, st.given = true, date, false
 	if !st.unopened {
-		st.prevClose, st.hasPrevClose = st.dayClose(), true
+		st.SetPrevClose(st.dayClose())
 	}
 }
 
@@ -60,7 +64,7 @@ func (st *Stats) leaveSession(t *ticker.Tick, second int64, c calendar.Calendar)
 		st.turnTo(date)
 	}
 	if t.HasPrevClose && st.eve {
-		st.prevClose, st.hasPrevClose, st.given = t.PrevClose, true, true
+		st.takePrevClose(t)
 	}
 }
 

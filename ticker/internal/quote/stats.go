@@ -98,7 +98,7 @@ func (st *Stats) addToDay(t *ticker.Tick, second int64, c calendar.Calendar, isL
 		st.low = t.Price
 	}
 	if t.HasPrevClose && isLast {
-		st.prevClose, st.hasPrevClose, st.given = t.PrevClose, true, true
+		st.takePrevClose(t)
 	}
 	st.flow.Add(t.Price, t.Size)
 	switch {
@@ -106,8 +106,8 @@ func (st *Stats) addToDay(t *ticker.Tick, second int64, c calendar.Calendar, isL
 	case isLast:
 		st.offHours, st.eve, st.eveDate = offHours{}, false, 0
 	case opens || t.Time >= st.closedAt:
-		if st.eve && !st.given {
-			st.prevClose, st.hasPrevClose = t.Price, true
+		if st.eve {
+			st.SetPrevClose(t.Price)
 		}
 		st.offHours = offHours{outside: true, close: t.Price, closedAt: t.Time}
 	}

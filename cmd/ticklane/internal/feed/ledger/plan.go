@@ -88,7 +88,7 @@ func Plan(ctx context.Context, store Store, given []*tickfile.File, again bool) 
 	}
 	for _, r := range runs {
 		for _, p := range r.Parts {
-			left -= cmp.Or(p.To, p.File.End().Ticks) - p.From
+			left -= p.Len()
 		}
 	}
 	return runs, left, nil
