@@ -9,6 +9,7 @@ import (
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed/ledger"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed/pace"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
@@ -54,7 +55,8 @@ func (r *replayer) replayFiles(ctx context.Context, files []*tickfile.File) erro
 			err = run.Begin(ctx)
 		}
 		if err == nil {
-			err = r.resume(ctx, fileSource(tickfile.Merge(run.Parts...)), run.Source, run.Parts[0].File.Path())
+			paths := report.Rows(run.Parts, func(p tickfile.Part) string { return p.File.Path() })
+			err = r.resume(ctx, fileSource(tickfile.Merge(run.Parts...)), run.Source, paths...)
 		}
 		if err == nil {
 			err = run.Finish(ctx)
@@ -77,7 +79,7 @@ func (r *replayer) replayArchive(ctx context.Context, all tickfile.Archive, path
 	if begun, err := r.admin.Published(ctx, source); err != nil {
 		return err
 	} else if begun {
-		return r.resume(ctx, archiveSource(all), source, paths[0])
+		return r.resume(ctx, archiveSource(all), source, paths...)
 	}
 	for _, folder := range all.Days() {
 		if err := r.replayDay(ctx, folder); err != nil {
@@ -123,11 +125,11 @@ func (r *replayer) forget(ctx context.Context, source string) error {
 	return r.topic.ForgetSource(ctx, source)
 }
 
-// resume publishes what the topic lacks of a source, whose first file has some path.
-func (r *replayer) resume(ctx context.Context, ticks Source, source, path string) error {
+// resume publishes what the topic lacks of a source, which has the files or folders of some paths.
+func (r *replayer) resume(ctx context.Context, ticks Source, source string, paths ...string) error {
 	err := r.publish(ctx, ticks, r.publisher(r.topic, shard.FromSource(source)))
 	if errors.Is(err, shard.ErrSourceChanged) {
-		return fmt.Errorf("%w\n%w", err, &ledger.ChangedError{Path: path})
+		return fmt.Errorf("%w\n%w", err, &ledger.ChangedError{Paths: paths})
 	}
 	return err
 }

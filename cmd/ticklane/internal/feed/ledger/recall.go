@@ -27,7 +27,7 @@ func (l *ledger) recall(ctx context.Context, files []*file) error {
 		if err != nil {
 			return err
 		} else if !same {
-			return &ChangedError{f.Path()}
+			return &ChangedError{[]string{f.Path()}}
 		}
 	}
 	return l.recallByMarks(ctx, files)
@@ -93,9 +93,14 @@ func (l *ledger) recallByMarks(ctx context.Context, files []*file) error {
 }
 
 // A ChangedError is for a file that does not begin with the ticks that were published from one of its name.
-type ChangedError struct{ Path string }
+// If it has several paths, those were merged, and it may be any of them.
+type ChangedError struct{ Paths []string }
 
 func (e *ChangedError) Error() string {
+	if len(e.Paths) > 1 {
+		return fmt.Sprintf("the ticks published from %s and %d more together are not their first ones now: "+
+			"give the same flags as then, or add --again to publish all of them regardless", e.Paths[0], len(e.Paths)-1)
+	}
 	return fmt.Sprintf("the ticks published from a file named %s are not its first ones now: "+
-		"give the same flags as then, or replay %s by itself with --again, which publishes all of it, as if it were another file", filepath.Base(e.Path), e.Path)
+		"give the same flags as then, or replay %s by itself with --again, which publishes all of it, as if it were another file", filepath.Base(e.Paths[0]), e.Paths[0])
 }
