@@ -73,11 +73,13 @@ func TestARejectedRowIsADeadLetterAlone(t *testing.T) {
 			t.Fatalf("the dead letters are %+v", dead)
 		}
 
-		n, err := f.admin().RetryDead(t.Context(), groupName, dead[0].ID, dead[2].ID)
+		n, err := f.admin().RetryDead(t.Context(), groupName, dead[1].ID)
 		f.must(err)
-		if n != 4 {
-			t.Errorf("%d letters were retried", n)
+		f.drain(count, mode, decodeRows(nil))
+		if again := f.dead(); n != 1 || len(again) != 5 || again[4].ID != dead[1].ID || again[4].Fields["rows"] != "three" {
+			t.Fatalf("%d letters were retried, and the dead ones are then %+v", n, again)
 		}
+		f.wantCount(4)(f.admin().RetryDead(t.Context(), groupName, dead[0].ID, dead[1].ID, dead[2].ID, dead[3].ID))
 		f.drain(count, mode, decodeRows(map[string]string{"two": "key-0=2", "three": "key-0=3"}))
 		f.wantClean(1, 3)
 	})

@@ -13,6 +13,7 @@ import (
 // A DeadLetter is a record that a group gave up on, or a plain entry that the
 // topic's router could not read.
 type DeadLetter struct {
+	// ID is the record's or the entry's. A bad row of an entry has one of its own.
 	ID shard.ID
 	// Shard is -1 for a plain entry that gave no record. That has no Value, but only Fields.
 	Shard  int
@@ -33,14 +34,7 @@ type DeadLetter struct {
 // the router. An error of visit ends it.
 func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) error) error {
 	return a.eachDead(ctx, "list the dead letters of", group, func(d task.DeadLetter) error {
-		letter := DeadLetter{
-			ID: d.ID, Shard: d.Shard(), Key: string(d.Key), Value: d.Value,
-			Held: d.Held, Attempts: d.Attempts, Reason: d.Reason, Created: d.Created, Failed: d.Failed,
-		}
-		from, _ := d.Ext.Emitter()
-		letter.Emitter = shard.Emitter(from)
-		letter.Fields = d.EntryFields()
-		return visit(letter)
+		return visit(DeadLetter(inspect.LetterOf(d)))
 	})
 }
 
@@ -68,12 +62,9 @@ func (a *Admin) actOnDead(ctx context.Context, action, group string, ids []shard
 
 func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(task.DeadLetter) error) error {
 	return a.topic().WithGroup(ctx, action, group, func(g *topology.Group) error {
-		if err := g.Topic.Look(ctx, g.Slots()...); err != nil {
+		tasks, err := task.WithLetters(ctx, g)
+		if err != nil {
 			return err
-		}
-		tasks := task.All(g)
-		if !g.Competing() {
-			tasks = append(tasks, task.Router(g.Topic))
 		}
 		for _, k := range tasks {
 			for letter, err := range k.Dead(ctx) {

@@ -9,6 +9,7 @@ import (
 	"github.com/ticklane/ticklane/coordinator"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
+	"github.com/ticklane/ticklane/shard/internal/inspect"
 	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/task"
@@ -39,6 +40,18 @@ type Key struct {
 	// Latest are the last of its records, oldest first. Partial is set if the search for them has ended early.
 	Latest  []Record
 	Partial bool
+	// Settled is a time before which none of its records will be added, or read by the group.
+	Settled time.Time
+}
+
+// A KeyQuery asks for a Key.
+type KeyQuery struct {
+	Key string
+	// Latest is how many of its records are wanted. None is looked for before Since, which may be what a Key had as Settled.
+	Latest int
+	Since  time.Time
+	// Has tells the plain entries that are the key's, in a competing group.
+	Has func(PlainEntry) bool
 }
 
 // A Timer is one that waits.
@@ -71,33 +84,34 @@ func recordOf(m *wire.Message) Record {
 	}
 }
 
-// Key describes a key with its latest so many records. For a competing group, has tells the plain entries that are the key's.
-func (a *Admin) Key(ctx context.Context, group, key string, latest int, has func(PlainEntry) bool) (k Key, err error) {
+// Key describes one.
+func (a *Admin) Key(ctx context.Context, group string, q KeyQuery) (k Key, err error) {
 	err = a.inspected.WithGroup(ctx, "inspect a key of", group, func(g *topology.Group) error {
 		if err := g.Topic.Look(ctx, g.Slots()...); err != nil {
 			return err
 		}
-		own := task.OfKey(g, key)
-		if err := k.readStored(ctx, own, key); err != nil {
+		own := task.OfKey(g, q.Key)
+		if err := cmp.Or(k.readStored(ctx, own, q.Key), k.readDead(ctx, own, q.Key)); err != nil {
 			return err
 		}
 		if g.Competing() {
-			return k.readEntries(ctx, g.Topic, latest, has)
+			return k.readEntries(ctx, g.Topic, q)
 		}
 		run := own.Current()
-		return k.readShard(ctx, run.Shard(wire.HashOf(key).Among(run.In.Shards)), key, latest)
+		return k.readShard(ctx, run.Shard(wire.HashOf(q.Key).Among(run.In.Shards)), q)
 	})
-	if err != nil {
-		return k, err
-	}
 	slices.Reverse(k.Latest)
-	err = a.Dead(ctx, group, func(d admin.DeadLetter) error {
-		if d.Key == key {
-			k.Dead, k.DeadCount = appendListed(k.Dead, d), k.DeadCount+1
-		}
-		return nil
-	})
 	return k, err
+}
+
+func (k *Key) readDead(ctx context.Context, own task.Task, key string) error {
+	for letter, err := range own.DeadOf(ctx, key) {
+		if err != nil {
+			return err
+		}
+		k.Dead, k.DeadCount = appendListed(k.Dead, admin.DeadLetter(inspect.LetterOf(letter))), k.DeadCount+1
+	}
+	return nil
 }
 
 func appendListed[T any](list []T, one T) []T {
@@ -113,8 +127,7 @@ func (k *Key) readStored(ctx context.Context, own task.Task, key string) error {
 		return err
 	}
 	if states[0] != "" {
-		k.State = &State{Key: key}
-		k.State.Version, k.State.Data = wire.DecodeState(states[0])
+		k.State = new(stateOf(key, states[0]))
 	}
 	timers, err := wire.DecodeTimers(stored[0])
 	for _, t := range timers {
@@ -127,34 +140,34 @@ func (k *Key) readStored(ctx context.Context, own task.Task, key string) error {
 	return err
 }
 
-func (k *Key) readEntries(ctx context.Context, t *topology.Topic, latest int, has func(PlainEntry) bool) error {
+func (k *Key) readEntries(ctx context.Context, t *topology.Topic, q KeyQuery) error {
 	entries, err := plain.Sample(ctx, t.Client, t.Name, searchedEntries)
 	for _, e := range entries {
-		if len(k.Latest) < latest && has(PlainEntry{e.Fields, wire.TimeOf(e.ID)}) {
+		if len(k.Latest) < q.Latest && q.Has(PlainEntry{e.Fields, wire.TimeOf(e.ID)}) {
 			k.Latest = append(k.Latest, recordOf(new(e.Message())))
 		}
 	}
-	k.Shard, k.Partial = wire.Plain, len(k.Latest) < latest && len(entries) == searchedEntries
+	k.Shard, k.Partial = wire.Plain, len(k.Latest) < q.Latest && len(entries) == searchedEntries
 	return err
 }
 
-func (k *Key) readShard(ctx context.Context, s task.Shard, key string, latest int) error {
+func (k *Key) readShard(ctx context.Context, s task.Shard, q KeyQuery) error {
 	holders, err := coordinator.Holders(ctx, s.Topic.Client, s.Pool())
 	if err != nil {
 		return err
 	}
 	k.Shard, k.Owner = s.Number, holders[s.Number-s.In.First()].Name
-	for m, err := range s.ParkedOf(ctx, key) {
+	for m, err := range s.ParkedOf(ctx, q.Key) {
 		if err != nil {
 			return err
 		}
 		k.Waiting, k.WaitingCount = appendListed(k.Waiting, recordOf(&m)), k.WaitingCount+1
 	}
-	return k.readLatest(ctx, s, key, latest)
+	return k.readLatest(ctx, s, q)
 }
 
 // readLatest goes back through the key's stream in each generation.
-func (k *Key) readLatest(ctx context.Context, s task.Shard, key string, latest int) error {
+func (k *Key) readLatest(ctx context.Context, s task.Shard, q KeyQuery) error {
 	checkpoint, err := s.Checkpoint(ctx)
 	heads, headErr := log.ReadHeads(ctx, s.Slot)
 	if err := cmp.Or(err, headErr); err != nil {
@@ -165,15 +178,18 @@ func (k *Key) readLatest(ctx context.Context, s task.Shard, key string, latest i
 		unread := func(count uint64) bool {
 			return in.Stamp > s.In.Stamp || in.Stamp == s.In.Stamp && count > checkpoint.Count
 		}
-		for e, err := range (log.Stream{Generation: in, Shard: wire.HashOf(key).Among(in.Shards)}).Backward(ctx, heads[0]) {
+		for e, err := range (log.Stream{Generation: in, Shard: wire.HashOf(q.Key).Among(in.Shards)}).Backward(ctx, heads[0]) {
 			k.Partial = searched >= searchedBytes
-			if err != nil || k.Partial {
+			if err != nil || k.Partial || e.Appended.Before(q.Since) {
 				return err
 			}
 			searched += len(e.Records) + wire.EntryCost
-			k.Latest = append(k.Latest, recordsOf(e, key, s.Group.Name, unread)...)
-			if len(k.Latest) >= latest {
-				k.Latest = k.Latest[:latest]
+			found := recordsOf(e, q.Key, s.Group.Name, unread)
+			if k.Settled.IsZero() || len(found) > 0 && found[0].Unread {
+				k.Settled = e.Appended
+			}
+			if k.Latest = append(k.Latest, found...); len(k.Latest) >= q.Latest {
+				k.Latest = k.Latest[:q.Latest]
 				return nil
 			}
 		}

@@ -93,7 +93,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*redis
 			j.outcome, dead = finished, append(dead, j.unpacked.dead...)
 		case j.refused == nil:
 			chunk.Records, called = chunk.Records.Append(j.key, j.value, j.ext), append(called, j)
-			chunk.Tries = append(chunk.Tries, engine.Try{ID: j.entry.ID, Attempts: j.entry.Deliveries - 1})
+			chunk.Tries = append(chunk.Tries, engine.Try{ID: j.entry.OwnID(), Attempts: j.entry.Deliveries - 1})
 		case errors.Is(j.refused, plain.ErrFiltered):
 			j.outcome = finished
 		default:
@@ -121,7 +121,7 @@ func (c *consumer) handle(ctx context.Context, from *source, jobs []job) (*redis
 		open[m.ID] = m.Cause
 	}
 	for _, j := range called[:changes.Checkpoint.Count] {
-		switch cause, isOpen := open[j.entry.ID]; {
+		switch cause, isOpen := open[j.entry.OwnID()]; {
 		case !isOpen:
 			j.outcome = finished
 		case cause == nil:

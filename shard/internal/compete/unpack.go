@@ -41,7 +41,7 @@ type unpacked struct{ records, dead []wire.Message }
 func unpack(e *plain.Entry, from *plain.Decoded) *unpacked {
 	u := &unpacked{records: make([]wire.Message, len(from.Records)), dead: from.Dead}
 	for i, r := range from.Records {
-		u.records[i] = wire.Message{ID: e.PartID(i), Created: wire.TimeOf(e.ID), Key: []byte(r.Key), Value: r.Value, Ext: r.Ext}
+		u.records[i] = wire.Message{ID: e.PartID(r.Ext.Row()), Created: wire.TimeOf(e.ID), Key: []byte(r.Key), Value: r.Value, Ext: r.Ext}
 	}
 	return u
 }

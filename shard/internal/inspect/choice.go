@@ -13,7 +13,7 @@ import (
 // A Choice is some IDs, or all, that an action is for.
 type Choice struct {
 	all bool
-	// wanted is true for those that have yet to be offered. The parts of an entry share its ID.
+	// wanted is true for those that have yet to be offered.
 	wanted map[wire.ID]bool
 	done   int
 }

@@ -76,10 +76,13 @@ func (d *Decoded) Reset() { d.buf = d.buf[:0] }
 // Many reports whether the entry is more than one record or dead letter.
 func (d *Decoded) Many() bool { return len(d.Records) > 1 || len(d.Dead) > 0 }
 
+// row is the number of the next part.
+func (d *Decoded) row() uint64 { return uint64(len(d.Records) + len(d.Dead)) }
+
 // nextID is the entry's idempotency key, numbered from the second part on.
 func (d *Decoded) nextID() string {
-	if n := len(d.Records) + len(d.Dead); n > 0 && d.id != "" {
-		return d.id + "#" + strconv.Itoa(n)
+	if n := d.row(); n > 0 && d.id != "" {
+		return d.id + "#" + strconv.FormatUint(n, 10)
 	}
 	return d.id
 }
@@ -87,7 +90,7 @@ func (d *Decoded) nextID() string {
 // admit counts one more part.
 func (d *Decoded) admit(bytes int) bool {
 	d.size += bytes
-	if d.size > maxBytes || len(d.Records)+len(d.Dead) >= MaxRecords {
+	if d.size > maxBytes || d.row() >= MaxRecords {
 		d.err = cmp.Or(d.err, errTooMany)
 	}
 	return d.err == nil
@@ -109,7 +112,7 @@ func (d *Decoded) Add(key string, value []byte, own wire.Ext) {
 	if d.raised != d.entry.ID {
 		ext = ext.WithOwnEntry(d.entry.ID)
 	}
-	row := uint64(len(d.Records) + len(d.Dead))
+	row := d.row()
 	if d.entry.unread {
 		ext = ext.WithOrigin(wire.Origin{Source: wire.SourceOfRetried, Position: d.entry.At, Index: row})
 	}
@@ -137,6 +140,7 @@ func (d *Decoded) AddWhole(key, idempotencyKey string) {
 func (d *Decoded) Reject(cause error, fields []string) {
 	fields = AppendExtFields(fields, d.headers[:len(d.headers):len(d.headers)].WithIdempotencyKey(d.nextID()))
 	part := d.entry.With(fields)
+	part.Part = d.entry.PartID(d.row())
 	if d.admit(part.Size()) {
 		d.Dead = append(d.Dead, Dead(&part, "", cause, time.Now()))
 	}
@@ -164,7 +168,7 @@ func (decode Decoder) Decode(e *Entry, raised wire.ID, out *Decoded) (err error)
 	switch err = decode(e, out); {
 	case err != nil || out.err != nil:
 		return cmp.Or(err, out.err)
-	case len(out.Records)+len(out.Dead) == 0:
+	case out.row() == 0:
 		return ErrFiltered
 	}
 	return nil

@@ -1,6 +1,7 @@
 package plain
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -12,6 +13,8 @@ import (
 type Entry struct {
 	// At is its ID in the source, and ID that in the plain stream.
 	At, ID wire.ID
+	// Part is the ID of the dead letter, if it stands for one that was only a row of that entry.
+	Part wire.ID
 	// After is the entry before it in the source, if that is known.
 	After wire.ID
 	// Deliveries counts this one too. It is 0 outside a competing group.
@@ -160,7 +163,10 @@ func (e *Entry) Message() wire.Message {
 	if e.Record != nil {
 		return *e.Record
 	}
-	m := wire.Message{ID: e.ID, Created: wire.TimeOf(e.ID)}
+	m := wire.Message{ID: e.OwnID(), Created: wire.TimeOf(e.ID)}
+	if m.ID != e.ID {
+		m.Entry = e.ID
+	}
 	if e.Addressee != "" {
 		m.Ext = m.Ext.WithAddressee(e.Addressee)
 	}
@@ -170,10 +176,19 @@ func (e *Entry) Message() wire.Message {
 	return m
 }
 
-// addressedIDs sets the IDs of addressed records apart from the plain stream's.
-const addressedIDs = 1_000_000_000
+// These set apart from the plain stream's IDs those of addressed records, of an entry's rows, and of a retried letter's.
+const addressedIDs, partIDs, retriedIDs = 1e9, 2e9, 1e15
 
-// PartID returns the ID of one of an entry's many records, in a competing group.
-func (e *Entry) PartID(i int) wire.ID {
-	return wire.ID{Major: e.ID.Major, Minor: 2*addressedIDs + e.ID.Minor<<20 + uint64(i)}
+// OwnID is the ID that no other entry or dead letter has.
+func (e *Entry) OwnID() wire.ID { return cmp.Or(e.Part, e.ID) }
+
+// PartID returns the ID of a row of the entry: of a dead letter, or in a competing group of a record.
+func (e *Entry) PartID(row uint64) wire.ID {
+	switch {
+	case row == 0 && e.Part != wire.ID{}:
+		return e.Part
+	case e.unread: // the other rows of its entry may be there too
+		return wire.ID{Major: e.At.Major, Minor: retriedIDs + e.At.Minor<<20 + row}
+	}
+	return wire.ID{Major: e.ID.Major, Minor: partIDs + e.ID.Minor<<20 + row}
 }

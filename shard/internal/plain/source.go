@@ -61,6 +61,9 @@ func (s Source) unwrap(e *Entry) error {
 	}
 	*e = e.With(fields)
 	e.ID, e.Addressee, e.unread = m.ID, m.Ext.Addressee(), len(m.Key) == 0
+	if m.Entry != (wire.ID{}) {
+		e.ID, e.Part = m.Entry, m.ID
+	}
 	if _, decoded := m.Ext.Entry(); decoded && len(fields) == 0 {
 		e.Record = &m
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
-	"github.com/ticklane/ticklane/shard/internal/log"
 	"github.com/ticklane/ticklane/shard/internal/script"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
@@ -50,11 +49,7 @@ func (s Shard) Dropped(ctx context.Context) (map[wire.ID]bool, error) {
 
 func (k Task) dropped(ctx context.Context, from, to string) (map[wire.ID]bool, error) {
 	dropped := map[wire.ID]bool{}
-	for member, err := range k.members(ctx, topology.Requests, from, to) {
-		var r wire.Request
-		if err == nil {
-			r, err = decodeRequest(member)
-		}
+	for r, err := range k.requests(ctx, from, to) {
 		if err != nil {
 			return nil, err
 		}
@@ -65,55 +60,25 @@ func (k Task) dropped(ctx context.Context, from, to string) (map[wire.ID]bool, e
 	return dropped, nil
 }
 
+func (k Task) requests(ctx context.Context, from, to string) iter.Seq2[wire.Request, error] {
+	return func(yield func(wire.Request, error) bool) {
+		for member, err := range k.members(ctx, topology.Requests, from, to) {
+			var r wire.Request
+			if err == nil {
+				r, err = decodeRequest(member)
+			}
+			if !yield(r, err) {
+				return
+			}
+		}
+	}
+}
+
 // A DeadLetter is one that is held, or was skipped.
 type DeadLetter struct {
 	wire.Message
 	Task  Task
-	entry string // its ID in the dead-letter stream, if it was skipped
-}
-
-// Held yields the task's letters that hold their keys.
-func (k Task) Held(ctx context.Context) iter.Seq2[DeadLetter, error] {
-	return func(yield func(DeadLetter, error) bool) {
-		dropped, err := k.dropped(ctx, "-", "+")
-		if err != nil {
-			yield(DeadLetter{}, err)
-			return
-		}
-		for m, err := range k.parked(ctx, "-", "+") {
-			if (m.Held && !dropped[m.ID] || err != nil) && !yield(DeadLetter{Message: m, Task: k}, err) {
-				return
-			}
-		}
-	}
-}
-
-// Dead yields those, and then the skipped ones, oldest first. It
-// leaves out those that die meanwhile, so a caller that retries them comes to an end.
-func (k Task) Dead(ctx context.Context) iter.Seq2[DeadLetter, error] {
-	return func(yield func(DeadLetter, error) bool) {
-		for letter, err := range k.Held(ctx) {
-			if !yield(letter, err) {
-				return
-			}
-		}
-		last, err := k.Topic.Do(ctx, resp.Command("XREVRANGE", k.Key(topology.Dead), "+", "-", "COUNT", 1))
-		if err != nil {
-			yield(DeadLetter{}, err)
-		}
-		if last.Len() == 0 {
-			return
-		}
-		for it, err := range log.Items(ctx, k.Topic.Client, k.Key(topology.Dead), "-", last.At(0).At(0).Text(), messagePage) {
-			var m wire.Message
-			if err == nil {
-				m, err = wire.DecodeMessage(it.Fields.Field("letter").Text())
-			}
-			if !yield(DeadLetter{m, k, it.ID.String()}, err) {
-				return
-			}
-		}
-	}
+	entry wire.ID // that in the dead-letter stream, if it was skipped
 }
 
 // Shard returns the one that has the letter's key, or -1 if its task has no shards.
@@ -147,5 +112,9 @@ func (d DeadLetter) answer(ctx context.Context, action string, letter []byte) er
 	if !k.IsPlain() {
 		keys = append(k.Keys(topology.Dead, topology.Progress, topology.Requests, topology.DeadKeys), k.NewsKey())
 	}
-	return k.Topic.Run(ctx, answerScript.Call(keys, d.entry, action, letter, refPrefix(d.Ref())[:hashDigits]))
+	entry := ""
+	if !d.Held {
+		entry = d.entry.String()
+	}
+	return k.Topic.Run(ctx, answerScript.Call(keys, entry, action, letter, refPrefix(d.Ref())[:hashDigits]))
 }

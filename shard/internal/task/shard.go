@@ -82,6 +82,12 @@ func hashBound(shard, shards int) string {
 	return fmt.Sprintf("(%08x", wire.FirstHash(shard, shards))
 }
 
+// hashBounds returns those around the members that have a hash.
+func hashBounds(hash wire.Hash) (from, to string) {
+	from = "(" + refPrefix(wire.Ref{Hash: hash})[:hashDigits]
+	return from, from + "\xff"
+}
+
 // removeRefs takes members that exist. Those of one hash go together, since they are mostly one range.
 func removeRefs(c *resp.Call, key string, refs []wire.Ref) {
 	prefixes := make([]string, len(refs))
@@ -165,8 +171,8 @@ func (s Shard) Parked(ctx context.Context) iter.Seq2[wire.Message, error] {
 // ParkedOf yields those of a key, by their IDs.
 func (k Task) ParkedOf(ctx context.Context, key string) iter.Seq2[wire.Message, error] {
 	return func(yield func(wire.Message, error) bool) {
-		hash := refPrefix(wire.Ref{Hash: wire.HashOf(key)})[:hashDigits]
-		for m, err := range k.parked(ctx, "("+hash, "("+hash+"\xff") {
+		from, to := hashBounds(wire.HashOf(key))
+		for m, err := range k.parked(ctx, from, to) {
 			if (err != nil || string(m.Key) == key) && !yield(m, err) {
 				return
 			}

@@ -147,6 +147,12 @@ func (e Ext) Routed() bool { return e.field(tagEntry) != nil }
 // Ordinary reports whether there is nothing but perhaps an Entry, as for most records. It spares a search for the others.
 func (e Ext) Ordinary() bool { return len(e) < 2 || e[0] == tagEntry && int(e[1]) == len(e)-2 }
 
+// Row returns the number that WithEntry added.
+func (e Ext) Row() uint64 {
+	_, row, _ := e.entryAndRow()
+	return row
+}
+
 func (e Ext) entryAndRow() (id ID, row uint64, ok bool) {
 	id, b, ok := cutID(e.field(tagEntry))
 	row, _ = binary.Uvarint(b)

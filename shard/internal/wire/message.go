@@ -14,6 +14,8 @@ const maxReason = 2 << 10
 // either mode or by the router. It is stored as JSON.
 type Message struct {
 	ID ID `json:"id"`
+	// Entry is set if the message is one of the rows of that plain entry, and was rejected.
+	Entry ID `json:"entry,omitzero"`
 	// Created is when the record first reached Redis.
 	Created time.Time `json:"created"`
 
@@ -79,7 +81,7 @@ func (m *Message) Fail(cause error, now time.Time) {
 
 // Reset makes m a record that has yet to be tried.
 func (m *Message) Reset() {
-	*m = Message{ID: m.ID, Created: m.Created, Key: m.Key, Value: m.Value, Ext: m.Ext, Fields: m.Fields}
+	*m = Message{ID: m.ID, Entry: m.Entry, Created: m.Created, Key: m.Key, Value: m.Value, Ext: m.Ext, Fields: m.Fields}
 }
 
 // A Ref finds a parked message, or a request.
