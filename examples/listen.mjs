@@ -2,26 +2,20 @@
 //   node listen.mjs 'http://localhost:8080/events?symbol=BBCA' events.jsonl
 import { appendFileSync, readFileSync } from "node:fs";
 import { EventSource } from "eventsource";
+import { follow } from "./follow.mjs";
 
-const [url, file] = process.argv.slice(2);
+Object.assign(globalThis, { EventSource });
+
+const [url, file] = [new URL(process.argv[2]).href, process.argv[3]];
 appendFileSync(file, "");
 // An event is stored in one write with its ID, so the file knows exactly what it has.
 const last = readFileSync(file, "utf8").trimEnd().split("\n").at(-1);
-let id = last ? JSON.parse(last).id : ".";
 
-const resumed = new URL(url);
-resumed.searchParams.set("last_event_id", id);
-const events = new EventSource(resumed);
-// It reconnects by itself, unless the server has refused the request.
-events.addEventListener("error", ({ message }) => {
-  if (events.readyState === events.CLOSED) {
-    console.error(message);
-    process.exitCode = 1;
+follow(() => url, (name, data, id) => {
+  if (name === "error") {
+    console.error(data.message);
+    if (data.code >= 400 && data.code < 500 && data.code !== 429) process.exit(1); // the request itself is refused
+  } else if (name !== "position") {
+    appendFileSync(file, JSON.stringify({ name, id, data }) + "\n");
   }
-});
-for (const name of ["quote", "candle", "alert", "gap"]) {
-  events.addEventListener(name, (event) => {
-    id = event.lastEventId || id;
-    appendFileSync(file, JSON.stringify({ name, id, data: JSON.parse(event.data) }) + "\n");
-  });
-}
+}, last ? JSON.parse(last).id : ".");

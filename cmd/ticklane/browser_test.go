@@ -8,7 +8,10 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"strings"
 	"syscall"
+	"testing"
 	"time"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
@@ -58,6 +61,7 @@ func (r *rig) browse(url string) *browser {
 type devtoolsResult struct {
 	TargetID, SessionID string
 	Result              struct{ Value json.RawMessage }
+	Data                []byte
 }
 
 // call returns the zero result for a call that fails, as one may while the page loads.
@@ -89,10 +93,10 @@ func (b *browser) call(method string, params map[string]any) devtoolsResult {
 }
 
 // evaluate returns, as JSON, the value of some JavaScript. In that, all(selector) is an array
-// of elements, and text(selector) is what the first of them shows.
+// of elements, and text(selector) is what the first of them shows. Each question is answered with yes.
 func (b *browser) evaluate(script string) string {
 	b.Helper()
-	const words = `const all = (selector) => [...document.querySelectorAll(selector)], text = (selector) => all(selector)[0].innerText;`
+	const words = `const all = (selector) => [...document.querySelectorAll(selector)], text = (selector) => all(selector)[0].innerText; confirm = () => true;`
 	return string(b.call("Runtime.evaluate", map[string]any{"expression": "{" + words + script + "}", "returnByValue": true}).Result.Value)
 }
 
@@ -134,9 +138,68 @@ func (b *browser) click(selector string) {
 // mouse moves the mouse to the middle of an element, and turns its wheel sideways by so many pixels.
 func (b *browser) mouse(selector string, wheel int) {
 	b.Helper()
+	x, y := b.middle(selector)
+	for _, kind := range []string{"mouseWheel", "mouseMoved"} {
+		b.call("Input.dispatchMouseEvent", map[string]any{"type": kind, "x": x, "y": y, "deltaX": wheel, "deltaY": 0})
+	}
+}
+
+// tap clicks with the mouse, so many times in a row, once an element is visible.
+func (b *browser) tap(selector string, times int) {
+	b.Helper()
+	b.until(fmt.Sprintf(`const [it] = all(%q); it.checkVisibility() && (it.scrollIntoView({ block: "center" }), true)`, selector))
+	x, y := b.middle(selector)
+	for i := range times {
+		for _, kind := range []string{"mousePressed", "mouseReleased"} {
+			b.call("Input.dispatchMouseEvent", map[string]any{"type": kind, "x": x, "y": y, "button": "left", "clickCount": i + 1})
+		}
+	}
+}
+
+func (b *browser) middle(selector string) (x, y float64) {
+	b.Helper()
 	var box struct{ X, Y, Width, Height float64 }
 	b.must(json.Unmarshal([]byte(b.evaluate(fmt.Sprintf(`all(%q)[0].getBoundingClientRect().toJSON()`, selector))), &box))
-	for _, kind := range []string{"mouseWheel", "mouseMoved"} {
-		b.call("Input.dispatchMouseEvent", map[string]any{"type": kind, "x": box.X + box.Width/2, "y": box.Y + box.Height/2, "deltaX": wheel, "deltaY": 0})
+	return box.X + box.Width/2, box.Y + box.Height/2
+}
+
+// fill replaces the text of a field.
+func (b *browser) fill(selector, text string) {
+	b.Helper()
+	b.click(selector)
+	b.evaluate(`document.activeElement.select()`)
+	b.write(text)
+}
+
+// inView waits until the top of an element is on the screen, below the header.
+func (b *browser) inView(selector string) {
+	b.Helper()
+	b.until(fmt.Sprintf(`const { top } = all(%q)[0].getBoundingClientRect(); top >= all("header")[0].offsetHeight - 1 && top < innerHeight - 20`, selector))
+}
+
+// fits waits until nothing is wider than its place. If TICKLANE_TEST_SHOTS names a folder, it leaves a picture there.
+func (b *browser) fits() {
+	b.Helper()
+	b.until(`all("html, .scroll, td.n, dd, #key-view").every((it) => it.scrollWidth <= it.clientWidth)`)
+	if dir := os.Getenv("TICKLANE_TEST_SHOTS"); dir != "" {
+		picture := b.call("Page.captureScreenshot", map[string]any{"captureBeyondViewport": true}).Data
+		b.must(os.WriteFile(filepath.Join(dir, fmt.Sprint(strings.ReplaceAll(b.Name(), "/", "-"), b.calls, ".png")), picture, 0o600))
+	}
+}
+
+// atBothSizes runs a test with a browser that has the screen of a desk, and with one that has a phone's.
+func atBothSizes(t *testing.T, test func(t *testing.T, browse func(*rig, string) *browser)) {
+	t.Parallel()
+	for name, size := range map[string][2]int{"desk": {1440, 1000}, "phone": {390, 844}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, func(r *rig, url string) *browser {
+				b := r.browse("about:blank")
+				b.resize(size[0], size[1])
+				b.visit(url)
+				b.until(fmt.Sprintf(`innerWidth == %d && text("#health") != "Connecting"`, size[0]))
+				return b
+			})
+		})
 	}
 }

@@ -60,13 +60,13 @@ func TestThePageSaysWhatIsWrong(t *testing.T) {
 	page.shows("#problems", `^The server of this page does not answer\.`)
 }
 
-// replayMinutes publishes a tick of a symbol in each of so many minutes from 2025-02-21T00:00Z, at prices from 1.08000 up.
-func (r *rig) replayMinutes(symbol string, minutes int) {
+// replayTicks publishes so many ticks of a symbol, a step apart from 2025-02-21T00:00Z, at prices from 1.08000 up.
+func (r *rig) replayTicks(symbol string, ticks int, step time.Duration) {
 	rows := []string{"symbol,time,price"}
-	for i := range minutes {
-		rows = append(rows, fmt.Sprintf("%s,%s,1.08%03d", symbol, time.Date(2025, 2, 21, 0, i, 0, 0, time.UTC).Format(time.RFC3339), i))
+	for i := range ticks {
+		rows = append(rows, fmt.Sprintf("%s,%s,1.08%03d", symbol, time.Date(2025, 2, 21, 0, 0, 0, 0, time.UTC).Add(time.Duration(i)*step).Format(time.RFC3339), i))
 	}
-	file := filepath.Join(r.TempDir(), "minutes.csv")
+	file := filepath.Join(r.TempDir(), "ticks.csv")
 	r.must(os.WriteFile(file, []byte(strings.Join(rows, "\n")), 0o600))
 	r.run("replay " + file)
 }
@@ -75,7 +75,7 @@ func TestThePageShowsAndEditsAMarket(t *testing.T) {
 	t.Parallel()
 	r := newRig(t, redistest.Addr(t), "TICKLANE_READ_TOKEN=reader", "TICKLANE_WRITE_TOKEN=writer")
 	r.run("generate --ticks 5000 --symbols 900 --shards 4")
-	r.replayMinutes("EURUSD", 502)
+	r.replayTicks("EURUSD", 502, time.Minute)
 	r.start("evaluate --tz Asia/Jakarta")
 	for _, tick := range [][2]string{{markup, "1650000000"}, {markup, "1649980000"}, {".", "7"}} {
 		r.xadd("symbol", tick[0], "price", tick[1])
@@ -86,8 +86,8 @@ func TestThePageShowsAndEditsAMarket(t *testing.T) {
 	page.click("#unlock")
 	page.write("reader")
 	page.press("Enter")
-	page.addRule("1")
-	page.shows("#rule-outcome", "not this server's write token")
+	page.shows("#quote", "Open")
+	page.until(`!all(".writes").some((it) => it.checkVisibility())`)
 	page.visit(url + "/#token=writer")
 	page.until(`text("#health") == "Live" && location.hash == "" && all("#quotes a").length == 30`)
 
@@ -100,7 +100,9 @@ func TestThePageShowsAndEditsAMarket(t *testing.T) {
 	})
 
 	page.findsBy(".", "?symbol=.")
-	page.until(`/^\.\s+7\s/.test(text("#quote")) && text("#candle").includes("a browser cannot") && text("#health") == "Live"`)
+	page.until(`/^\.\s+7\s/.test(text("#quote")) && text("#candle").includes("O 7") && text("#health") == "Live"`)
+	page.addRule("8")
+	page.shows("#rules", "^above 8")
 
 	page.findsBy("IMG", "?symbol=%3Cimg%2Fsrc%3Dx%3E")
 	page.shows("#quote", `^`+markup+`\s+1,649,980,000\s+-20,000 \(-0\.001 %\)`)
@@ -110,7 +112,8 @@ func TestThePageShowsAndEditsAMarket(t *testing.T) {
 	page.until(onlyText)
 
 	page.resize(390, 844)
-	page.until(`innerWidth == 390 && all("html, .scroll, td.n, dd").every((it) => it.scrollWidth <= it.clientWidth)`)
+	page.until(`innerWidth == 390`)
+	page.fits()
 }
 
 // findsBy chooses a symbol with the keyboard alone.
@@ -136,9 +139,7 @@ func (b *browser) keepsASelection() {
 func (b *browser) addRule(level string) {
 	b.Helper()
 	b.shows("#quote", "Open")
-	b.click("#level")
-	b.evaluate(`document.activeElement.select()`)
-	b.write(level)
+	b.fill("#level", level)
 	b.press("Enter")
 }
 
@@ -165,8 +166,7 @@ func (b *browser) mendsDeadLetters() {
 	b.until(`all("#dead li").length == 6`)
 	b.shows("#dead li", `^BAD5 \d\d:\d\d:\d\d[^]*`+markup+`" is not a decimal number`)
 	b.click("#dead [data-retry]")
-	b.shows("#dead-outcome", "^A member will retry")
-	b.evaluate(`window.confirm = () => true`)
+	b.shows("#dead-outcome", `has failed again: .*not a decimal number`)
 	b.click("#dead li:last-child [data-drop]")
 	b.until(`text("#dead").includes("BAD1") && !text("#dead").includes("BAD0")`)
 }

@@ -57,7 +57,12 @@ func (p *process) String() string {
 // start runs a command line, whose arguments hold no spaces, until the test ends.
 func (r *rig) start(line string) *process {
 	r.Helper()
-	p := &process{Cmd: exec.CommandContext(r.Context(), "ticklane", strings.Fields(line)...)}
+	return r.launch(exec.CommandContext(r.Context(), "ticklane", strings.Fields(line)...))
+}
+
+func (r *rig) launch(cmd *exec.Cmd) *process {
+	r.Helper()
+	p := &process{Cmd: cmd}
 	p.Env, p.Stdout, p.Stderr, p.SysProcAttr = r.env, p, p, localredis.TiedToParent()
 	r.must(p.Start())
 	r.Cleanup(func() { _ = p.Wait() }) // it was killed, or has been waited for

@@ -3,17 +3,13 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"net/url"
 	"os"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
@@ -26,18 +22,20 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 	r.start("evaluate --name pod-1")
 	_, base := r.listen("serve")
 	r.poll(base+"/status", `"owner":"pod-1"`)
-	var spec openAPI
-	r.must(yaml.Unmarshal([]byte(r.poll(base+"/openapi.yaml", "^openapi")), &spec))
+	spec := r.openAPI(base)
 
-	if faults := spec.faults(spec.Components.Schemas["DeadLetter"], map[string]any{"id": 1.0, "extra": ""}); len(faults) != 8 {
-		t.Fatalf("a wrong type, an unknown field and six missing ones gave %q", faults)
+	if faults := spec.faults(spec.Components.Schemas["DeadLetter"], map[string]any{"id": 1.0, "extra": ""}); len(faults) != 9 {
+		t.Fatalf("a wrong type, an unknown field and seven missing ones gave %q", faults)
 	}
 
-	fill := strings.NewReplacer("{symbol}", url.PathEscape(symbol), "{id}", "high")
+	id, untried := "high", spec.routes()
+	fill := func(route string) string {
+		return strings.NewReplacer("{symbol}", url.PathEscape(symbol), "{id}", id).Replace(route)
+	}
 	// call waits for an answer with the pattern, and strikes the route off.
 	call := func(method, route, query, body, pattern string) {
 		t.Helper()
-		address := base + fill.Replace(route) + query
+		address := base + fill(route) + query
 		if method == "GET" {
 			r.poll(address, pattern)
 		}
@@ -45,7 +43,7 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 		r.want(answer, pattern)
 		var value any
 		r.must(json.Unmarshal([]byte(answer), &value))
-		responses := spec.Paths[route][strings.ToLower(method)].Responses
+		responses := spec.operation(method + " " + route).Responses
 		response, described := responses[fmt.Sprint(status)]
 		if !described && status >= 400 {
 			response = responses["default"]
@@ -56,7 +54,7 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 		for _, fault := range spec.faults(response.Content["application/json"].Schema, value) {
 			t.Errorf("%s %s answered %d, and %s", method, route, status, fault)
 		}
-		delete(spec.Paths[route], strings.ToLower(method))
+		delete(untried, method+" "+route)
 	}
 	call("PUT", "/alerts/{symbol}/{id}", "", `{"when":"crosses","price":100.5,"meta":{"user":7}}`, `"price":"100.5"`)
 	call("GET", "/alerts/{symbol}", "", "", `"rules":\[\{"id":"high","symbol":"BTC/USD"`)
@@ -65,13 +63,18 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 	r.xadd("symbol", symbol, "price", "dear")
 	call("GET", "/fired", "", "", `"level":"100.5","price":"101".*"meta":\{"user":7\}`)
 	call("GET", "/dead", "", "", `"reason":".*dear`)
-	letter := regexp.MustCompile(`\d+-\d+`).FindString(r.poll(base+"/dead?latest=1", `"symbol":"BTC/USD"`))
-	call("POST", "/dead/{id}/retry", "", "", `is not an ID`)
-	call("DELETE", "/dead/{id}", "", "", `is not an ID`)
-	for _, c := range [][3]string{{"DELETE", "/dead/" + letter, letter + `"\}`}, {"POST", "/dead/" + letter + "/retry", "there is no dead letter"}} {
-		_, answer := r.ask(c[0], base+c[1], "", "Authorization", "Bearer secret")
-		r.want(answer, c[2])
-	}
+	id = regexp.MustCompile(`\d+-\d+`).FindString(r.poll(base+"/dead?latest=1", `"symbol":"BTC/USD"`))
+	call("POST", "/dead/{id}/retry", "", "", id)
+	call("GET", "/dead/{id}", "", "", `"fields":\{"price":"dear"`)
+	call("DELETE", "/dead/{id}", "", "", id)
+	call("GET", "/dead/{id}", "", "", "there is no dead letter")
+	id = "high"
+	call("GET", "/groups", "", "", `"group":"evaluators".*"health":"live"`)
+	call("GET", "/state", "?key=BBCA", "", `"state":\{"symbol":"BBCA"`)
+	call("GET", "/states", "?contains=TC/&brief=true", "", `^\[\{"key":"BTC/USD","content":"\{`)
+	call("GET", "/inspect", "?key=BTC/USD", "", `"owner":"pod-1".*"content":"tick: 0 at 101`)
+	call("POST", "/pause", "", "", `"paused":true`)
+	call("POST", "/resume", "", "", `"paused":false`)
 	events := r.subscribe(base + "/events?last_event_id=.&symbol=BTC/USD")
 	for event, name := range map[string]string{"quote": "Quote", "candle": "Candle", "alert": "Alert"} {
 		var value any
@@ -80,24 +83,22 @@ func TestTheAPIAnswersAsItsOpenAPISays(t *testing.T) {
 			t.Errorf("in an event %s, %s", event, fault)
 		}
 	}
-	delete(spec.Paths, "/events")
+	delete(untried, "GET /events")
 	call("GET", "/quotes/{symbol}", "", "", `"last":"101"`)
 	call("GET", "/quotes", "?busiest=1", "", `^\[\{"symbol":"BBCA"[^{]*$`)
 	call("GET", "/candles/{symbol}", "?interval=5m&latest=1", "", `^\[\{"symbol":"BTC/USD","start":"2025-02-21T02:05:00Z"[^{]*$`)
 	call("GET", "/status", "", "", `^\{"mode":"ordered","lag":0,.*"hot_keys"`)
 	call("GET", "/alerts/{symbol}/{id}", "", "", `"id":"high"`)
 	call("DELETE", "/alerts/{symbol}/{id}", "", "", `"id":"high"`)
-	r.poll(base+fill.Replace("/alerts/{symbol}"), `"rules":\[\]`)
+	r.poll(base+fill("/alerts/{symbol}"), `"rules":\[\]`)
 	const owned = `{"id":"1","symbol":"BTC/USD","when":"crosses","price":1,"owner":"%s","expires":"day","cooldown":60}` + "\n"
 	call("POST", "/alerts", "?skip_unchanged=1h", fmt.Sprintf(owned, "bo")+strings.Replace(fmt.Sprintf(owned, "ana"), "BTC", "ETH", 1), `"added":2`)
 	call("GET", "/alerts", "?owner=ana", "", `^\{"rules":\[\{"id":"1","symbol":"ETH/USD"[^{]*$`)
 	call("DELETE", "/alerts", "?owner=ana", "", `"removed":1,"complete":true`)
 	call("DELETE", "/alerts/{symbol}", "", "", `"symbol":"BTC/USD"`)
 	r.poll(base+"/alerts", `"rules":\[\]`)
-	for route, left := range spec.Paths {
-		if len(left) > 0 {
-			t.Errorf("%s is described, but was not tried", route)
-		}
+	for route := range untried {
+		t.Errorf("%s is described, but was not tried", route)
 	}
 }
 
@@ -107,7 +108,7 @@ func TestTheAPIRefuses(t *testing.T) {
 	r.run("evaluate --shards 1 --drain")
 	_, open := r.listen("serve --write-token secret")
 	_, closed := r.listen("serve")
-	_, private := r.listen("serve --write-token secret --read-token peek --cors https://App.example/")
+	_, private := r.listen("serve --write-token secret --read-token peek --cors https://App.example/,https://secure.example:443")
 	const rule, token = `{"when":"above","price":1}`, "Authorization: Bearer secret"
 	for _, c := range []struct {
 		method, url, body, header string
@@ -129,7 +130,7 @@ func TestTheAPIRefuses(t *testing.T) {
 		{"DELETE", open + "/alerts/A?owner=", "", token, http.StatusBadRequest, "owner: "},
 		{"DELETE", open + "/alerts/A?owner=100%", "", token, http.StatusBadRequest, "percent-encoded"},
 		{"GET", open + "/alerts?owner=a;b", "", "", http.StatusBadRequest, "percent-encoded"},
-		{"DELETE", open + "/alerts/A?user=ana", "", token, http.StatusBadRequest, "the only one is owner"},
+		{"DELETE", open + "/alerts/A?user=ana", "", token, http.StatusBadRequest, "has only owner"},
 		{"DELETE", open + "/alerts/A/1?owner=ana", "", token, http.StatusBadRequest, "no such parameter"},
 		{"GET", open + "/alerts/A/1?owner=ana", "", "", http.StatusBadRequest, "no such parameter"},
 		{"PUT", open + "/alerts/A/1?owner=ana", rule, token, http.StatusBadRequest, "no such parameter"},
@@ -148,9 +149,19 @@ func TestTheAPIRefuses(t *testing.T) {
 		{"GET", private + "/quotes?access_token=peek", "", "", http.StatusOK, `^\[\]$`},
 		{"GET", private + "/quotes", "", token, http.StatusOK, `^\[\]$`},
 		{"OPTIONS", private + "/quotes", "", "Origin: https://app.example", http.StatusNoContent, ""},
+		{"OPTIONS", private + "/quotes", "", "Origin: https://secure.example", http.StatusNoContent, ""},
+		{"POST", open + "/dead/7/retry", "", token, http.StatusBadRequest, "is not an ID"},
+		{"POST", open + "/dead/7-0/retry", "", token, http.StatusNotFound, "there is no dead letter"},
+		{"POST", open + "/pause?gruop=other", "", token, http.StatusBadRequest, "gruop"},
+		{"POST", open + "/pause?group=", "", token, http.StatusBadRequest, "group: "},
+		{"POST", open + "/pause?group=other", "", token, http.StatusNotFound, "other"},
+		{"GET", open + "/status?topic=" + strings.Repeat("x", 2000), "", "", http.StatusBadRequest, "topic: "},
+		{"GET", open + "/state", "", "", http.StatusBadRequest, "key: "},
+		{"GET", open + "/state?key=A", "", "", http.StatusNotFound, "no state"},
+		{"GET", open + "/states?cursor=7", "", "", http.StatusBadRequest, "cursor: "},
 		{"OPTIONS", private + "/quotes", "", "Origin: https://other.example", http.StatusMethodNotAllowed, ""},
 		{"GET", open + "/dead?limit=0", "", "", http.StatusBadRequest, "limit: "},
-		{"GET", open + "/status", "", "Host: ticklane.example", http.StatusForbidden, "loopback"},
+		{"GET", open + "/status", "", "Host: ticklane.example", http.StatusForbidden, "--proxy-host"},
 		{"GET", open + "/quotes", "", "Host: localhost:1", http.StatusOK, `^\[\]$`},
 	} {
 		var header []string
@@ -181,75 +192,4 @@ func TestTheDemoServesUntilItIsStopped(t *testing.T) {
 	if left := r.rdb.Keys(t.Context(), "*").Val(); len(left) > 0 {
 		t.Errorf("it left %q", left)
 	}
-}
-
-// openAPI is as much of the description as an answer is held to.
-type openAPI struct {
-	Paths      map[string]map[string]struct{ Responses map[string]apiBody }
-	Components struct {
-		Schemas   map[string]*schema
-		Responses map[string]apiBody
-	}
-}
-
-type schema struct {
-	Ref        string    `yaml:"$ref"`
-	AllOf      []*schema `yaml:"allOf"`
-	Type       any       // a name, or a list of them
-	Required   []string
-	Properties map[string]*schema
-	Items      *schema
-}
-
-// resolve returns s with all that it refers to.
-func (o *openAPI) resolve(s *schema) schema {
-	if name, ok := strings.CutPrefix(s.Ref, "#/components/schemas/"); ok {
-		return o.resolve(o.Components.Schemas[name])
-	}
-	merged := *s
-	for _, part := range s.AllOf {
-		maps.Copy(merged.Properties, o.resolve(part).Properties)
-		merged.Required = slices.Concat(merged.Required, o.resolve(part).Required)
-	}
-	return merged
-}
-
-func (o *openAPI) faults(described *schema, value any) (faults []string) {
-	if described == nil {
-		return []string{fmt.Sprintf("%v is not described", value)}
-	}
-	s := o.resolve(described)
-	if s.Type == nil {
-		return nil
-	}
-	kind := "null"
-	switch value := value.(type) {
-	case string:
-		kind = "string"
-	case bool:
-		kind = "boolean"
-	case float64:
-		kind = "number"
-	case []any:
-		kind = "array"
-		for _, item := range value {
-			faults = append(faults, o.faults(s.Items, item)...)
-		}
-	case map[string]any:
-		kind = "object"
-		for name, field := range value {
-			for _, fault := range o.faults(s.Properties[name], field) {
-				faults = append(faults, name+": "+fault)
-			}
-		}
-		for _, name := range s.Required {
-			if _, ok := value[name]; !ok {
-				faults = append(faults, name+" is missing")
-			}
-		}
-	}
-	if !strings.Contains(strings.ReplaceAll(fmt.Sprint(s.Type), "integer", "number"), kind) {
-		faults = append(faults, fmt.Sprintf("%v is no %v", value, s.Type))
-	}
-	return faults
 }

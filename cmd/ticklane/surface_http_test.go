@@ -6,12 +6,6 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
-// apiBody is a response in openapi.yaml.
-type apiBody struct {
-	Ref     string `yaml:"$ref"`
-	Content map[string]struct{ Schema *schema }
-}
-
 // The probes and the metrics are those that docs/operations.md names.
 func TestEveryListenerHasTheProbesAndMetricsOfTheDocs(t *testing.T) {
 	t.Parallel()

@@ -32,6 +32,8 @@ const (
 type Editor struct {
 	// LeftAlone, if set, is told of each candle that cannot be rebuilt for some bars that are imported, as far as the group has come.
 	LeftAlone func(symbol string, interval ticker.Interval, start time.Time)
+	// Check, if set, is given each valid rule before it is sent. It may change the rule, or refuse it.
+	Check func(context.Context, *ticker.Rule) error
 
 	topic *shard.Topic
 	group string
@@ -115,6 +117,11 @@ func (e *Editor) encode(ctx context.Context, r *ticker.Rule, after shard.ID) ([]
 	if err := e.checkSpelling(ctx, r.Symbol); err != nil {
 		return nil, err
 	}
+	if e.Check != nil {
+		if err := e.Check(ctx, r); err != nil {
+			return nil, refusedError{err}
+		}
+	}
 	isNew := r.ID == ""
 	if isNew && e.skipUnchanged {
 		return nil, errNoID
@@ -126,7 +133,12 @@ func (e *Editor) encode(ctx context.Context, r *ticker.Rule, after shard.ID) ([]
 	return records.Change{Kind: records.PutRule, Put: put}.Value(), e.admit(ctx, r)
 }
 
-var errNoID = errors.New("a rule needs an id to be found unchanged")
+// A refusedError is the fault of one rule.
+type refusedError struct{ error }
+
+func (e refusedError) Unwrap() error { return e.error }
+
+var errNoID = refusedError{errors.New("a rule needs an id to be found unchanged")}
 
 // Delete returns once the deletion of a symbol's rules is stored. An ID that
 // the symbol does not have by then is passed over.
@@ -135,11 +147,11 @@ func (e *Editor) Delete(ctx context.Context, symbol string, ids ...string) error
 	for i, id := range ids {
 		rules[i] = ticker.Rule{Symbol: symbol, ID: id}
 	}
-	return e.delete(ctx, rules)
+	return e.DeleteEach(ctx, rules)
 }
 
-// delete removes rules by symbol and ID, and by owner if they have one.
-func (e *Editor) delete(ctx context.Context, rules []ticker.Rule) (err error) {
+// DeleteEach is [Editor.Delete] for rules of any symbols. One that names an owner is deleted only if it is that one's.
+func (e *Editor) DeleteEach(ctx context.Context, rules []ticker.Rule) (err error) {
 	for part := range slices.Chunk(rules, partSize) {
 		if err == nil {
 			_, err = e.send(ctx, len(part), func(i int, _ shard.ID) (string, []byte, error) {
@@ -169,7 +181,7 @@ func (e *Editor) DeleteOwned(ctx context.Context, owner string, symbols ...strin
 	if err != nil {
 		return 0, false, err
 	}
-	return len(rules), complete, e.delete(ctx, rules)
+	return len(rules), complete, e.DeleteEach(ctx, rules)
 }
 
 // Reset returns once it is stored that the group is to forget the quotes of some symbols. The next tick

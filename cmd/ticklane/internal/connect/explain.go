@@ -30,7 +30,7 @@ func (e *Endpoint) explain(err error) error {
 func (e *Endpoint) fix(err error) string {
 	says := func(text string) bool { return strings.Contains(err.Error(), text) }
 	switch {
-	case redis.IsAuthError(err) || redis.IsPermissionError(err) || says("NOAUTH") || says("WRONGPASS"):
+	case RefusesLogin(err):
 		if says("sentinel") {
 			return "set TICKLANE_SENTINEL_PASSWORD"
 		}
@@ -60,6 +60,11 @@ func (e *Endpoint) fix(err error) string {
 		return "check the address, and that the server uses TLS"
 	}
 	return "check the address, and begin the URL with rediss if the server uses TLS"
+}
+
+// RefusesLogin reports whether Redis has answered, and will not take the user or the password.
+func RefusesLogin(err error) bool {
+	return redis.IsAuthError(err) || redis.IsPermissionError(err) || strings.Contains(err.Error(), "NOAUTH") || strings.Contains(err.Error(), "WRONGPASS")
 }
 
 func hungUp(err error) bool {

@@ -1,4 +1,4 @@
-// Package content reads a record's value as whatever it is, to show it.
+// Package content reads records, dead letters and states as whatever they are, to show them.
 package content
 
 import (
@@ -58,8 +58,13 @@ func ChangeOf(symbol string, value []byte) (c Decoded) {
 	return c
 }
 
-// Cell describes c, or else gives an entry's fields or the value as they are.
+// Cell is the start of what Describe returns.
 func (c Decoded) Cell(value []byte, fields map[string]string) string {
+	return report.Shorten(c.Describe(value, fields))
+}
+
+// Describe puts c in words, or else gives an entry's fields or the value as they are.
+func (c Decoded) Describe(value []byte, fields map[string]string) string {
 	text := string(value)
 	switch {
 	case len(fields) > 0:
@@ -81,7 +86,7 @@ func (c Decoded) Cell(value []byte, fields map[string]string) string {
 		a := c.Alert
 		text = strings.TrimSpace(fmt.Sprintf("alert of rule %s: %s %v at %v, %s %s", a.ID, a.When, a.Level, a.Price, a.Time.Format(time.RFC3339Nano), a.Meta))
 	}
-	return report.Shorten(text)
+	return text
 }
 
 // TickFields are a tick as it is printed, but for its symbol.

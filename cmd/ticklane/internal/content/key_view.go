@@ -1,16 +1,20 @@
-package operate
+package content
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
+	"github.com/ticklane/ticklane/ticker/entries"
+	"github.com/ticklane/ticklane/ticker/mapping"
+	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 // A KeyView is what inspect prints.
@@ -25,14 +29,16 @@ type KeyView struct {
 	State   *StateRow `json:"state"`
 	Expires time.Time `json:"expires,omitzero"`
 
-	Timers       []KeyTimer        `json:"timers"`
-	WaitingCount int               `json:"waiting_count"`
-	Waiting      []KeyRecord       `json:"waiting"`
-	DeadCount    int               `json:"dead_count"`
-	Dead         []content.DeadRow `json:"dead"`
-	Records      []KeyRecord       `json:"records"`
+	Timers       []KeyTimer  `json:"timers"`
+	WaitingCount int         `json:"waiting_count"`
+	Waiting      []KeyRecord `json:"waiting"`
+	DeadCount    int         `json:"dead_count"`
+	Dead         []DeadRow   `json:"dead"`
+	Records      []KeyRecord `json:"records"`
 	// Partial is set if older records may be retained too.
 	Partial bool `json:"partial,omitempty"`
+	// Settled is as in a [control.Key].
+	Settled time.Time `json:"-"`
 }
 
 // A KeyTimer is one that waits.
@@ -44,7 +50,7 @@ type KeyTimer struct {
 
 // Row implements [report.Row].
 func (t KeyTimer) Row() []string {
-	return []string{t.Name, t.At.Format(content.TimeLayout), report.Shorten(string(t.Value))}
+	return []string{t.Name, t.At.Format(TimeLayout), report.Shorten(string(t.Value))}
 }
 
 // A KeyRecord is one that waits, or one of the last.
@@ -54,48 +60,76 @@ type KeyRecord struct {
 	Timer  string            `json:"timer,omitempty"`
 	Value  []byte            `json:"value,omitempty"`
 	Fields map[string]string `json:"fields,omitempty"`
-	content.Decoded
+	Decoded
 	Unread   bool   `json:"unread,omitempty"`
 	Attempts int    `json:"attempts,omitempty"`
 	Error    string `json:"error,omitempty"`
 }
 
+// Text describes its content.
+func (r KeyRecord) Text() string {
+	if r.Timer != "" {
+		return "timer " + r.Timer + " " + r.Describe(r.Value, r.Fields)
+	}
+	return r.Describe(r.Value, r.Fields)
+}
+
+// Note tells why it has yet to be handled, if that is known.
+func (r KeyRecord) Note() string {
+	switch {
+	case r.Unread:
+		return "unread"
+	case r.Attempts > 0:
+		return fmt.Sprintf("after %s: %s", report.Of(r.Attempts, "attempt"), report.Shorten(r.Error))
+	}
+	return ""
+}
+
 // Row implements [report.Row].
 func (r KeyRecord) Row() []string {
-	text, note := r.Cell(r.Value, r.Fields), ""
-	if r.Timer != "" {
-		text = "timer " + r.Timer + " " + text
+	return []string{r.ID.String(), r.Time.Format(TimeLayout), report.Shorten(r.Text()), r.Note()}
+}
+
+// ReadKey gathers what a group has of a key. It sets the query's Has.
+func ReadKey(ctx context.Context, topic *shard.Topic, ops *control.Admin, group string, q control.KeyQuery) (KeyView, error) {
+	spec, mapped, err := entries.Mapping{}.Spec(ctx, topic)
+	evaluator, settingsErr := settings.IsEvaluator(ctx, topic, group)
+	if err := cmp.Or(err, settingsErr); err != nil {
+		return KeyView{}, err
 	}
-	if r.Unread {
-		note = "unread"
-	} else if r.Attempts > 0 {
-		note = fmt.Sprintf("after %s: %s", report.Of(r.Attempts, "attempt"), report.Shorten(r.Error))
+	q.Has = func(e control.PlainEntry) bool {
+		keys, _ := entries.Keys(&spec, mapped, mapping.Entry(e)) // one that cannot be read is no key's
+		return slices.Contains(keys, q.Key)
 	}
-	return []string{r.ID.String(), r.Time.Format(content.TimeLayout), text, note}
+	k, err := ops.Key(ctx, group, q)
+	view := newKeyView(q.Key, k, evaluator, mapped && !spec.Keyed())
+	view.Topic, view.Group = topic.Name(), group
+	return view, err
 }
 
 func newKeyView(key string, k control.Key, evaluator, ticks bool) KeyView {
 	record := func(r control.Record) KeyRecord {
 		row := KeyRecord{ID: r.ID, Time: r.Time.UTC(), Timer: r.Timer, Value: r.Value, Fields: r.Fields, Unread: r.Unread, Attempts: r.Attempts, Error: r.Reason}
 		if r.Addressed && evaluator {
-			row.Decoded = content.ChangeOf(key, r.Value)
+			row.Decoded = ChangeOf(key, r.Value)
 		} else if ticks && r.Timer == "" {
-			row.Tick = content.ReadTick(r.Value)
+			row.Tick = ReadTick(r.Value)
 		}
 		return row
 	}
 	view := KeyView{
-		Key: key, Shard: k.Shard, Owner: k.Owner, Expires: k.Expires.UTC(), WaitingCount: k.WaitingCount, DeadCount: k.DeadCount, Partial: k.Partial,
+		Key: key, Shard: k.Shard, Owner: k.Owner, Expires: k.Expires.UTC(), WaitingCount: k.WaitingCount, DeadCount: k.DeadCount, Partial: k.Partial, Settled: k.Settled,
 		Timers:  report.Rows(k.Timers, func(t control.Timer) KeyTimer { return KeyTimer{t.Name, t.At.UTC(), t.Value} }),
-		Waiting: report.Rows(k.Waiting, record), Dead: report.Rows(k.Dead, content.NewDeadRecordRow), Records: report.Rows(k.Latest, record),
+		Waiting: report.Rows(k.Waiting, record), Dead: report.Rows(k.Dead, NewDeadRecordRow), Records: report.Rows(k.Latest, record),
 	}
 	if k.State != nil {
-		view.State = new(newStateRow(*k.State, evaluator))
+		view.State = new(NewStateRow(*k.State, evaluator))
 	}
 	return view
 }
 
-func (v *KeyView) write(w io.Writer) error {
+// Write prints v for people.
+func (v *KeyView) Write(w io.Writer) error {
 	say := func(format string, args ...any) { fmt.Fprintln(w, report.Text(fmt.Sprintf(format, args...))) }
 	say("Key %s in group %s of topic %s.", v.Key, v.Group, v.Topic)
 	if v.Shard < 0 {
@@ -106,7 +140,7 @@ func (v *KeyView) write(w io.Writer) error {
 	if v.State == nil {
 		say("State:    none")
 	} else {
-		say("State:    %s", v.State.text())
+		say("State:    %s", v.State.Text())
 	}
 	if !v.Expires.IsZero() {
 		say("Expires:  %s, unless a record comes", v.Expires.Format(time.RFC3339))
@@ -119,7 +153,7 @@ func (v *KeyView) write(w io.Writer) error {
 	return errors.Join(
 		writeSection(w, "Timers", []string{"name", "at", "value"}, v.Timers),
 		writeSection(w, "Waiting, "+report.Of(v.WaitingCount, "record"), columns, v.Waiting),
-		writeSection(w, report.Of(v.DeadCount, "dead letter"), content.DeadColumns, v.Dead),
+		writeSection(w, report.Of(v.DeadCount, "dead letter"), DeadColumns, v.Dead),
 		writeSection(w, last, columns, v.Records),
 	)
 }

@@ -18,8 +18,7 @@ func deadCommand(a *cli.App) *cobra.Command {
 not be read. These commands work on any topic, whatever its records hold.
 
 The ordered groups of a topic share the letters of unreadable plain entries, so a retry of
-one reaches them all. The bad rows of one entry share its ID. Each shard, the router and
-a competing group keep their latest 64 MiB of letters, and all that hold a key.`,
+one reaches them all. A bad row of an entry has an ID of its own.`,
 		},
 		cli.ListCommand(a, &cobra.Command{
 			Use:     "list",

@@ -1,20 +1,16 @@
 package operate
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/control"
-	"github.com/ticklane/ticklane/ticker/entries"
-	"github.com/ticklane/ticklane/ticker/mapping"
-	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 type inspectCommand struct {
@@ -45,32 +41,17 @@ The exit status is 1 if nothing is found.`,
 }
 
 func (c *inspectCommand) run(ctx context.Context, topic cli.Existing, args []string) error {
-	view, err := c.read(ctx, topic, args[0])
+	view, err := content.ReadKey(ctx, topic.Topic, topic.Admin, c.Group, control.KeyQuery{Key: args[0], Latest: c.records})
 	switch {
 	case err != nil:
 		return err
 	case c.format == report.JSON:
 		err = report.WriteJSON(c.Stdout, view)
 	default:
-		err = view.write(c.Stdout)
+		err = view.Write(c.Stdout)
 	}
 	if err == nil && view.State == nil && len(view.Timers)+len(view.Waiting)+len(view.Dead)+len(view.Records) == 0 {
 		return fmt.Errorf("group %q has nothing of key %q", c.Group, args[0])
 	}
 	return err
-}
-
-func (c *inspectCommand) read(ctx context.Context, topic cli.Existing, key string) (KeyView, error) {
-	spec, mapped, err := entries.Mapping{}.Spec(ctx, topic.Topic)
-	evaluator, settingsErr := settings.IsEvaluator(ctx, topic.Topic, c.Group)
-	if err := cmp.Or(err, settingsErr); err != nil {
-		return KeyView{}, err
-	}
-	k, err := topic.Admin.Key(ctx, c.Group, key, c.records, func(e control.PlainEntry) bool {
-		keys, _ := entries.Keys(&spec, mapped, mapping.Entry(e)) // one that cannot be read is no key's
-		return slices.Contains(keys, key)
-	})
-	view := newKeyView(key, k, evaluator, mapped && !spec.Keyed())
-	view.Topic, view.Group = c.Topic, c.Group
-	return view, err
 }

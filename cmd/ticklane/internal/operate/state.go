@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard/control"
@@ -80,11 +81,11 @@ func (c *stateCommand) print(ctx context.Context, topic cli.Existing, keys []str
 	if err != nil {
 		return err
 	}
-	printer, missing := report.NewPrinter[StateRow](c.Stdout, c.format, stateColumns), slices.Clone(keys)
-	var rows []StateRow
+	printer, missing := report.NewPrinter[content.StateRow](c.Stdout, c.format, content.StateColumns), slices.Clone(keys)
+	var rows []content.StateRow
 	err = topic.Admin.States(ctx, c.Group, func(s control.State) (err error) {
 		missing = slices.DeleteFunc(missing, func(key string) bool { return key == s.Key })
-		rows = append(rows, newStateRow(s, evaluator))
+		rows = append(rows, content.NewStateRow(s, evaluator))
 		if len(rows) == statePage {
 			rows, err = rows[:0], printer.Print(rows)
 		}
@@ -100,10 +101,10 @@ func (c *stateCommand) print(ctx context.Context, topic cli.Existing, keys []str
 }
 
 func (c *stateCommand) set(ctx context.Context, topic cli.Existing, args []string) (err error) {
-	var rows []StateRow
+	var rows []content.StateRow
 	switch {
 	case len(args) == 2:
-		rows = []StateRow{{Key: &args[0], State: []byte(args[1])}}
+		rows = []content.StateRow{{Key: &args[0], State: []byte(args[1])}}
 	case args[0] != cli.StdPath:
 		return cli.Usagef("give a key and its state as JSON, or - for stdin")
 	default:
@@ -118,7 +119,7 @@ func (c *stateCommand) set(ctx context.Context, topic cli.Existing, args []strin
 	states := make([]control.State, len(rows))
 	var unversioned []string
 	for i, row := range rows {
-		if states[i], err = row.stored(evaluator); err != nil {
+		if states[i], err = row.Stored(evaluator); err != nil {
 			return fmt.Errorf("state %d: %w; nothing was changed", i+1, err)
 		}
 		if row.Version == nil && c.version != nil {

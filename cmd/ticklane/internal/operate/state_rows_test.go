@@ -7,7 +7,7 @@ import (
 
 func TestStatesMustBeUnicode(t *testing.T) {
 	rows, err := readStateRows(strings.NewReader(`{"key":"café","state":1}`))
-	if err != nil || len(rows) != 1 || rows[0].key() != "café" {
+	if err != nil || len(rows) != 1 || *rows[0].Key != "café" {
 		t.Errorf("UTF-8: got %v, %v", rows, err)
 	}
 	rows, err = readStateRows(strings.NewReader("{\"key\":\"caf\xe9\",\"state\":1}"))

@@ -38,6 +38,8 @@ type Overview struct {
 	Stream   Stream   `json:"plain_stream"`
 	Holders  []Holder `json:"holders,omitempty"`
 	Servers  []Server `json:"servers"`
+	// Health is stopped, paused, behind, silent, troubled or live.
+	Health string `json:"health"`
 	// Problems are all that is known to be wrong, in words.
 	Problems []string `json:"problems"`
 }
@@ -131,7 +133,7 @@ func Read(ctx context.Context, ops *control.Admin, topic, group string) (Overvie
 		return Overview{}, err
 	}
 	o := Overview{
-		Mode: status.Mode, Figures: newFigures(status.Figures), Topic: topic, Group: group,
+		Mode: status.Mode, Figures: newFigures(status.Figures), Topic: topic, Group: group, Health: healthOf(status),
 		Paused: status.Paused, PublishersPaused: status.PublishersPaused, Reshard: (*Reshard)(status.Reshard),
 		SilenceSeconds: seconds(status.Silence), LastPublished: status.LastPublished.UTC(),
 	}

@@ -3,14 +3,31 @@ package overview
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
 )
 
 // A group is behind once its oldest record has waited for behindSeconds, and a server nearly full at fullShare of its limit.
 const behindSeconds, fullShare = 5, 0.9
+
+// A topic is silent once nothing has been published for silentSeconds.
+const silentSeconds = 60
+
+// healthOf returns the gravest word that fits a group.
+func healthOf(s admin.Status) string {
+	return cmp.Or(
+		only(s.Live() == 0 || s.Halted != "" || s.Waiting != "" || s.Stalled != "" && !s.Paused, "stopped"),
+		only(s.Paused, "paused"),
+		only(s.Age.Seconds() >= behindSeconds, "behind"),
+		only(s.Silence.Seconds() >= silentSeconds, "silent"),
+		only(s.Dead > 0 || s.Lost > 0, "troubled"),
+		"live",
+	)
+}
 
 // A holder that stops nothing yet is a problem once its records have waited for holdingSeconds.
 const holdingSeconds = 3600
@@ -26,6 +43,7 @@ func (o *Overview) problems() []string {
 		only(o.Paused, "The group is paused."),
 		only(o.PublishersPaused, "The publishers are paused."),
 		only(alive && o.LagSeconds >= behindSeconds, "The group is behind by "+lagText(o.Lag, o.LagSeconds)+"."),
+		only(o.SilenceSeconds >= silentSeconds, "Nothing has been published for "+durationText(math.Floor(o.SilenceSeconds))+"."),
 		only(o.Held > 0, "Dead letters hold up "+report.Of(o.Held, "key")+"."),
 		only(o.Dead > 0, "The group has "+report.Of(o.Dead, "dead letter")+"."),
 	}

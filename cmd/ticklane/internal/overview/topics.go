@@ -17,6 +17,7 @@ type TopicRow struct {
 	Topic      string  `json:"topic"`
 	Group      string  `json:"group,omitempty"`
 	Mode       string  `json:"mode,omitempty"`
+	Health     string  `json:"health,omitempty"`
 	Members    int     `json:"members"`
 	Lag        int64   `json:"lag"`
 	LagSeconds float64 `json:"lag_seconds"`
@@ -26,11 +27,11 @@ type TopicRow struct {
 }
 
 // TopicColumns name the cells of a TopicRow.
-var TopicColumns = []string{"topic", "group", "mode", "members", "lag", "lag_seconds", "dead", "stopped"}
+var TopicColumns = []string{"topic", "group", "mode", "health", "members", "lag", "lag_seconds", "dead", "stopped"}
 
 // Row implements [report.Row].
 func (r TopicRow) Row() []string {
-	return []string{r.Topic, r.Group, r.Mode, cell(r.Members), cell(r.Lag), fixed(r.LagSeconds, 3), cell(r.Dead), r.Stopped}
+	return []string{r.Topic, r.Group, r.Mode, r.Health, cell(r.Members), cell(r.Lag), fixed(r.LagSeconds, 3), cell(r.Dead), r.Stopped}
 }
 
 // Topics describes all that a Redis has. With an error, it returns those that could be read.
@@ -59,7 +60,7 @@ func describeTopic(ctx context.Context, rdb redis.UniversalClient, topic string)
 		s, failure := ops.Status(ctx, group)
 		err = cmp.Or(err, failure)
 		if failure == nil {
-			rows = append(rows, TopicRow{topic, group, s.Mode, s.Live(), s.Lag, report.Seconds(s.Age), s.Dead, cmp.Or(only(s.Paused, "paused"), s.Stalled)})
+			rows = append(rows, TopicRow{topic, group, s.Mode, healthOf(s), s.Live(), s.Lag, report.Seconds(s.Age), s.Dead, cmp.Or(only(s.Paused, "paused"), s.Stalled)})
 		}
 	}
 	return rows, err

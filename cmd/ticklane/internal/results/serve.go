@@ -2,16 +2,18 @@ package results
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"net/http"
-	"net/url"
-	"strings"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/api"
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/shard/control/watch"
 )
@@ -24,60 +26,93 @@ const (
 
 func serveCommand(a *cli.App) *cobra.Command {
 	var (
-		addr    string
-		origins []string
-		config  api.Config
+		addr   string
+		access api.Access
 	)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a live page, a JSON API and a stream of events",
-		Long: `Serve the group's status, quotes, candles, alerts and dead letters as JSON, push them
-to clients of /events, and show a live page of them. /openapi.yaml describes the routes.
-It joins no group.
+		Long: `Serve a live page and a JSON API with every group's status, keys and dead letters, and a market's
+quotes, candles and alerts, which it also pushes to clients of /events. /openapi.yaml describes the
+routes. A request that names no group is for --topic and --group. It joins no group.
 
-Without a --read-token, whoever can reach the address can read. The routes that change
-alert rules and dead letters are off unless there is a --write-token.`,
+Nothing can be changed without a token. On loopback, anybody can read all unless there is a
+--read-token. Beyond loopback, or with --proxy-host or --token-secret, a request without a token gets
+only quotes and candles, and other groups and states need --all-groups.
+
+Each flag has a variable, such as TICKLANE_READ_TOKEN, which keeps a secret off the command line.`,
 		Example: `  ticklane serve
   curl -N 'http://localhost:8080/events?symbol=BBCA&of=quotes,alerts'
+  curl 'http://localhost:8080/state?topic=orders&group=billing&key=order-7'
   TICKLANE_READ_TOKEN=secret ticklane serve --http :8080 --cors https://app.example.com`,
 		Args: cli.Takes(0, 0),
 		RunE: a.Runs(func(ctx context.Context, _ []string) error {
-			for i, origin := range origins {
-				origins[i] = strings.ToLower(strings.TrimSuffix(origin, "/"))
-				if u, err := url.Parse(origins[i]); origin != "*" && (err != nil || u.Host == "" || u.Scheme+"://"+u.Host != origins[i]) {
-					return cli.Usagef("--cors: %q is not * or an origin such as https://app.example.com", origin)
-				}
+			if err := checkAccess(&access); err != nil {
+				return cli.Usage(err)
 			}
-			return a.WithExisting(ctx, func(topic cli.Existing) error {
+			return a.WithRedis(ctx, func(rdb redis.UniversalClient) error {
 				listener, err := cli.Listen(addr)
 				if err != nil {
 					return err
 				}
-				config.Group = a.Group
-				return Serve(ctx, a, listener, topic, config, origins)
+				defer listener.Close()
+				return Serve(ctx, a, listener, api.Config{Home: api.Name{Topic: a.Topic, Group: a.Group}, Access: access, Redis: rdb})
 			})
 		}),
 	}
 	fs := cmd.Flags()
 	fs.Var(flags.Parsed(&addr, DefaultHTTP, cli.ListenAddress), "http", HTTPUsage)
-	fs.StringVar(&config.WriteToken, "write-token", "", "bearer `TOKEN` of the routes that write; as TICKLANE_WRITE_TOKEN it stays off the command line")
-	fs.StringVar(&config.ReadToken, "read-token", "", "bearer `TOKEN` of the routes that read, but for the metrics and the probes; best given as TICKLANE_READ_TOKEN")
-	fs.StringSliceVar(&origins, "cors", nil, "let the pages of this `ORIGIN`, or of * for any, call the routes from a browser")
+	fs.StringVar(&access.WriteToken, "write-token", "", "bearer `TOKEN` of the routes that write")
+	fs.StringVar(&access.ReadToken, "read-token", "", "bearer `TOKEN` of the routes that read, but for the metrics and the probes")
+	fs.StringVar(&access.TokenSecret, "token-secret", "", "accept users' tokens that are signed with this `SECRET` of at least 32 bytes (JWT, HS256)")
+	fs.StringSliceVar(&access.Origins, "cors", nil, "let the pages of this `ORIGIN`, or of * for any, call the routes from a browser")
+	fs.StringSliceVar(&access.ProxyHosts, "proxy-host", nil, "answer to this `HOST`, which a proxy passes on")
+	fs.BoolVar(&access.AllGroups, "all-groups", false, "serve other groups, and states, also beyond loopback, to the read or write token")
 	cli.ReplicasFlag(fs, &a.WaitReplicas)
 	return cmd
 }
 
-// Serve answers for a group until ctx ends.
-func Serve(ctx context.Context, a *cli.App, listener net.Listener, topic cli.Existing, config api.Config, origins []string) error {
-	if config.ReadToken == "" && !api.Private(listener.Addr()) {
-		a.Log.Warn("whoever can reach this address can read every quote, rule and alert: set TICKLANE_READ_TOKEN")
+// checkAccess also spells the origins and hosts as requests do.
+func checkAccess(a *api.Access) (err error) {
+	for i := range a.Origins {
+		if a.Origins[i], err = api.ParseOrigin(a.Origins[i]); err != nil {
+			return fmt.Errorf("--cors: %w", err)
+		}
 	}
-	config.Logger, config.Reopen = a.Log, func(ctx context.Context) (api.Source, error) {
-		again, err := a.OpenExisting(ctx, topic.Redis, topic.Name())
-		return api.Source{Topic: again.Topic, Admin: again.Admin}, err
+	for i := range a.ProxyHosts {
+		if a.ProxyHosts[i], err = api.ParseHost(a.ProxyHosts[i]); err != nil {
+			return fmt.Errorf("--proxy-host: %w", err)
+		}
 	}
-	service, mux := api.NewService(config, api.Source{Topic: topic.Topic, Admin: topic.Admin}), http.NewServeMux()
-	service.Route(mux)
-	watch.New(topic.Name(), config.Group, func(context.Context) (*control.Admin, error) { return service.Source().Admin, nil }).Route(mux)
-	return a.ServeDuring(ctx, listener, api.Guard(mux, listener.Addr(), origins), service.Run)
+	switch {
+	case a.TokenSecret == "":
+	case len(a.TokenSecret) < api.LeastSecret:
+		return fmt.Errorf("--token-secret needs %d bytes or more, or a user could guess it from a token: make one with openssl rand -hex 32", api.LeastSecret)
+	case a.TokenSecret == a.ReadToken || a.TokenSecret == a.WriteToken:
+		return errors.New("--token-secret must differ from the read and write tokens, which travel with requests")
+	}
+	return nil
+}
+
+// Serve answers until ctx ends. It fills in what the configuration lacks beside its Home, Access and Redis.
+func Serve(ctx context.Context, a *cli.App, listener net.Listener, config api.Config) error {
+	tcp, _ := listener.Addr().(*net.TCPAddr)
+	config.Loopback, config.Logger = tcp != nil && tcp.IP.IsLoopback(), a.Log
+	config.Open = func(ctx context.Context, name string) (api.Source, error) {
+		topic, err := a.OpenExisting(ctx, config.Redis, name)
+		return api.Source{Topic: topic.Topic, Admin: topic.Admin}, err
+	}
+	// A topic that is missing may yet come, and there are the others to show.
+	if _, err := config.Open(ctx, config.Home.Topic); err != nil && !errors.Is(err, shard.ErrNotFound) {
+		return err
+	}
+	if !config.Private() && config.ReadToken+config.WriteToken+config.TokenSecret == "" {
+		a.Log.Warn("others can reach this server, so it gives only quotes and candles: set TICKLANE_READ_TOKEN for the page, rules and alerts")
+	}
+	service, mux := api.NewService(config), http.NewServeMux()
+	watch.New(config.Home.Topic, config.Home.Group, func(ctx context.Context) (*control.Admin, error) {
+		source, err := service.SourceOf(ctx, config.Home)
+		return source.Admin, err
+	}).Route(mux)
+	return a.ServeDuring(ctx, listener, service.Handler(mux), service.Run)
 }

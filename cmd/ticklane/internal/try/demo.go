@@ -20,8 +20,6 @@ import (
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/api"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/try/demo"
-	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/shard/control"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/sim"
 )
@@ -107,10 +105,10 @@ func (c *demoCommand) servePage(ctx context.Context, d *demo.Demo, simulated boo
 		return err
 	}
 	defer listener.Close()
-	return cli.UntilStopped(ctx, d.Keep(ctx, ticks, func(ctx context.Context, topic *shard.Topic, ops *control.Admin, group string) error {
+	return cli.UntilStopped(ctx, d.Keep(ctx, ticks, func(ctx context.Context, topic, group string) error {
 		token := rand.Text()
 		c.Say("Open http://%s/#token=%s to watch, add rules and retry dead letters. Ctrl-C ends the demo.", listener.Addr(), token)
-		return results.Serve(ctx, c.App, listener, cli.Existing{Topic: topic, Admin: ops, Redis: d.Redis}, api.Config{Group: group, WriteToken: token}, nil)
+		return results.Serve(ctx, c.App, listener, api.Config{Home: api.Name{Topic: topic, Group: group}, Access: api.Access{WriteToken: token}, Redis: d.Redis})
 	}))
 }
 

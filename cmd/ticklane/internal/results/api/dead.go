@@ -4,67 +4,121 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
 )
 
-// A deadLetter leaves out the content, which may be large.
+// contentShown bounds a content in a list, in characters.
+const contentShown = 2000
+
+// excerpt returns the start of a text, with escapes for what cannot be shown.
+func excerpt(text string, most int) string {
+	if start := fmt.Sprintf("%.*s", most, text); start != text {
+		return report.Text(start) + "..."
+	}
+	return report.Text(text)
+}
+
+// A deadLetter is one as the commands print it, with its content in words.
 type deadLetter struct {
-	ID    shard.ID `json:"id"`
-	Shard int      `json:"shard"`
-	Key   string   `json:"key"`
+	content.DeadRow
 	// Symbol is the key, or else the field of that name in a plain entry.
-	Symbol   string    `json:"symbol,omitempty"`
-	Held     bool      `json:"held"`
-	Attempts int       `json:"attempts"`
-	Created  time.Time `json:"created,omitzero"`
-	Failed   time.Time `json:"failed"`
-	Reason   string    `json:"reason"`
+	Symbol  string `json:"symbol,omitempty"`
+	Content string `json:"content"`
+}
+
+func newDeadLetter(d content.DeadRow, most int) deadLetter {
+	return deadLetter{d, cmp.Or(d.Key, d.Fields["symbol"]), excerpt(d.Describe(d.Value, d.Fields), most)}
+}
+
+// briefLetter leaves out the bytes, which may be many.
+func briefLetter(d content.DeadRow) deadLetter {
+	letter := newDeadLetter(d, contentShown)
+	letter.Value, letter.Fields = nil, nil
+	return letter
+}
+
+// mentions takes a text in lower case.
+func mentions(d content.DeadRow, text string) bool {
+	return slices.ContainsFunc([]string{d.ID.String(), d.Key, d.Reason, d.Describe(d.Value, d.Fields)}, func(part string) bool {
+		return strings.Contains(strings.ToLower(part), text)
+	})
 }
 
 var errEnough = errors.New("the list is full")
 
-func (s *Service) deadLetters(r *http.Request) (any, error) {
-	letters, limit, latest := []deadLetter{}, pageSize, 0
-	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "latest", &latest, parseLimit)); err != nil {
+func listDead(r *request) (any, error) {
+	var letters []deadLetter
+	var at control.DeadCursor
+	limit, text, began := pageSize, strings.ToLower(r.query.Get("contains")), time.Now()
+	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "latest", &limit, parseLimit), param(r, "cursor", &at, parseCursor)); err != nil {
 		return nil, err
 	}
-	keepLatest := func() {
-		slices.SortStableFunc(letters, func(a, b deadLetter) int { return cmp.Or(b.Failed.Compare(a.Failed), b.ID.Compare(a.ID)) })
-		letters = letters[:min(latest, len(letters))]
-	}
-	err := s.Source().Admin.Dead(r.Context(), s.Group, func(d admin.DeadLetter) error {
-		symbol := cmp.Or(d.Key, d.Fields["symbol"])
-		letters = append(letters, deadLetter{d.ID, d.Shard, d.Key, symbol, d.Held, d.Attempts, d.Created.UTC(), d.Failed.UTC(), d.Reason})
-		if latest == 0 && len(letters) == limit {
+	moved := false
+	err := r.Admin.LatestDead(r.ctx, r.name.Group, &at, func(d admin.DeadLetter) error {
+		row := content.NewDeadRecordRow(d)
+		matches := text == "" || mentions(row, text)
+		if matches && len(letters) == limit || !matches && moved && time.Since(began) > searchTime {
 			return errEnough
-		} else if latest > 0 && len(letters) > 2*latest+pageSize {
-			keepLatest()
+		}
+		if moved = true; matches {
+			letters = append(letters, briefLetter(row))
 		}
 		return nil
 	})
-	if latest > 0 {
-		keepLatest()
-	}
 	if errors.Is(err, errEnough) {
-		err = nil
+		return pageOf(letters, spellCursor(at)), nil
 	}
-	return letters, err
+	return list(letters), err
+}
+
+func letterID(r *request) (shard.ID, error) {
+	id, err := shard.ParseID(r.PathValue("id"))
+	if err != nil {
+		return id, refusal{err, http.StatusBadRequest}
+	}
+	return id, nil
+}
+
+// getDead looks for a retry first, since that is where a letter comes back from.
+func getDead(r *request) (any, error) {
+	id, err := letterID(r)
+	if err != nil {
+		return nil, err
+	}
+	if retries, err := r.Admin.Retries(r.ctx, r.name.Group, id); retries || err != nil {
+		return reply{http.StatusAccepted, map[string]shard.ID{"id": id}}, err
+	}
+	var letter deadLetter
+	err = r.Admin.LatestDead(r.ctx, r.name.Group, new(control.DeadCursor), func(d admin.DeadLetter) error {
+		if d.ID != id {
+			return nil
+		}
+		letter = newDeadLetter(content.NewDeadRecordRow(d), wholeShown)
+		return errEnough
+	})
+	if errors.Is(err, errEnough) {
+		return letter, nil
+	}
+	return nil, cmp.Or(err, refuse(http.StatusNotFound, "there is no dead letter %v", id))
 }
 
 // remedy returns the endpoint that retries or drops a dead letter.
-func (s *Service) remedy(apply func(*control.Admin, context.Context, string, ...shard.ID) (int, error)) endpoint {
-	return func(r *http.Request) (any, error) {
-		id, err := shard.ParseID(r.PathValue("id"))
-		if err != nil {
-			return nil, refusal{err, http.StatusBadRequest}
+func remedy(apply func(*control.Admin, context.Context, string, ...shard.ID) (int, error)) endpoint {
+	return func(r *request) (any, error) {
+		id, err := letterID(r)
+		if err == nil {
+			_, err = apply(r.Admin, r.ctx, r.name.Group, id)
 		}
-		_, err = apply(s.Source().Admin, r.Context(), s.Group, id)
 		return map[string]shard.ID{"id": id}, err
 	}
 }

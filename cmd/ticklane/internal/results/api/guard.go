@@ -1,7 +1,7 @@
 package api
 
 import (
-	"crypto/subtle"
+	"fmt"
 	"net"
 	"net/http"
 	"net/url"
@@ -12,25 +12,44 @@ import (
 // policy lets the page load its own files and nothing else.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; frame-ancestors 'none'"
 
-// Private reports whether only this machine can reach an address.
-func Private(addr net.Addr) bool {
-	tcp, _ := addr.(*net.TCPAddr)
-	return tcp != nil && tcp.IP.IsLoopback()
+// ParseOrigin returns one as a browser sends it, or "*".
+func ParseOrigin(text string) (string, error) {
+	origin := strings.ToLower(strings.TrimSuffix(text, "/"))
+	u, err := url.Parse(origin)
+	switch {
+	case text == "*":
+	case err != nil || u.Host == "" || u.Scheme+"://"+u.Host != origin:
+		return "", fmt.Errorf("%q is not * or an origin such as https://app.example.com", text)
+	case u.Scheme == "https" && u.Port() == "443", u.Scheme == "http" && u.Port() == "80":
+		origin = strings.TrimSuffix(origin, ":"+u.Port())
+	}
+	return origin, nil
 }
 
-// Guard keeps other sites in the user's browser away from a server at addr, but for some origins, of which
-// "*" is any. On loopback it refuses any host name but localhost, since a site could point a name of its own there.
-func Guard(next http.Handler, addr net.Addr, origins []string) http.Handler {
+// ParseHost returns the name in a Host header.
+func ParseHost(text string) (string, error) {
+	if u, err := url.Parse("//" + text); err != nil || u.Host != text || u.Hostname() == "" || strings.Contains(text, "*") {
+		return "", fmt.Errorf("%q is not a host's name, such as ticks.example.com", text)
+	}
+	return hostName(text), nil
+}
+
+func hostName(host string) string {
+	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: host}).Hostname(), "."))
+}
+
+// guard keeps other sites in the user's browser away, but for the Origins.
+func (a *Access) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h := w.Header()
 		h.Set("Content-Security-Policy", policy)
 		h.Set("X-Content-Type-Options", "nosniff")
 		h.Set("Cache-Control", "no-store")
-		if host := (&url.URL{Host: r.Host}).Hostname(); Private(addr) && host != "localhost" && net.ParseIP(host) == nil {
-			fail(w, refuse(http.StatusForbidden, "this server is on loopback: ask for localhost or its address, not %q", host))
+		if host := hostName(r.Host); !a.answersTo(host) {
+			fail(w, refuse(http.StatusForbidden, "this server does not answer to %q: ask for localhost or its address, or start serve with --proxy-host", host))
 			return
 		}
-		if origin := r.Header.Get("Origin"); origin != "" && (slices.Contains(origins, origin) || slices.Contains(origins, "*")) {
+		if origin := r.Header.Get("Origin"); origin != "" && (slices.Contains(a.Origins, origin) || slices.Contains(a.Origins, "*")) {
 			h.Set("Access-Control-Allow-Origin", origin)
 			h.Set("Access-Control-Expose-Headers", "Link")
 			h.Set("Vary", "Origin")
@@ -46,35 +65,7 @@ func Guard(next http.Handler, addr net.Addr, origins []string) http.Handler {
 	})
 }
 
-func (s *Service) authorized(next http.HandlerFunc) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if err := s.authorize(r); err != nil {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			fail(w, err)
-			return
-		}
-		next(w, r)
-	}
-}
-
-func (s *Service) authorize(r *http.Request) error {
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if !strings.EqualFold(scheme, "Bearer") {
-		token = ""
-	}
-	switch {
-	case same(token, s.WriteToken):
-	case writes(r) && s.WriteToken == "":
-		return refuse(http.StatusForbidden, "writing is off: start serve with TICKLANE_WRITE_TOKEN")
-	case writes(r):
-		return refuse(http.StatusUnauthorized, "send the write token as Authorization: Bearer TOKEN")
-	// A browser's EventSource can send no header.
-	case s.ReadToken != "" && !same(token, s.ReadToken) && !same(r.URL.Query().Get("access_token"), s.ReadToken):
-		return refuse(http.StatusUnauthorized, "send the read token as Authorization: Bearer TOKEN, or as the parameter access_token")
-	}
-	return nil
-}
-
-func same(given, token string) bool {
-	return token != "" && subtle.ConstantTimeCompare([]byte(given), []byte(token)) == 1
+// answersTo takes no unknown name on loopback, since a site could point one of its own there.
+func (a *Access) answersTo(host string) bool {
+	return host == "localhost" || net.ParseIP(host) != nil || slices.Contains(a.ProxyHosts, host) || !a.Loopback && len(a.ProxyHosts) == 0
 }

@@ -3,14 +3,24 @@ info:
   title: ticklane
   version: "1"
   description: >-
-    What `ticklane serve` answers for one group of one topic. Prices and sizes are
-    exact decimal strings, counts are numbers, and times are RFC 3339 in UTC.
+    What `ticklane serve` answers. A request is for the group of the server's flags, unless it names another.
+    Prices and sizes are exact decimal strings, counts are numbers, and times are RFC 3339 in UTC.
     Percent-encode a symbol or an ID in a path. A request waits 10 s for Redis at most.
-    If the server has a read token, every route here needs that or the write token.
+    Each route's `security` lists the tokens that it takes. A server that is for its own machine alone, and has no read token,
+    needs none for reading. Any other serves states and other groups only with `--all-groups`.
+    The routes of quotes, candles, rules, alerts and events answer 404 for a group that is no market.
 servers:
   - url: /
 paths:
+  /groups:
+    get:
+      operationId: listGroups
+      summary: Each group of each topic of the server's Redis, and each topic that has none
+      responses:
+        "200": { description: The groups, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Group" } } } } }
+        default: { $ref: "#/components/responses/Error" }
   /status:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: getStatus
       summary: The group's members, shards and lag
@@ -18,9 +28,65 @@ paths:
       responses:
         "200": { description: The status, content: { application/json: { schema: { $ref: "#/components/schemas/Status" } } } }
         default: { $ref: "#/components/responses/Error" }
+  /pause:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
+    post:
+      operationId: pauseGroup
+      summary: Make the group's members finish their running calls and start no more
+      security: [{ token: [] }]
+      responses:
+        "202": { $ref: "#/components/responses/Pause" }
+        default: { $ref: "#/components/responses/Error" }
+  /resume:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
+    post:
+      operationId: resumeGroup
+      summary: Let a paused group go on
+      security: [{ token: [] }]
+      responses:
+        "202": { $ref: "#/components/responses/Pause" }
+        default: { $ref: "#/components/responses/Error" }
+  /state:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
+    get:
+      operationId: getState
+      summary: One key's committed state
+      parameters: [{ $ref: "#/components/parameters/Key" }]
+      responses:
+        "200": { description: The state, content: { application/json: { schema: { $ref: "#/components/schemas/State" } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /states:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
+    get:
+      operationId: listStates
+      summary: A page of states, in no order
+      description: >-
+        A key that has a state throughout comes at least once. A page also ends at 8 MiB or after 2 s, so only
+        the lack of a Link says that there are no more.
+      parameters:
+        - { name: contains, in: query, description: "Only the keys that have this in them, in this letter case", schema: { type: string } }
+        - { name: brief, in: query, description: Give each state only as `content`, schema: { type: boolean } }
+        - { $ref: "#/components/parameters/Limit" }
+        - { $ref: "#/components/parameters/Cursor" }
+      responses:
+        "200": { description: The states, headers: { Link: { $ref: "#/components/headers/Link" } }, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/State" } } } } }
+        default: { $ref: "#/components/responses/Error" }
+  /inspect:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
+    get:
+      operationId: inspectKey
+      summary: All that the group has of a key, as texts for people
+      parameters:
+        - { $ref: "#/components/parameters/Key" }
+        - { name: since, in: query, description: "Look for no records before this, which may be an earlier answer's `settled`", schema: { type: string, format: date-time } }
+      responses:
+        "200": { description: The key, content: { application/json: { schema: { $ref: "#/components/schemas/Key" } } } }
+        default: { $ref: "#/components/responses/Error" }
   /quotes:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: listQuotes
+      security: [{}, { userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: The committed quotes, or a page of them
       description: Those of named symbols are read from Redis. All others come from the server's memory, and may be a moment old.
       parameters:
@@ -35,16 +101,20 @@ paths:
         "200": { description: The quotes, headers: { Link: { $ref: "#/components/headers/Link" } }, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Quote" } } } } }
         default: { $ref: "#/components/responses/Error" }
   /quotes/{symbol}:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: getQuote
+      security: [{}, { userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: One symbol's quote
       parameters: [{ $ref: "#/components/parameters/Symbol" }]
       responses:
         "200": { description: The quote, content: { application/json: { schema: { $ref: "#/components/schemas/Quote" } } } }
         default: { $ref: "#/components/responses/Error" }
   /candles/{symbol}:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: listCandles
+      security: [{}, { userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: A symbol's candles, oldest first
       parameters:
         - { $ref: "#/components/parameters/Symbol" }
@@ -56,8 +126,10 @@ paths:
         "200": { description: The candles, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Candle" } } } } }
         default: { $ref: "#/components/responses/Error" }
   /alerts:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: listAllRules
+      security: [{ userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: A page of the rules that are in effect, by symbol and ID
       parameters: [{ $ref: "#/components/parameters/Owner" }, { $ref: "#/components/parameters/Limit" }, { $ref: "#/components/parameters/Cursor" }]
       responses:
@@ -66,24 +138,26 @@ paths:
     post:
       operationId: loadRules
       summary: Add or replace many rules
-      description: The body has one rule a line, and at most 1 GiB. After an error, the first `added` rules are stored.
-      security: [{ token: [] }]
+      description: The body has one rule a line, and at most 1 GiB, or a user's 8 MiB. After an error, the first `added` rules are stored.
+      security: [{ userToken: [] }, { token: [] }]
       parameters: [{ $ref: "#/components/parameters/SkipUnchanged" }]
       requestBody: { required: true, content: { application/x-ndjson: { schema: { $ref: "#/components/schemas/Rule" } } } }
       responses:
         "202": { description: All are stored, content: { application/json: { schema: { $ref: "#/components/schemas/Loaded" } } } }
-        default: { description: As for the other routes, content: { application/json: { schema: { $ref: "#/components/schemas/Loaded" } } } }
+        default: { description: "As for the other routes, with `added` once the body was read", content: { application/json: { schema: { $ref: "#/components/schemas/Loaded" } } } }
     delete:
       operationId: deleteOwnerRules
       summary: Remove all of an owner's rules
-      security: [{ token: [] }]
-      parameters: [{ name: owner, in: query, required: true, schema: { type: string } }]
+      security: [{ userToken: [] }, { token: [] }]
+      parameters: [{ name: owner, in: query, description: Needed unless the token is a user's, schema: { type: string } }]
       responses:
         "202": { $ref: "#/components/responses/Removal" }
         default: { $ref: "#/components/responses/Error" }
   /alerts/{symbol}:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: listRules
+      security: [{ userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: A page of a symbol's rules that are in effect, by ID
       parameters:
         - { $ref: "#/components/parameters/Symbol" }
@@ -96,14 +170,16 @@ paths:
     delete:
       operationId: deleteSymbolRules
       summary: Remove all of a symbol's rules, or all that an owner has of it
-      security: [{ token: [] }]
+      security: [{ userToken: [] }, { token: [] }]
       parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/Owner" }]
       responses:
         "202": { $ref: "#/components/responses/Removal" }
         default: { $ref: "#/components/responses/Error" }
   /alerts/{symbol}/{id}:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: getRule
+      security: [{ userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: One rule, if it is in effect
       parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }]
       responses:
@@ -115,7 +191,7 @@ paths:
       description: >-
         The rule travels with its symbol's ticks. It takes effect once a member has handled
         those before it, and fires on none of them. After a 503 it may or may not be stored.
-      security: [{ token: [] }]
+      security: [{ userToken: [] }, { token: [] }]
       parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }, { $ref: "#/components/parameters/SkipUnchanged" }]
       requestBody:
         required: true
@@ -129,7 +205,7 @@ paths:
     delete:
       operationId: deleteRule
       summary: Remove a rule, if the symbol has it by then
-      security: [{ token: [] }]
+      security: [{ userToken: [] }, { token: [] }]
       parameters: [{ $ref: "#/components/parameters/Symbol" }, { $ref: "#/components/parameters/ID" }]
       responses:
         "202":
@@ -139,8 +215,10 @@ paths:
               schema: { type: object, required: [symbol, id], properties: { symbol: { type: string }, id: { type: string } } }
         default: { $ref: "#/components/responses/Error" }
   /fired:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: listFired
+      security: [{ userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: A page of alerts, the latest to fire first
       description: They are those that the topic retains, or an owner's of the last week, with at least the latest 100 of each rule.
       parameters:
@@ -152,71 +230,103 @@ paths:
         "200": { description: The alerts, headers: { Link: { $ref: "#/components/headers/Link" } }, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/Alert" } } } } }
         default: { $ref: "#/components/responses/Error" }
   /dead:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: listDead
-      summary: The first or the latest dead letters, without their content
+      summary: A page of dead letters, without `value` and `fields`
+      description: Those that hold a key come first, and then the others, the latest first. A search also ends its page after 2 s.
       parameters:
+        - { name: contains, in: query, description: "Only those that have this in their ID, key, reason or content, in any letter case", schema: { type: string } }
         - { $ref: "#/components/parameters/Limit" }
-        - { name: latest, in: query, description: "So many of those that failed last, the latest first", schema: { $ref: "#/components/schemas/Limit" } }
+        - { name: latest, in: query, description: The same as limit, schema: { $ref: "#/components/schemas/Limit" } }
+        - { $ref: "#/components/parameters/Cursor" }
       responses:
-        "200": { description: The letters, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } } } } }
+        "200": { description: The letters, headers: { Link: { $ref: "#/components/headers/Link" } }, content: { application/json: { schema: { type: array, items: { $ref: "#/components/schemas/DeadLetter" } } } } }
         default: { $ref: "#/components/responses/Error" }
   /dead/{id}:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
+    get:
+      operationId: getDead
+      summary: A whole dead letter, or how its retry has ended
+      description: After a retry, 202 means that it is under way, 200 that it has failed again, and 404 that it has succeeded.
+      parameters: [{ $ref: "#/components/parameters/Letter" }]
+      responses:
+        "200": { description: The letter, content: { application/json: { schema: { $ref: "#/components/schemas/DeadLetter" } } } }
+        "202": { $ref: "#/components/responses/Remedy" }
+        default: { $ref: "#/components/responses/Error" }
     delete:
       operationId: dropDead
       summary: Delete a dead letter, and let any key that it holds go on
       security: [{ token: [] }]
-      parameters: [{ $ref: "#/components/parameters/ID" }]
+      parameters: [{ $ref: "#/components/parameters/Letter" }]
       responses:
         "202": { $ref: "#/components/responses/Remedy" }
         default: { $ref: "#/components/responses/Error" }
   /dead/{id}/retry:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     post:
       operationId: retryDead
       summary: Give a dead letter a fresh set of attempts
       security: [{ token: [] }]
-      parameters: [{ $ref: "#/components/parameters/ID" }]
+      parameters: [{ $ref: "#/components/parameters/Letter" }]
       responses:
         "202": { $ref: "#/components/responses/Remedy" }
         default: { $ref: "#/components/responses/Error" }
   /events:
+    parameters: [{ $ref: "#/components/parameters/Topic" }, { $ref: "#/components/parameters/Group" }]
     get:
       operationId: streamEvents
+      security: [{}, { userToken: [] }, { readToken: [] }, { tokenInQuery: [] }, { token: [] }]
       summary: Quotes, closed candles and alerts as they happen
       description: >-
         The events are named quote, candle and alert, and their data are a Quote, a Candle and an Alert.
         The stream begins with the present quotes. A client that comes back, to any server, with the last ID that it
         has had misses and repeats no candle or alert. If some are no longer retained, it first gets an event named gap,
-        with the fields `of` and `error`. An ID also comes by itself at the start and every 5 s.
+        with the fields `of` and `error`. An event named position brings only an ID, at the start and every 5 s.
+        A user's stream ends when the token expires.
         A slow client gets fewer quotes. It is dropped if it reads nothing for 10 s or is 250,000 events behind.
         A server takes 10,000 clients, with a million symbols in all.
       parameters:
         - { name: symbol, in: query, description: "Only these, up to 1,000", schema: { type: array, items: { type: string } } }
-        - { name: of, in: query, description: The kinds of events, schema: { type: string, default: "quotes,candles,alerts" } }
+        - { name: of, in: query, description: "Any of quotes, candles and alerts, with commas. Unless given, all that the request may have", schema: { type: string } }
         - { name: owner, in: query, description: "Of the alerts, only this owner's", schema: { type: string } }
         - { name: Last-Event-ID, in: header, description: "Where to resume. A single dot is before all that is retained", schema: { type: string } }
         - { name: last_event_id, in: query, description: The same for a client that can send no header, schema: { type: string } }
       responses:
         "200": { description: The events, content: { text/event-stream: { schema: { type: string } } } }
         default: { $ref: "#/components/responses/Error" }
-security: [{}, { readToken: [] }, { readTokenInQuery: [] }, { token: [] }]
+security: [{ readToken: [] }, { tokenInQuery: [] }, { token: [] }]
 components:
   securitySchemes:
     readToken: { type: http, scheme: bearer, description: The server's TICKLANE_READ_TOKEN }
-    readTokenInQuery: { type: apiKey, in: query, name: access_token, description: "The read token, for a client that can send no header" }
+    userToken:
+      type: http
+      scheme: bearer
+      bearerFormat: JWT
+      description: >-
+        Signed with HS256 and the server's TICKLANE_TOKEN_SECRET, with an owner of up to 128 bytes in `sub`, and with `exp`. It reaches only
+        the group of the server's flags, and only that owner's rules and alerts. An ID that it gives is stored after the owner and a colon,
+        with any % and : of the owner percent-encoded. The ID can then be given with or without that prefix.
+    tokenInQuery: { type: apiKey, in: query, name: access_token, description: "The read token, or a user's where that is taken, for a client that can send no header" }
     token: { type: http, scheme: bearer, description: The server's TICKLANE_WRITE_TOKEN }
   parameters:
+    Topic: { name: topic, in: query, description: The server's --topic unless given, schema: { type: string } }
+    Group: { name: group, in: query, description: The server's --group unless given, schema: { type: string } }
+    Key: { name: key, in: query, required: true, schema: { type: string } }
+    Letter: { name: id, in: path, required: true, schema: { type: string, example: 1740103200000-0 } }
     Symbol:
       name: symbol
       in: path
       required: true
-      description: At most 1,024 bytes of UTF-8. Beyond ASCII that is fewer characters than maxLength allows.
+      description: >-
+        At most 1,024 bytes of UTF-8. Beyond ASCII that is fewer characters than maxLength allows.
+        For one that a path cannot have, such as `..`, give `-` here and the symbol as the query's `symbol`.
       schema: { type: string, maxLength: 1024 }
     ID:
       name: id
       in: path
       required: true
-      description: At most 256 bytes of UTF-8. Beyond ASCII that is fewer characters than maxLength allows.
+      description: At most 256 bytes of UTF-8, with any prefix. As for a symbol, `-` stands for the query's `id` if that is given.
       schema: { type: string, maxLength: 256 }
     Limit: { name: limit, in: query, description: 100 unless given, schema: { $ref: "#/components/schemas/Limit" } }
     Owner: { name: owner, in: query, description: Only this owner's. It cannot be empty, schema: { type: string } }
@@ -239,6 +349,11 @@ components:
             properties:
               rules: { type: array, items: { $ref: "#/components/schemas/Rule" } }
               next: { type: string }
+    Pause:
+      description: The members notice within a second
+      content:
+        application/json:
+          schema: { type: object, required: [topic, group, paused], properties: { topic: { type: string }, group: { type: string }, paused: { type: boolean } } }
     Remedy:
       description: A running member takes it up
       content:
@@ -258,14 +373,78 @@ components:
               complete: { type: boolean, description: "False if the group is behind and stands still, so that it may yet take in more of the owner's" }
     Error:
       description: >-
-        400 a bad parameter or rule; 401 a missing or wrong token; 403 writing is off, or a foreign
-        host name on loopback; 404 no such topic, group, symbol or dead letter; 409 the symbol has too many rules, or the topic needs `ticklane upgrade`;
-        413 a body over 64 KiB; 503 Redis did not answer, or the server has 256 requests in flight or too many clients.
+        400 a bad parameter or rule; 401 a missing, wrong or expired token; 403 writing is off, the token does not reach this, other groups
+        are not served, or the host name is unknown; 404 no such topic, group, market, symbol, rule, state or dead letter; 409 the symbol
+        or the user has too many rules, or the topic needs `ticklane upgrade`; 413 a rule over 64 KiB; 429 the user has too many
+        connections or changes; 503 as `cause` says.
       content:
         application/json:
-          schema: { type: object, required: [error], properties: { error: { type: string } } }
+          schema:
+            type: object
+            required: [error]
+            properties:
+              error: { type: string }
+              cause:
+                type: string
+                enum: [redis, login, busy]
+                description: Redis did not answer, it refuses the server's login, or the server is at one of its limits
   schemas:
     Limit: { type: integer, minimum: 1, maximum: 100000 }
+    Health:
+      type: string
+      enum: [stopped, paused, behind, silent, troubled, live]
+      description: The first that fits. Behind is by 5 s, silent is for 60 s, and troubled is with dead letters or lost records.
+    Group:
+      type: object
+      required: [topic, members, lag, lag_seconds, dead]
+      properties:
+        topic: { type: string }
+        group: { type: string }
+        mode: { type: string, enum: [ordered, competing] }
+        health: { $ref: "#/components/schemas/Health" }
+        members: { type: integer, description: Those that are live }
+        lag: { type: integer }
+        lag_seconds: { type: number }
+        dead: { type: integer }
+        stopped: { type: string, description: Why it does no work }
+    State:
+      type: [object, "null"]
+      properties:
+        key: { type: string }
+        key_base64: { type: string, description: In place of a key that is not UTF-8 }
+        version: { type: integer }
+        state: { description: "The state if it is JSON, or a market's quote" }
+        state_base64: { type: string, description: The bytes of any other }
+        content: { type: string, description: "In /inspect and a brief list, the start of the state as text, in place of those two" }
+    Record:
+      type: object
+      required: [id, time, content]
+      properties:
+        id: { type: string }
+        time: { type: string, format: date-time }
+        content: { type: string, description: "Its first 2,000 characters" }
+        note: { type: string, description: Why it has yet to be handled }
+    Key:
+      type: object
+      required: [topic, group, key, shard, state, timers, waiting, waiting_count, dead, dead_count, records]
+      properties:
+        topic: { type: string }
+        group: { type: string }
+        key: { type: string }
+        shard: { type: integer, description: -1 in a competing group }
+        owner: { type: string, description: The member that has the shard }
+        state: { $ref: "#/components/schemas/State" }
+        expires: { type: string, format: date-time, description: "When the state is deleted, unless a record comes" }
+        timers:
+          type: array
+          items: { type: object, properties: { name: { type: string }, at: { type: string, format: date-time }, content: { type: string } } }
+        waiting: { type: array, description: The first 100, items: { $ref: "#/components/schemas/Record" } }
+        waiting_count: { type: integer }
+        dead: { type: array, description: The first 100, items: { $ref: "#/components/schemas/DeadLetter" } }
+        dead_count: { type: integer }
+        records: { type: array, description: "The last ten, oldest first", items: { $ref: "#/components/schemas/Record" } }
+        partial: { type: boolean, description: Older ones may be retained too }
+        settled: { type: string, format: date-time, description: No record before this will be added or read }
     Figures:
       type: object
       required: [lag, lag_seconds, handled, pending, parked, dead, held, evicted, duplicates, lost, conflicts, refused, rate, length]
@@ -292,14 +471,19 @@ components:
     Status:
       allOf: [{ $ref: "#/components/schemas/Figures" }]
       type: object
-      required: [mode, topic, group, paused, publishers_paused, skew, members, shards, groups, servers]
+      required: [mode, topic, group, health, market, paused, publishers_paused, skew, members, shards, groups, servers]
       properties:
         mode: { type: string, enum: [ordered, competing] }
         topic: { type: string }
         group: { type: string }
         problems: { type: array, description: "All that is known to be wrong, in sentences, the gravest first", items: { type: string } }
+        health: { $ref: "#/components/schemas/Health" }
+        market: { type: boolean, description: Whether the group is an evaluator's }
         zone: { type: string, description: That of the group's trading days }
+        intervals: { type: array, description: "Those that a market stores, and the usual multiples of them", items: { type: string } }
         writable: { type: boolean, description: Whether the server has a write token }
+        may_write: { type: boolean, description: Whether this request bore it }
+        all_groups: { type: boolean, description: Whether this request could have had other groups and states }
         paused: { type: boolean }
         publishers_paused: { type: boolean }
         silence_seconds: { type: number, description: "The time since last_published, or else since the topic was created" }
@@ -431,9 +615,9 @@ components:
         percent: { type: [string, number, "null"] }
         meta: { description: "Any JSON of up to 4 KiB, which each alert carries" }
         owner: { type: string, maxLength: 256 }
-        expires: { type: string, description: "A time in any spelling that a tick's may have, or `day` for the session's end. Without a zone it is in the group's" }
+        expires: { type: [string, number], description: "A time in any spelling that a tick's may have, or `day` for the session's end. Without a zone it is in the group's" }
         cooldown: { type: [string, number], description: "A duration such as 5m, or seconds. Only for crosses and moves" }
-    Loaded: { type: object, properties: { added: { type: integer }, error: { type: string } } }
+    Loaded: { type: object, properties: { added: { type: integer }, error: { type: string }, cause: { type: string } } }
     Alert:
       type: object
       required: [event_id, id, symbol, when, level, price, time, meta]
@@ -452,7 +636,7 @@ components:
         tick_event_id: { type: string, description: The tick's own event_id }
     DeadLetter:
       type: object
-      required: [id, shard, key, held, attempts, failed, reason]
+      required: [id, shard, key, held, attempts, failed, reason, content]
       properties:
         id: { type: string }
         shard: { type: integer, description: -1 for a plain entry }
@@ -463,3 +647,8 @@ components:
         attempts: { type: integer }
         failed: { type: string, format: date-time }
         reason: { type: string }
+        content: { type: string, description: "In words. A list has the first 2,000 characters" }
+        value: { type: string, description: "A record's, in base64" }
+        fields: { type: object, description: A plain entry's, additionalProperties: { type: string } }
+        tick: { description: "The value as `ticklane dead list` reads it, if it is a tick" }
+        rule: { $ref: "#/components/schemas/Rule" }

@@ -3,17 +3,26 @@ package api
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"time"
 
+	"github.com/xhit/go-str2duration/v2"
+
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
+	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/committed"
 	"github.com/ticklane/ticklane/ticker/live"
 	"github.com/ticklane/ticklane/ticker/settings"
+)
 
-	"github.com/xhit/go-str2duration/v2"
+const (
+	maxBody = 64 << 10
+	// A load of rules has at most maxLoad bytes, and may stand still for loadPatience. A user's has maxUserLoad.
+	maxLoad, maxUserLoad = 1 << 30, 8 << 20
+	loadPatience         = 30 * time.Second
 )
 
 type rulePage struct {
@@ -21,16 +30,13 @@ type rulePage struct {
 	Next  string        `json:"next,omitempty"`
 }
 
-func (s *Service) rules(r *http.Request) (any, error) {
+func listRules(r *request) (any, error) {
 	var from committed.RuleCursor
-	if err := checkOwner(r); err != nil {
-		return nil, err
-	}
 	limit := pageSize
 	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "cursor", &from, committed.ParseRuleCursor)); err != nil {
 		return nil, err
 	}
-	rules, next, err := committed.OwnedRules(r.Context(), s.topic(), s.Group, r.URL.Query().Get("owner"), from, limit, symbolOf(r)...)
+	rules, next, err := committed.OwnedRules(r.ctx, r.Topic, r.name.Group, r.whose(), from, limit, symbolOf(r)...)
 	page := rulePage{Rules: list(rules)}
 	if next != (committed.RuleCursor{}) {
 		page.Next = next.String()
@@ -39,51 +45,50 @@ func (s *Service) rules(r *http.Request) (any, error) {
 }
 
 // symbolOf returns that of the path, if it has one.
-func symbolOf(r *http.Request) []string {
-	if symbol := r.PathValue("symbol"); symbol != "" {
+func symbolOf(r *request) []string {
+	if symbol := r.segment("symbol"); symbol != "" {
 		return []string{symbol}
 	}
 	return nil
 }
 
-// checkOwner keeps a client that has failed to fill in its user from reaching everybody's.
-func checkOwner(r *http.Request) error {
-	query, err := url.ParseQuery(r.URL.RawQuery) // URL.Query drops what it cannot read
-	if err != nil {
-		return refuse(http.StatusBadRequest, "the query is not percent-encoded: %w", err)
-	}
-	if query.Has("owner") && (query.Get("owner") == "" || len(query["owner"]) > 1) {
-		return refuse(http.StatusBadRequest, "owner: give one, or leave the parameter out")
+// checkNoOwner is for the routes that would ignore an owner, and so reach another's rule or store one without.
+func checkNoOwner(r *request) error {
+	if r.query.Has("owner") && r.role != user {
+		return refuse(http.StatusBadRequest, "owner: this route has no such parameter; a rule's owner is a field of the rule")
 	}
 	return nil
 }
 
-// checkNoOwner is for the routes that would ignore an owner, and so reach another's rule or store one without.
-func checkNoOwner(r *http.Request) error {
-	if r.URL.Query().Has("owner") {
-		return refuse(http.StatusBadRequest, "owner: this route has no such parameter; a rule's owner is a field of the rule")
-	}
-	return checkOwner(r)
-}
-
-func (s *Service) rule(r *http.Request) (any, error) {
+func getRule(r *request) (any, error) {
 	if err := checkNoOwner(r); err != nil {
 		return nil, err
 	}
-	return committed.Rule(r.Context(), s.topic(), s.Group, r.PathValue("symbol"), r.PathValue("id"))
+	symbol, given := r.segment("symbol"), r.segment("id")
+	for _, id := range r.ids(given) {
+		rule, err := committed.Rule(r.ctx, r.Topic, r.name.Group, symbol, id)
+		if err == nil && cmp.Or(r.owner, rule.Owner) == rule.Owner || err != nil && !errors.Is(err, shard.ErrNotFound) {
+			return rule, err
+		}
+	}
+	return nil, fmt.Errorf("rule %q of %s: %w", given, symbol, shard.ErrNotFound)
 }
 
 // edit runs a job of an Editor, as the request's skip_unchanged says.
-func (s *Service) edit(r *http.Request, job func(*live.Editor) error) error {
-	editor := live.NewEditor(s.topic(), s.Group)
+func edit(r *request, job func(*live.Editor) error) error {
+	editor := live.NewEditor(r.Topic, r.name.Group)
 	err := param(r, "skip_unchanged", new(time.Duration), func(text string) (time.Duration, error) {
 		within, err := str2duration.ParseDuration(text)
 		return within, cmp.Or(err, editor.SkipUnchanged(within))
 	})
-	if err == nil {
+	switch {
+	case err != nil:
+	case r.role == user:
+		err = asUser(r, editor, job)
+	default:
 		err = job(editor)
 	}
-	return cmp.Or(err, editor.Close(r.Context()))
+	return cmp.Or(err, editor.Close(r.ctx))
 }
 
 // A loaded says how many rules are stored, and why no more are.
@@ -92,28 +97,31 @@ type loaded struct {
 	Error string `json:"error,omitempty"`
 }
 
-// putRules has no time-out of its own, but ends when the client or Redis stands still.
-func (s *Service) putRules(w http.ResponseWriter, r *http.Request) {
-	var result loaded
-	control := http.NewResponseController(w)
-	extend := func() error {
-		return errors.Join(control.SetReadDeadline(time.Now().Add(loadPatience)), control.SetWriteDeadline(time.Now().Add(2*loadPatience)))
+// putRules has no time-out for an operator, but ends when the client or Redis stands still.
+func putRules(r *request) (any, error) {
+	size, extend := int64(maxUserLoad), func() error { return nil }
+	if r.role == writer {
+		control := http.NewResponseController(r.w)
+		r.ctx, size, extend = r.Context(), maxLoad, func() error {
+			return errors.Join(control.SetReadDeadline(time.Now().Add(loadPatience)), control.SetWriteDeadline(time.Now().Add(2*loadPatience)))
+		}
 	}
-	err := s.edit(r, func(e *live.Editor) error {
+	var result loaded
+	err := edit(r, func(e *live.Editor) error {
 		if err := checkNoOwner(r); err != nil {
 			return err
 		}
 		_ = extend() // as it does after each part
-		return e.PutLines(r.Context(), fullReads{http.MaxBytesReader(w, r.Body, maxLoad)}, func(rules []ticker.Rule) error {
+		return e.PutLines(r.ctx, fullReads{http.MaxBytesReader(r.w, r.Body, size)}, func(rules []ticker.Rule) error {
 			result.Added += len(rules)
 			return extend()
 		})
 	})
-	code := http.StatusAccepted
 	if err != nil {
-		code, result.Error = statusOf(err), err.Error()
+		result.Error = err.Error()
+		return reply{statusOf(err), result}, nil
 	}
-	send(w, code, result)
+	return result, nil
 }
 
 // fullReads makes few and large parts of a body that arrives in small pieces.
@@ -126,12 +134,12 @@ func (f fullReads) Read(p []byte) (n int, err error) {
 	return n, err
 }
 
-func (s *Service) putRule(r *http.Request) (any, error) {
-	body, err := io.ReadAll(r.Body)
+func putRule(r *request) (any, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, maxBody))
 	if _, large := errors.AsType[*http.MaxBytesError](err); large {
 		return nil, refuse(http.StatusRequestEntityTooLarge, "a body has at most %d bytes", maxBody)
 	}
-	zone, zoneErr := settings.Zone(r.Context(), s.topic(), s.Group)
+	zone, zoneErr := settings.Zone(r.ctx, r.Topic, r.name.Group)
 	if zoneErr != nil {
 		return nil, zoneErr
 	}
@@ -139,8 +147,8 @@ func (s *Service) putRule(r *http.Request) (any, error) {
 	if err := cmp.Or(err, checkNoOwner(r), rule.UnmarshalJSONIn(body, zone)); err != nil {
 		return nil, refusal{err, http.StatusBadRequest}
 	}
-	symbol, id := r.PathValue("symbol"), r.PathValue("id")
-	if cmp.Or(rule.Symbol, symbol) != symbol || cmp.Or(rule.ID, id) != id {
+	symbol, id := r.segment("symbol"), r.segment("id")
+	if cmp.Or(rule.Symbol, symbol) != symbol || r.ids(cmp.Or(rule.ID, id))[0] != r.ids(id)[0] {
 		return nil, refuse(http.StatusBadRequest, "the body names another symbol or id than the path")
 	}
 	rule.Symbol, rule.ID = symbol, id
@@ -149,21 +157,23 @@ func (s *Service) putRule(r *http.Request) (any, error) {
 	} else if rule.Expires.Passed(time.Now()) {
 		return nil, refuse(http.StatusBadRequest, "expires: %v is in the past", rule.Expires)
 	}
-	return rule, s.edit(r, func(e *live.Editor) error {
-		_, err := e.Put(r.Context(), []ticker.Rule{rule})
+	stored := []ticker.Rule{rule}
+	return &stored[0], edit(r, func(e *live.Editor) error {
+		_, err := e.Put(r.ctx, stored)
 		return err
 	})
 }
 
-func (s *Service) deleteRule(r *http.Request) (any, error) {
+func deleteRule(r *request) (any, error) {
 	if err := checkNoOwner(r); err != nil {
 		return nil, err
 	}
-	symbol, id := r.PathValue("symbol"), r.PathValue("id")
+	symbol, id := r.segment("symbol"), r.segment("id")
 	if len(symbol) > ticker.MaxSymbol || len(id) > ticker.MaxRuleID {
 		return nil, refuse(http.StatusBadRequest, "a symbol has at most %d bytes, and an id %d", ticker.MaxSymbol, ticker.MaxRuleID)
 	}
-	return map[string]string{"symbol": symbol, "id": id}, s.edit(r, func(e *live.Editor) error { return e.Delete(r.Context(), symbol, id) })
+	rules := report.Rows(r.ids(id), func(id string) ticker.Rule { return ticker.Rule{Symbol: symbol, ID: id, Owner: r.owner} })
+	return map[string]string{"symbol": symbol, "id": rules[0].ID}, edit(r, func(e *live.Editor) error { return e.DeleteEach(r.ctx, rules) })
 }
 
 // A removal is of all of a symbol's rules, or of so many of an owner's.
@@ -174,22 +184,17 @@ type removal struct {
 	Complete bool   `json:"complete"`
 }
 
-func (s *Service) deleteRules(r *http.Request) (any, error) {
-	done := &removal{Symbol: r.PathValue("symbol"), Owner: r.URL.Query().Get("owner"), Complete: true}
-	if err := checkOwner(r); err != nil || done.Symbol+done.Owner == "" || len(done.Symbol) > ticker.MaxSymbol {
+func deleteRules(r *request) (any, error) {
+	done := &removal{Symbol: r.segment("symbol"), Owner: r.whose(), Complete: true}
+	if err := r.allowOnly("owner"); err != nil || done.Symbol+done.Owner == "" || len(done.Symbol) > ticker.MaxSymbol {
 		return nil, cmp.Or(err, refuse(http.StatusBadRequest, "name an owner, or a symbol of at most %d bytes", ticker.MaxSymbol))
 	}
-	for name := range r.URL.Query() {
-		if name != "owner" { // a misspelt one would remove everybody's rules
-			return nil, refuse(http.StatusBadRequest, "%.64q is no parameter of a removal; the only one is owner", name)
-		}
-	}
-	return done, s.edit(r, func(e *live.Editor) (err error) {
+	return done, edit(r, func(e *live.Editor) (err error) {
 		if done.Owner == "" {
-			return e.DeleteAll(r.Context(), done.Symbol)
+			return e.DeleteAll(r.ctx, done.Symbol)
 		}
 		done.Removed = new(int)
-		*done.Removed, done.Complete, err = e.DeleteOwned(r.Context(), done.Owner, symbolOf(r)...)
+		*done.Removed, done.Complete, err = e.DeleteOwned(r.ctx, done.Owner, symbolOf(r)...)
 		return err
 	})
 }

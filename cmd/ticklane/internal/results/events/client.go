@@ -112,7 +112,7 @@ func (c *Client) Close() {
 
 // Serve writes the client's events until ctx or the hub ends, or the client cannot keep up.
 func (c *Client) Serve(ctx context.Context, w *Writer) error {
-	w.id(&c.at)
+	w.Position(&c.at)
 	if c.Of[Quotes] {
 		if err := errors.Join(w.Flush(), c.beginQuotes(ctx)); err != nil {
 			return err
@@ -186,7 +186,7 @@ func (c *Client) catchUp(ctx context.Context, w *Writer, kind Kind) error {
 		case at.Covers(j.head): // the hub has given it the rest
 			return nil
 		default:
-			w.id(&c.at)
+			w.Position(&c.at)
 		}
 		if err := w.Flush(); err != nil {
 			return err
@@ -280,7 +280,7 @@ func (c *Client) write(w *Writer, beat bool) error {
 	}
 	c.writeQuotes(w)
 	if beat {
-		w.id(&c.at)
+		w.Position(&c.at)
 	}
 	return w.Flush()
 }

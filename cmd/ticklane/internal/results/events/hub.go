@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/ticklane/ticklane/shard"
-	"github.com/ticklane/ticklane/ticker/live"
 )
 
 const (
@@ -56,13 +55,10 @@ type Hub struct {
 	subscriptions int
 }
 
-// Open returns once the Hub has the recent candles and alerts of a group, which must exist.
+// Open returns once the Hub has the recent candles and alerts of a group, which must exist: its mode decides where its outputs lie.
 func Open(ctx context.Context, topic *shard.Topic, group string, log *zap.Logger) (*Hub, error) {
 	h := &Hub{topic: topic, group: group, log: log, done: make(chan struct{}), news: make(chan struct{}, 1), catchingUp: make(chan struct{}, maxCatchingUp)}
 	h.quotes.init()
-	if _, err := live.Quotes(ctx, topic, group, ""); err != nil { // the group's mode decides where its outputs lie
-		return nil, err
-	}
 	for kind := range Quotes {
 		if err := h.openJournal(ctx, kind); err != nil {
 			return nil, err

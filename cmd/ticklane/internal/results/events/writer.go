@@ -28,10 +28,11 @@ func NewWriter(w http.ResponseWriter) *Writer {
 	return &Writer{w: w, control: control, buf: []byte("retry: 1000\n\n"), err: control.SetReadDeadline(time.Time{})}
 }
 
-// id moves the client's place without an event.
-func (w *Writer) id(id *ID) {
-	w.buf = append(append(append(w.buf, "id: "...), id.String()...), "\n\n"...)
-}
+// Position tells the client its place. That is an event with data, since some clients pass over an ID that comes alone.
+func (w *Writer) Position(id *ID) { w.event("position", id, []byte("{}")) }
+
+// Begun reports whether anything has been sent.
+func (w *Writer) Begun() bool { return !w.deadline.IsZero() }
 
 // Comment keeps a quiet connection open. The text must be one line.
 func (w *Writer) Comment(text string) {

@@ -26,7 +26,7 @@ const (
 var keepRetention = control.Retention{Age: 30 * time.Second, Bytes: 64 << 20}
 
 // A Viewer shows a group until ctx ends.
-type Viewer func(ctx context.Context, topic *shard.Topic, ops *control.Admin, group string) error
+type Viewer func(ctx context.Context, topic, group string) error
 
 // Keep is in place of Run. It keeps three pods at work on ticks until ctx ends,
 // and has one after another killed and replaced. The rules are made for d.Ticks.
@@ -37,7 +37,7 @@ func (d *Demo) Keep(ctx context.Context, ticks iter.Seq[ticker.Tick], view Viewe
 	if err == nil {
 		d.say("Three processes share %d shards and %s ticks a second. Two more ticks cannot be read, to show dead letters.", shards, report.Count(keepRate))
 		work, working := errgroup.WithContext(ctx)
-		work.Go(func() error { return view(working, g.topic, g.admin, g.name) })
+		work.Go(func() error { return view(working, g.topic.Name(), g.name) })
 		work.Go(func() error { return publish(working, g.topic, ticks, pace.New(pace.Rate(keepRate))) })
 		work.Go(func() error { return d.killInTurn(working, g, fleet) })
 		err = work.Wait()

@@ -1,7 +1,7 @@
 // The alerts that fired last, of every symbol.
 
 import { get } from "./api.js";
-import { symbolLink } from "./choice.js";
+import { link } from "./choice.js";
 import { emptyRow, html, part, render } from "./dom.js";
 import { Subscription } from "./events.js";
 import { condition, exact, moment } from "./format.js";
@@ -18,8 +18,8 @@ let pushed = /** @type {Alert[]} */ ([]), earlier = /** @type {Alert[]} */ ([]);
 function row(a) {
   const time = a.fired_at ?? a.time;
   return html("tr", { "data-key": a.event_id },
-    html("td", {}, html("time", { datetime: time }, moment(time))), html("td", {}, symbolLink(a.symbol)),
-    html("td", { title: `Rule ${a.id}` }, condition(a.when, a.level)), html("td", { class: "n" }, exact(a.price)));
+    html("td", {}, html("time", { datetime: time }, moment(time))), html("td", {}, link("symbol", a.symbol)),
+    html("td", { class: "words", title: `Rule ${a.id}` }, condition(a.when, a.level)), html("td", { class: "n" }, exact(a.price)));
 }
 
 const show = paced(200, () => {

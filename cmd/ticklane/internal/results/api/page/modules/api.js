@@ -1,6 +1,8 @@
-// Requests to the routes of openapi.yaml.
+// Requests to the routes of openapi.yaml, for the group that the page's address names.
 
 import { authorization } from "./token.js";
+
+/** @typedef {Record<string, string | number | boolean>} Query */
 
 /** The server itself waits 10 s for Redis. */
 const patience = 15_000;
@@ -10,72 +12,79 @@ export class Refusal extends Error {
   /**
    * @param {number} status
    * @param {string} message
+   * @param {string} [cause] that of a 503
    */
-  constructor(status, message) {
-    super(message);
+  constructor(status, message, cause) {
+    super(message, { cause });
     this.status = status;
   }
 }
 
 /**
+ * @param {string} path
+ * @param {[string, string | number | boolean][]} parameters
+ */
+export function addressOf(path, parameters) {
+  const group = [...new URLSearchParams(location.search)].filter(([name, value]) => ["topic", "group"].includes(name) && value);
+  return `${path}?${new URLSearchParams([...group, ...parameters.map(([name, value]) => [name, String(value)])])}`;
+}
+
+/**
+ * Returns an answer's status and body, and the cursor of any next page.
  * @template T
  * @param {string} method
- * @param {string} url
- * @param {object} [body]
- * @returns {Promise<T>}
+ * @param {string} path
+ * @param {Query} query
+ * @param {object} [content]
+ * @returns {Promise<{ status: number, body: T, next: string }>}
  */
-async function request(method, url, body) {
-  let response, answer;
+export async function request(method, path, query = {}, content) {
+  let response, body;
   try {
-    response = await fetch(url, { method, headers: authorization(), body: JSON.stringify(body), signal: AbortSignal.timeout(patience) });
-    answer = await response.json();
+    const options = { method, headers: authorization(), body: JSON.stringify(content), signal: AbortSignal.timeout(patience) };
+    response = await fetch(addressOf(path, Object.entries(query)), options);
+    // What is not JSON is a proxy's error page.
+    body = response.headers.get("Content-Type") === "application/json" ? await response.json() : undefined;
   } catch {
     throw new Refusal(0, "the server does not answer");
   }
-  if (!response.ok) throw new Refusal(response.status, answer.error);
-  return answer;
+  if (!response.ok || body === undefined) throw new Refusal(response.status, body?.error ?? `HTTP status ${response.status}`, body?.cause);
+  const link = /<\?(.*)>/.exec(response.headers.get("Link") ?? "")?.[1];
+  return { status: response.status, body, next: new URLSearchParams(link).get("cursor") ?? "" };
 }
 
 /**
  * @template T
  * @param {string} path
- * @param {Record<string, string | number>} query
+ * @param {Query} query
  * @returns {Promise<T>}
  */
-export function get(path, query = {}) {
-  return request("GET", `${path}?${new URLSearchParams(Object.entries(query).map(([name, value]) => [name, String(value)]))}`);
-}
-
-/** @param {string[]} segments */
-export function pathOf(...segments) {
-  const dots = segments.find((segment) => segment === "." || segment === "..");
-  if (dots) throw new Refusal(400, `a browser cannot send "${dots}" as part of a path; use the command line`);
-  return segments.map(encodeURIComponent).join("/");
-}
+export const get = async (path, query = {}) => /** @type {T} */ ((await request("GET", path, query)).body);
 
 /**
- * Makes a change, tells in an element how that went, and reports whether it was accepted.
- * @param {HTMLElement} outcome
- * @param {string} done
+ * Makes a change, and returns in a sentence why that has failed, or else "".
  * @param {string} method
- * @param {string[]} segments
- * @param {object} [body]
+ * @param {string} path
+ * @param {Query} query
+ * @param {object} [content]
  */
-export async function write(outcome, done, method, segments, body) {
+export async function write(method, path, query = {}, content) {
   try {
-    await request(method, pathOf(...segments), body);
-    Object.assign(outcome, { textContent: done, className: "outcome dim" });
-    return true;
+    await request(method, path, query, content);
+    return "";
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    Object.assign(outcome, { textContent: explain(error), className: "outcome down" });
-    return false;
+    if (error.status === 401) return "The token is not this server's write token.";
+    if (error.status === 0 || error.status >= 500) return "There was no answer, so the change may or may not have been made.";
+    return `That was refused: ${error.message}.`;
   }
 }
 
-/** @param {Refusal} refusal */
-function explain({ status, message }) {
-  if (status === 401) return "The token is not this server's write token.";
-  if (status === 0 || status === 503) return "There was no answer, so the change may or may not have been made.";
-  return `That was refused: ${message}.`;
+/**
+ * Tells in an element how a change went.
+ * @param {HTMLElement} outcome
+ * @param {string} failure
+ */
+export function tell(outcome, failure, done = "") {
+  Object.assign(outcome, { textContent: failure || done, className: `outcome ${failure ? "down" : "dim"}` });
 }

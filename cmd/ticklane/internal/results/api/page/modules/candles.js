@@ -1,14 +1,20 @@
 // The chosen symbol's candles: the latest at first, then those that an event has changed, and older ones as the chart is scrolled back.
 
-import { get, pathOf, Refusal } from "./api.js";
+import { get, Refusal } from "./api.js";
 import { drawCandles, nearOldest, onScroll, resetChart } from "./chart.js";
-import { chosen, onChoice } from "./choice.js";
+import { choose, chosen, onChoice } from "./choice.js";
+import { control, html, part, render } from "./dom.js";
+import { whole } from "./format.js";
 import { paced } from "./schedule.js";
 
 /** @import { Candle } from "./types.js" */
 
-/** A request is for pageSize candles, and the chart holds the latest mostCandles. */
-const pageSize = 300, mostCandles = 6000;
+/** The first request is for pageSize candles, and each further one doubles them, up to mostCandles. */
+const pageSize = 300, mostCandles = 100_000;
+
+const interval = control("interval", HTMLSelectElement);
+/** The group's. @type {string[]} */
+let intervals = [];
 
 /** @type {() => { candles: Candle[], complete: boolean, staleFrom: number }} */
 const nothing = () => ({ candles: [], complete: false, staleFrom: -Infinity });
@@ -21,7 +27,7 @@ let held = nothing();
 async function extend(state) {
   const { candles, staleFrom } = state;
   /** @type {(query: Record<string, string | number>) => Promise<Candle[]>} */
-  const ask = (query) => get(pathOf("candles", chosen("symbol")), { interval: chosen("interval"), ...query });
+  const ask = (query) => get("candles/-", { symbol: chosen("symbol"), interval: interval.value, ...query });
   state.staleFrom = Infinity;
   try {
     if (!candles.length) return await ask({ latest: pageSize });
@@ -30,9 +36,10 @@ async function extend(state) {
       const from = Math.max(0, candles.findLastIndex((candle) => Date.parse(candle.start) <= staleFrom));
       all = [...candles.slice(0, from), ...(await ask({ since: candles[from].start, latest: mostCandles }))].slice(-mostCandles);
     }
-    if (!state.complete && all.length && all.length + pageSize <= mostCandles && nearOldest()) {
-      const older = await ask({ until: all[0].start, latest: pageSize });
-      state.complete = older.length < pageSize;
+    if (!state.complete && all.length && all.length < mostCandles && nearOldest()) {
+      const latest = Math.min(Math.max(pageSize, all.length), mostCandles - all.length);
+      const older = await ask({ until: all[0].start, latest });
+      state.complete = older.length < latest;
       all = [...older, ...all];
     }
     return all;
@@ -47,7 +54,9 @@ const load = paced(250, async () => {
   if (!chosen("symbol")) return;
   try {
     const candles = await extend(state);
-    if (state === held && candles !== state.candles) drawCandles((state.candles = candles), "There are no candles yet.");
+    if (state !== held || candles === state.candles) return;
+    drawCandles((state.candles = candles), "There are no candles yet.");
+    if (candles.length === mostCandles) render(part("chart-note"), `These are the latest ${whole(mostCandles)} candles. A longer interval goes further back.`);
   } catch (error) {
     if (!(error instanceof Refusal && [400, 404].includes(error.status))) throw error;
     if (state === held) drawCandles((state.candles = []), `There are no candles: ${error.message}.`);
@@ -63,9 +72,22 @@ export function refreshCandles(time) {
 export function reloadCandles() {
   held = nothing();
   resetChart();
+  render(part("chart-note"));
   load();
 }
 
+/** The address may name any other too, such as 2m. @param {string[]} offered */
+export function offerIntervals(offered) {
+  intervals = offered;
+  const shown = chosen("interval") || (offered.includes("1m") ? "1m" : offered[0]);
+  render(interval, ...[...new Set([...offered, shown])].map((name) => html("option", { "data-key": name }, name)));
+  if (interval.value !== shown) interval.value = shown;
+}
+
 onChoice("symbol", reloadCandles);
-onChoice("interval", reloadCandles);
+onChoice("interval", () => {
+  offerIntervals(intervals);
+  reloadCandles();
+});
+interval.addEventListener("change", () => choose("interval", interval.value));
 onScroll(() => held.candles.length && !held.complete && nearOldest() && load());

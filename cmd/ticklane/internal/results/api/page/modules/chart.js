@@ -72,15 +72,15 @@ export function drawCandles(candles, none) {
 }
 
 /**
- * The axis stretches to a level that is near the candles.
- * @param {{ price: string, title: string }[]} levels
+ * A level is named only on the axis, where it covers no candle. That stretches to one that is near the candles.
+ * @param {string[]} levels
  * @param {string | undefined} pinned one that it stretches to however far that is
  */
 export function drawLevels(levels, pinned) {
   for (const line of [...prices.priceLines()]) prices.removePriceLine(line);
-  levelTexts = new Map(levels.map(({ price }) => [Number(price), price]));
+  levelTexts = new Map(levels.map((price) => [Number(price), price]));
   const look = { color: colour("warn"), lineStyle: LineStyle.Dashed, axisLabelColor: colour("raised"), axisLabelTextColor: colour("warn") };
-  for (const { price, title } of levels) prices.createPriceLine({ ...look, price: Number(price), title });
+  for (const price of levelTexts.keys()) prices.createPriceLine({ ...look, price });
   /** @type {AutoscaleInfoProvider} */
   const autoscaleInfoProvider = (original) => {
     const range = original()?.priceRange;

@@ -1,14 +1,13 @@
 // What the user has chosen to see. It lives in the address, so that a link, a reload and the back button keep it.
 
-import { control, dataOf, html } from "./dom.js";
+import { dataOf, endSelection, html, part } from "./dom.js";
 
-/** @typedef {keyof typeof defaults} Choice */
+/** @typedef {"topic" | "group" | "symbol" | "interval" | "sort" | "key"} Choice */
 
-const defaults = { symbol: "", interval: "1m", sort: "ticks" };
 const changes = new EventTarget();
 
 /** @param {Choice} name */
-export const chosen = (name) => new URLSearchParams(location.search).get(name) || defaults[name];
+export const chosen = (name) => new URLSearchParams(location.search).get(name) ?? "";
 
 /**
  * @param {Choice} name
@@ -20,6 +19,12 @@ function addressWith(name, value) {
   return `?${query}`;
 }
 
+/** A part with selected text stands still, and would go on showing the old choice. */
+function announce() {
+  endSelection();
+  changes.dispatchEvent(new Event("change"));
+}
+
 /**
  * @param {Choice} name
  * @param {string} value
@@ -28,7 +33,7 @@ function addressWith(name, value) {
 export function choose(name, value, how = "pushState") {
   if (value === chosen(name)) return;
   history[how](null, "", addressWith(name, value));
-  changes.dispatchEvent(new Event("change"));
+  announce();
 }
 
 /**
@@ -44,27 +49,35 @@ export function onChoice(name, changed) {
   });
 }
 
-/** @param {string} symbol */
-export const symbolLink = (symbol) => html("a", { href: addressWith("symbol", symbol), "data-symbol": symbol }, symbol);
+/** The parts that show the choices which have links. */
+const views = { symbol: "chart", key: "key" };
 
-addEventListener("popstate", () => changes.dispatchEvent(new Event("change")));
+/**
+ * @param {keyof typeof views} name
+ * @param {string} value
+ */
+export function link(name, value) {
+  return html("a", { href: addressWith(name, value), [`data-open-${name}`]: value, "aria-current": value === chosen(name) }, value);
+}
+
+/**
+ * Makes a choice, and scrolls to its part unless the top of that is in view.
+ * @param {keyof typeof views} name
+ * @param {string} value
+ */
+export function open(name, value) {
+  choose(name, value);
+  const below = part(views[name]).getBoundingClientRect().top - part("header").offsetHeight;
+  if (below < 0 || below > innerHeight / 2) scrollBy(0, below);
+}
+
+addEventListener("popstate", announce);
 
 document.addEventListener("click", (event) => {
-  const symbol = dataOf(event, "symbol");
-  if (symbol === null || event.ctrlKey || event.metaKey || event.shiftKey) return;
-  event.preventDefault();
-  choose("symbol", symbol);
+  for (const name of /** @type {const} */ (["symbol", "key"])) {
+    const value = dataOf(event, `open-${name}`);
+    if (value === null || event.ctrlKey || event.metaKey || event.shiftKey) continue;
+    event.preventDefault();
+    open(name, value);
+  }
 });
-
-for (const name of /** @type {const} */ (["interval", "sort"])) {
-  const select = control(name, HTMLSelectElement);
-  const show = () => {
-    const offered = [...select.options].some((option) => option.value === chosen(name));
-    if (!offered && name === "interval") select.add(new Option(chosen(name))); // a group may store any, such as 5s
-    else if (!offered) choose(name, defaults[name], "replaceState");
-    select.value = chosen(name);
-  };
-  show();
-  onChoice(name, show);
-  select.addEventListener("change", () => choose(name, select.value));
-}

@@ -27,7 +27,7 @@ export function html(tag, attributes = {}, ...children) {
 }
 
 /** @param {string} text */
-export const emptyRow = (text) => html("tr", {}, html("td", { class: "dim", colspan: 4 }, text));
+export const emptyRow = (text) => html("tr", {}, html("td", { class: "dim", colspan: 6 }, text));
 
 /**
  * Returns a data attribute of an event's target, or of the nearest element around it that has one.
@@ -57,6 +57,11 @@ export function render(parent, ...children) {
     held.delete(parent);
     patchChildren(parent, html("div", {}, ...children));
   }
+}
+
+/** Leaves alone that in a field, where the user may be typing. */
+export function endSelection() {
+  if (!(document.activeElement instanceof HTMLInputElement)) getSelection()?.empty();
 }
 
 document.addEventListener("selectionchange", () => {

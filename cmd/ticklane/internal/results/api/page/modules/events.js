@@ -1,5 +1,6 @@
 // A client of /events. It uses fetch, since an EventSource can bear no token but in its address.
 
+import { addressOf } from "./api.js";
 import { sleep } from "./schedule.js";
 import { authorization } from "./token.js";
 
@@ -22,7 +23,7 @@ export const interrupted = () => [...broken.values()].some((since) => performanc
 /** A Subscription has a stream only while the page is visible, since all of a browser's tabs share six connections. */
 export class Subscription {
   #handlers;
-  #query = "";
+  #address = "";
   #stop = new AbortController();
 
   /** @param {Handlers} handlers */
@@ -36,9 +37,11 @@ export class Subscription {
    * @param {string[]} symbols or none for all
    */
   follow(of, symbols = []) {
-    const query = String(new URLSearchParams([["of", of], ...[...new Set(symbols)].sort().map((symbol) => ["symbol", symbol])]));
-    if (query === this.#query) return;
-    this.#query = query;
+    /** @type {[string, string][]} */
+    const named = [...new Set(symbols)].sort().map((symbol) => ["symbol", symbol]);
+    const address = addressOf("events", [["of", of], ...named]);
+    if (address === this.#address) return;
+    this.#address = address;
     this.#restart();
   }
 
@@ -46,7 +49,7 @@ export class Subscription {
     this.#stop.abort();
     broken.delete(this);
     const { signal } = (this.#stop = new AbortController());
-    while (this.#query && !document.hidden && !signal.aborted) {
+    while (this.#address && !document.hidden && !signal.aborted) {
       await this.#read(signal).catch(() => {}); // however it has ended, the remedy is another
       if (!signal.aborted && !broken.has(this)) broken.set(this, performance.now());
       await sleep(retryAfter);
@@ -58,7 +61,7 @@ export class Subscription {
     const silence = new AbortController();
     const watch = () => setTimeout(() => silence.abort(), longestSilence);
     let timer = watch(), rest = "", open = false;
-    const response = await fetch(`events?${this.#query}`, { headers: authorization(), signal: AbortSignal.any([stop, silence.signal]) });
+    const response = await fetch(this.#address, { headers: authorization(), signal: AbortSignal.any([stop, silence.signal]) });
     if (!response.ok || !response.body) return;
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
     for (let chunk; !(chunk = await reader.read()).done && !stop.aborted; ) {
@@ -66,7 +69,7 @@ export class Subscription {
       timer = watch();
       const messages = (rest + chunk.value).split("\n\n");
       rest = messages.pop() ?? "";
-      if (!open && messages.some((message) => message.startsWith("id: "))) {
+      if (!open && messages.some((message) => message.startsWith("event: position"))) {
         open = true;
         broken.delete(this);
         this.#handlers.open?.();

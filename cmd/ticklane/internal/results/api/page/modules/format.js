@@ -26,6 +26,9 @@ export function exact(decimal, places = 0) {
   return integer.replace(/\B(?=(\d{3})+$)/g, ",") + (fraction || places ? `.${fraction.padEnd(places, "0")}` : "");
 }
 
+/** Undoes the commas of `exact`. Any other comma stays, since it may be a decimal one. @param {string} text */
+export const plainNumber = (text) => text.trim().replace(/^-?[1-9]\d{0,2}(,\d{3})+(?=\.|$)/, (integer) => integer.replaceAll(",", ""));
+
 /**
  * Rounds a decimal that has more than so many places.
  * @param {string} decimal

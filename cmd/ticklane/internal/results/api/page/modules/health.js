@@ -18,6 +18,12 @@ let refusal;
 /** When the request that is on its way was sent. @type {number | undefined} */
 let askedAt;
 
+/** The group whose figures the page has, if any. */
+export const shownGroup = () => latest?.status;
+
+/** The class that colours a group's health. @param {string} health */
+export const colourOf = (health) => (health === "live" ? "up" : health === "stopped" ? "down" : "warn");
+
 /**
  * Shows how a request for the status goes, and passes on its outcome.
  * @param {Promise<Status>} answer
@@ -30,8 +36,8 @@ export async function watchHealth(answer) {
     return latest.status;
   } catch (error) {
     if (error instanceof Refusal) refusal = error;
-    if (refusal?.status === 401) offerToken(true);
-    if (refusal?.status === 401 || refusal?.status === 404) latest = undefined;
+    if (refusal?.status === 401 || refusal?.status === 403) offerToken(true);
+    if ([401, 403, 404].includes(refusal?.status ?? 0)) latest = undefined;
     throw error;
   } finally {
     askedAt = undefined;
@@ -42,11 +48,12 @@ export async function watchHealth(answer) {
 /** Why there are no fresh figures, in a word and in a sentence. */
 function outage() {
   if (!refusal) return askedAt && Date.now() - askedAt > overdue ? ["No answer", "Redis or the server is slow to answer."] : undefined;
-  const { status, message } = refusal;
-  if (status === 0) return ["No answer", "The server of this page does not answer."];
-  if (status === 401) return ["Locked", "This server needs a token, and has not been given the right one."];
-  if (status === 404) return ["No group", "The group is not in Redis: it has yet to start, or it has been deleted or lost."];
-  if (status === 503 && !message.includes("in flight")) return ["Redis is away", "Redis does not answer."];
+  const { status, message, cause } = refusal;
+  if (status === 401 || status === 403) return ["Locked", `This page needs another token, or another setting of the server. That says: ${message}.`];
+  if (status === 404) return ["No group", `The group has yet to start, or it has been deleted or lost. The server says: ${message}.`];
+  if (cause === "login") return ["Login refused", `Redis refuses the server's user or password: ${message}`];
+  if (cause === "redis") return ["Redis is away", "Redis does not answer."];
+  if (status === 0 || (status >= 500 && !cause)) return ["No answer", "The server of this page does not answer."];
   return ["No answer", `The server refuses to answer: ${message}.`];
 }
 
@@ -59,7 +66,7 @@ function say(word, colour, sentences) {
   render(part("health"), word);
   part("health").className = colour;
   part("problems").classList.toggle("grave", colour === "down");
-  document.title = `${word} · ticklane`;
+  document.title = [word, latest?.status.group, "ticklane"].filter(Boolean).join(" · ");
   render(part("problems"), ...sentences.map((sentence) => html("li", {}, sentence)));
 }
 
@@ -67,14 +74,15 @@ function show() {
   const [word, cause] = outage() ?? [];
   document.body.classList.toggle("stale", Boolean(word));
   document.querySelector("main")?.classList.toggle("empty", !latest);
+  if (!latest) part("pause").hidden = true;
   if (word && cause) {
     const age = latest ? [`The figures below are ${duration(Math.max(1, (Date.now() - latest.at) / 1000))} old, from ${moment(latest.at)}.`] : [];
     say(word, "down", [cause, ...age]);
   } else if (latest) {
-    const { topic, group, mode, zone, problems, members } = latest.status;
+    const { topic, group, mode, zone, problems, health } = latest.status;
     const all = interrupted() ? [...problems, "The stream of events is interrupted, so quotes and alerts may be old."] : problems;
     render(part("subject"), `${topic} / ${group} · ${mode} · times in ${zone}`);
-    if (!members.some((member) => member.live)) say("Stopped", "down", all);
+    if (["stopped", "paused", "silent"].includes(health)) say(health[0].toUpperCase() + health.slice(1), colourOf(health), all);
     else if (all.length) say(count(all.length, "problem"), "warn", all);
     else say("Live", "up", []);
   }

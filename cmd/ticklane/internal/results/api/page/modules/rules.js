@@ -1,22 +1,30 @@
 // The chosen symbol's alert rules: their list, their lines on the chart, and adding and removing one.
 
-import { get, pathOf, write } from "./api.js";
+import { get, Refusal, tell, write } from "./api.js";
 import { drawLevels } from "./chart.js";
 import { chosen, onChoice } from "./choice.js";
 import { control, dataOf, html, part, render } from "./dom.js";
-import { condition } from "./format.js";
+import { condition, plainNumber } from "./format.js";
+import { Pager } from "./pager.js";
 import { poll } from "./schedule.js";
 
 /** @import { Rule } from "./types.js" */
 
-const mostRules = 50;
-const when = control("when", HTMLSelectElement), level = control("level", HTMLInputElement);
+/** A page has mostRules, after the last mostAdded that were added here. */
+const mostRules = 50, mostAdded = 10;
+const when = control("when", HTMLSelectElement), level = control("level", HTMLInputElement), submit = control("add-rule", HTMLButtonElement);
 const outcome = part("rule-outcome");
 
-/** @type {{ rules: Rule[], next?: string }} */
-let page = { rules: [] };
+/** @type {Rule[]} */
+let rules = [];
+/** The IDs of those that were added here, the latest first. @type {string[]} */
+let added = [];
 /** The ID of the rule that the chart keeps in view, however far it is from the price. @type {string | null} */
 let pinned = null;
+
+const newID = () => `page-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
+/** It stays until a rule is stored, so that a second try after no answer makes no second rule. */
+let draftID = newID();
 
 /** @param {Rule} rule */
 function item({ id, when, price, percent, owner }) {
@@ -27,46 +35,69 @@ function item({ id, when, price, percent, owner }) {
 }
 
 function show() {
-  const { rules, next } = page;
-  const note = next ? `These are the first ${mostRules}.` : rules.length ? "" : "This symbol has no alert rules.";
-  render(part("rules"), ...rules.map(item), ...(note ? [html("li", { class: "dim" }, note)] : []));
-  drawLevels(rules.flatMap(({ price, when }) => (price ? { price, title: when } : [])), rules.find(({ id }) => id === pinned)?.price ?? undefined);
+  render(part("rules"), ...(rules.length ? rules.map(item) : [html("li", { class: "dim" }, "This symbol has no alert rules.")]));
+  drawLevels(rules.flatMap(({ price }) => price ?? []), rules.find(({ id }) => id === pinned)?.price ?? undefined);
 }
 
-async function load() {
-  const symbol = chosen("symbol");
-  /** @type {typeof page} */
-  const answer = symbol ? await get(pathOf("alerts", symbol), { limit: mostRules }) : { rules: [] };
-  if (symbol !== chosen("symbol")) return;
-  page = answer;
+/**
+ * @param {string} symbol
+ * @param {string} id
+ * @returns {Promise<Rule[]>}
+ */
+async function ruleIfAny(symbol, id) {
+  try {
+    return [await get("alerts/-/-", { symbol, id })];
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return [];
+    throw error;
+  }
+}
+
+/** @param {Pager} pager */
+async function load(pager) {
+  const symbol = chosen("symbol"), { cursor } = pager;
+  if (!symbol) return;
+  /** @type {{ rules: Rule[], next?: string }} */
+  const page = await get("alerts/-", { symbol, limit: mostRules, cursor });
+  const own = page.next || cursor ? await Promise.all(added.map((id) => ruleIfAny(symbol, id))) : [];
+  if (symbol !== chosen("symbol") || cursor !== pager.cursor) return;
+  rules = [...new Map([...own.flat(), ...page.rules].map((rule) => [rule.id, rule])).values()];
+  pager.show(page.next ?? "");
   show();
 }
 
 async function add() {
-  const amount = level.value.trim();
-  const rule = { when: when.value, [when.value === "moves" ? "percent" : "price"]: amount };
-  const id = `page-${crypto.getRandomValues(new Uint32Array(1))[0].toString(36)}`;
-  const done = "The rule is stored. It is listed from when a member takes it in until it is used up.";
-  if (await write(outcome, done, "PUT", ["alerts", chosen("symbol"), id], rule)) [pinned, level.value] = [id, ""];
+  const symbol = chosen("symbol"), moves = when.value === "moves", amount = plainNumber(level.value.replace(/%\s*$/, ""));
+  if (!moves && level.value.includes("%")) return tell(outcome, `Only "moves" takes a percent. Give a price for "${when.value}".`);
+  const failure = await write("PUT", "alerts/-/-", { symbol, id: draftID }, { when: when.value, [moves ? "percent" : "price"]: amount });
+  tell(outcome, failure, "The rule is stored. It is listed from when a member takes it in until it is used up.");
+  if (!failure) [pinned, added, draftID, level.value] = [draftID, [draftID, ...added].slice(0, mostAdded), newID(), ""];
 }
 
 export function followRules() {
-  const reload = poll(2000, load);
-  onChoice("symbol", () => {
-    [page, pinned, outcome.textContent] = [{ rules: [] }, null, ""];
+  const pager = new Pager("rule-pages", () => reload()), reload = poll(2000, () => load(pager));
+  const begin = () => {
+    [rules, added, pinned, outcome.textContent, part("rule").hidden] = [[], [], null, "", !chosen("symbol")];
     drawLevels([], undefined);
     render(part("rules"));
+    pager.reset();
+    reload();
+  };
+  begin();
+  onChoice("symbol", begin);
+  when.addEventListener("change", () => (level.placeholder = when.value === "moves" ? "Percent" : "Price"));
+  part("rule").addEventListener("submit", async (event) => {
+    event.preventDefault();
+    submit.disabled = true;
+    await add().finally(() => (submit.disabled = false));
     reload();
   });
-  when.addEventListener("change", () => (level.placeholder = when.value === "moves" ? "Percent" : "Price"));
-  part("rule").addEventListener("submit", (event) => {
-    event.preventDefault();
-    add().then(reload);
-  });
-  part("rules").addEventListener("click", (event) => {
-    const pin = dataOf(event, "pin"), remove = dataOf(event, "remove");
-    if (remove !== null) write(outcome, "The removal is stored.", "DELETE", ["alerts", chosen("symbol"), remove]).then(reload);
+  part("rules").addEventListener("click", async (event) => {
+    const pin = dataOf(event, "pin"), id = dataOf(event, "remove");
     if (pin !== null) pinned = pin === pinned ? null : pin;
     show();
+    if (id === null) return;
+    tell(outcome, await write("DELETE", "alerts/-/-", { symbol: chosen("symbol"), id }), "The removal is stored.");
+    reload();
   });
 }

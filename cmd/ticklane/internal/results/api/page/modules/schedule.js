@@ -33,15 +33,21 @@ export function paced(rest, job) {
 }
 
 /**
- * Runs a job now and at an interval while the page is visible. It returns a function that asks for a run sooner.
+ * Runs a job now and at an interval. It returns a function that asks for a run sooner.
  * @param {number} interval in milliseconds
  * @param {() => Promise<void>} job
+ * @param {number} whileHidden the interval while the page is not visible
  */
-export function poll(interval, job) {
+export function poll(interval, job, whileHidden = Infinity) {
   const run = paced(100, job);
-  const runIfVisible = () => document.hidden || run();
-  setInterval(runIfVisible, interval);
-  document.addEventListener("visibilitychange", runIfVisible);
+  let ranAt = performance.now();
+  const runIfDue = () => {
+    if (document.hidden && performance.now() - ranAt < whileHidden) return;
+    ranAt = performance.now();
+    run();
+  };
+  setInterval(runIfDue, interval);
+  document.addEventListener("visibilitychange", runIfDue);
   run();
   return run;
 }

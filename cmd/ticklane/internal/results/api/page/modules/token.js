@@ -10,12 +10,8 @@ const token = () => sessionStorage.getItem("token") ?? "";
 /** A header has bytes, not characters. @returns {Record<string, string>} */
 export const authorization = () => (token() ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token()))}` } : {});
 
-/**
- * Shows the controls that write if they can work, and the button for a token if the server has a use for one.
- * @param {boolean} wanted
- */
+/** Shows the button for a token if the server has a use for one. @param {boolean} wanted */
 export function offerToken(wanted) {
-  document.body.classList.toggle("writable", wanted && token() !== "");
   part("unlock").hidden = !wanted;
   part("unlock").textContent = token() ? "Change token" : "Enter token";
 }
