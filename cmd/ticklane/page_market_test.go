@@ -93,6 +93,7 @@ func TestThePageFindsAndChartsASymbol(t *testing.T) {
 		page.tap("#fired a", 1)
 		page.shows("#quote", `^LONG\s+1,234,567,890\.12345678`)
 		page.inView("#quote h2")
+		page.shows("#candle", `O 1,234,567,890\.12345678`)
 		page.until(`all("#quote dd, #quote strong, #candle b, #fired td.words").every((it) => {
 			const range = new Range(), text = it.firstChild;
 			range.setStart(text, text.data.search(/[\d–]/)), range.setEnd(text, text.length);

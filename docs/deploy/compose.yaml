@@ -1,4 +1,4 @@
-# A simulated market, three members, and the page at http://localhost:8080:
+# A simulated market, three members, and the page at http://localhost:8080/#token=demo :
 #   docker compose -f docs/deploy/compose.yaml up --build
 # Checked with `docker compose config`, but not run: the project's machine has no Docker engine.
 name: ticklane
@@ -23,9 +23,9 @@ services:
   generate:
     <<: *ticklane
     command: generate --rate 5000
-  serve: # it exits, and is restarted, until another service has created the topic
+  serve: # in a container it listens beyond loopback, so the page needs a token
     <<: *ticklane
-    command: serve --http :8080
+    command: serve --http :8080 --all-groups --read-token ${TICKLANE_READ_TOKEN:-demo}
     ports: ["127.0.0.1:8080:8080"]
 
 volumes:

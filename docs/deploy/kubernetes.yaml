@@ -1,6 +1,7 @@
 # Members that KEDA scales by their lag. Set the image and the address of Prometheus, and first create the secret:
 #   kubectl create secret generic ticklane --from-literal=TICKLANE_REDIS=redis://ticklane@redis:6379 \
-#     --from-literal=TICKLANE_REDIS_PASSWORD=...
+#     --from-literal=TICKLANE_REDIS_PASSWORD=... --from-literal=TICKLANE_READ_TOKEN=...
+# The page needs that token. For an app's users add TICKLANE_TOKEN_SECRET, and for other groups and states give serve --all-groups.
 # Not run: the project's machine has no cluster.
 apiVersion: apps/v1
 kind: Deployment

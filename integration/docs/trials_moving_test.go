@@ -67,7 +67,7 @@ func (s *session) tryMoving() {
 	s.await(status, `"name":"pod-1","live":true,"shards":8.*"name":"pod-2","live":true,"shards":8`)
 	added := stopProducer()
 	s.await(status, `^{[^\[]*"lag":0,`)
-	s.want(s.do(linesOf(steps[2])[0]), `^orders +billing +ordered +2 +0 `)
+	s.want(s.do(linesOf(steps[2])[0]), `^orders +billing +ordered +live +2 +0 `)
 	s.want(s.do(linesOf(steps[2])[1]), "owned by pod-", "order_id=123")
 	s.want(s.do(linesOf(steps[2])[2:]...), "^1$")
 	s.wantBilledOnce(added)

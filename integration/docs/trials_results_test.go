@@ -2,6 +2,11 @@
 
 package docs_test
 
+import (
+	"os"
+	"path/filepath"
+)
+
 // terminated is the exit status of a program that SIGTERM has ended.
 const terminated = 143
 
@@ -28,6 +33,20 @@ var resultTrials = []trial{
 		s.do("ticklane serve &")
 		s.run()
 		s.want(s.printed("curl"), `^\[\{"symbol":"BBCA"[^{]*\{"symbol":"BBRI"[^{]*$`)
+	}},
+	{mark: "/state?topic=orders", run: func(s *session) {
+		s.write("count.py", read(s, root+"/examples/count.py"))
+		s.do("redis-cli XADD orders '*' key order-7 value 30", "ticklane run --topic orders --group billing --drain -- python3 count.py", "ticklane serve &")
+		s.run()
+		s.want(s.printed("curl"), `^\{"key":"order-7","state":\{"ticks":1\}\}$`)
+	}},
+	{mark: "examples/token.mjs ana", run: func(s *session) {
+		s.market()
+		must(s, os.Mkdir(filepath.Join(s.dir, "examples"), 0o700))
+		s.write("examples/token.mjs", read(s, root+"/examples/token.mjs"))
+		s.run()
+		s.want(s.do(drain, "ticklane alert get BBCA ana:stop-loss --format json"), `"price":"8500".*"owner":"ana"`)
+		s.want(s.do("curl -sS -w '%{http_code}' http://localhost:8080/alerts"), "^401$")
 	}},
 	{mark: "TICKLANE_WRITE_TOKEN=writer", run: func(s *session) {
 		s.market()

@@ -17,8 +17,11 @@ func newTopicsCommand(a *cli.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "topics",
 		Short: "List this Redis's topics and their groups",
-		Long: `List each group of each topic, with its live members, the records that it has yet to finish
-and its dead letters. A topic of an earlier release appears once it has been upgraded.`,
+		Long: `List each group of each topic, with its health, its live members, the records that it has yet to finish
+and its dead letters. The health is the first that fits of stopped, paused, behind (by 5 s),
+silent (for 60 s), troubled (dead letters or lost records) and live.
+
+A topic of an earlier release appears once it has been upgraded.`,
 		Example: "  ticklane topics\n  ticklane topics --format json | jq 'select(.lag > 0)'",
 		Args:    cli.Takes(0, 0),
 		RunE: a.Runs(func(ctx context.Context, _ []string) error {

@@ -13,7 +13,7 @@ export const authorization = () => (token() ? { Authorization: `Bearer ${String.
 /** Shows the button for a token if the server has a use for one. @param {boolean} wanted */
 export function offerToken(wanted) {
   part("unlock").hidden = !wanted;
-  part("unlock").textContent = token() ? "Change token" : "Enter token";
+  part("unlock").textContent = token() ? "Token" : "Enter token";
 }
 
 function takeFromAddress() {
