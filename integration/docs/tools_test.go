@@ -67,7 +67,7 @@ func node(s *session) string {
 
 // provide puts the tools that a line names on the PATH, so that a test is skipped only for one that it needs.
 func (s *session) provide(line string) {
-	for word := range strings.FieldsSeq(line) {
+	for word := range strings.FieldsSeq(strings.ReplaceAll(line, "$(", " ")) {
 		file := filepath.Join(s.bin, word)
 		if tools[word] == nil || exists(file) {
 			continue

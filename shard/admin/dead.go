@@ -33,7 +33,7 @@ type DeadLetter struct {
 // Dead calls visit with each dead letter of a group and, if that is ordered, of
 // the router. An error of visit ends it.
 func (a *Admin) Dead(ctx context.Context, group string, visit func(DeadLetter) error) error {
-	return a.eachDead(ctx, "list the dead letters of", group, func(d task.DeadLetter) error {
+	return a.eachDead(ctx, "list the dead letters of", group, nil, func(d task.DeadLetter) error {
 		return visit(DeadLetter(inspect.LetterOf(d)))
 	})
 }
@@ -54,16 +54,24 @@ func (a *Admin) DropDead(ctx context.Context, group string, ids ...shard.ID) (in
 
 func (a *Admin) actOnDead(ctx context.Context, action, group string, ids []shard.ID, act func(task.DeadLetter, context.Context) error) (int, error) {
 	chosen := inspect.Choose(ids)
-	err := a.eachDead(ctx, action, group, func(d task.DeadLetter) error {
+	err := a.eachDead(ctx, action, group, ids, func(d task.DeadLetter) error {
 		return chosen.Offer(d.ID, func() error { return act(d, ctx) })
 	})
 	return chosen.Result(err, "dead letter")
 }
 
-func (a *Admin) eachDead(ctx context.Context, action, group string, visit func(task.DeadLetter) error) error {
+// eachDead visits the letters with these IDs, or all if there are none.
+func (a *Admin) eachDead(ctx context.Context, action, group string, ids []shard.ID, visit func(task.DeadLetter) error) error {
 	return a.topic().WithGroup(ctx, action, group, func(g *topology.Group) error {
 		tasks, err := task.WithLetters(ctx, g)
 		if err != nil {
+			return err
+		}
+		if len(ids) > 0 {
+			letters, err := task.FindDead(ctx, tasks, ids)
+			for i := 0; i < len(letters) && err == nil; i++ {
+				err = visit(letters[i])
+			}
 			return err
 		}
 		for _, k := range tasks {

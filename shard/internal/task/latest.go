@@ -2,6 +2,7 @@ package task
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
@@ -55,6 +56,30 @@ func Latest(ctx context.Context, tasks []Task, at *DeadCursor, visit func(DeadLe
 			return err
 		}
 	}
+}
+
+var errFound = errors.New("all letters have been found")
+
+// FindDead returns the letters with some IDs, oldest first. It looks from the latest back, where most that are asked for are.
+func FindDead(ctx context.Context, tasks []Task, ids []wire.ID) (found []DeadLetter, err error) {
+	wanted, missing := map[wire.ID]bool{}, map[wire.ID]bool{}
+	for _, id := range ids {
+		wanted[id], missing[id] = true, true
+	}
+	err = Latest(ctx, tasks, new(DeadCursor), func(d DeadLetter) error {
+		if wanted[d.ID] {
+			found = append(found, d)
+			delete(missing, d.ID)
+		} else if len(missing) == 0 { // only now, since in an upgraded topic the rows of an entry share its ID
+			return errFound
+		}
+		return nil
+	})
+	if errors.Is(err, errFound) {
+		err = nil
+	}
+	slices.Reverse(found)
+	return found, err
 }
 
 // backwardLetters reads a task's skipped letters, in pages that grow.

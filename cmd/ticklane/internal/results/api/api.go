@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
@@ -48,6 +49,8 @@ type Service struct {
 	Config
 	followers followers
 	accounts  accounts
+	// opened has a recent Source of some topics, by name.
+	opened sync.Map
 	// inFlight holds a token for each request but those for events, which are the listeners.
 	inFlight  chan struct{}
 	listeners atomic.Int64

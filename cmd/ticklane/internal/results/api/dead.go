@@ -91,25 +91,30 @@ func letterID(r *request) (shard.ID, error) {
 
 // getDead looks for a retry first, since that is where a letter comes back from.
 func getDead(r *request) (any, error) {
+	var since time.Time
 	id, err := letterID(r)
-	if err != nil {
+	if err := cmp.Or(err, param(r, "since", &since, parseTime)); err != nil {
 		return nil, err
 	}
 	if retries, err := r.Admin.Retries(r.ctx, r.name.Group, id); retries || err != nil {
 		return reply{http.StatusAccepted, map[string]shard.ID{"id": id}}, err
 	}
-	var letter deadLetter
+	var letter *deadLetter
 	err = r.Admin.LatestDead(r.ctx, r.name.Group, new(control.DeadCursor), func(d admin.DeadLetter) error {
-		if d.ID != id {
+		if d.ID == id {
+			letter = new(newDeadLetter(content.NewDeadRecordRow(d), wholeShown))
+		} else if d.Held || d.Failed.After(since.Add(-clockSlack)) {
 			return nil
 		}
-		letter = newDeadLetter(content.NewDeadRecordRow(d), wholeShown)
 		return errEnough
 	})
-	if errors.Is(err, errEnough) {
-		return letter, nil
+	switch {
+	case err != nil && !errors.Is(err, errEnough):
+		return nil, err
+	case letter == nil:
+		return nil, refuse(http.StatusNotFound, "there is no dead letter %v", id)
 	}
-	return nil, cmp.Or(err, refuse(http.StatusNotFound, "there is no dead letter %v", id))
+	return letter, nil
 }
 
 // remedy returns the endpoint that retries or drops a dead letter.

@@ -21,7 +21,20 @@ func (s *Service) SourceOf(ctx context.Context, name Name) (Source, error) {
 	if f := s.followers.present(name); f.hub != nil {
 		return f.Source, nil
 	}
-	return s.Open(ctx, name.Topic)
+	return s.recently(ctx, name.Topic)
+}
+
+// recently returns a topic as it was opened within reopenAfter, since that costs more than most requests do.
+func (s *Service) recently(ctx context.Context, topic string) (Source, error) {
+	if source, ok := s.opened.Load(topic); ok {
+		return source.(Source), nil
+	}
+	source, err := s.Open(ctx, topic)
+	if err == nil {
+		s.opened.Store(topic, source)
+		time.AfterFunc(reopenAfter, func() { s.opened.CompareAndDelete(topic, source) })
+	}
+	return source, err
 }
 
 // openGroup gives a request its source. A group that is followed is a market, and needs no word with Redis.
@@ -30,7 +43,7 @@ func (s *Service) openGroup(r *request, market bool) (err error) {
 		r.Source, r.hub = f.Source, f.hub
 		return nil
 	}
-	if r.Source, err = s.Open(r.ctx, r.name.Topic); err != nil || !market {
+	if r.Source, err = s.recently(r.ctx, r.name.Topic); err != nil || !market {
 		return err
 	}
 	err = checkMarket(r.ctx, r.Source, r.name.Group)

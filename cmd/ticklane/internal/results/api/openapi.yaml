@@ -249,7 +249,9 @@ paths:
       operationId: getDead
       summary: A whole dead letter, or how its retry has ended
       description: After a retry, 202 means that it is under way, 200 that it has failed again, and 404 that it has succeeded.
-      parameters: [{ $ref: "#/components/parameters/Letter" }]
+      parameters:
+        - { $ref: "#/components/parameters/Letter" }
+        - { name: since, in: query, description: "When it was last known to have failed, which spares a search of all older letters", schema: { type: string, format: date-time } }
       responses:
         "200": { description: The letter, content: { application/json: { schema: { $ref: "#/components/schemas/DeadLetter" } } } }
         "202": { $ref: "#/components/responses/Remedy" }

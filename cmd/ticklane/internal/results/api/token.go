@@ -17,7 +17,7 @@ const (
 	LeastSecret = 32
 	// maxUser leaves room for an ID after the prefix.
 	maxUser = 128
-	// clockSlack is how far the clock of whoever makes tokens may be ahead.
+	// clockSlack is how far another machine's clock may be off, such as that of whoever makes tokens.
 	clockSlack = time.Minute
 	// An expiry after lastYear is a time in milliseconds.
 	lastYear = 9999

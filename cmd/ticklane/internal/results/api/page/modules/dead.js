@@ -54,13 +54,13 @@ function say(id, text, failed = false) {
 
 /**
  * Returns the letter once it is one again, or nothing once it is gone.
- * @param {string} id
+ * @param {DeadLetter} letter
  */
-async function awaitRetry(id) {
+async function awaitRetry({ id, failed }) {
   for (; ; await sleep(500)) {
     try {
       /** @type {{ status: number, body: DeadLetter }} */
-      const { status, body } = await request("GET", `dead/${id}`);
+      const { status, body } = await request("GET", `dead/${id}`, { since: failed });
       if (status === 200) return body;
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
@@ -73,11 +73,12 @@ async function awaitRetry(id) {
 const busy = new Set();
 
 /** @param {DeadLetter} letter */
-async function retry({ id, key }) {
+async function retry(letter) {
+  const { id, key } = letter;
   const failure = await write("POST", `dead/${id}/retry`);
   say(id, failure || `${id} waits for a member to retry it.`, failure !== "");
   if (failure) return;
-  const again = await awaitRetry(id);
+  const again = await awaitRetry(letter);
   if (again) say(id, `${id} has failed again: ${again.reason}`, true);
   else say(id, key ? `The retry of ${id} has succeeded.` : `${id} could be read this time, and was passed on.`);
 }
