@@ -140,7 +140,8 @@ func (fs *followers) hold(name Name) (f *follower, release func(), err error) {
 	return f, func() {
 		fs.mu.Lock()
 		defer fs.mu.Unlock()
-		if f.holders--; f.holders == 0 {
+		f.holders--
+		if f.holders == 0 {
 			f.idle.Reset(followedFor)
 		}
 	}, nil
