@@ -16,7 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// maxFindings keeps a run that went badly wrong from filling the memory.
+// maxFindings keeps a run that went badly wrong from filling the memory. It is for each kind, or a competing group's swaps would hide a gap.
 const maxFindings = 1000
 
 // A Kind is a way to break a promise.
@@ -43,7 +43,7 @@ func (f Finding) String() string { return fmt.Sprintf("%s at %s #%d", f.Kind, f.
 // Check compares a group's commits with how many records each key was sent, and
 // returns the first findings. The group must be at rest.
 func Check(ctx context.Context, rdb redis.UniversalClient, topic, group string, sent map[string]uint64) ([]Finding, error) {
-	c := &checker{sent: sent, trails: map[string]*trail{}}
+	c := &checker{sent: sent, trails: map[string]*trail{}, found: map[Kind]int{}}
 	if err := readTrail(ctx, rdb, topic, group, c.step); err != nil {
 		return nil, err
 	}
@@ -59,6 +59,7 @@ type checker struct {
 	sent     map[string]uint64
 	trails   map[string]*trail
 	findings []Finding
+	found    map[Kind]int
 }
 
 // A trail is what has been seen of one key.
@@ -75,7 +76,8 @@ func (c *checker) trail(key string) *trail {
 }
 
 func (c *checker) find(kind Kind, key string, number uint64) {
-	if len(c.findings) < maxFindings {
+	c.found[kind]++
+	if c.found[kind] <= maxFindings {
 		c.findings = append(c.findings, Finding{kind, key, number})
 	}
 }

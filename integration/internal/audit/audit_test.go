@@ -46,6 +46,18 @@ func TestCheckFindsAStateThatLeftItsTrail(t *testing.T) {
 	wantFindings(t, commit(t, forgetful, 1, 2, 3), audit.Finding{Kind: audit.Miscount, Key: "k", Number: 3}, audit.Finding{Kind: audit.Miscount, Key: "k", Number: 0})
 }
 
+func TestManySwapsHideNoGap(t *testing.T) {
+	var backwards []uint64
+	for number := uint64(1500); number > 1; number-- {
+		backwards = append(backwards, number)
+	}
+	found, err := audit.Check(t.Context(), commit(t, tally.Handle, backwards...), tally.Topic, tally.Group, map[string]uint64{"k": 1500})
+	must(t, err)
+	if !slices.Contains(found, audit.Finding{Kind: audit.Gap, Key: "k", Number: 1}) {
+		t.Errorf("none of %d findings is the gap", len(found))
+	}
+}
+
 func TestCheckRefusesADamagedFrame(t *testing.T) {
 	rdb := commit(t, tally.Handle, 1, 2, 3)
 	logs, err := audit.Keys(t.Context(), rdb, "*/trail:log:*")
