@@ -190,3 +190,20 @@ func TestDeadLettersComeInPagesAndTellOfARetry(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEntryThatComesBackAsBadRowsHasFailedAgain(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, redistest.Addr(t), "TICKLANE_WRITE_TOKEN=writer")
+	r.xadd("ticks", "symbol,odd\nA,dear\nB,cheap\nC,5")
+	r.run("evaluate --drain --shards 1")
+	_, base := r.listen("serve")
+	entries, _ := r.pages(base+"/dead?", "id")
+	r.want(r.as("writer", base, "POST /dead/"+entries[0]+"/retry", ""), "^202")
+	r.want(r.as("", base, "GET /dead/"+entries[0], ""), "^202")
+	r.run("evaluate --drain --remap --fields price=odd")
+	r.want(r.as("", base, "GET /dead/"+entries[0], ""), `^200 .*"entry":"`+entries[0]+`".*cheap`)
+
+	rows, _ := r.pages(base+"/dead?", "id")
+	r.want(r.run("dead drop "+rows[0]), "^Dropped 1 dead letter")
+	r.want(r.run("dead list"), `\A.*\n`+rows[1]+`.*dear.*\n\z`)
+}

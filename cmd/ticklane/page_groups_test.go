@@ -83,6 +83,11 @@ func (b *browser) pagesDeadLetters(s *shop) {
 	b.shows("#key", `"Total":13`)
 	b.fill("#dead-search", "dear 1")
 	b.until(`all("#dead li").length == 11`)
+	b.tap("#dead [data-retry]", 1)
+	b.until(`all("#dead li").length == 10`)
+	b.evaluate(`all("#dead [data-retry]")[0].dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 2 }))`) // the late half of a double click
+	b.tap("#dead li:nth-child(2) [data-drop]", 1)
+	b.until(`all("#dead li").length == 9 && text("#dead code") == "dear 18" && text("#dead-outcome li:last-child").endsWith("is dropped.")`)
 }
 
 // hasGap is true once the line of the lag has a gap between two of its parts.

@@ -74,6 +74,10 @@ func TestThePageFindsAndChartsASymbol(t *testing.T) {
 		page.until(`all("#interval option").map((it) => it.value).join() == "5s,1m,5m,15m,1h,2h,4h,1d,1w,1mo"`)
 		page.shows("#candle", "^2025-02-21 09:43:15")
 		page.evaluate(`all("#candles")[0].scrollIntoView({ block: "center" })`)
+		redistest.Eventually(t, "the middle of the chart has one of the last hundred candles", func() bool {
+			page.mouse("#candles", 0)
+			return page.evaluate(`/^2025-02-21 09:(3[5-9]|4[0-2])/.test(text("#candle"))`) == "true"
+		})
 		page.mouse("#candles", -20_000)
 		redistest.Eventually(t, "the chart is scrolled back beyond 6,000 candles", func() bool {
 			if strings.Contains(page.evaluate(`text("#candle")`), "09:43:15") { // the latest, as in the space before the oldest

@@ -87,7 +87,7 @@ func TestThePageShowsAndEditsAMarket(t *testing.T) {
 	page.write("reader")
 	page.press("Enter")
 	page.shows("#quote", "Open")
-	page.until(`!all(".writes").some((it) => it.checkVisibility())`)
+	page.until(`!all(".writes").some((it) => it.checkVisibility()) && text("#unlock") == "Not the write token"`)
 	page.visit(url + "/#token=writer")
 	page.until(`text("#health") == "Live" && location.hash == "" && all("#quotes a").length == 30`)
 

@@ -130,7 +130,7 @@ func TestTheAPIRefuses(t *testing.T) {
 		{"DELETE", open + "/alerts/A?owner=", "", token, http.StatusBadRequest, "owner: "},
 		{"DELETE", open + "/alerts/A?owner=100%", "", token, http.StatusBadRequest, "percent-encoded"},
 		{"GET", open + "/alerts?owner=a;b", "", "", http.StatusBadRequest, "percent-encoded"},
-		{"DELETE", open + "/alerts/A?user=ana", "", token, http.StatusBadRequest, "has only owner"},
+		{"DELETE", open + "/alerts/A?user=ana", "", token, http.StatusBadRequest, "no parameter of a change"},
 		{"DELETE", open + "/alerts/A/1?owner=ana", "", token, http.StatusBadRequest, "no such parameter"},
 		{"GET", open + "/alerts/A/1?owner=ana", "", "", http.StatusBadRequest, "no such parameter"},
 		{"PUT", open + "/alerts/A/1?owner=ana", rule, token, http.StatusBadRequest, "no such parameter"},

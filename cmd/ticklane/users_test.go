@@ -113,20 +113,28 @@ func TestAUserEditsTheirOwnRules(t *testing.T) {
 	r := newUsersRig(t)
 	r.run("alert add A above 5 --id app --owner ana --shards 1")
 	r.run("alert add A above 6 --id gone --owner ana")
+	r.run("alert add A above 6 --id passed --owner ana")
 	r.run("evaluate --drain")
 	_, base := r.listen("serve")
 	ana := r.tokenOf("ana", time.Hour)
 	r.want(r.as(ana, base, "GET /alerts/A/app", ""), `^200 \{"id":"app"`)
-	r.want(r.as(ana, base, "PUT /alerts/A/app", `{"when":"above","price":7}`), `^202 \{"id":"ana:app"`)
-	r.want(r.as(ana, base, "PUT /alerts/A/ana:app", `{"id":"app","when":"above","price":8}`), `^202 \{"id":"ana:app"`)
+	r.want(r.as(ana, base, "PUT /alerts/A/app", `{"when":"above","price":7}`), `^202 \{"id":"app"`)
+	r.want(r.as(ana, base, "PUT /alerts/A/own", `{"when":"above","price":7}`), `^202 \{"id":"ana:own"`)
+	r.want(r.as(ana, base, "PUT /alerts/A/ana:own", `{"id":"own","when":"above","price":8}`), `^202 \{"id":"ana:own"`)
+	r.run("alert add A above 9 --id passed --owner bo") // while the group still has it as ana's
+	r.want(r.as(ana, base, "PUT /alerts/A/passed", `{"when":"above","price":7}`), "^202")
 	r.want(r.as(ana, base, "DELETE /alerts/A/gone", ""), "^202")
 	r.want(r.as(ana, base, "POST /alerts", `{"symbol":"B","id":"1","when":"above","price":1}`+"\n"+`{"symbol":"B","owner":"bo","when":"above","price":1}`),
 		`^403 \{"added":1,"error":"line 2: owner`)
 	r.want(r.as(ana, base, "PUT /alerts/A/"+strings.Repeat("x", 253), `{"when":"above","price":7}`), "^400 .*with the token's owner, the id has 257 bytes")
 	r.run("evaluate --drain")
-	r.want(r.as(ana, base, "GET /alerts", ""), `^200 \{"rules":\[\{"id":"ana:app"[^{]*"price":"8"[^{]*\{"id":"ana:1"[^{]*$`)
-	r.want(r.as(ana, base, "GET /alerts/A/app", ""), `^200 \{"id":"ana:app"`)
-	r.want(r.as(ana, base, "DELETE /alerts", ""), `^202 .*"removed":2`)
+	r.want(r.as(ana, base, "GET /alerts", ""), `^200 \{"rules":\[\{"id":"ana:own"[^{]*"price":"8"[^{]*\{"id":"app"[^{]*"price":"7"[^{]*\{"id":"ana:1"[^{]*$`)
+	r.want(r.as(ana, base, "GET /alerts/A/own", ""), `^200 \{"id":"ana:own"`)
+	r.want(r.run("alert get A passed --format json"), `"price":"9".*"owner":"bo"`)
+	r.want(r.as(ana, base, "POST /alerts", `{"symbol":"C","when":"above","price":1}`), "^202")
+	r.run("evaluate --drain")
+	r.want(r.as(ana, base, "GET /alerts/C", ""), `"id":"ana:\w{16}"`)
+	r.want(r.as(ana, base, "DELETE /alerts", ""), `^202 .*"removed":4`)
 }
 
 func TestAUsersTokenIsChecked(t *testing.T) {
@@ -174,10 +182,13 @@ func TestAUserHasLimits(t *testing.T) {
 		}
 		return lines
 	}
+	r.want(r.as(ana, base, "POST /alerts", load(600)), `^202 \{"added":600`)
 	r.want(r.as(ana, base, "POST /alerts", load(999)), `^202 \{"added":999`)
 	r.want(r.as(ana, base, "PUT /alerts/B/last", rule), "^202")
 	r.want(r.as(ana, base, "PUT /alerts/B/more", rule), "^409 .*at most 1000 rules") // though the group has taken in none
 	r.want(r.as(bo, base, "POST /alerts", load(1001)), `^409 \{"added":1000,"error":"line 1001: `)
+	wordy := strings.ReplaceAll(load(100), "}", `,"meta":"`+strings.Repeat("x", 4094)+`"}`)
+	r.want(r.as(r.tokenOf("cy", time.Hour), base, "POST /alerts", wordy), `^409 \{"added":64,.*256 KiB of meta`)
 
 	r.start("evaluate")
 	r.caughtUp()

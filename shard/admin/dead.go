@@ -15,6 +15,8 @@ import (
 type DeadLetter struct {
 	// ID is the record's or the entry's. A bad row of an entry has one of its own.
 	ID shard.ID
+	// Entry is the ID of that entry, and zero for any other letter.
+	Entry shard.ID
 	// Shard is -1 for a plain entry that gave no record. That has no Value, but only Fields.
 	Shard  int
 	Key    string

@@ -32,8 +32,9 @@ const (
 type Editor struct {
 	// LeftAlone, if set, is told of each candle that cannot be rebuilt for some bars that are imported, as far as the group has come.
 	LeftAlone func(symbol string, interval ticker.Interval, start time.Time)
-	// Check, if set, is given each valid rule before it is sent. It may change the rule, or refuse it.
-	Check func(context.Context, *ticker.Rule) error
+	// Confine, if set, is given each valid rule before it is sent. It may change the rule, or refuse it with a [RuleError].
+	// The rule then replaces none of another owner.
+	Confine func(context.Context, *ticker.Rule) error
 
 	topic *shard.Topic
 	group string
@@ -117,11 +118,6 @@ func (e *Editor) encode(ctx context.Context, r *ticker.Rule, after shard.ID) ([]
 	if err := e.checkSpelling(ctx, r.Symbol); err != nil {
 		return nil, err
 	}
-	if e.Check != nil {
-		if err := e.Check(ctx, r); err != nil {
-			return nil, refusedError{err}
-		}
-	}
 	isNew := r.ID == ""
 	if isNew && e.skipUnchanged {
 		return nil, errNoID
@@ -129,16 +125,24 @@ func (e *Editor) encode(ctx context.Context, r *ticker.Rule, after shard.ID) ([]
 	if isNew {
 		r.ID = rand.Text()[:madeUpID]
 	}
-	put := rule.Put{Rule: *r, After: market.Seq(after), New: isNew, SkipUnchanged: e.skipUnchanged, FiredWithin: e.firedWithin}
+	if e.Confine != nil {
+		if err := e.Confine(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	put := rule.Put{Rule: *r, After: market.Seq(after), New: isNew, OwnOnly: e.Confine != nil, SkipUnchanged: e.skipUnchanged, FiredWithin: e.firedWithin}
 	return records.Change{Kind: records.PutRule, Put: put}.Value(), e.admit(ctx, r)
 }
 
-// A refusedError is the fault of one rule.
-type refusedError struct{ error }
+// A RuleError is the fault of one rule.
+type RuleError struct{ Err error }
 
-func (e refusedError) Unwrap() error { return e.error }
+func (e RuleError) Error() string { return e.Err.Error() }
 
-var errNoID = refusedError{errors.New("a rule needs an id to be found unchanged")}
+// Unwrap returns what is wrong with the rule.
+func (e RuleError) Unwrap() error { return e.Err }
+
+var errNoID = RuleError{errors.New("a rule needs an id to be found unchanged")}
 
 // Delete returns once the deletion of a symbol's rules is stored. An ID that
 // the symbol does not have by then is passed over.

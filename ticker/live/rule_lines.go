@@ -40,7 +40,7 @@ func (e *Editor) PutLines(ctx context.Context, in io.Reader, stored func([]ticke
 	for err == nil {
 		rules, numbers, ended := lines.next()
 		n, failure := e.Put(ctx, rules)
-		if errors.Is(failure, ticker.ErrTooManyRules) || errors.Is(failure, ticker.ErrSymbolCase) || errors.As(failure, new(refusedError)) {
+		if errors.Is(failure, ticker.ErrTooManyRules) || errors.Is(failure, ticker.ErrSymbolCase) || errors.As(failure, new(RuleError)) {
 			failure = LineError{numbers[n], failure}
 		}
 		err = cmp.Or(errors.Join(failure, stored(rules[:n])), ended)

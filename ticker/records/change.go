@@ -35,6 +35,8 @@ const (
 	addRule Kind = 'a'
 	// putIfChanged is PutRule for one that is passed over if unchanged. A third word has the time since it may have fired.
 	putIfChanged Kind = 'o'
+	// ownerBit is added to any of those three if the rule is to replace none of another owner.
+	ownerBit Kind = 0x80
 	// DeleteRule is followed by an ID, and then by a zero byte and an owner if there is one.
 	DeleteRule Kind = 'd'
 	// DeleteRules deletes all of the symbol's.
@@ -76,6 +78,9 @@ func appendPut(value []byte, p *rule.Put) []byte {
 		value[0] = byte(putIfChanged)
 		value = binary.BigEndian.AppendUint64(value, uint64(p.FiredWithin))
 	}
+	if p.OwnOnly {
+		value[0] |= byte(ownerBit)
+	}
 	return rule.Append(value, &p.Rule)
 }
 
@@ -86,10 +91,11 @@ func DecodeChange(symbol string, value []byte) (c Change, err error) {
 	}
 	kind, rest := Kind(value[0]), value[1:]
 	c.Kind = kind
-	switch {
-	case kind == PutRule, kind == addRule, kind == putIfChanged:
+	switch put := kind &^ ownerBit; {
+	case put == PutRule, put == addRule, put == putIfChanged:
 		c.Kind = PutRule
-		c.Put, err = decodePut(symbol, kind, rest)
+		c.Put, err = decodePut(symbol, put, rest)
+		c.Put.OwnOnly = kind != put
 	case kind == DeleteRule:
 		c.ID, c.Owner, _ = strings.Cut(string(rest), "\x00")
 	case kind == ImportCandles && len(rest) > 4:

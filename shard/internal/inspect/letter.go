@@ -9,7 +9,7 @@ import (
 
 // A Letter is an admin.DeadLetter.
 type Letter struct {
-	ID              shard.ID
+	ID, Entry       shard.ID
 	Shard           int
 	Key             string
 	Value           []byte
@@ -25,7 +25,7 @@ type Letter struct {
 func LetterOf(d task.DeadLetter) Letter {
 	from, _ := d.Ext.Emitter()
 	return Letter{
-		ID: d.ID, Shard: d.Shard(), Key: string(d.Key), Value: d.Value, Fields: d.EntryFields(),
+		ID: d.ID, Entry: d.Entry, Shard: d.Shard(), Key: string(d.Key), Value: d.Value, Fields: d.EntryFields(),
 		Held: d.Held, Attempts: d.Attempts, Reason: d.Reason, Created: d.Created, Failed: d.Failed, Emitter: shard.Emitter(from),
 	}
 }

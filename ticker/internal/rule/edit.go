@@ -50,6 +50,8 @@ type Put struct {
 	Handled time.Time
 	// New promises that there is no such rule, so that none is looked for.
 	New bool
+	// OwnOnly passes the rule over if the one with its ID is another owner's.
+	OwnOnly bool
 	// SkipUnchanged passes the rule over if it is in effect just so, or has fired within FiredWithin.
 	SkipUnchanged bool
 	FiredWithin   time.Duration
@@ -72,7 +74,7 @@ func (w *Watch) Put(p *Put, st *quote.Stats, c calendar.Calendar, to Store) (err
 	if !p.New {
 		old, err = w.rule(rule.Symbol, rule.ID, to)
 	}
-	skip := p.SkipUnchanged && old != nil && same(*old, rule)
+	skip := old != nil && (p.SkipUnchanged && same(*old, rule) || p.OwnOnly && old.Owner != rule.Owner)
 	if p.SkipUnchanged && old == nil && err == nil {
 		skip, err = p.hasFired(to)
 	}

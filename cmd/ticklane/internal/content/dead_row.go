@@ -13,6 +13,7 @@ import (
 // A DeadRow is a dead letter as it is printed.
 type DeadRow struct {
 	ID       shard.ID          `json:"id"`
+	Entry    shard.ID          `json:"entry,omitzero"`
 	Shard    int               `json:"shard"`
 	Key      string            `json:"key"`
 	Held     bool              `json:"held"`
@@ -29,7 +30,7 @@ type DeadRow struct {
 var DeadColumns = []string{"id", "key", "held", "attempts", "created", "reason", "content"}
 
 func newDeadRow(d admin.DeadLetter) DeadRow {
-	return DeadRow{d.ID, d.Shard, d.Key, d.Held, d.Attempts, d.Created.UTC(), d.Failed.UTC(), d.Reason, d.Value, d.Fields, Decoded{}}
+	return DeadRow{d.ID, d.Entry, d.Shard, d.Key, d.Held, d.Attempts, d.Created.UTC(), d.Failed.UTC(), d.Reason, d.Value, d.Fields, Decoded{}}
 }
 
 // NewDeadRecordRow leaves text as it is, since it may be another program's record

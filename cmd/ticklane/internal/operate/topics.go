@@ -19,7 +19,7 @@ func newTopicsCommand(a *cli.App) *cobra.Command {
 		Short: "List this Redis's topics and their groups",
 		Long: `List each group of each topic, with its health, its live members, the records that it has yet to finish
 and its dead letters. The health is the first that fits of stopped, paused, behind (by 5 s),
-silent (for 60 s), troubled (dead letters or lost records) and live.
+troubled (dead letters or lost records), silent (for 60 s) and live.
 
 A topic of an earlier release appears once it has been upgraded.`,
 		Example: "  ticklane topics\n  ticklane topics --format json | jq 'select(.lag > 0)'",

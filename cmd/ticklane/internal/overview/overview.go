@@ -38,7 +38,7 @@ type Overview struct {
 	Stream   Stream   `json:"plain_stream"`
 	Holders  []Holder `json:"holders,omitempty"`
 	Servers  []Server `json:"servers"`
-	// Health is stopped, paused, behind, silent, troubled or live.
+	// Health is stopped, paused, behind, troubled, silent or live.
 	Health string `json:"health"`
 	// Problems are all that is known to be wrong, in words.
 	Problems []string `json:"problems"`

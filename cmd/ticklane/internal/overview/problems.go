@@ -23,8 +23,8 @@ func healthOf(s admin.Status) string {
 		only(s.Live() == 0 || s.Halted != "" || s.Waiting != "" || s.Stalled != "" && !s.Paused, "stopped"),
 		only(s.Paused, "paused"),
 		only(s.Age.Seconds() >= behindSeconds, "behind"),
-		only(s.Silence.Seconds() >= silentSeconds, "silent"),
 		only(s.Dead > 0 || s.Lost > 0, "troubled"),
+		only(s.Silence.Seconds() >= silentSeconds, "silent"),
 		"live",
 	)
 }

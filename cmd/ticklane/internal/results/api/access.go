@@ -97,9 +97,11 @@ func (s *Service) authorize(r *request, who audience) error {
 		return refuse(http.StatusUnauthorized, "send the write token%s as Authorization: Bearer TOKEN", s.orUsers(who))
 	case r.role == stranger && s.ReadToken != "":
 		return refuse(http.StatusUnauthorized, "send the read token%s as Authorization: Bearer TOKEN, or as the parameter access_token", s.orUsers(who))
+	case r.role == stranger && who == owners && s.TokenSecret != "":
+		return refuse(http.StatusUnauthorized, "send a user's token as Authorization: Bearer TOKEN, or as the parameter access_token")
 	case r.role == stranger && who > anybody:
 		return refuse(http.StatusUnauthorized, "others can reach this server, so it gives only quotes and candles without a token: "+
-			"start serve with TICKLANE_READ_TOKEN, and send that%s as Authorization: Bearer TOKEN", s.orUsers(who))
+			"start serve with TICKLANE_READ_TOKEN, and send that as Authorization: Bearer TOKEN")
 	case who == insiders && !s.showsAll(r):
 		return refuse(http.StatusForbidden, "other groups, and states, are served only to this machine: start serve with --all-groups")
 	}

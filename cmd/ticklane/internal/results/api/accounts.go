@@ -2,9 +2,9 @@ package api
 
 import (
 	"context"
+	"maps"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// A user has at most maxOwned rules, and can make maxChanges at once and then one a second, since each leaves a mark in Redis.
-	maxOwned, maxChanges = 1000, 5000
+	// A user has at most maxOwned rules with maxMeta bytes of meta in all, so that a few cannot fill a symbol for everybody.
+	maxOwned, maxMeta = 1000, 256 << 10
+	// A user can make maxChanges at once and then one a second, since each leaves a mark in Redis.
+	maxChanges = 5000
 	// A group that stands still for patience is not waited for.
 	patience   = 500 * time.Millisecond
 	sweepEvery = 10 * time.Second
@@ -40,12 +42,34 @@ type account struct {
 	changes *rate.Limiter
 	// editing holds a token while a request changes rules.
 	editing chan struct{}
-	// sent counts the new rules that were stored, and seen those of them that the group is known to have taken in.
-	sent, seen atomic.Int64
+
+	mu sync.Mutex
+	// unseen has the rules that are stored, and that the group may have yet to take in.
+	unseen map[ruleKey]sentRule
 }
 
-func (a *account) idle() bool {
-	return a.open == [len(connections)]int{} && a.sent.Load() == a.seen.Load() && a.changes.Tokens() >= maxChanges
+type ruleKey struct{ symbol, id string }
+
+type sentRule struct {
+	meta int
+	at   time.Time
+}
+
+// sent notes rules that have just been stored, with the sizes of their meta.
+func (a *account) sent(rules map[ruleKey]int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for key, meta := range rules {
+		a.unseen[key] = sentRule{meta, time.Now()}
+	}
+}
+
+// onTheirWay returns the unseen rules, after it has forgotten those that were stored before a time.
+func (a *account) onTheirWay(seenUpTo time.Time) map[ruleKey]sentRule {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	maps.DeleteFunc(a.unseen, func(_ ruleKey, r sentRule) bool { return r.at.Before(seenUpTo) })
+	return maps.Clone(a.unseen)
 }
 
 // accounts has those that are not idle, by owner.
@@ -63,7 +87,7 @@ func (as *accounts) enter(r *request, k kind) (leave func(), err error) {
 	defer as.mu.Unlock()
 	a := as.all[r.owner]
 	if a == nil {
-		a = &account{changes: rate.NewLimiter(1, maxChanges), editing: make(chan struct{}, 1)}
+		a = &account{changes: rate.NewLimiter(1, maxChanges), editing: make(chan struct{}, 1), unseen: map[ruleKey]sentRule{}}
 		as.all[r.owner] = a
 	}
 	if limit := connections[k]; a.open[k] == limit.most {
@@ -78,36 +102,35 @@ func (as *accounts) enter(r *request, k kind) (leave func(), err error) {
 	}, nil
 }
 
-// sweep forgets the idle accounts, and returns how many rules each of the others has sent, if the group may have yet to see some.
-func (as *accounts) sweep() map[*account]int64 {
+// sweep forgets what was stored before a time and the accounts that are idle, and reports whether any has unseen rules.
+func (as *accounts) sweep(seenUpTo time.Time) (unseen bool) {
 	as.mu.Lock()
 	defer as.mu.Unlock()
-	unseen := map[*account]int64{}
 	for owner, a := range as.all {
-		if sent := a.sent.Load(); a.idle() {
+		if len(a.onTheirWay(seenUpTo)) > 0 {
+			unseen = true
+		} else if a.open == [len(connections)]int{} && a.changes.Tokens() >= maxChanges {
 			delete(as.all, owner)
-		} else if sent > a.seen.Load() {
-			unseen[a] = sent
 		}
 	}
 	return unseen
 }
 
 func (s *Service) sweepAccounts(ctx context.Context) {
-	if sent := s.accounts.sweep(); len(sent) > 0 {
+	if s.accounts.sweep(time.Time{}) {
 		if source, err := s.SourceOf(ctx, s.Home); err == nil {
-			settle(ctx, source.Topic, s.Home.Group, sent)
+			s.accounts.sweep(awaitGroup(ctx, source.Topic, s.Home.Group))
 		}
 	}
 }
 
-// settle waits for a group to take in what is stored, and then notes that it has seen so many rules of some accounts.
-func settle(ctx context.Context, topic *shard.Topic, group string, sent map[*account]int64) {
-	if done, _ := topic.Await(ctx, group, patience); done { // or they count as unseen
-		for a, n := range sent {
-			a.seen.Store(n)
-		}
+// awaitGroup returns a time up to which a group has taken in all that was stored, or zero if it stands still.
+func awaitGroup(ctx context.Context, topic *shard.Topic, group string) time.Time {
+	began := time.Now()
+	if done, _ := topic.Await(ctx, group, patience); done { // what is wrong with Redis shows elsewhere
+		return began
 	}
+	return time.Time{}
 }
 
 // change counts one against the user's rate.

@@ -107,24 +107,30 @@ var errBusy = refuse(http.StatusServiceUnavailable, "there are %d requests in fl
 
 // A failure is the body of an error. Its Cause tells apart the reasons for a 503.
 type failure struct {
-	Error string `json:"error"`
+	Error string `json:"error,omitempty"`
 	Cause string `json:"cause,omitempty"`
 }
 
-func fail(w http.ResponseWriter, err error) {
-	code, body := statusOf(err), failure{Error: err.Error()}
+func failureOf(err error) failure {
+	f := failure{Error: err.Error()}
 	switch {
-	case code == http.StatusUnauthorized:
-		w.Header().Set("WWW-Authenticate", "Bearer")
-	case code != http.StatusServiceUnavailable:
+	case statusOf(err) != http.StatusServiceUnavailable:
 	case errors.As(err, new(refusal)):
-		body.Cause = "busy"
+		f.Cause = "busy"
 	case connect.RefusesLogin(err):
-		body.Cause = "login"
+		f.Cause = "login"
 	default:
-		body.Cause = "redis"
+		f.Cause = "redis"
 	}
-	send(w, code, body)
+	return f
+}
+
+func fail(w http.ResponseWriter, err error) {
+	code := statusOf(err)
+	if code == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
+	send(w, code, failureOf(err))
 }
 
 func statusOf(err error) int {

@@ -101,7 +101,7 @@ func getDead(r *request) (any, error) {
 	}
 	var letter *deadLetter
 	err = r.Admin.LatestDead(r.ctx, r.name.Group, new(control.DeadCursor), func(d admin.DeadLetter) error {
-		if d.ID == id {
+		if d.ID == id || d.Entry == id && id != (shard.ID{}) { // an entry may have come back as its rows
 			letter = new(newDeadLetter(content.NewDeadRecordRow(d), wholeShown))
 		} else if d.Held || d.Failed.After(since.Add(-clockSlack)) {
 			return nil

@@ -108,9 +108,6 @@ func (s *Service) status(r *request) (any, error) {
 
 func pause(paused bool) endpoint {
 	return func(r *request) (any, error) {
-		if err := r.allowOnly(); err != nil {
-			return nil, err
-		}
 		return map[string]any{"topic": r.name.Topic, "group": r.name.Group, "paused": paused}, r.Admin.PauseGroup(r.ctx, r.name.Group, paused)
 	}
 }

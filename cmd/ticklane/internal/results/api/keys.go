@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
@@ -64,7 +63,7 @@ func showState(row content.StateRow, most int) shownState {
 func listStates(r *request) (any, error) {
 	var at control.StateCursor
 	limit, brief, began := pageSize, false, time.Now()
-	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "brief", &brief, strconv.ParseBool), param(r, "cursor", &at, parseCursor)); err != nil {
+	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "brief", &brief, parseBool), param(r, "cursor", &at, parseCursor)); err != nil {
 		return nil, err
 	}
 	market, err := settings.IsEvaluator(r.ctx, r.Topic, r.name.Group)

@@ -138,7 +138,7 @@ paths:
     post:
       operationId: loadRules
       summary: Add or replace many rules
-      description: The body has one rule a line, and at most 1 GiB, or a user's 8 MiB. After an error, the first `added` rules are stored.
+      description: The body has one rule a line, and at most 1 GiB, or a user's 1 MiB. After an error, the first `added` rules are stored.
       security: [{ userToken: [] }, { token: [] }]
       parameters: [{ $ref: "#/components/parameters/SkipUnchanged" }]
       requestBody: { required: true, content: { application/x-ndjson: { schema: { $ref: "#/components/schemas/Rule" } } } }
@@ -248,7 +248,9 @@ paths:
     get:
       operationId: getDead
       summary: A whole dead letter, or how its retry has ended
-      description: After a retry, 202 means that it is under way, 200 that it has failed again, and 404 that it has succeeded.
+      description: >-
+        After a retry, 202 means that it is under way, and 200 that it has failed again. For an entry that has come back as bad rows,
+        the answer is the last of those. A 404 means that a record was handled, or that an unreadable entry was read and passed on to the group.
       parameters:
         - { $ref: "#/components/parameters/Letter" }
         - { name: since, in: query, description: "When it was last known to have failed, which spares a search of all older letters", schema: { type: string, format: date-time } }
@@ -309,6 +311,7 @@ components:
         Signed with HS256 and the server's TICKLANE_TOKEN_SECRET, with an owner of up to 128 bytes in `sub`, and with `exp`. It reaches only
         the group of the server's flags, and only that owner's rules and alerts. An ID that it gives is stored after the owner and a colon,
         with any % and : of the owner percent-encoded. The ID can then be given with or without that prefix.
+        A rule that the app has made for the owner keeps the ID that it has.
     tokenInQuery: { type: apiKey, in: query, name: access_token, description: "The read token, or a user's where that is taken, for a client that can send no header" }
     token: { type: http, scheme: bearer, description: The server's TICKLANE_WRITE_TOKEN }
   parameters:
@@ -343,6 +346,7 @@ components:
   responses:
     Rules:
       description: The page. The last one has no `next`.
+      headers: { Link: { $ref: "#/components/headers/Link" } }
       content:
         application/json:
           schema:
@@ -375,9 +379,9 @@ components:
               complete: { type: boolean, description: "False if the group is behind and stands still, so that it may yet take in more of the owner's" }
     Error:
       description: >-
-        400 a bad parameter or rule; 401 a missing, wrong or expired token; 403 writing is off, the token does not reach this, other groups
+        400 a bad parameter or rule, or a change with an unknown parameter; 401 a missing, wrong or expired token; 403 writing is off, the token does not reach this, other groups
         are not served, or the host name is unknown; 404 no such topic, group, market, symbol, rule, state or dead letter; 409 the symbol
-        or the user has too many rules, or the topic needs `ticklane upgrade`; 413 a rule over 64 KiB; 429 the user has too many
+        or the user has too many rules, or the topic needs `ticklane upgrade`; 413 a body over its limit; 429 the user has too many
         connections or changes; 503 as `cause` says.
       content:
         application/json:
@@ -394,7 +398,7 @@ components:
     Limit: { type: integer, minimum: 1, maximum: 100000 }
     Health:
       type: string
-      enum: [stopped, paused, behind, silent, troubled, live]
+      enum: [stopped, paused, behind, troubled, silent, live]
       description: The first that fits. Behind is by 5 s, silent is for 60 s, and troubled is with dead letters or lost records.
     Group:
       type: object
@@ -416,7 +420,7 @@ components:
         key_base64: { type: string, description: In place of a key that is not UTF-8 }
         version: { type: integer }
         state: { description: "The state if it is JSON, or a market's quote" }
-        state_base64: { type: string, description: The bytes of any other }
+        state_base64: { type: string, description: "The bytes of any other, and of a market's" }
         content: { type: string, description: "In /inspect and a brief list, the start of the state as text, in place of those two" }
     Record:
       type: object
@@ -641,6 +645,7 @@ components:
       required: [id, shard, key, held, attempts, failed, reason, content]
       properties:
         id: { type: string }
+        entry: { type: string, description: "The ID of the plain entry, if the letter is one of its rows" }
         shard: { type: integer, description: -1 for a plain entry }
         key: { type: string }
         symbol: { type: string, description: "The key, or else a plain entry's field of that name" }

@@ -56,7 +56,7 @@ func (s *Service) admit(w http.ResponseWriter, plain *http.Request, who audience
 	if r.caller, err = s.identify(r); err != nil {
 		return nil, err
 	}
-	return r, s.authorize(r, who)
+	return r, cmp.Or(s.authorize(r, who), r.checkWrite())
 }
 
 func (r *request) writes() bool { return r.Method != http.MethodGet && r.Method != http.MethodHead }
@@ -73,12 +73,12 @@ func (r *request) defers(name string) bool {
 	return r.PathValue(name) == "-" && r.query.Get(name) != ""
 }
 
-// allowOnly is for a request that a misspelt parameter would send to the wrong rules or group.
-func (r *request) allowOnly(names ...string) error {
-	names = append(names, "topic", "group")
+// checkWrite keeps a misspelt parameter from sending a change to everybody's rules, or to the wrong group.
+func (r *request) checkWrite() error {
+	names := []string{"topic", "group", "owner", "skip_unchanged"}
 	for name := range r.query {
-		if !slices.Contains(names, name) && !r.defers(name) {
-			return refuse(http.StatusBadRequest, "%.64q is no parameter of this route, which has only %s", name, strings.Join(names, ", "))
+		if r.writes() && !slices.Contains(names, name) && !r.defers(name) {
+			return refuse(http.StatusBadRequest, "%.64q is no parameter of a change, which has only %s", name, strings.Join(names, ", "))
 		}
 	}
 	return nil
@@ -100,6 +100,13 @@ func parseLimit(text string) (int, error) {
 		return 0, fmt.Errorf("give a whole number from 1 to %d", maxLimit)
 	}
 	return n, nil
+}
+
+func parseBool(text string) (bool, error) {
+	if text != "true" && text != "false" {
+		return false, errors.New("give true or false")
+	}
+	return text == "true", nil
 }
 
 func parseTime(text string) (time.Time, error) {

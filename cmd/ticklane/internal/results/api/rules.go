@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -21,7 +22,7 @@ import (
 const (
 	maxBody = 64 << 10
 	// A load of rules has at most maxLoad bytes, and may stand still for loadPatience. A user's has maxUserLoad.
-	maxLoad, maxUserLoad = 1 << 30, 8 << 20
+	maxLoad, maxUserLoad = 1 << 30, 1 << 20
 	loadPatience         = 30 * time.Second
 )
 
@@ -37,11 +38,11 @@ func listRules(r *request) (any, error) {
 		return nil, err
 	}
 	rules, next, err := committed.OwnedRules(r.ctx, r.Topic, r.name.Group, r.whose(), from, limit, symbolOf(r)...)
-	page := rulePage{Rules: list(rules)}
+	body := rulePage{Rules: list(rules)}
 	if next != (committed.RuleCursor{}) {
-		page.Next = next.String()
+		body.Next = next.String()
 	}
-	return page, err
+	return page{body, body.Next}, err
 }
 
 // symbolOf returns that of the path, if it has one.
@@ -93,18 +94,36 @@ func edit(r *request, job func(*live.Editor) error) error {
 
 // A loaded says how many rules are stored, and why no more are.
 type loaded struct {
-	Added int    `json:"added"`
-	Error string `json:"error,omitempty"`
+	Added int `json:"added"`
+	failure
+}
+
+// readBody returns all of a small one.
+func readBody(r *request, most int64) ([]byte, error) {
+	body, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, most))
+	if _, large := errors.AsType[*http.MaxBytesError](err); large {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "this body has at most %d bytes", most)
+	} else if err != nil {
+		return nil, refuse(http.StatusBadRequest, "the body did not arrive whole: %w", err)
+	}
+	return body, nil
 }
 
 // putRules has no time-out for an operator, but ends when the client or Redis stands still.
 func putRules(r *request) (any, error) {
-	size, extend := int64(maxUserLoad), func() error { return nil }
-	if r.role == writer {
-		control := http.NewResponseController(r.w)
-		r.ctx, size, extend = r.Context(), maxLoad, func() error {
-			return errors.Join(control.SetReadDeadline(time.Now().Add(loadPatience)), control.SetWriteDeadline(time.Now().Add(2*loadPatience)))
+	var lines io.Reader = fullReads{http.MaxBytesReader(r.w, r.Body, maxLoad)}
+	control := http.NewResponseController(r.w)
+	extend := func() error {
+		return errors.Join(control.SetReadDeadline(time.Now().Add(loadPatience)), control.SetWriteDeadline(time.Now().Add(2*loadPatience)))
+	}
+	if r.role == user {
+		body, err := readBody(r, maxUserLoad)
+		if err != nil {
+			return nil, err
 		}
+		lines = bytes.NewReader(body)
+	} else {
+		r.ctx = r.Context()
 	}
 	var result loaded
 	err := edit(r, func(e *live.Editor) error {
@@ -112,13 +131,13 @@ func putRules(r *request) (any, error) {
 			return err
 		}
 		_ = extend() // as it does after each part
-		return e.PutLines(r.ctx, fullReads{http.MaxBytesReader(r.w, r.Body, size)}, func(rules []ticker.Rule) error {
+		return e.PutLines(r.ctx, lines, func(rules []ticker.Rule) error {
 			result.Added += len(rules)
 			return extend()
 		})
 	})
 	if err != nil {
-		result.Error = err.Error()
+		result.failure = failureOf(err)
 		return reply{statusOf(err), result}, nil
 	}
 	return result, nil
@@ -135,16 +154,16 @@ func (f fullReads) Read(p []byte) (n int, err error) {
 }
 
 func putRule(r *request) (any, error) {
-	body, err := io.ReadAll(http.MaxBytesReader(r.w, r.Body, maxBody))
-	if _, large := errors.AsType[*http.MaxBytesError](err); large {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "a body has at most %d bytes", maxBody)
+	body, err := readBody(r, maxBody)
+	if err != nil {
+		return nil, err
 	}
-	zone, zoneErr := settings.Zone(r.ctx, r.Topic, r.name.Group)
-	if zoneErr != nil {
-		return nil, zoneErr
+	zone, err := settings.Zone(r.ctx, r.Topic, r.name.Group)
+	if err != nil {
+		return nil, err
 	}
 	var rule ticker.Rule
-	if err := cmp.Or(err, checkNoOwner(r), rule.UnmarshalJSONIn(body, zone)); err != nil {
+	if err := cmp.Or(checkNoOwner(r), rule.UnmarshalJSONIn(body, zone)); err != nil {
 		return nil, refusal{err, http.StatusBadRequest}
 	}
 	symbol, id := r.segment("symbol"), r.segment("id")
@@ -173,7 +192,7 @@ func deleteRule(r *request) (any, error) {
 		return nil, refuse(http.StatusBadRequest, "a symbol has at most %d bytes, and an id %d", ticker.MaxSymbol, ticker.MaxRuleID)
 	}
 	rules := report.Rows(r.ids(id), func(id string) ticker.Rule { return ticker.Rule{Symbol: symbol, ID: id, Owner: r.owner} })
-	return map[string]string{"symbol": symbol, "id": rules[0].ID}, edit(r, func(e *live.Editor) error { return e.DeleteEach(r.ctx, rules) })
+	return map[string]string{"symbol": symbol, "id": id}, edit(r, func(e *live.Editor) error { return e.DeleteEach(r.ctx, rules) })
 }
 
 // A removal is of all of a symbol's rules, or of so many of an owner's.
@@ -186,8 +205,8 @@ type removal struct {
 
 func deleteRules(r *request) (any, error) {
 	done := &removal{Symbol: r.segment("symbol"), Owner: r.whose(), Complete: true}
-	if err := r.allowOnly("owner"); err != nil || done.Symbol+done.Owner == "" || len(done.Symbol) > ticker.MaxSymbol {
-		return nil, cmp.Or(err, refuse(http.StatusBadRequest, "name an owner, or a symbol of at most %d bytes", ticker.MaxSymbol))
+	if done.Symbol+done.Owner == "" || len(done.Symbol) > ticker.MaxSymbol {
+		return nil, refuse(http.StatusBadRequest, "name an owner, or a symbol of at most %d bytes", ticker.MaxSymbol)
 	}
 	return done, edit(r, func(e *live.Editor) (err error) {
 		if done.Owner == "" {

@@ -29,17 +29,17 @@ var tokens = jwt.NewParser(jwt.WithValidMethods([]string{jwt.SigningMethodHS256.
 func verify(token, secret string) (caller, error) {
 	var claims jwt.RegisteredClaims
 	_, err := tokens.ParseWithClaims(token, &claims, func(*jwt.Token) (any, error) { return []byte(secret), nil })
-	_, notText := errors.AsType[*json.UnmarshalTypeError](err)
+	mistyped, notText := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case notText:
-		err = errors.New("sub must be a string, and exp a number")
+		err = fmt.Errorf("%s must be a string", mistyped.Field)
 	case err != nil:
 	case !time.Now().Before(claims.ExpiresAt.Time): // the slack is only for its beginning
 		err = jwt.ErrTokenExpired
 	case claims.ExpiresAt.Year() > lastYear:
 		err = errors.New("exp counts seconds, not milliseconds")
-	case claims.Subject == "" || len(claims.Subject) > maxUser:
-		err = fmt.Errorf("sub must name the owner, in at most %d bytes", maxUser)
+	case claims.Subject == "" || len(prefixEscaper.Replace(claims.Subject)) > maxUser:
+		err = fmt.Errorf("sub must name the owner, in at most %d bytes, of which a colon or a %% takes three", maxUser)
 	default:
 		return caller{user, claims.Subject, claims.ExpiresAt.Time}, nil
 	}

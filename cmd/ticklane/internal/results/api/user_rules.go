@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
@@ -12,19 +13,15 @@ import (
 	"github.com/ticklane/ticklane/ticker/live"
 )
 
-type ruleKey struct{ symbol, id string }
-
-// A userEdit keeps one request's rules to their user, and within that one's limit.
+// A userEdit keeps one request's rules to their user, and within that one's limits.
 type userEdit struct {
 	*request
-	// owned has the rules that the group has committed, once they have been read, and added those that this request adds to them.
-	owned map[ruleKey]bool
-	added int
-	// unseen is how many more may be on their way. Settled is set once the group has been waited for.
-	unseen  int
-	settled bool
-	// superseded are the rules without the prefix, whose places some with it have taken.
-	superseded []ticker.Rule
+	// held has the size of the meta of each rule that the user has or may be about to have, and meta their sum.
+	held map[ruleKey]int
+	meta int
+	// added has those of this request. Waited is set once the group has been waited for.
+	added  map[ruleKey]int
+	waited bool
 }
 
 // asUser runs a job while no other of that user's does.
@@ -40,81 +37,96 @@ func asUser(r *request, editor *live.Editor, job func(*live.Editor) error) error
 			return err
 		}
 	}
-	u := &userEdit{request: r}
-	editor.Check = u.check
-	err := job(editor)
-	r.account.sent.Add(int64(u.added))
-	if err != nil {
-		return err
-	}
-	return editor.DeleteEach(r.ctx, u.superseded)
+	u := &userEdit{request: r, added: map[ruleKey]int{}}
+	defer r.account.sent(u.added)
+	editor.Confine = u.confine
+	return job(editor)
 }
 
-func (u *userEdit) check(ctx context.Context, rule *ticker.Rule) error {
+func refuseRule(code int, format string, args ...any) error {
+	return live.RuleError{Err: refuse(code, format, args...)}
+}
+
+func (u *userEdit) confine(ctx context.Context, rule *ticker.Rule) error {
 	if cmp.Or(rule.Owner, u.owner) != u.owner {
-		return errOthers
-	}
-	given := ruleKey{rule.Symbol, rule.ID}
-	if rule.Owner = u.owner; rule.ID != "" {
-		rule.ID = u.stored(rule.ID)
-	}
-	if err := rule.Validate(); err != nil {
-		return refuse(http.StatusBadRequest, "with the token's owner, %w", err)
+		return live.RuleError{Err: errOthers}
 	}
 	if err := u.account.change(); err != nil {
+		return live.RuleError{Err: err}
+	}
+	if u.held == nil {
+		if err := u.readHeld(ctx, time.Time{}); err != nil {
+			return err
+		}
+	}
+	rule.Owner, rule.ID = u.owner, u.choose(rule.Symbol, rule.ID)
+	if err := rule.Validate(); err != nil {
+		return refuseRule(http.StatusBadRequest, "with the token's owner, %w", err)
+	}
+	key := ruleKey{rule.Symbol, rule.ID}
+	if err := u.admit(ctx, key, len(rule.Meta)); err != nil {
 		return err
 	}
-	if u.owned == nil {
-		if err := u.readOwned(ctx); err != nil {
-			return err
-		}
-	}
-	supersedes := given.id != rule.ID && u.owned[given]
-	if !u.owned[ruleKey{rule.Symbol, rule.ID}] {
-		if err := u.add(ctx, rule, supersedes); err != nil {
-			return err
-		}
-	}
-	if supersedes {
-		delete(u.owned, given)
-		u.superseded = append(u.superseded, ticker.Rule{Symbol: given.symbol, ID: given.id, Owner: u.owner})
-	}
+	u.added[key] = len(rule.Meta)
+	u.hold(key, len(rule.Meta))
 	return nil
 }
 
-func (u *userEdit) readOwned(ctx context.Context) error {
-	u.unseen = int(u.account.sent.Load() - u.account.seen.Load()) // first, or one that is taken in meanwhile would be in neither
+// choose returns the ID of the user's rule that is meant, or else that of a new one.
+func (u *userEdit) choose(symbol, given string) string {
+	for _, id := range u.ids(given) {
+		if _, has := u.held[ruleKey{symbol, id}]; has {
+			return id
+		}
+	}
+	return u.stored(given)
+}
+
+func (u *userEdit) hold(key ruleKey, meta int) {
+	u.meta += meta - u.held[key]
+	u.held[key] = meta
+}
+
+func (u *userEdit) readHeld(ctx context.Context, seenUpTo time.Time) error {
+	unseen := u.account.onTheirWay(seenUpTo) // first, or one that is taken in meanwhile would be in neither
 	rules, err := committed.AllOwned(ctx, u.Topic, u.name.Group, u.owner, nil)
 	if err != nil && !errors.Is(err, shard.ErrNotFound) {
-		return refusal{err, statusOf(err)}
+		return err
 	}
-	u.owned = make(map[ruleKey]bool, len(rules))
+	u.held, u.meta = make(map[ruleKey]int, len(rules)), 0
 	for _, r := range rules {
-		u.owned[ruleKey{r.Symbol, r.ID}] = true
+		u.hold(ruleKey{r.Symbol, r.ID}, len(r.Meta))
+	}
+	for key, r := range unseen {
+		u.hold(key, r.meta)
+	}
+	for key, meta := range u.added {
+		u.hold(key, meta)
 	}
 	return nil
 }
 
-// add counts a rule that the user does not have.
-func (u *userEdit) add(ctx context.Context, rule *ticker.Rule, supersedes bool) error {
-	full := func() bool { return !supersedes && len(u.owned)+u.unseen+u.added >= maxOwned }
-	if full() && !u.settled { // some may count twice, or be about to go
-		u.settled = true
-		settle(ctx, u.Topic, u.name.Group, map[*account]int64{u.account: u.account.sent.Load()})
-		if err := u.readOwned(ctx); err != nil {
+func (u *userEdit) admit(ctx context.Context, key ruleKey, meta int) error {
+	old, replaces := u.held[key]
+	full := !replaces && len(u.held) >= maxOwned || meta > old && u.meta+meta-old > maxMeta
+	switch {
+	case full && u.waited:
+		return refuseRule(http.StatusConflict, "a user has at most %d rules, with %d KiB of meta in all, counting those that the group has yet to take in or remove", maxOwned, maxMeta>>10)
+	case full:
+		u.waited = true
+		if err := u.readHeld(ctx, awaitGroup(ctx, u.Topic, u.name.Group)); err != nil {
 			return err
 		}
+		return u.admit(ctx, key, meta)
+	case replaces:
+		return nil
 	}
-	if full() && !u.owned[ruleKey{rule.Symbol, rule.ID}] {
-		return refuse(http.StatusConflict, "a user has at most %d rules, counting those that the group has yet to take in", maxOwned)
+	// The app's own IDs may happen to begin like a user's. The group would pass the rule over, and tell nobody.
+	other, err := committed.Rule(ctx, u.Topic, u.name.Group, key.symbol, key.id)
+	if err == nil && other.Owner != u.owner {
+		return refuseRule(http.StatusConflict, "the id %q cannot be used: choose another", key.id)
+	} else if errors.Is(err, shard.ErrNotFound) {
+		return nil
 	}
-	// The app's own IDs may happen to begin like a user's.
-	switch other, err := committed.Rule(ctx, u.Topic, u.name.Group, rule.Symbol, rule.ID); {
-	case err == nil && other.Owner != u.owner:
-		return refuse(http.StatusConflict, "the id %q cannot be used: choose another", rule.ID)
-	case err != nil && !errors.Is(err, shard.ErrNotFound):
-		return refusal{err, statusOf(err)}
-	}
-	u.added++
-	return nil
+	return err
 }

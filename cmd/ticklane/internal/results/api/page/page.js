@@ -35,11 +35,11 @@ function start(...parts) {
 
 /** @param {Status} status */
 function show(status) {
-  document.body.classList.toggle("is-market", status.market);
+  document.body.classList.toggle("no-market", !status.market);
   document.body.classList.toggle("has-states", status.all_groups);
   document.body.classList.toggle("writable", status.may_write);
   setZone(status.zone);
-  offerToken(status.writable);
+  offerToken(status.writable, status.may_write);
   offerPause(status);
   showFigures(status, extendTrends(status));
   showFleet(status);

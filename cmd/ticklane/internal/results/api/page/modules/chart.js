@@ -57,6 +57,7 @@ function showCandle() {
  */
 export function drawCandles(candles, none) {
   let place = -Infinity;
+  if (!drawn.size) chart.timeScale().resetTimeScale();
   drawn = new Map(candles.map((candle) => {
     place = Math.max(place + 1, Date.parse(`${startOf(candle).replace(" ", "T")}Z`) / 1000);
     return [/** @type {UTCTimestamp} */ (place), candle];
@@ -94,7 +95,6 @@ export function drawLevels(levels, pinned) {
 
 export function resetChart() {
   drawCandles([], "");
-  chart.timeScale().resetTimeScale();
   prices.priceScale().setAutoScale(true);
 }
 
@@ -104,7 +104,8 @@ export const nearOldest = () => (chart.timeScale().getVisibleLogicalRange()?.fro
 export const onScroll = (scrolled) => chart.timeScale().subscribeVisibleLogicalRangeChange(scrolled);
 
 chart.applyOptions({ timeScale: { barSpacing: 9, rightOffset: 2, tickMarkFormatter: mark }, localization: { timeFormatter: spell } });
-prices.priceScale().applyOptions({ scaleMargins: { top: 0.08, bottom: 0.2 } });
+// Labels that made way for each other would stand beside prices that are not theirs.
+prices.priceScale().applyOptions({ alignLabels: false, scaleMargins: { top: 0.08, bottom: 0.2 } });
 volumes.priceScale().applyOptions({ scaleMargins: { top: 0.84, bottom: 0 } });
 chart.subscribeCrosshairMove(({ time }) => {
   pointed = time;

@@ -76,7 +76,7 @@ const busy = new Set();
 async function retry(letter) {
   const { id, key } = letter;
   const failure = await write("POST", `dead/${id}/retry`);
-  say(id, failure || `${id} waits for a member to retry it.`, failure !== "");
+  say(id, failure || `${id} waits for the group to retry it.`, failure !== "");
   if (failure) return;
   const again = await awaitRetry(letter);
   if (again) say(id, `${id} has failed again: ${again.reason}`, true);
@@ -91,11 +91,12 @@ async function drop({ id }) {
 }
 
 export function followDead() {
-  const reload = followList({ path: "dead", query: { limit: mostLetters }, field: "dead-search", pages: "dead-pages" }, show);
+  const reload = followList({ path: "dead", query: { limit: mostLetters }, field: "dead-search", pages: "dead-pages", items: "dead" }, show);
   part("dead").addEventListener("click", async (event) => {
     const retried = dataOf(event, "retry");
     const letter = letters.find(({ id }) => id === (retried ?? dataOf(event, "drop")));
-    if (!letter || busy.has(letter.id)) return;
+    // By the second click of two, the next letter may have taken the place of the first.
+    if (!letter || busy.has(letter.id) || event.detail > 1) return;
     busy.add(letter.id);
     await (retried ? retry : drop)(letter).finally(() => busy.delete(letter.id));
     reload();

@@ -26,13 +26,13 @@ function show(states, text, more) {
 
 export function followKeys() {
   const search = control("key-search", HTMLInputElement);
-  onChoice("key", followList({ path: "states", query: { limit: mostKeys, brief: true }, field: "key-search", pages: "key-pages" }, show));
+  onChoice("key", followList({ path: "states", query: { limit: mostKeys, brief: true }, field: "key-search", pages: "key-pages", items: "states" }, show));
   part("key-form").addEventListener("submit", (event) => {
     event.preventDefault();
     if (search.value.trim()) open("key", search.value.trim());
   });
   document.addEventListener("keydown", (event) => {
-    if (event.key !== "/" || event.target instanceof HTMLInputElement || document.body.classList.contains("is-market")) return;
+    if (event.key !== "/" || event.target instanceof HTMLInputElement || !document.body.classList.contains("no-market")) return;
     event.preventDefault();
     search.focus();
   });

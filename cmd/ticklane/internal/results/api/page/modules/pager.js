@@ -10,9 +10,10 @@ export class Pager {
 
   /**
    * @param {string} id
+   * @param {string} listID
    * @param {() => void} turned
    */
-  constructor(id, turned) {
+  constructor(id, listID, turned) {
     this.#buttons = part(id);
     this.#buttons.addEventListener("click", (event) => {
       const turn = dataOf(event, "turn");
@@ -20,6 +21,7 @@ export class Pager {
       else if (turn === "on" && this.#next) this.#cursors.push(this.#next);
       else return;
       this.#next = "";
+      (part(listID).closest(".scroll") ?? part(listID)).scrollTop = 0;
       turned();
     });
   }

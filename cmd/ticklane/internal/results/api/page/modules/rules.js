@@ -61,6 +61,7 @@ async function load(pager) {
   const page = await get("alerts/-", { symbol, limit: mostRules, cursor });
   const own = page.next || cursor ? await Promise.all(added.map((id) => ruleIfAny(symbol, id))) : [];
   if (symbol !== chosen("symbol") || cursor !== pager.cursor) return;
+  page.rules.sort((a, b) => Number(a.price ?? a.percent) - Number(b.price ?? b.percent));
   rules = [...new Map([...own.flat(), ...page.rules].map((rule) => [rule.id, rule])).values()];
   pager.show(page.next ?? "");
   show();
@@ -75,7 +76,7 @@ async function add() {
 }
 
 export function followRules() {
-  const pager = new Pager("rule-pages", () => reload()), reload = poll(2000, () => load(pager));
+  const pager = new Pager("rule-pages", "rules", () => reload()), reload = poll(2000, () => load(pager));
   const begin = () => {
     [rules, added, pinned, outcome.textContent, part("rule").hidden] = [[], [], null, "", !chosen("symbol")];
     drawLevels([], undefined);
@@ -96,7 +97,7 @@ export function followRules() {
     const pin = dataOf(event, "pin"), id = dataOf(event, "remove");
     if (pin !== null) pinned = pin === pinned ? null : pin;
     show();
-    if (id === null) return;
+    if (id === null || event.detail > 1) return;
     tell(outcome, await write("DELETE", "alerts/-/-", { symbol: chosen("symbol"), id }), "The removal is stored.");
     reload();
   });

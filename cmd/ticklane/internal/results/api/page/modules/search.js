@@ -13,11 +13,11 @@ const mostSteps = 10;
 /**
  * Keeps the present page fresh, and returns a function that asks for that sooner.
  * @template T
- * @param {{ path: string, query: Query, field: string, pages: string }} list its route, and the IDs of its controls
+ * @param {{ path: string, query: Query, field: string, pages: string, items: string }} list its route, and the IDs of its controls
  * @param {(items: T[], text: string, more: boolean) => void} show
  */
-export function followList({ path, query, field, pages }, show) {
-  const search = control(field, HTMLInputElement), pager = new Pager(pages, () => reload());
+export function followList({ path, query, field, pages, items }, show) {
+  const search = control(field, HTMLInputElement), pager = new Pager(pages, items, () => reload());
   const reload = poll(3000, async () => {
     const text = search.value.trim(), first = pager.cursor;
     const wanted = () => text === search.value.trim() && first === pager.cursor;

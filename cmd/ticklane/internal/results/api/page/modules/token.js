@@ -10,10 +10,14 @@ const token = () => sessionStorage.getItem("token") ?? "";
 /** A header has bytes, not characters. @returns {Record<string, string>} */
 export const authorization = () => (token() ? { Authorization: `Bearer ${String.fromCharCode(...new TextEncoder().encode(token()))}` } : {});
 
-/** Shows the button for a token if the server has a use for one. @param {boolean} wanted */
-export function offerToken(wanted) {
+/**
+ * Shows the button for a token if the server has a use for one.
+ * @param {boolean} wanted
+ * @param {boolean} [writes] whether the present one does, if that is known
+ */
+export function offerToken(wanted, writes) {
   part("unlock").hidden = !wanted;
-  part("unlock").textContent = token() ? "Token" : "Enter token";
+  part("unlock").textContent = !token() ? "Enter token" : writes === false ? "Not the write token" : "Token";
 }
 
 function takeFromAddress() {
