@@ -11,6 +11,12 @@ import (
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
+// ruleIsALine is true if all that the candles' pane has in the colour of rules is one row of pixels, and so no label.
+const ruleIsALine = `
+	const [pane] = all("#candles canvas"), { data } = pane.getContext("2d").getImageData(0, 0, pane.width, pane.height), rows = new Set();
+	for (let i = 0; i < data.length; i += 4) if (data[i] > 180 && data[i + 1] > 130 && data[i + 2] < 110) rows.add(Math.floor(i / 4 / pane.width));
+	rows.size == 1`
+
 func TestThePageEditsManyRules(t *testing.T) {
 	atBothSizes(t, func(t *testing.T, browse func(*rig, string) *browser) {
 		r := newRig(t, redistest.Addr(t), "TICKLANE_WRITE_TOKEN=writer")
@@ -31,6 +37,7 @@ func TestThePageEditsManyRules(t *testing.T) {
 		page.fill("#level", "9,010")
 		page.tap("#add-rule", 2)
 		page.shows("#rules", "^above 9,010")
+		page.until(ruleIsALine)
 		page.fill("#level", "5 %")
 		page.press("Enter")
 		page.shows("#rule-outcome", `^Only "moves" takes a percent`)

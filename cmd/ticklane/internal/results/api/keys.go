@@ -1,7 +1,9 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"time"
@@ -102,6 +104,15 @@ type keyView struct {
 	Settled time.Time     `json:"settled,omitzero"`
 }
 
+// indent lays out JSON that is too long for a line.
+func indent(text string) string {
+	var lines bytes.Buffer
+	if len(text) <= 60 || json.Indent(&lines, []byte(text), "", "  ") != nil {
+		return text
+	}
+	return lines.String()
+}
+
 type shownTimer struct {
 	Name    string    `json:"name"`
 	At      time.Time `json:"at"`
@@ -136,6 +147,7 @@ func inspect(r *request) (_ any, err error) {
 	}
 	if k.State != nil {
 		view.State = new(showState(*k.State, wholeShown))
+		view.State.Content = indent(view.State.Content)
 	}
 	return view, err
 }
