@@ -207,3 +207,28 @@ func TestAnEntryThatComesBackAsBadRowsHasFailedAgain(t *testing.T) {
 	r.want(r.run("dead drop "+rows[0]), "^Dropped 1 dead letter")
 	r.want(r.run("dead list"), `\A.*\n`+rows[1]+`.*dear.*\n\z`)
 }
+
+func TestListsSpanTheMastersOfACluster(t *testing.T) {
+	t.Parallel()
+	nodes := redistest.NewCluster(t).Addrs()
+	r := newRig(t, nodes[0])
+	r.env = append(r.env, "TICKLANE_REDIS=redis+cluster://"+strings.Join(nodes, ","))
+	topic, err := shard.Open(t.Context(), redis.NewClusterClient(&redis.ClusterOptions{Addrs: nodes}), "market-updates")
+	r.must(err)
+	pub := topic.NewPublisher()
+	for i := range 40 {
+		r.must(pub.Enqueue(t.Context(), fmt.Sprint("BAD", i), []byte("n/a")))
+	}
+	r.must(pub.Close(t.Context()))
+	r.run("generate --ticks 5000 --symbols 20")
+	r.run("evaluate --drain")
+	_, base := r.listen("serve")
+	for path, want := range map[string]int{"/dead?limit=3": 40, "/states?limit=3": 20} {
+		keys, _ := r.pages(base+path, "key")
+		if len(keys) != want || len(slices.Compact(slices.Sorted(slices.Values(keys)))) != want {
+			t.Errorf("%s has %q", path, keys)
+		}
+	}
+	r.poll(base+"/inspect?key=BAD7", `"dead_count":1`)
+	r.poll(base+"/groups", `"group":"evaluators"`)
+}

@@ -104,10 +104,10 @@ type keyView struct {
 	Settled time.Time     `json:"settled,omitzero"`
 }
 
-// indent lays out JSON that is too long for a line.
+// indent lays out JSON that is too long for a line, unless it is so long that its indents could outgrow it many times.
 func indent(text string) string {
 	var lines bytes.Buffer
-	if len(text) <= 60 || json.Indent(&lines, []byte(text), "", "  ") != nil {
+	if len(text) <= 60 || len(text) > 4000 || json.Indent(&lines, []byte(text), "", "  ") != nil {
 		return text
 	}
 	return lines.String()
