@@ -229,15 +229,17 @@ func TestAServerThatOthersCanReachIsClosed(t *testing.T) {
 		r.want(r.as("", base, "GET /readyz", "")+r.as("", base, "GET /metrics", ""), "^200 ok\n200 ")
 	}
 
-	_, local := r.listen("serve")
+	_, local := r.listen("serve --cors *")
 	_, proxied := r.listen("serve --proxy-host Ticks.example --read-token reader")
 	_, whole := r.listen("serve --proxy-host Ticks.example --read-token reader --all-groups")
 	for _, path := range []string{"/groups", "/state?key=A", "/states", "/inspect?key=A", "/status?group=other", "/quotes?group=other"} {
 		r.want(r.as("reader", proxied, "GET "+path, ""), "^403 .*--all-groups")
 		r.want(r.as("reader", whole, "GET "+path, ""), "^200")
 		r.want(r.as("", local, "GET "+path, ""), "^200")
-		_, answer := r.ask("GET", local+path, "", "X-Forwarded-For", "192.0.2.1")
-		r.want(answer, "--all-groups")
+		for name, value := range map[string]string{"X-Forwarded-For": "192.0.2.1", "Origin": "https://any.example"} {
+			_, answer := r.ask("GET", local+path, "", name, value)
+			r.want(answer, "--all-groups")
+		}
 	}
 	for host, want := range map[string]string{"ticks.example:443": `"all_groups":false`, "other.example": "--proxy-host"} {
 		_, answer := r.ask("GET", proxied+"/status?access_token=reader", "", "Host", host)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/subtle"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 )
@@ -117,9 +118,11 @@ func (a *Access) orUsers(who audience) string {
 	return ""
 }
 
-// showsAll does not take a request for this machine's if it says that a proxy has passed it on.
+// showsAll does not take a request for this machine's if it says that a proxy has passed it on, or may be any site's.
 func (a *Access) showsAll(r *request) bool {
-	return a.AllGroups || a.Private() && r.Header.Get("X-Forwarded-For")+r.Header.Get("Forwarded")+r.Header.Get("X-Real-IP") == ""
+	proxied := r.Header.Get("X-Forwarded-For")+r.Header.Get("Forwarded")+r.Header.Get("X-Real-IP") != ""
+	anySite := r.Header.Get("Origin") != "" && !r.writes() && slices.Contains(a.Origins, "*")
+	return a.AllGroups || a.Private() && !proxied && !anySite
 }
 
 // whose returns the owner to whom the request is confined, or "".
