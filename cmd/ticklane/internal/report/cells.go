@@ -20,8 +20,11 @@ func OrDash(text string) string { return cmp.Or(text, "-") }
 const contentShown = 200
 
 // Shorten cuts a text that is too long for a cell.
-func Shorten(text string) string {
-	if start := fmt.Sprintf("%.*s", contentShown, text); start != text {
+func Shorten(text string) string { return Cut(text, contentShown) }
+
+// Cut ends a text after so many characters, with dots if it has more.
+func Cut(text string, most int) string {
+	if start := fmt.Sprintf("%.*s", most, text); start != text {
 		return start + "..."
 	}
 	return text

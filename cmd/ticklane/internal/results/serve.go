@@ -111,7 +111,7 @@ func Serve(ctx context.Context, a *cli.App, listener net.Listener, config api.Co
 	}
 	service, mux := api.NewService(config), http.NewServeMux()
 	watch.New(config.Home.Topic, config.Home.Group, func(ctx context.Context) (*control.Admin, error) {
-		source, err := service.SourceOf(ctx, config.Home)
+		source, _, err := service.SourceOf(ctx, config.Home)
 		return source.Admin, err
 	}).Route(mux)
 	return a.ServeDuring(ctx, listener, service.Handler(mux), service.Run)

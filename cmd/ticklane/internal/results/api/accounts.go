@@ -118,7 +118,7 @@ func (as *accounts) sweep(seenUpTo time.Time) (unseen bool) {
 
 func (s *Service) sweepAccounts(ctx context.Context) {
 	if s.accounts.sweep(time.Time{}) {
-		if source, err := s.SourceOf(ctx, s.Home); err == nil {
+		if source, _, err := s.SourceOf(ctx, s.Home); err == nil {
 			s.accounts.sweep(awaitGroup(ctx, source.Topic, s.Home.Group))
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/connect"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/live"
@@ -33,15 +34,16 @@ type reply struct {
 // answer lets an audience call an endpoint, so many at a time.
 func (s *Service) answer(who audience, e endpoint) http.HandlerFunc {
 	return func(w http.ResponseWriter, plain *http.Request) {
+		var body any
 		r, err := s.admit(w, plain, who)
 		if err == nil {
-			var body any
-			if body, err = s.call(r, e); err == nil {
-				sendAnswer(r, body)
-				return
-			}
+			body, err = s.call(r, e)
 		}
-		fail(w, err)
+		if err != nil {
+			fail(w, err)
+			return
+		}
+		sendAnswer(r, body)
 	}
 }
 
@@ -115,7 +117,7 @@ func failureOf(err error) failure {
 	f := failure{Error: err.Error()}
 	switch {
 	case statusOf(err) != http.StatusServiceUnavailable:
-	case errors.As(err, new(refusal)):
+	case errors.As(err, new(refusal)), errors.Is(err, events.ErrFull):
 		f.Cause = "busy"
 	case connect.RefusesLogin(err):
 		f.Cause = "login"

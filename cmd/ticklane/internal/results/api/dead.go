@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
@@ -21,12 +21,7 @@ import (
 const contentShown = 2000
 
 // excerpt returns the start of a text, with escapes for what cannot be shown.
-func excerpt(text string, most int) string {
-	if start := fmt.Sprintf("%.*s", most, text); start != text {
-		return report.Text(start) + "..."
-	}
-	return report.Text(text)
-}
+func excerpt(text string, most int) string { return report.Text(report.Cut(text, most)) }
 
 // A deadLetter is one as the commands print it, with its content in words.
 type deadLetter struct {
@@ -54,8 +49,6 @@ func mentions(d content.DeadRow, text string) bool {
 	})
 }
 
-var errEnough = errors.New("the list is full")
-
 func listDead(r *request) (any, error) {
 	var letters []deadLetter
 	var at control.DeadCursor
@@ -68,14 +61,14 @@ func listDead(r *request) (any, error) {
 		row := content.NewDeadRecordRow(d)
 		matches := text == "" || mentions(row, text)
 		if matches && len(letters) == limit || !matches && moved && time.Since(began) > searchTime {
-			return errEnough
+			return cli.ErrEnough
 		}
 		if moved = true; matches {
 			letters = append(letters, briefLetter(row))
 		}
 		return nil
 	})
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, cli.ErrEnough) {
 		return pageOf(letters, spellCursor(at)), nil
 	}
 	return list(letters), err
@@ -106,10 +99,10 @@ func getDead(r *request) (any, error) {
 		} else if d.Held || d.Failed.After(since.Add(-clockSlack)) {
 			return nil
 		}
-		return errEnough
+		return cli.ErrEnough
 	})
 	switch {
-	case err != nil && !errors.Is(err, errEnough):
+	case err != nil && !errors.Is(err, cli.ErrEnough):
 		return nil, err
 	case letter == nil:
 		return nil, refuse(http.StatusNotFound, "there is no dead letter %v", id)

@@ -71,7 +71,7 @@ func (s *Service) stream(r *request) error {
 	defer leave()
 	defer s.listeners.Add(-1)
 	if s.listeners.Add(1) > events.MaxClients {
-		return refusal{events.ErrFull, http.StatusServiceUnavailable}
+		return events.ErrFull
 	}
 	follower, release, err := s.followers.hold(r.name)
 	if err != nil {
@@ -95,9 +95,6 @@ func listen(r *request, f *follower, req events.Request) error {
 	var client *events.Client
 	if err == nil {
 		client, err = hub.Subscribe(req)
-	}
-	if errors.Is(err, events.ErrFull) {
-		err = refusal{err, http.StatusServiceUnavailable}
 	}
 	if err == nil {
 		defer client.Close()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/overview"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/settings"
@@ -16,12 +17,13 @@ import (
 
 var errNoMarket = errors.New("is no market, so it has no quotes, candles, rules or alerts")
 
-// SourceOf returns the topic of a group, which need not exist.
-func (s *Service) SourceOf(ctx context.Context, name Name) (Source, error) {
+// SourceOf returns the topic of a group, which need not exist, and its hub if it is followed just now.
+func (s *Service) SourceOf(ctx context.Context, name Name) (Source, *events.Hub, error) {
 	if f := s.followers.present(name); f.hub != nil {
-		return f.Source, nil
+		return f.Source, f.hub, nil
 	}
-	return s.recently(ctx, name.Topic)
+	source, err := s.recently(ctx, name.Topic)
+	return source, nil, err
 }
 
 // recently returns a topic as it was opened within reopenAfter, since that costs more than most requests do.
@@ -39,11 +41,7 @@ func (s *Service) recently(ctx context.Context, topic string) (Source, error) {
 
 // openGroup gives a request its source. A group that is followed is a market, and needs no word with Redis.
 func (s *Service) openGroup(r *request, market bool) (err error) {
-	if f := s.followers.present(r.name); f.hub != nil {
-		r.Source, r.hub = f.Source, f.hub
-		return nil
-	}
-	if r.Source, err = s.recently(r.ctx, r.name.Topic); err != nil || !market {
+	if r.Source, r.hub, err = s.SourceOf(r.ctx, r.name); err != nil || r.hub != nil || !market {
 		return err
 	}
 	err = checkMarket(r.ctx, r.Source, r.name.Group)
@@ -51,6 +49,13 @@ func (s *Service) openGroup(r *request, market bool) (err error) {
 		return nil // it can be given rules before it starts
 	}
 	return err
+}
+
+func (r *request) isMarket() (bool, error) {
+	if r.hub != nil {
+		return true, nil
+	}
+	return settings.IsEvaluator(r.ctx, r.Topic, r.name.Group)
 }
 
 func checkMarket(ctx context.Context, source Source, group string) error {

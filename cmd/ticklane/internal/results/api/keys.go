@@ -8,11 +8,11 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/content"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
-	"github.com/ticklane/ticklane/ticker/settings"
 )
 
 const (
@@ -35,7 +35,7 @@ func getState(r *request) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	market, err := settings.IsEvaluator(r.ctx, r.Topic, r.name.Group)
+	market, err := r.isMarket()
 	if err != nil {
 		return nil, err
 	}
@@ -68,13 +68,13 @@ func listStates(r *request) (any, error) {
 	if err := cmp.Or(param(r, "limit", &limit, parseLimit), param(r, "brief", &brief, parseBool), param(r, "cursor", &at, parseCursor)); err != nil {
 		return nil, err
 	}
-	market, err := settings.IsEvaluator(r.ctx, r.Topic, r.name.Group)
+	market, err := r.isMarket()
 	var states []shownState
 	size, more := 0, true
 	for more && err == nil {
 		more, err = r.Admin.ScanStates(r.ctx, r.name.Group, r.query.Get("contains"), &at, func(s control.State) error {
 			if len(states) == limit || size >= maxStateBytes {
-				return errEnough
+				return cli.ErrEnough
 			}
 			state := shownState{StateRow: content.NewStateRow(s, market)}
 			if brief {
@@ -84,10 +84,10 @@ func listStates(r *request) (any, error) {
 			return nil
 		})
 		if more && time.Since(began) > searchTime {
-			err = cmp.Or(err, errEnough)
+			err = cmp.Or(err, cli.ErrEnough)
 		}
 	}
-	if errors.Is(err, errEnough) {
+	if errors.Is(err, cli.ErrEnough) {
 		return pageOf(states, spellCursor(at)), nil
 	}
 	return list(states), err
@@ -142,8 +142,8 @@ func inspect(r *request) (_ any, err error) {
 	}
 	k, err := content.ReadKey(r.ctx, r.Topic, r.Admin, r.name.Group, q)
 	view := keyView{
-		KeyView: k, Timers: list(report.Rows(k.Timers, showTimer)), Waiting: list(report.Rows(k.Waiting, showRecord)),
-		Dead: list(report.Rows(k.Dead, briefLetter)), Records: list(report.Rows(k.Records, showRecord)), Settled: k.Settled.UTC(),
+		KeyView: k, Timers: report.Rows(k.Timers, showTimer), Waiting: report.Rows(k.Waiting, showRecord),
+		Dead: report.Rows(k.Dead, briefLetter), Records: report.Rows(k.Records, showRecord), Settled: k.Settled.UTC(),
 	}
 	if k.State != nil {
 		view.State = new(showState(*k.State, wholeShown))
