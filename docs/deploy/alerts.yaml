@@ -7,7 +7,7 @@ groups:
         expr: max by (topic, group) (ticklane_lag_seconds) > 30
         for: 2m
         labels: { severity: page }
-        annotations: { summary: The oldest unread record is over 30 s old. Run ticklane status. }
+        annotations: { summary: The oldest unfinished record is over 30 s old. Run ticklane status. }
       - alert: TicklaneNoMembers # only serve is left to tell of this
         expr: max by (topic, group) (ticklane_members) == 0
         for: 1m

@@ -1,6 +1,6 @@
 # A simulated market, three members, and the page at http://localhost:8080/#token=demo :
 #   docker compose -f docs/deploy/compose.yaml up --build
-# Checked with `docker compose config`, but not run: the project's machine has no Docker engine.
+# Not run: the project's machine has no Docker engine.
 name: ticklane
 
 x-ticklane: &ticklane

@@ -2,6 +2,7 @@
 #   kubectl create secret generic ticklane --from-literal=TICKLANE_REDIS=redis://ticklane@redis:6379 \
 #     --from-literal=TICKLANE_REDIS_PASSWORD=... --from-literal=TICKLANE_READ_TOKEN=...
 # The page needs that token. For an app's users add TICKLANE_TOKEN_SECRET, and for other groups and states give serve --all-groups.
+# For ticklane upgrade, stop the members with the ScaledObject's annotation autoscaling.keda.sh/paused-replicas: "0", and serve too.
 # Not run: the project's machine has no cluster.
 apiVersion: apps/v1
 kind: Deployment
@@ -32,6 +33,10 @@ spec:
             requests: { cpu: 250m, memory: 128Mi }
             limits: { memory: 1Gi }
           securityContext: { runAsNonRoot: true, readOnlyRootFilesystem: true, allowPrivilegeEscalation: false }
+          volumeMounts: [{ name: scratch, mountPath: /tmp }]
+      # replay, verify and candles import keep a large file's ticks there, at up to 60 bytes each.
+      # They have it under kubectl exec, and a Job of theirs needs the same volume.
+      volumes: [{ name: scratch, emptyDir: {} }]
       enableServiceLinks: false # their variables would start with TICKLANE_ too
 ---
 apiVersion: apps/v1
