@@ -62,7 +62,7 @@ func (f *File) isDaily() bool {
 
 // LoadZone returns the zone with an IANA name. It refuses "Local", which means something else on each machine.
 func LoadZone(name string) (*time.Location, error) {
-	if name == "" || name == time.Local.String() {
+	if name == "" || name == "Local" {
 		return nil, errors.New("name a zone, such as Asia/Jakarta or UTC")
 	}
 	zone, err := time.LoadLocation(name)
