@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/ticklane/ticklane/ticker"
+	"github.com/ticklane/ticklane/ticker/internal/calendar"
 	"github.com/ticklane/ticklane/ticker/internal/stamp"
 )
 
@@ -72,7 +73,7 @@ func (f Flags) ParseAny() (Spec, error) {
 		{"date", f.Date, into(&r.date, parseDate)},
 		{"time-format", f.TimeFormat, into(&r.layout, stamp.ParseLayout)},
 		{"symbol-case", f.SymbolCase, into(&r.symbolCase, parseCase)},
-		{"input-tz", f.Zone, into(&r.zone, parseZone)},
+		{"input-tz", f.Zone, into(&r.zone, calendar.LoadZone)},
 		{"assume", f.Assume, into(&r.assumed, parseAssumed)},
 	} {
 		if len(flag.text) > maxSpec {
@@ -123,14 +124,6 @@ func parseCase(text string) (string, error) {
 		return "", fmt.Errorf("%.64q is not upper, lower or keep", text)
 	}
 	return text, nil
-}
-
-func parseZone(text string) (*time.Location, error) {
-	zone, err := time.LoadLocation(text)
-	if err != nil || zone == time.Local { // which is not the same for all members
-		return nil, fmt.Errorf("%.64q is not a zone such as Asia/Jakarta", text)
-	}
-	return zone, nil
 }
 
 // Flags returns the canonical ones: two Specs with the same Flags read alike.
