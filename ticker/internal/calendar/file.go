@@ -65,6 +65,9 @@ func LoadZone(name string) (*time.Location, error) {
 	if name == "" || name == "Local" {
 		return nil, errors.New("name a zone, such as Asia/Jakarta or UTC")
 	}
+	if strings.EqualFold(name, "UTC") {
+		return time.UTC, nil
+	}
 	zone, err := time.LoadLocation(name)
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a zone such as Asia/Jakarta or UTC", codec.Excerpt(name))

@@ -20,3 +20,9 @@ func TestAZoneMayBeTheMachinesOwn(t *testing.T) {
 		}
 	}
 }
+
+func TestUTCMayBeInLowerCase(t *testing.T) {
+	if zone := parse(t, "markets:\n  - zone: utc").Zone(); zone != time.UTC {
+		t.Errorf("got %v", zone)
+	}
+}
