@@ -2,6 +2,7 @@ package events
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -161,7 +162,7 @@ func (q *Quote) replaces(old *Quote) bool {
 		return q.Ticks > 0
 	case q.Ticks > old.Ticks:
 		return true
-	case q.Ticks == old.Ticks && q.Time.Equal(old.Time) && q.Last == old.Last:
+	case q.Ticks == old.Ticks && slices.Equal(q.Row(), old.Row()):
 		return false
 	case q.read:
 		return q.came.After(old.came)

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -104,24 +105,32 @@ func (b *quoteBoard) interval() time.Duration {
 func (h *Hub) readStates(ctx context.Context) error {
 	b, began := &h.quotes, time.Now()
 	b.mu.RLock()
-	ticks := make(map[string]uint64, len(b.quotes))
+	unread := make(map[string]*Quote, len(b.quotes))
 	for _, q := range b.quotes {
-		ticks[q.Symbol] = q.Ticks
+		unread[q.Symbol] = q
 	}
 	b.mu.RUnlock()
 	err := shard.States(ctx, h.topic, h.group, func(symbol string, state *market.State) error {
-		if state.Quote.Ticks != ticks[symbol] {
+		if mayDiffer(state, unread[symbol]) {
 			h.arrive(state.Quote.Quote(symbol), began, true)
 		}
-		delete(ticks, symbol)
+		delete(unread, symbol)
 		return nil
 	})
 	if err != nil {
 		return err
 	}
-	for symbol := range ticks {
+	for symbol := range unread {
 		h.arrive(ticker.Quote{Symbol: symbol}, began, true)
 	}
 	h.flush()
 	return nil
+}
+
+// mayDiffer spares most states the making of a quote. Without a tick, a split changes the last price and an import the previous close.
+func mayDiffer(state *market.State, shown *Quote) bool {
+	if shown == nil {
+		return state.Quote.Ticks > 0
+	}
+	return state.Quote.Ticks != shown.Ticks || state.Quote.Last != shown.Last || state.Quote.Base() != *cmp.Or(shown.PrevClose, &shown.Open)
 }
