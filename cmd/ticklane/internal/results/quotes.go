@@ -126,11 +126,11 @@ func (c *quotesCommand) keepWatching(ctx context.Context, topic cli.Existing, sy
 
 // changes returns a function that prints the quotes that are new to it.
 func (c *quotesCommand) changes() func([]ticker.Quote) error {
-	printer, printed := report.NewPrinter[ticker.Quote](c.Stdout, c.format, ticker.QuoteColumns()), map[string]uint64{}
+	printer, printed := report.NewPrinter[ticker.Quote](c.Stdout, c.format, ticker.QuoteColumns()), map[string][]string{}
 	return func(quotes []ticker.Quote) error {
-		quotes = slices.DeleteFunc(quotes, func(q ticker.Quote) bool { return printed[q.Symbol] == q.Ticks })
+		quotes = slices.DeleteFunc(quotes, func(q ticker.Quote) bool { return slices.Equal(printed[q.Symbol], q.Row()) })
 		for _, q := range quotes {
-			printed[q.Symbol] = q.Ticks
+			printed[q.Symbol] = q.Row()
 		}
 		return printer.Print(quotes)
 	}
