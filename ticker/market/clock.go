@@ -111,7 +111,7 @@ func (p *step) test(now time.Time) {
 	p.fail(err)
 }
 
-// applyInStep is Apply for a symbol with studies, splits or a calendar to take.
+// applyInStep is Apply for a symbol with studies, a split that waits or a calendar to take, and for a tick from before a split.
 func (m *Market) applyInStep(s *State, t ticker.Tick, ahead bool, at *Arrival, to Store) ([]ticker.Alert, error) {
 	p := m.step(t.Symbol, s, to)
 	p.reach(at.Stored)

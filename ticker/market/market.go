@@ -76,7 +76,7 @@ func (m *Market) closeAfter() time.Duration {
 func (m *Market) Apply(s *State, t *ticker.Tick, at *Arrival, to Store) ([]ticker.Alert, error) {
 	stored := at.Stored.UnixNano()
 	switch ahead := t.Time > stored+int64(candle.ClockSkew); {
-	case !m.knowsDays(s, stored/1e6) || s.Rules.HasStudies() || s.splits != splits{}:
+	case !m.knowsDays(s, stored/1e6) || s.Rules.HasStudies() || s.splits.concern(t):
 		return m.applyInStep(s, *t, ahead, at, to)
 	case ahead || t.SizeIsTotal || !s.Candles.AddToOpen(t, stored/1e6):
 		return m.applyAny(s, *t, ahead, at, to)

@@ -23,8 +23,13 @@ type splits struct {
 	oldBefore int64
 }
 
+// concern reports whether a split waits, or t is from before one that is made.
+func (s *splits) concern(t *ticker.Tick) bool {
+	return s.next != 0 || s.oldBefore != 0 && t.Time < s.oldBefore
+}
+
 // due returns the alarm in milliseconds.
-func (s splits) due() int64 {
+func (s *splits) due() int64 {
 	if s.alarm == 0 {
 		return math.MaxInt64
 	}
