@@ -11,8 +11,10 @@ import (
 
 // reached returns the latest Unix nanosecond of the symbol's ticks, or of its candles if it has only imported ones.
 func (p *step) reached() int64 {
-	if start, found := p.Candles.Latest(); found && p.Quote.Ticks == 0 {
-		return start * 1e9
+	if p.Quote.Ticks == 0 {
+		if start, found := p.Candles.Latest(); found {
+			return start * 1e9
+		}
 	}
 	return p.Quote.Reached()
 }
@@ -50,14 +52,19 @@ func (p *step) adjustAll(x *Split, f decimal.Factor) {
 	if untouched && x.atOnce {
 		before = math.MaxInt64
 	}
-	day, err := p.Candles.DayBefore(p.Quote.Date(), p.config(), p.to.Rows)
-	p.fail(err)
-	p.Quote.Split(f, before, recent || day != nil && day.Start.UnixNano() < before)
+	p.Quote.Split(f, before, recent || p.lastDayStartsBefore(before))
 	p.fail(p.Candles.Split(f, before, p.config(), p.to))
 	p.Quote.MendDay(p.Candles.DayAcross(p.Quote.Day.Date, before, p.config(), p.to.Rows))
 	p.fail(p.Rules.Split(p.symbol, f, before, recent, p.to))
 	p.Rules.Rebase(&p.Quote)
 	p.Rules.Restudy(p.to)
+}
+
+// lastDayStartsBefore reports whether the daily candle before the quote's day starts before a Unix nanosecond.
+func (p *step) lastDayStartsBefore(at int64) bool {
+	day, err := p.Candles.DayBefore(p.Quote.Date(), p.config(), p.to.Rows)
+	p.fail(err)
+	return day != nil && day.Start.UnixNano() < at
 }
 
 // adjust gives a tick that has come after some splits, but is from before them, its new price and size.
