@@ -47,7 +47,7 @@ func TestVWAPAgreesWithTheVendors(t *testing.T) {
 
 func eachTick(t *testing.T, path, fields string, visit func(*ticker.Tick)) {
 	t.Helper()
-	spec, err := mapping.Parse(fields, "")
+	spec, err := mapping.Flags{Fields: fields}.Parse()
 	must(t, err)
 	file, err := tickfile.Open(t.Context(), []string{path}, tickfile.Options{Mapping: spec})
 	must(t, err)

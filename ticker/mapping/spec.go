@@ -104,9 +104,6 @@ type valueRules struct {
 	assumed               assumed
 }
 
-// Parse is [Flags.Parse] for --fields and --where alone, either of which may be empty.
-func Parse(fields, where string) (Spec, error) { return Flags{Fields: fields, Where: where}.Parse() }
-
 func (s *Spec) parseLists(fields, where string) error {
 	if err := eachItem(fields, s.addField); err != nil {
 		return fmt.Errorf("--fields: %w", err)

@@ -7,7 +7,7 @@ import (
 
 func mustParse(t testing.TB, fields, where string) Spec {
 	t.Helper()
-	s, err := Parse(fields, where)
+	s, err := Flags{Fields: fields, Where: where}.Parse()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -51,7 +51,7 @@ func TestParseRefuses(t *testing.T) {
 		{"", "type=E,type=A", `"type" cannot be both "E" and "A"`},
 		{"price=" + strings.Repeat("x", maxSpec), "", "over the limit of 4096"},
 	} {
-		_, err := Parse(c.fields, c.where)
+		_, err := Flags{Fields: c.fields, Where: c.where}.Parse()
 		wantError(t, err, c.want)
 	}
 }

@@ -25,7 +25,7 @@ const (
 
 func mapped(t testing.TB, fields, where string) mapping.Spec {
 	t.Helper()
-	s, err := mapping.Parse(fields, where)
+	s, err := mapping.Flags{Fields: fields, Where: where}.Parse()
 	if err != nil {
 		t.Fatal(err)
 	}
