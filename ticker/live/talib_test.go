@@ -3,8 +3,6 @@ package live
 import (
 	"context"
 	"math"
-	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -20,12 +18,8 @@ import (
 
 // The oracle is a port of TA-Lib, on candles that the test makes of the file itself.
 func TestIndicatorsAgreeWithTALib(t *testing.T) {
-	dir := os.Getenv("TICKLANE_TEST_DATA")
-	if dir == "" {
-		redistest.Skip(t, "TICKLANE_TEST_DATA")
-	}
 	var ticks []ticker.Tick
-	eachTick(t, filepath.Join(dir, "finam_sber_ticks.csv"), "", func(tick *ticker.Tick) { ticks = append(ticks, *tick) })
+	eachTick(t, vendorFile(t, "finam_sber_ticks.csv"), "", func(tick *ticker.Tick) { ticks = append(ticks, *tick) })
 	c := floatCandles(t, ticks)
 	fast, slow := talib.Ema(c.close, 12), talib.Ema(c.close, 26)
 	series := map[string][]float64{

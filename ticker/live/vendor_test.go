@@ -18,11 +18,7 @@ import (
 
 // The vendor's own running VWAP is a check that shares no code with ours.
 func TestVWAPAgreesWithTheVendors(t *testing.T) {
-	dir := os.Getenv("TICKLANE_TEST_DATA")
-	if dir == "" {
-		redistest.Skip(t, "TICKLANE_TEST_DATA")
-	}
-	path := filepath.Join(dir, "us_open_2005.csv")
+	path := vendorFile(t, "us_open_2005.csv")
 	ctx, topic := t.Context(), newTopic(t, redistest.Addr(t))
 	pub := NewPublisher(topic)
 	eachTick(t, path, "", func(tick *ticker.Tick) { must(t, pub.EnqueueTick(ctx, tick)) })
@@ -43,6 +39,16 @@ func TestVWAPAgreesWithTheVendors(t *testing.T) {
 	if want := []string{"HPQ", "PFE", "WYE"}; len(quotes) != 1583 || !slices.Equal(apart, want) {
 		t.Errorf("of %d symbols, %v differ; want %v of 1583", len(quotes), apart, want)
 	}
+}
+
+// vendorFile returns the path of one, and skips the test if their folder is not named.
+func vendorFile(t *testing.T, name string) string {
+	t.Helper()
+	dir := os.Getenv("TICKLANE_TEST_DATA")
+	if dir == "" {
+		redistest.Skip(t, "TICKLANE_TEST_DATA")
+	}
+	return filepath.Join(dir, name)
 }
 
 func eachTick(t *testing.T, path, fields string, visit func(*ticker.Tick)) {
