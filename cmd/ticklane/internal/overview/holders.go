@@ -72,7 +72,7 @@ func command(words ...string) string { return shellescape.QuoteCommand(words) }
 func StreamHolders(s control.PlainStream, topic string) (holders []Holder) {
 	for _, g := range s.Holders {
 		if g.Abandoned {
-			holders = append(holders, Holder{"Redis group", g.Name, "the plain stream", seconds(g.Age), command("redis-cli", "XGROUP", "DESTROY", topic, g.Name), g.Adopted})
+			holders = append(holders, Holder{"Redis group", g.Name, "the plain stream", report.Seconds(g.Age), command("redis-cli", "XGROUP", "DESTROY", topic, g.Name), g.Adopted})
 		}
 	}
 	return holders
@@ -98,7 +98,7 @@ func NotifierHolders(ctx context.Context, ops *control.Admin, group, waiting str
 		if !direct || r.Lag == 0 || r.Members > 0 && !blocks {
 			continue
 		}
-		h := Holder{"notifier", r.Group, "the " + of + " of group " + r.Path[1], seconds(r.Age), ForgetCommand(r.Path[0], r.Path[1], of, r.Group), false}
+		h := Holder{"notifier", r.Group, "the " + of + " of group " + r.Path[1], report.Seconds(r.Age), ForgetCommand(r.Path[0], r.Path[1], of, r.Group), false}
 		if !slices.ContainsFunc(holders, func(other Holder) bool { return other.Fix == h.Fix }) {
 			holders = append(holders, h)
 		}

@@ -135,13 +135,13 @@ func Read(ctx context.Context, ops *control.Admin, topic, group string) (Overvie
 	o := Overview{
 		Mode: status.Mode, Figures: newFigures(status.Figures), Topic: topic, Group: group, Health: healthOf(status),
 		Paused: status.Paused, PublishersPaused: status.PublishersPaused, Reshard: (*Reshard)(status.Reshard),
-		SilenceSeconds: seconds(status.Silence), LastPublished: status.LastPublished.UTC(),
+		SilenceSeconds: report.Seconds(status.Silence), LastPublished: status.LastPublished.UTC(),
 	}
 	o.Members = report.Rows(status.Members, func(m admin.Member) Member {
-		return Member{m.Name, m.Live, m.Shards, m.Handled, m.Pending, seconds(m.Oldest)}
+		return Member{m.Name, m.Live, m.Shards, m.Handled, m.Pending, report.Seconds(m.Oldest)}
 	})
 	o.Shards = report.Rows(status.Shards, o.newShard)
-	o.Outboxes = report.Rows(status.Outboxes, func(b admin.Outbox) Outbox { return Outbox{b.Topic, b.Lag, seconds(b.Age), b.Waiting} })
+	o.Outboxes = report.Rows(status.Outboxes, func(b admin.Outbox) Outbox { return Outbox{b.Topic, b.Lag, report.Seconds(b.Age), b.Waiting} })
 	if o.Ordered() {
 		o.Router = new(o.newShard(status.Router))
 	}
@@ -198,18 +198,16 @@ func Groups(ctx context.Context, ops *control.Admin, known map[string]admin.Stat
 		} else if err != nil {
 			return nil, err
 		}
-		groups = append(groups, Group{Group: name, Mode: s.Mode, Live: s.Live(), Lag: s.Lag, LagSeconds: seconds(s.Age), Paused: s.Paused})
+		groups = append(groups, Group{Group: name, Mode: s.Mode, Live: s.Live(), Lag: s.Lag, LagSeconds: report.Seconds(s.Age), Paused: s.Paused})
 	}
 	return groups, nil
 }
 
 func newFigures(f admin.Figures) Figures {
 	return Figures{
-		Lag: f.Lag, LagSeconds: seconds(f.Age), Handled: f.Handled, Pending: f.Pending, Parked: f.Parked,
+		Lag: f.Lag, LagSeconds: report.Seconds(f.Age), Handled: f.Handled, Pending: f.Pending, Parked: f.Parked,
 		Dead: f.Dead, Held: f.Held, Evicted: f.Evicted, Duplicates: f.Duplicates, Lost: f.Lost,
 		Conflicts: f.Conflicts, Refused: f.Refused, Halted: f.Halted, Waiting: f.Waiting, Stalled: f.Stalled,
-		Timers: f.Timers, OverdueSeconds: seconds(f.Overdue),
+		Timers: f.Timers, OverdueSeconds: report.Seconds(f.Overdue),
 	}
 }
-
-func seconds(d time.Duration) float64 { return float64(d.Milliseconds()) / 1000 }

@@ -125,8 +125,8 @@ var shardColumns = []string{"shard", "owner", "epoch", "lag", "lag_seconds", "ra
 // Row returns the cells of a table or of CSV.
 func (s Shard) Row() []string {
 	return []string{
-		cell(s.Shard), s.Owner, cell(s.Epoch), cell(s.Lag), fixed(s.LagSeconds, 3), fixed(s.Rate, 1),
-		cell(s.Handled), cell(s.Parked), cell(s.Dead), cell(s.Length), s.Note,
+		report.Cell(s.Shard), s.Owner, report.Cell(s.Epoch), report.Cell(s.Lag), fixed(s.LagSeconds, 3), fixed(s.Rate, 1),
+		report.Cell(s.Handled), report.Cell(s.Parked), report.Cell(s.Dead), report.Cell(s.Length), s.Note,
 	}
 }
 
@@ -134,9 +134,7 @@ var consumerColumns = []string{"name", "live", "handled", "pending", "oldest_sec
 
 // Row returns the cells of a competing consumer.
 func (m Member) Row() []string {
-	return []string{m.Name, strconv.FormatBool(m.Live), cell(m.Handled), cell(m.Pending), fixed(m.OldestSeconds, 3)}
+	return []string{m.Name, strconv.FormatBool(m.Live), report.Cell(m.Handled), report.Cell(m.Pending), fixed(m.OldestSeconds, 3)}
 }
-
-func cell[N int | int64](n N) string { return strconv.FormatInt(int64(n), 10) }
 
 func fixed(x float64, places int) string { return strconv.FormatFloat(x, 'f', places, 64) }

@@ -31,7 +31,7 @@ var TopicColumns = []string{"topic", "group", "mode", "health", "members", "lag"
 
 // Row implements [report.Row].
 func (r TopicRow) Row() []string {
-	return []string{r.Topic, r.Group, r.Mode, r.Health, cell(r.Members), cell(r.Lag), fixed(r.LagSeconds, 3), cell(r.Dead), r.Stopped}
+	return []string{r.Topic, r.Group, r.Mode, r.Health, report.Cell(r.Members), report.Cell(r.Lag), fixed(r.LagSeconds, 3), report.Cell(r.Dead), r.Stopped}
 }
 
 // Topics describes all that a Redis has. With an error, it returns those that could be read.
