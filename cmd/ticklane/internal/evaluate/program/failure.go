@@ -151,9 +151,5 @@ func (w *worker) explainSilence(c *call) error {
 func quote(text []byte) string { return "`" + shorten(text) + "`" }
 
 func shorten(text []byte) string {
-	start := fmt.Sprintf("%.*s", maxQuoted, text)
-	if len(start) < len(text) {
-		start += "..."
-	}
-	return report.Text(strings.TrimSuffix(start, "\n"))
+	return report.Text(strings.TrimSuffix(report.Cut(string(text), maxQuoted), "\n"))
 }
