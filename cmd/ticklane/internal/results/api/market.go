@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/board"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
 	"github.com/ticklane/ticklane/shard"
@@ -17,13 +18,6 @@ import (
 	"github.com/ticklane/ticklane/ticker/settings"
 )
 
-func parseOrder(text string) (board.Order, error) {
-	if !slices.Contains(board.Orders, board.Order(text)) {
-		return "", fmt.Errorf("choose one of %v", board.Orders)
-	}
-	return board.Order(text), nil
-}
-
 // quotes asks Redis only for symbols that are named.
 func (s *Service) quotes(r *request) (any, error) {
 	q := board.Query{Prefix: r.query.Get("prefix"), Contains: r.query.Get("contains")}
@@ -32,7 +26,7 @@ func (s *Service) quotes(r *request) (any, error) {
 	}
 	if err := cmp.Or(
 		param(r, "busiest", &q.Limit, parseLimit), param(r, "limit", &q.Limit, parseLimit),
-		param(r, "sort", &q.Order, parseOrder), param(r, "cursor", &q.After, board.ParsePlace),
+		param(r, "sort", &q.Order, flags.OneOf(board.Orders...)), param(r, "cursor", &q.After, board.ParsePlace),
 	); err != nil {
 		return nil, err
 	}

@@ -6,14 +6,13 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/flags"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
 )
 
@@ -94,13 +93,7 @@ func param[T any](r *request, name string, dst *T, parse func(string) (T, error)
 	return nil
 }
 
-func parseLimit(text string) (int, error) {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < 1 || n > maxLimit {
-		return 0, fmt.Errorf("give a whole number from 1 to %d", maxLimit)
-	}
-	return n, nil
-}
+var parseLimit = flags.Between(1, maxLimit)
 
 func parseBool(text string) (bool, error) {
 	if text != "true" && text != "false" {
