@@ -107,6 +107,16 @@ func Outlast(ctx context.Context, by time.Duration) (context.Context, context.Ca
 	}
 }
 
+// Sleep reports whether ctx has outlasted the time.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
 // Say prints a result that is a sentence.
 func (a *App) Say(format string, args ...any) {
 	fmt.Fprintln(a.Stdout, report.Text(fmt.Sprintf(format, args...)))

@@ -104,10 +104,8 @@ func (c *reshardCommand) follow(ctx context.Context, ops *control.Admin, group s
 			told = time.Now()
 			c.Note("Group %q has finished %d of its %d old shards, with a lag of %s.", group, s.Reshard.Finished, s.Reshard.From, report.Count(s.Lag))
 		}
-		select {
-		case <-ctx.Done():
+		if !cli.Sleep(ctx, reshardPoll) {
 			return ctx.Err()
-		case <-time.After(reshardPoll):
 		}
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
-
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 )
@@ -40,7 +38,7 @@ func (d *deliveries) untilHeld(ctx context.Context, drain func(context.Context) 
 	defer giveUp()
 	var refusal atomic.Pointer[error]
 	go func() {
-		for before := (*error)(nil); events.Sleep(ctx, drainPatience); before = d.refusal.Load() {
+		for before := (*error)(nil); cli.Sleep(ctx, drainPatience); before = d.refusal.Load() {
 			if before != nil && before == d.refusal.Load() {
 				refusal.Store(before)
 				giveUp()

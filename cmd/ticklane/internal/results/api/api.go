@@ -14,7 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.uber.org/zap"
 
-	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/control"
 )
@@ -66,7 +66,7 @@ func NewService(c Config) *Service {
 // Run follows groups until ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	defer s.followers.stop()
-	for events.Sleep(ctx, sweepEvery) {
+	for cli.Sleep(ctx, sweepEvery) {
 		s.sweepAccounts(ctx)
 	}
 	return nil

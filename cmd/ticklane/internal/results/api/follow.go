@@ -11,6 +11,7 @@ import (
 
 	"go.uber.org/zap"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/results/events"
 	"github.com/ticklane/ticklane/shard"
 )
@@ -45,7 +46,7 @@ func (f *follower) set(source Source, hub *events.Hub, err error) {
 
 func (f *follower) run(ctx context.Context, c *Config, name Name) {
 	log := c.Logger.With(zap.String("topic", name.Topic), zap.String("group", name.Group))
-	for warned := false; ctx.Err() == nil; events.Sleep(ctx, reopenAfter) {
+	for warned := false; ctx.Err() == nil; cli.Sleep(ctx, reopenAfter) {
 		source, hub, err := openHub(ctx, c, name)
 		if err == nil {
 			f.set(source, hub, nil)

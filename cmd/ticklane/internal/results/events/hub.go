@@ -11,6 +11,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/shard"
 )
 
@@ -94,17 +95,7 @@ func (h *Hub) persist(ctx context.Context, work func(context.Context) error) err
 			warned = time.Now()
 			h.log.Warn("cannot follow the group; trying again", zap.Error(err))
 		}
-		Sleep(ctx, retryAfter)
-	}
-}
-
-// Sleep reports whether ctx has outlasted the time.
-func Sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
+		cli.Sleep(ctx, retryAfter)
 	}
 }
 
@@ -119,7 +110,7 @@ func (h *Hub) keepFlushing(ctx context.Context) error {
 	for {
 		select {
 		case <-h.news:
-			Sleep(ctx, flushAfter)
+			cli.Sleep(ctx, flushAfter)
 			h.flush()
 		case <-ctx.Done():
 			return nil

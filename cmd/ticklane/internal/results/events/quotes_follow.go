@@ -8,6 +8,7 @@ import (
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/ticker"
 	"github.com/ticklane/ticklane/ticker/market"
@@ -89,7 +90,7 @@ func (h *Hub) keepSubscribed(ctx context.Context) error {
 				renewAt = now.Add(settings.RenewEvery)
 			}
 		}
-		if !Sleep(ctx, pollEvery) {
+		if !cli.Sleep(ctx, pollEvery) {
 			break
 		}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/ticklane/ticklane/cmd/ticklane/internal/cli"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/feed/pace"
 	"github.com/ticklane/ticklane/cmd/ticklane/internal/report"
 	"github.com/ticklane/ticklane/shard"
@@ -82,24 +83,14 @@ func spoil(ctx context.Context, topic *shard.Topic) error {
 }
 
 func (d *Demo) killInTurn(ctx context.Context, g group, fleet []*pod) (err error) {
-	for i := 0; err == nil && rest(ctx, wholeTime); i = (i + 1) % len(fleet) {
+	for i := 0; err == nil && cli.Sleep(ctx, wholeTime); i = (i + 1) % len(fleet) {
 		killed := fleet[i]
 		killed.kill()
 		d.pods = slices.DeleteFunc(d.pods, func(p *pod) bool { return p == killed })
 		d.say("%s is killed with SIGKILL, and comes back in %v.", killed.name, shortTime)
-		if rest(ctx, shortTime) {
+		if cli.Sleep(ctx, shortTime) {
 			fleet[i], err = d.startPod(g, killed.name)
 		}
 	}
 	return err
-}
-
-// rest reports whether ctx outlasted the time.
-func rest(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
