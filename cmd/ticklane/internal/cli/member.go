@@ -24,6 +24,16 @@ func MonitorFlag(fs *pflag.FlagSet, addr *string) {
 	fs.Var(flags.Parsed(addr, "", ListenAddress), "http", "serve /metrics, /healthz and /readyz at `ADDR`: 9090 for loopback, :9090 for every interface")
 }
 
+// NameFlag adds a member's --name.
+func NameFlag(fs *pflag.FlagSet, options *[]shard.Option) {
+	fs.Var(Option(options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
+}
+
+// LeaseFlag adds a member's --lease.
+func LeaseFlag(fs *pflag.FlagSet, options *[]shard.Option) {
+	fs.Var(Option(options, flags.AtLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
+}
+
 // A Member is a process of a group, on --topic or on one of its outputs.
 type Member struct {
 	// HTTP is where it is monitored, if anywhere.

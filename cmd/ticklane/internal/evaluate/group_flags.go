@@ -53,11 +53,11 @@ func addModeFlag[T any](c *groupFlags, mode, name string, parse flags.Parser[T],
 func (c *groupFlags) addMemberFlags(fs *pflag.FlagSet) {
 	c.flags, c.ofMode = fs, map[string]*modeFlags{Ordered: {}, Competing: {}}
 	fs.Var(flags.Choice(&c.mode, Ordered, Competing), "mode", "`MODE` of the group: ordered or competing")
-	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
+	cli.NameFlag(fs, &c.options)
 	fs.Var(flags.Parsed(&c.from, "start", cli.StartingPoint), "from", "`WHERE` a new group begins: start, now, a plain entry's ID or a time such as 2025-02-21T09:00:00+07:00")
 	fs.BoolVar(&c.adopt, "adopt", false, "take over the Redis group of this name: its pending entries, and then those that it has yet to read")
 	fs.BoolVar(&c.drain, "drain", false, "exit once the whole group has handled what is stored now; the status is 1 if any of that stays held")
-	fs.Var(cli.Option(&c.options, flags.AtLeast(100*time.Millisecond), shard.WithLease), "lease", "`TIME` for which a frozen member keeps its shards (default 2s)")
+	cli.LeaseFlag(fs, &c.options)
 	addModeFlag(c, Ordered, "commit-every", flags.AtLeast(0), shard.WithCommitEvery, "`TIME` for which work that nothing waits for may stay uncommitted (default 100ms)")
 	cli.MonitorFlag(fs, &c.http)
 	c.Add(fs)

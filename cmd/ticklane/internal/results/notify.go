@@ -78,7 +78,7 @@ to deliver. So forget one that is no longer wanted.`,
 	fs.Var(flags.Parsed(&c.notifier.MaxAge, "", flags.AtLeast(time.Millisecond)), "max-age", "drop a record that is, or whose tick is, older than this `TIME`")
 	fs.BoolVar(&c.drain, "drain", false, "exit once the records stored so far are delivered, dropped or dead; the status is 1 if any stay held, or the webhook accepted none")
 	fs.Var(cli.Option(&c.options, cli.StartingPoint, func(from shard.Option) shard.Option { return from }), "from", "`WHERE` a new notifier begins: start, now or a time (default start)")
-	fs.Var(cli.Option(&c.options, flags.SomeText, shard.WithName), "name", "`NAME` of this member (default the host's name and the process ID)")
+	cli.NameFlag(fs, &c.options)
 	fs.Var(cli.Option(&c.options, flags.Between(1, 4096), shard.WithConcurrency), "concurrency", "`N` owners or symbols of a shard at once (default 8, or 128 over all shards)")
 	cli.ReplicasFlag(fs, &c.WaitReplicas)
 	cli.MonitorFlag(fs, &c.http)
