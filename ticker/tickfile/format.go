@@ -26,6 +26,7 @@ var (
 	// errNotARow is a format's answer to a line that holds nothing to count.
 	errNotARow = errors.New("not a row")
 	errEmpty   = errors.New("no ticks: the file is empty")
+	errNoRows  = errors.New("there are no rows below the header")
 )
 
 // A source is a text, and how to read it.

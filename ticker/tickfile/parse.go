@@ -108,5 +108,5 @@ func (f *File) whyNoTicks() error {
 	case c.Filtered > 0:
 		return fmt.Errorf("no row matches --where (%d read)", c.Filtered)
 	}
-	return errors.New("there are no rows below the header")
+	return errNoRows
 }

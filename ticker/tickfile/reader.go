@@ -89,10 +89,13 @@ type Counts struct {
 type Reader struct {
 	*Ticks
 	Files []*File
-	spool spool
+	// Rowless has the paths of those that have only a header, which are not among the Files.
+	Rowless []string
+	spool   spool
 }
 
 // Open reads the files, and refuses one whose layout it cannot read, that has no ticks, or that is in doubt.
+// It passes over one that has only a header, unless all do.
 // Of files that have one name, and of which one begins with all of the other, it keeps the longer.
 func Open(ctx context.Context, paths []string, o Options) (*Reader, error) {
 	if len(paths) == 0 || len(paths) > maxFiles {
@@ -105,6 +108,10 @@ func Open(ctx context.Context, paths []string, o Options) (*Reader, error) {
 	r, spellings := new(Reader), map[string]string{}
 	for _, path := range paths {
 		f, err := settleFile(ctx, path, o, &r.spool, spellings)
+		if errors.Is(err, errNoRows) && len(r.Rowless)+1 < len(paths) {
+			r.Rowless = append(r.Rowless, path)
+			continue
+		}
 		if err == nil {
 			r.Files = append(r.Files, f)
 			err = r.dropCopy()

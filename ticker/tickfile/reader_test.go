@@ -229,6 +229,15 @@ func TestNoTicks(t *testing.T) {
 	}
 }
 
+func TestAFileWithOnlyAHeaderIsPassedOverAmongOthers(t *testing.T) {
+	holiday := save(t, "holiday.csv", header)
+	if rows, _, err := read(Options{}, holiday, save(t, "a.csv", clean)); err != nil || rows != row1+row2 {
+		t.Errorf("got %q, %v", rows, err)
+	}
+	_, _, err := read(Options{}, holiday, save(t, "sunday.csv", header))
+	wantError(t, err, "sunday.csv", "no rows below the header")
+}
+
 func TestOpenRefuses(t *testing.T) {
 	path := save(t, "a.csv", clean)
 	for want, c := range map[string]struct {

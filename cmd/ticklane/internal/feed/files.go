@@ -136,10 +136,13 @@ func TellLayouts(tell func(string, ...any), ticks *tickfile.Reader) {
 	}
 }
 
-// NoteSkipped says which rows were not ticks, if any.
+// NoteSkipped says which files had no rows and which rows were not ticks, if any.
 func NoteSkipped(a *cli.App, ticks *tickfile.Reader) {
 	if ticks == nil {
 		return
+	}
+	if len(ticks.Rowless) > 0 {
+		a.Note("Skipped %s with no rows: %s.", report.Of(len(ticks.Rowless), "file"), report.Shorten(strings.Join(ticks.Rowless, ", ")))
 	}
 	c := ticks.Counts()
 	var parts []string
