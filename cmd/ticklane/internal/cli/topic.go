@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -101,6 +102,15 @@ func (a *App) WithExisting(ctx context.Context, work func(Existing) error) error
 // NoTopic returns the error for a --topic that does not exist.
 func (a *App) NoTopic() error {
 	return fmt.Errorf("there is no topic %q: check --topic and --redis, see ticklane topics, or create it with generate, replay, evaluate or run", a.Topic)
+}
+
+// CheckGroup fails if the topic lacks --group.
+func (a *App) CheckGroup(ctx context.Context, topic Existing) error {
+	groups, err := topic.Admin.Groups(ctx)
+	if err == nil && !slices.Contains(groups, a.Group) {
+		err = fmt.Errorf("topic %q has no group %q; its groups are %q", a.Topic, a.Group, groups)
+	}
+	return err
 }
 
 // OpenExisting opens a topic without creating it.

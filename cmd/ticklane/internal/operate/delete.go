@@ -3,7 +3,6 @@ package operate
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -42,12 +41,8 @@ do the groups that read its outputs, such as its notifiers: it names them first.
 }
 
 func (c *deleteCommand) deleteGroup(ctx context.Context, topic cli.Existing, _ []string) error {
-	groups, err := topic.Admin.Groups(ctx)
-	if err != nil {
+	if err := c.CheckGroup(ctx, topic); err != nil {
 		return err
-	}
-	if !slices.Contains(groups, c.Group) {
-		return fmt.Errorf("topic %q has no group %q; its groups are %q", c.Topic, c.Group, groups)
 	}
 	what := fmt.Sprintf("group %q of topic %q", c.Group, c.Topic)
 	c.warnOfReaders(ctx, topic, c.Group)

@@ -104,6 +104,9 @@ func (c *tailCommand) openOutput(ctx context.Context, topic cli.Existing) (*shar
 	if known := []string{records.Alerts, records.Candles, "quotes", "trace"}; evaluates && !slices.Contains(known, c.output) {
 		return nil, cli.Usagef("--of: group %q is an evaluator, whose outputs are %v", c.Group, known)
 	}
+	if err == nil && !c.follow { // one that follows may start before the group
+		err = c.CheckGroup(ctx, topic)
+	}
 	if err == nil {
 		c.output, err = resolveOutput(ctx, topic, c.Group, c.output)
 	}
