@@ -194,7 +194,7 @@ func (m *member) heartbeat(ctx context.Context) (roster []Member, again time.Tim
 	living, dead, again := m.detector.split(r, now)
 	for _, d := range dead {
 		m.cfg.Logger.Info("a member's connection is gone; freeing its shards",
-			zap.String("member", d.Name), zap.Int("shards", d.Count()))
+			zap.String("gone", d.Name), zap.Int("shards", d.Count()))
 		if err := m.removeMember(ctx, d); err != nil {
 			return nil, again, err
 		}
