@@ -31,6 +31,7 @@ func (m *member) keepHouse(ctx context.Context) {
 			m.tellOfStall(ctx)
 			m.tellOfOldConsumers(ctx)
 			m.warnOf(ctx, "cannot trim the topic", room.Retain(ctx, m.topic))
+			m.warnOf(ctx, "cannot remove old idempotency keys", task.ExpireSeen(ctx, m.group, m.cfg.Policy.Window))
 			due = s.Now().Add(houseEvery)
 		}
 		soon, err := room.Relieve(ctx, m.topic)

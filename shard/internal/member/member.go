@@ -22,6 +22,7 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/room"
 	"github.com/ticklane/ticklane/shard/internal/round"
 	"github.com/ticklane/ticklane/shard/internal/sched"
+	"github.com/ticklane/ticklane/shard/internal/task"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 	"github.com/ticklane/ticklane/shard/internal/wire"
 )
@@ -191,6 +192,7 @@ func (m *member) serve(ctx context.Context) (failure error) {
 	first.Do(func() {})
 	if drained {
 		_ = room.Retain(m.life, m.topic) // or the next member does
+		_ = task.ExpireSeen(m.life, m.group, m.cfg.Policy.Window)
 		_, _ = room.Relieve(m.life, m.topic)
 	}
 	return failure

@@ -53,7 +53,7 @@ func (o *owner) advanceCommit(r *round.Round, status engine.Status) time.Time {
 		o.prepare(func(ctx context.Context) error { return task.Prepare(ctx, o.session.Group, &c.changes.Effects) })
 	default:
 		call := r.Share(round.SharedKey{Purpose: "commit", Key: o.lease.Pool}, o.session.NewCommit, o.committed)
-		o.session.AddCommit(call, &c.changes, o.cfg.Policy.Window, r.Now)
+		o.session.AddCommit(call, &c.changes)
 	}
 	return time.Time{}
 }

@@ -178,7 +178,7 @@ func (c Consumer) settleCall(s *Settlement, acked []string, ids resp.Args) *resp
 }
 
 func (c Consumer) addWrites(call *resp.Call, s *Settlement, acked []string, ids resp.Args) {
-	c.AddEffects(call, &s.Effects, log.Stream{}, s.Window, time.Now())
+	c.AddEffects(call, &s.Effects, log.Stream{})
 	for _, r := range acked {
 		script.Write(call, "ZADD", c.Key(topology.Acked), 0, r)
 	}

@@ -88,6 +88,9 @@ func (s sorted) rangeOf(from, to string, options []string) any {
 		members = s.byScore(from, to)
 	default:
 		members, first, count = s.members(), int(resp.Number(from)), int(resp.Number(to)-resp.Number(from)+1)
+		if first < 0 { // both ranks count from the end
+			first = max(0, first+len(s))
+		}
 	}
 	if limit := slices.Index(options, "LIMIT"); limit >= 0 {
 		first, count = int(resp.Number(options[limit+1])), int(resp.Number(options[limit+2]))

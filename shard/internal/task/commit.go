@@ -21,10 +21,10 @@ func (r Run) NewCommit() *resp.Call {
 }
 
 // AddCommit adds some changes, whose outputs must be ready, to such a call. They may be
-// sent until they succeed, and Committed must follow. Window is that of idempotency keys.
-func (s *Session) AddCommit(c *resp.Call, ch *wire.Changes, window time.Duration, now time.Time) {
+// sent until they succeed, and Committed must follow.
+func (s *Session) AddCommit(c *resp.Call, ch *wire.Changes) {
 	s.addCommit(c, ch, func() {
-		s.AddEffects(c, &ch.Effects, s.Stream(), window, now)
+		s.AddEffects(c, &ch.Effects, s.Stream())
 		s.addTimers(c, ch.Timers)
 		if len(ch.Park)+len(ch.Unpark)+len(ch.Answered) > 0 {
 			s.addParked(c, ch)

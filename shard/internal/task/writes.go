@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/ticklane/ticklane/coordinator/resp"
 	"github.com/ticklane/ticklane/shard/internal/fault"
@@ -34,10 +33,10 @@ func (k Task) Bury(c *resp.Call, letters []wire.Message) {
 	}
 }
 
-// AddEffects adds what handlers did, but for timers. The outputs must be ready. Window is that of idempotency keys.
-func (k Task) AddEffects(c *resp.Call, e *wire.Effects, from log.Stream, window time.Duration, now time.Time) {
+// AddEffects adds what handlers did, but for timers. The outputs must be ready.
+func (k Task) AddEffects(c *resp.Call, e *wire.Effects, from log.Stream) {
 	k.addStates(c, e.States)
-	k.addSeen(c, e.Seen, window, now)
+	k.addSeen(c, e.Seen)
 	k.Bury(c, e.Dead)
 	k.addRows(c, e.Rows)
 	for _, name := range slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare) {
@@ -64,20 +63,15 @@ func Prepare(ctx context.Context, g *topology.Group, e *wire.Effects) error {
 	return g.OpenOutputs(ctx, slices.SortedFunc(maps.Keys(e.Outputs), wire.Output.Compare))
 }
 
-func (k Task) addSeen(c *resp.Call, sights []wire.Seen, window time.Duration, now time.Time) {
+func (k Task) addSeen(c *resp.Call, sights []wire.Seen) {
 	if len(sights) == 0 {
 		return
 	}
-	// An entry's time is up to its producer, so one far ahead must not expire the rest.
-	oldest, args := now, make(resp.Args, 0, 2*len(sights))
+	args := make(resp.Args, 0, 2*len(sights))
 	for _, s := range sights {
 		args.Add(max(1, s.At.UnixMilli()), s.Member)
-		if s.At.Before(oldest) {
-			oldest = s.At
-		}
 	}
 	script.Write(c, "ZADD", k.Key(topology.Seen), args...)
-	script.Write(c, "expire", k.Key(topology.Seen), oldest.Add(-window).UnixMilli(), len(args)+script.Page)
 }
 
 func (k Task) addStates(c *resp.Call, changed []wire.State) {

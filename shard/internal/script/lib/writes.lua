@@ -1,10 +1,9 @@
 -- A script cannot take back a write, so all of a commit's are checked before the first is made. Each is a
--- command, its key, and a list of arguments. Six commands are ticklane's own:
+-- command, its key, and a list of arguments. Five commands are ticklane's own:
 --   append   to an output, as in frames.lua
 --   bury     dead letters, each a hash and its bytes, after the task's progress, its index or 0, and how many bytes it may have
 --   empty    ranges of a sorted set, each from and to by lex
 --   remove   members of such a set. Each argument has the first 40 bytes of some, in order
---   expire   about so many members of a sorted set, whose scores are below a horizon
 --   expect   writes nothing, but needs a producer's mark to have reached a position
 --#include frames
 local function each_write(writes, visit)
@@ -60,9 +59,8 @@ local function check_write(command, name, first, last)
   elseif command == 'expect' then
     --#include sortable
     return sortable(redis.call('HGET', name, ARGV[first]) or '0-0') < sortable(ARGV[last]) and {'rewound'}
-  elseif command ~= 'expire' then
-    return obstacle(command, name, unpack(ARGV, first, math.min(last, first + 3)))
   end
+  return obstacle(command, name, unpack(ARGV, first, math.min(last, first + 3)))
 end
 
 local function bury(dead, first, last)
@@ -72,11 +70,6 @@ local function bury(dead, first, last)
     redis.call('XADD', dead, id, 'letter', ARGV[i + 1])
     if index then redis.call('ZADD', index, ARGV[i], id) end
   end
-end
-
-local function expire(name, horizon, most)
-  local beyond = redis.call('ZRANGE', name, '-inf', '(' .. horizon, 'BYSCORE', 'LIMIT', most, 1, 'WITHSCORES')[2]
-  redis.call('ZREMRANGEBYSCORE', name, '-inf', beyond or '(' .. horizon)
 end
 
 -- While its slot migrates, a script cannot write to a key that it has emptied. So what may empty one comes last.
@@ -108,8 +101,6 @@ local function write(command, name, first, last)
   elseif command == 'remove' then
     pin(name)
     for i = first, last do remove(name, ARGV[i]) end
-  elseif command == 'expire' then
-    pcall(expire, name, ARGV[first], ARGV[last])
   elseif command == 'HDEL' or command == 'ZREM' then
     removals[#removals + 1] = {command, name, unpack(ARGV, first, last)}
   elseif command ~= 'expect' then
