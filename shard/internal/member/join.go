@@ -39,16 +39,14 @@ func (m *member) join(ctx context.Context, group string) (err error) {
 	if err := plain.Check(ctx, m.topic); err != nil {
 		return err
 	}
-	mode, decodes := topology.Ordered, m.cfg.Decode != nil && !m.cfg.Competing && !m.topic.IsOutput()
+	mode := topology.Ordered
 	if m.cfg.Competing {
 		mode, err = topology.Competing, m.mayCompete(ctx, group)
-	} else if decodes {
-		_, err = m.topic.Settings("").Init(ctx, decoderSetting, "custom")
 	}
 	if err == nil {
 		err = m.register(ctx, group, mode)
 	}
-	if err == nil && decodes {
+	if err == nil && m.cfg.Decode != nil && !m.cfg.Competing && !m.topic.IsOutput() {
 		err = m.group.AnnounceDecoder(ctx)
 	}
 	if err == nil && m.cfg.Competing {

@@ -12,9 +12,6 @@ import (
 	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
-// decoderSetting is set on a topic once an ordered member has brought a decoder.
-const decoderSetting = "ticklane.decoder"
-
 // route bids for the topic's one router lease until ctx ends. A member without a
 // decoder stands back while any group has one.
 func (m *member) route(ctx context.Context) error {
