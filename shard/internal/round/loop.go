@@ -38,10 +38,10 @@ type Loop struct {
 
 type master struct {
 	ready []*Handle
-	// One goroutine at a time is collecting the next round, which may start when allowed.
+	// One goroutine at a time is collecting the next round, which may start a linger after the last began.
 	collecting, hurried bool
 	hurry               sched.Cond
-	began, allowed      time.Time
+	began               time.Time
 	inFlight            int
 }
 
@@ -96,7 +96,7 @@ func (l *Loop) await(m *master) bool {
 	if !m.hurried && len(m.ready) > 0 {
 		hurry := m.hurry.Next()
 		l.mu.Unlock()
-		if pause := m.allowed.Sub(l.scheduler.Now()); pause > 0 {
+		if pause := m.began.Add(l.linger).Sub(l.scheduler.Now()); pause > 0 {
 			sched.Sleep(l.ctx, l.scheduler, pause, hurry)
 		}
 		if !sched.Closed(hurry) {
@@ -131,7 +131,7 @@ func (l *Loop) run(m *master, r *Round) (collecting bool) {
 	collecting = len(r.calls) == 0
 	if !collecting {
 		l.mu.Lock()
-		m.began, m.allowed = r.Now, r.Now.Add(l.linger)
+		m.began = r.Now
 		m.collecting, m.inFlight = false, m.inFlight+1
 		l.start(m)
 		l.mu.Unlock()
