@@ -169,7 +169,7 @@ func (k *Key) readShard(ctx context.Context, s task.Shard, q KeyQuery) error {
 // readLatest goes back through the key's stream in each generation.
 func (k *Key) readLatest(ctx context.Context, s task.Shard, q KeyQuery) error {
 	checkpoint, err := s.Checkpoint(ctx)
-	heads, headErr := log.ReadHeads(ctx, s.Slot)
+	head, headErr := log.ReadHead(ctx, s.Slot)
 	if err := cmp.Or(err, headErr); err != nil {
 		return err
 	}
@@ -178,7 +178,7 @@ func (k *Key) readLatest(ctx context.Context, s task.Shard, q KeyQuery) error {
 		unread := func(count uint64) bool {
 			return in.Stamp > s.In.Stamp || in.Stamp == s.In.Stamp && count > checkpoint.Count
 		}
-		for e, err := range (log.Stream{Generation: in, Shard: wire.HashOf(q.Key).Among(in.Shards)}).Backward(ctx, heads[0]) {
+		for e, err := range (log.Stream{Generation: in, Shard: wire.HashOf(q.Key).Among(in.Shards)}).Backward(ctx, head) {
 			k.Partial = searched >= searchedBytes
 			if err != nil || k.Partial || e.Appended.Before(q.Since) {
 				return err

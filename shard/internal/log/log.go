@@ -54,6 +54,12 @@ func ReadHeads(ctx context.Context, slots ...topology.Slot) ([]Head, error) {
 	return heads, err
 }
 
+// ReadHead returns that of one slot.
+func ReadHead(ctx context.Context, slot topology.Slot) (Head, error) {
+	heads, err := ReadHeads(ctx, slot)
+	return heads[0], err
+}
+
 // End returns the position after a stream's last frame, and when that was appended.
 func (h Head) End(s Stream) (wire.Position, wire.Micros) {
 	end, appended := wire.CutPosition(h[s.Name()])

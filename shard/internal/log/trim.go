@@ -253,11 +253,11 @@ func (t *trim) drop(ctx context.Context, candidates []candidate, before wire.Mic
 
 // retire deletes the oldest generation if it is empty by now, and then looks at the next.
 func (t *trim) retire(ctx context.Context, oldest topology.Generation) error {
-	heads, err := ReadHeads(ctx, t.Slot)
+	head, err := ReadHead(ctx, t.Slot)
 	if err != nil {
 		return err
 	}
-	t.head = heads[0]
+	t.head = head
 	if len(t.candidates([]topology.Generation{oldest}, 0)) > 0 {
 		return nil
 	}

@@ -78,7 +78,7 @@ func (o *outbox) awaitTopic(ctx context.Context) (to *topology.Topic, asEntries 
 }
 
 func (o *outbox) hasRecords(ctx context.Context) bool {
-	heads, _ := log.ReadHeads(ctx, o.session.Slot) // or it is asked again
-	end, _ := heads[0].End(o.session.Stream())
+	head, _ := log.ReadHead(ctx, o.session.Slot) // or it is asked again
+	end, _ := head.End(o.session.Stream())
 	return end.Count > o.session.Checkpoint.Count
 }

@@ -50,14 +50,14 @@ func (o *outbox) Begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble
 	if incarnation, marks, _ := strings.Cut(o.session.Marks, " "); incarnation == o.incarnation {
 		o.marks = log.ParseMarks(marks)
 	}
-	heads, err := log.ReadHeads(ctx, stream.Slot)
+	head, err := log.ReadHead(ctx, stream.Slot)
 	if err != nil {
 		return "", err
 	}
 	if from, behind := found.Behind(o.marks); behind {
-		again, err := log.Seek(ctx, heads[0], []log.Stream{stream}, 0, from)
+		again, err := log.Seek(ctx, head, []log.Stream{stream}, 0, from)
 		if err == nil { // the search passes over what has been trimmed meanwhile
-			heads, err = log.ReadHeads(ctx, stream.Slot)
+			head, err = log.ReadHead(ctx, stream.Slot)
 		}
 		if err != nil {
 			return "", err
@@ -65,7 +65,7 @@ func (o *outbox) Begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble
 		if again[0].Bytes <= at.Bytes {
 			at = again[0]
 		}
-		if heads[0].Trimmed().ID.Compare(from) > 0 {
+		if head.Trimmed().ID.Compare(from) > 0 {
 			trouble = "the destination has gone back, and the outbox may no longer have the records that it lost"
 		}
 	}
@@ -73,7 +73,7 @@ func (o *outbox) Begin(ctx context.Context, found log.Marks, _ wire.ID) (trouble
 		if i < len(o.marks) && mark.Compare(o.marks[i]) <= 0 || mark == (wire.ID{}) {
 			continue
 		}
-		if has, err := log.Has(ctx, heads[0], stream, mark); err != nil {
+		if has, err := log.Has(ctx, head, stream, mark); err != nil {
 			return "", err
 		} else if !has {
 			trouble = "the outbox has gone back, so the destination may get some records twice, or has some that were undone"

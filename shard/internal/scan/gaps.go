@@ -10,11 +10,11 @@ import (
 
 // checkTrimmed finds a gap that trimming has left. It comes after a seek, which passes over any.
 func (s *slotScan) checkTrimmed(ctx context.Context) error {
-	heads, err := log.ReadHeads(ctx, s.slot)
+	head, err := log.ReadHead(ctx, s.slot)
 	if err != nil {
 		return err
 	}
-	p, trimmed := s.place(s.slot.Index), heads[0].Trimmed()
+	p, trimmed := s.place(s.slot.Index), head.Trimmed()
 	if digest(trimmed) != p.trimmed && trimmed.ID.Compare(p.after) > 0 && trimmed.Time >= p.since {
 		return s.skipTo(ctx, s.slot.Index, place{p.after, p.since, digest(trimmed)})
 	}
@@ -33,11 +33,11 @@ func (s *slotScan) checkLast(ctx context.Context, in topology.Stamp) error {
 	if s.last.Stamp == "" || s.last.Stamp == in {
 		return nil
 	}
-	heads, err := log.ReadHeads(ctx, s.slot)
+	head, err := log.ReadHead(ctx, s.slot)
 	if err != nil {
 		return err
 	}
-	if has, err := log.Has(ctx, heads[0], s.last, s.place(s.slot.Index).after); err != nil || has {
+	if has, err := log.Has(ctx, head, s.last, s.place(s.slot.Index).after); err != nil || has {
 		return err
 	}
 	return errAstray
@@ -46,12 +46,12 @@ func (s *slotScan) checkLast(ctx context.Context, in topology.Stamp) error {
 // lost is for records that have gone from a stream before they were read. Unless a trim has
 // taken them, which checkTrimmed finds, another client has, and only a later time gets past them.
 func (s *slotScan) lost(ctx context.Context, l *lane) error {
-	heads, err := log.ReadHeads(ctx, s.slot)
+	head, err := log.ReadHead(ctx, s.slot)
 	if err != nil {
 		return err
 	}
-	end, appended := heads[0].End(l.Stream)
-	if heads[0].Trimmed() != s.head.Trimmed() || !l.Within(end) {
+	end, appended := head.End(l.Stream)
+	if head.Trimmed() != s.head.Trimmed() || !l.Within(end) {
 		return errAstray
 	}
 	p := s.place(s.slot.Index)

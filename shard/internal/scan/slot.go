@@ -33,35 +33,28 @@ type slotScan struct {
 }
 
 func (s *slotScan) run(ctx context.Context) error {
-	if err := s.begin(ctx); err != nil {
+	if err := s.look(ctx); err != nil {
 		return err
 	}
+	s.from, s.news, s.unproven = s.place(s.slot.Index), "0-0", true
 	for generations := s.slot.Generations(); len(generations) > 0; generations = generations[0].Later() {
 		if sealed, err := s.read(ctx, generations[0]); err != nil || !sealed {
 			return err
 		}
-		if err := s.slot.Topic.Look(ctx, s.slot); err != nil {
+		if err := s.look(ctx); err != nil {
 			return err
 		}
-		heads, err := log.ReadHeads(ctx, s.slot)
-		if err != nil {
-			return err
-		}
-		s.head = heads[0]
 	}
 	return errAstray
 }
 
-func (s *slotScan) begin(ctx context.Context) error {
+// look reads the slot's generations and its head.
+func (s *slotScan) look(ctx context.Context) (err error) {
 	if err := s.slot.Topic.Look(ctx, s.slot); err != nil {
 		return err
 	}
-	heads, err := log.ReadHeads(ctx, s.slot)
-	if err != nil {
-		return err
-	}
-	s.from, s.head, s.news, s.unproven = s.place(s.slot.Index), heads[0], "0-0", true
-	return nil
+	s.head, err = log.ReadHead(ctx, s.slot)
+	return err
 }
 
 // read shows a generation's records, and reports whether it has ended because that is sealed.

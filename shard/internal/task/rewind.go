@@ -43,18 +43,18 @@ func (r Rewind) Shards(ctx context.Context, g *topology.Group) (done Rewound, er
 		if errors.Is(err, fault.ErrResharding) {
 			err = fmt.Errorf("%w; resume the group until it has crossed", err)
 		}
-		var heads []log.Head
+		var head log.Head
 		if err == nil {
-			heads, err = log.ReadHeads(ctx, k.Slot)
+			head, err = log.ReadHead(ctx, k.Slot)
 		}
 		if err == nil && r.Apply {
-			err = k.Current().forgetLate(ctx, heads[0], r.To)
+			err = k.Current().forgetLate(ctx, head, r.To)
 		}
 		if err != nil {
 			return done, err
 		}
 		done.Records += reply.At(1).Int()
-		done.Partial = done.Partial || heads[0].Trimmed().Since(r.To) || k.Current().hasEarlier(heads[0], r.To)
+		done.Partial = done.Partial || head.Trimmed().Since(r.To) || k.Current().hasEarlier(head, r.To)
 	}
 	return done, nil
 }
