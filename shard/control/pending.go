@@ -14,14 +14,7 @@ import (
 )
 
 // A PendingEntry was delivered to a competing consumer and is not yet acknowledged.
-type PendingEntry struct {
-	ID       shard.ID
-	Consumer string
-	// Idle is the time since its consumer last claimed it or renewed that claim. To hand
-	// an entry back, that is set forward, by up to a day.
-	Idle       time.Duration
-	Deliveries int
-}
+type PendingEntry = redisgroup.PendingEntry
 
 // Pending calls visit with each pending entry of a competing group, oldest
 // first. An error of visit ends it.
@@ -71,8 +64,7 @@ func (a *Admin) eachPending(ctx context.Context, action, group string, visit fun
 		all := redisgroup.Consumer{Group: redisgroup.Of(g), Source: redisgroup.Of(g).Sources()[0]}
 		for p, err := range all.Pending(ctx) {
 			if err == nil {
-				entry := PendingEntry{ID: p.ID, Consumer: p.Consumer, Idle: p.Idle, Deliveries: p.Deliveries}
-				err = visit(redisgroup.Consumer{Group: all.Group, Source: all.Source, Name: p.Consumer}, entry)
+				err = visit(redisgroup.Consumer{Group: all.Group, Source: all.Source, Name: p.Consumer}, p)
 			}
 			if err != nil {
 				return err

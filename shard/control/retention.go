@@ -3,7 +3,6 @@ package control
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/room"
@@ -12,23 +11,17 @@ import (
 
 // Retention says how much of what every group has handled is kept, for groups
 // that start later. Unhandled records are never trimmed.
-type Retention struct {
-	// Age is an hour on a new topic. It is applied while a member runs.
-	Age time.Duration
-	// Bytes is 1 GiB on a new topic, and each slot has an equal share. When
-	// unhandled records fill a slot's share, its publishers wait.
-	Bytes int64
-}
+type Retention = topology.Retention
 
 // Retention returns the retention, as far as a has learnt.
-func (a *Admin) Retention() Retention { return Retention(a.topic.Retention()) }
+func (a *Admin) Retention() Retention { return a.topic.Retention() }
 
 // Retain sets the retention of the topic and of each of its outputs, and applies it.
 func (a *Admin) Retain(ctx context.Context, r Retention) error {
 	if r.Age < 0 || r.Bytes < 1 || r.Bytes > 1<<50 {
 		return fmt.Errorf("retain %v and %d bytes: the age cannot be negative, and the size is from 1 byte to 1 PiB", r.Age, r.Bytes)
 	}
-	err := a.topic.Retain(ctx, topology.Retention(r))
+	err := a.topic.Retain(ctx, r)
 	if err == nil {
 		err = room.Retain(ctx, a.topic)
 	}

@@ -17,14 +17,9 @@ type Traffic struct {
 	Shards []Flow
 }
 
-// A Flow describes the records of a shard, or the entries of the plain stream.
-type Flow struct {
-	// Length is how many it retains, of all that were Added.
-	Length, Added int64
-	// Rate is how many arrived a second in the last 5 s. That of a busy plain
-	// stream is estimated from its latest 500.
-	Rate float64
-}
+// A Flow describes the records of a shard, or the entries of the plain stream. Its rate is that
+// of the last 5 s, and for a busy plain stream is estimated from the latest 500 entries.
+type Flow = log.Flow
 
 // Traffic describes the topic's streams.
 func (a *Admin) Traffic(ctx context.Context) (Traffic, error) {
@@ -40,7 +35,7 @@ func (a *Admin) traffic(ctx context.Context) (Traffic, error) {
 		return Traffic{}, err
 	}
 	now, err := a.topic.Time(ctx)
-	var entries log.Flow
+	var entries Flow
 	if err == nil && !a.topic.IsOutput() {
 		entries, err = plain.Flow(ctx, a.topic)
 	}
@@ -48,11 +43,7 @@ func (a *Admin) traffic(ctx context.Context) (Traffic, error) {
 		return Traffic{}, err
 	}
 	shards, err := log.Flows(ctx, a.topic, now)
-	traffic := Traffic{Plain: Flow(entries)}
-	for _, f := range shards {
-		traffic.Shards = append(traffic.Shards, Flow(f))
-	}
-	return traffic, err
+	return Traffic{Plain: entries, Shards: shards}, err
 }
 
 // A HotKey has a Share, from 0 to 1, of its shard's latest records.

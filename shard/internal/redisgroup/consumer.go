@@ -101,8 +101,10 @@ func (c Consumer) touch(ctx context.Context, idle time.Duration, uncounted int, 
 
 // A PendingEntry is a line of XPENDING.
 type PendingEntry struct {
-	ID         wire.ID
-	Consumer   string
+	ID       wire.ID
+	Consumer string
+	// Idle is the time since its consumer last claimed it or renewed that claim. To hand
+	// an entry back, that is set forward, by up to a day.
 	Idle       time.Duration
 	Deliveries int
 }

@@ -12,6 +12,7 @@ import (
 
 // Retention says how much of what every group has handled is kept.
 type Retention struct {
+	// Age is applied while a member runs.
 	Age time.Duration
 	// Bytes also bounds what is unhandled. Each slot has an equal share.
 	Bytes int64
