@@ -18,6 +18,6 @@ end
 local keep_early = early and not string.match(redis.call('HGET', a.head, mode) or '', '^ordered') and function(id, stream, frame)
   redis.call('XADD', early, id, 'stream', stream, 'f', frame)
 end
-local _, lost = append(a, now, not routed and not early, keep_early)
+local lost = append(a, now, not routed and not early, keep_early)
 write_mark()
 return {lost and 'lost' or 'ok', lost}

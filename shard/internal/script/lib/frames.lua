@@ -20,8 +20,8 @@ local function piles_up(a)
   return spent >= PILES and a.used >= reserve / 16 / redis.call('HGET', a.head, 'slots') and {'piled', a.path}
 end
 
--- Reads the streams and adds their frames, at the slot's next time, which it returns. It calls also with each
--- entry. If the first cannot be added, it fails. A later one counts as lost, and the second result says why.
+-- Reads the streams and adds their frames, at the slot's next time. It calls also with each
+-- entry. If the first cannot be added, it fails. A later one counts as lost, and the result says why.
 local function append(a, now, is_published, also)
   local stored, used, lost = a.stored, a.used, nil
   local time = int(math.max(now, (tonumber(stored[5]) or 0) + 1))
@@ -45,5 +45,5 @@ local function append(a, now, is_published, also)
   changed[6] = int(used)
   changed[#changed + 1], changed[#changed + 2] = is_published and 'fed' or 'routed', time
   redis.call('HSET', a.head, unpack(changed))
-  return time, lost
+  return lost
 end
