@@ -107,7 +107,7 @@ func TestKnownRowsEqualAMapThroughFailuresAndEvictions(t *testing.T) {
 			r.DeleteRow(to)
 			r.AddRow(to, r.Value())
 			model[to] = string(r.Value())
-			if dice.IntN(20) == 0 {
+			if dice.IntN(20) == 0 && number(r) <= 350 { // so that the last hundred records leave enough rows to compare
 				r.DeleteRows(to, from)
 				maps.DeleteFunc(model, func(n, _ string) bool { return to <= n && n < from })
 			}
