@@ -13,6 +13,7 @@ import (
 	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/shard/internal/engine"
 	"github.com/ticklane/ticklane/shard/internal/member"
+	"github.com/ticklane/ticklane/shard/internal/plain"
 	"github.com/ticklane/ticklane/shard/internal/sched"
 )
 
@@ -59,12 +60,10 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 		m.Log.Warn(warning)
 	}
 	if c.decoderSource != nil {
-		decode, stop, err := c.decoderSource(ctx, topic, m.Log)
-		if err != nil {
-			return err
+		m.OpenDecoder = func(ctx context.Context) (plain.Decoder, func(), error) {
+			decode, stop, err := c.decoderSource(ctx, topic, m.Log)
+			return decode.internal(), stop, err
 		}
-		defer stop()
-		m.Decode = decode.internal()
 	}
 	return join(ctx, topic, group, m, handler, batched, codec)
 }

@@ -31,7 +31,8 @@ type Decoder func(Entry) (key string, value []byte, err error)
 // error none of them counts, and the whole entry is a dead letter.
 type MultiDecoder func(Entry, *Decoded) error
 
-// A DecoderSource gives a member its decoder, before that joins its group. The member calls stop when it ends.
+// A DecoderSource gives a member its decoder, once nothing else stands in the way of its joining the group.
+// The member calls stop when it ends.
 type DecoderSource func(ctx context.Context, topic *Topic, log *zap.Logger) (decode MultiDecoder, stop func(), err error)
 
 // Decoded collects the records of one entry: at most 100,000, with 16 MiB. They

@@ -2,6 +2,7 @@ package shard
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -71,7 +72,9 @@ func WithDecoder(decode Decoder) Option { return WithMultiDecoder(decode.multi()
 
 // WithMultiDecoder is [WithDecoder] for entries that hold many records.
 func WithMultiDecoder(decode MultiDecoder) Option {
-	return func(c *config) { c.member.Decode, c.decoderSource = decode.internal(), nil }
+	return WithDecoderSource(func(context.Context, *Topic, *zap.Logger) (MultiDecoder, func(), error) {
+		return decode, func() {}, nil
+	})
 }
 
 // WithDecoderSource is [WithMultiDecoder] for a decoder that depends on the topic, as on its settings.

@@ -46,7 +46,7 @@ func (m *member) join(ctx context.Context, group string) (err error) {
 	if err == nil {
 		err = m.register(ctx, group, mode)
 	}
-	if err == nil && m.cfg.Decode != nil && !m.cfg.Competing && !m.topic.IsOutput() {
+	if err == nil && m.decode != nil && !m.cfg.Competing && !m.topic.IsOutput() {
 		err = m.group.AnnounceDecoder(ctx)
 	}
 	if err == nil && m.cfg.Competing {
@@ -68,9 +68,14 @@ func (m *member) mayCompete(ctx context.Context, group string) error {
 
 func (m *member) register(ctx context.Context, group string, mode topology.Mode) error {
 	var b topology.Beginning
-	_, err := m.topic.Group(ctx, group)
-	if errors.Is(err, fault.ErrNotFound) {
+	existing, err := m.topic.Group(ctx, group)
+	if err == nil {
+		err = existing.Mode.Check(mode)
+	} else if errors.Is(err, fault.ErrNotFound) {
 		b, err = m.beginning(ctx, group)
+	}
+	if err == nil && m.cfg.OpenDecoder != nil {
+		m.decode, m.stopDecoder, err = m.cfg.OpenDecoder(ctx)
 	}
 	if err != nil {
 		return err

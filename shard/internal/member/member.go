@@ -36,7 +36,8 @@ type Config struct {
 	Lease, Grace, Linger time.Duration
 	Engines              engine.Factory
 	Policy               engine.Policy
-	Decode               plain.Decoder
+	// OpenDecoder may be nil. It may store something, so a member that is refused does not call it.
+	OpenDecoder func(context.Context) (decode plain.Decoder, stop func(), err error)
 	// Stream is where the handler's entries go, if it emits any.
 	Stream *move.Stream
 
@@ -71,6 +72,9 @@ type member struct {
 	topic *topology.Topic
 	group *topology.Group
 	reads *round.Loop
+
+	decode      plain.Decoder
+	stopDecoder func()
 
 	// These have one for each of the topic's slots. A competing member has followers only for its outboxes.
 	bells     []bell
@@ -108,6 +112,9 @@ func Run(ctx context.Context, topic *topology.Topic, group string, cfg Config) e
 		m.background.Wait(context.Background(), s)
 		for _, f := range m.followers {
 			f.Close()
+		}
+		if m.stopDecoder != nil {
+			m.stopDecoder()
 		}
 	}()
 

@@ -22,7 +22,7 @@ func (m *member) route(ctx context.Context) error {
 		}
 		return nil, nil
 	}
-	mayRoute := func() bool { return m.cfg.Decode != nil || !m.topic.HasDecoder() }
+	mayRoute := func() bool { return m.decode != nil || !m.topic.HasDecoder() }
 	for ctx.Err() == nil {
 		may := mayRoute()
 		during, end := m.while(ctx, func() bool { return mayRoute() == may })
@@ -50,7 +50,7 @@ func (m *member) runRouter(ctx context.Context, lease coordinator.Lease) error {
 	var finished atomic.Int32
 	for _, source := range sources {
 		m.inBackground(func(context.Context) {
-			err := m.mover.Route(routing, m.topic, source, m.cfg.Decode, lease)
+			err := m.mover.Route(routing, m.topic, source, m.decode, lease)
 			if err != nil || !sched.Closed(lease.Handover) || int(finished.Add(1)) == len(sources) {
 				end(err)
 			}

@@ -21,6 +21,14 @@ const (
 	Competing Mode = "competing"
 )
 
+// Check refuses a member that wants another mode than its group's.
+func (m Mode) Check(wanted Mode) error {
+	if m != wanted {
+		return fmt.Errorf("its mode is %s, not %s; use another group", m, wanted)
+	}
+	return nil
+}
+
 // A Group is a handle of a consumer group, as a Topic is of a topic.
 type Group struct {
 	Topic      *Topic
@@ -103,10 +111,8 @@ func (t *Topic) Register(ctx context.Context, name string, mode Mode, b Beginnin
 	err = t.wish(ctx, func(w wishes) (map[subject]string, error) {
 		isNew = !w.has(path, groupWish)
 		switch {
-		case !isNew && w.mode(path) != mode:
-			return nil, fmt.Errorf("its mode is %s, not %s; use another group", w.mode(path), mode)
 		case !isNew:
-			return nil, nil
+			return nil, w.mode(path).Check(mode)
 		case mode == Competing && w.has(t.Path, framedWish):
 			return nil, fault.ErrFramed
 		}
