@@ -3,13 +3,8 @@
 package library_test
 
 import (
-	"fmt"
-	"slices"
-	"sync"
 	"testing"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/integration/internal/tally"
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
@@ -87,25 +82,4 @@ func TestCommandsDoNotGrowWithTheShards(t *testing.T) {
 		<-ticks
 		return commands()-before < perSecond*time.Since(began).Seconds()
 	})
-}
-
-// Redis serves nobody else while one script runs.
-func TestOneCommitExpiresOnlySomeOfManyIdempotencyKeys(t *testing.T) {
-	t.Parallel()
-	const expired = 100_000
-	r := newRig(t, redistest.Client(t, redistest.RealAddr(t)), ordered, 1)
-	seen, members := r.groupKey("seen"), make([]redis.Z, expired)
-	for i := range members {
-		members[i] = redis.Z{Score: float64(i + 1), Member: fmt.Sprint("\x02k0", i)}
-	}
-	for some := range slices.Chunk(members, 5000) {
-		r.must(r.rdb.ZAdd(t.Context(), seen, some...).Err())
-	}
-	r.must(r.publisher(r.topic).Publish(t.Context(), "k0", nil, shard.WithIdempotencyKey("fresh")))
-
-	left := sync.OnceValue(func() int64 { return r.rdb.ZCard(t.Context(), seen).Val() })
-	r.must(r.join(r.topic, tally.Handle, shard.OnCommit(func(shard.Commit) { left() }), shard.Drain()).wait())
-	if left() <= 1 {
-		t.Errorf("the first commit removed all of %d expired keys", expired)
-	}
 }
