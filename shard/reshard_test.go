@@ -94,7 +94,8 @@ func TestReshardUpAndDownWhileAllRuns(t *testing.T) {
 			f.awaitCrossed(shards)
 		}
 		f.must(pub.Close(t.Context()))
-		if s := f.awaitHandled(keys * rounds); s.Handled != int64(keys*rounds) || s.Lag != 0 || pub.Counts().Stored != s.Handled {
+		s := f.await("no lag is left", func(s admin.Status) bool { return s.Handled >= int64(keys*rounds) && s.Lag == 0 })
+		if s.Handled != int64(keys*rounds) || pub.Counts().Stored != s.Handled {
 			t.Errorf("%+v, and %+v, of %d records", s.Figures, pub.Counts(), keys*rounds)
 		}
 		f.wantClean(keys, rounds)
