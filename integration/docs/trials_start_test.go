@@ -28,12 +28,13 @@ var startTrials = []trial{
 	}},
 	{mark: "ticklane generate --ticks 100000", run: func(s *session) {
 		s.watch("ticklane serve")
-		s.want(s.printed("ticklane quotes"), `^BBCA +9875 `, `^TLKM +\d`)
+		added := regexp.MustCompile(`symbol (\w+) price 9875`).FindStringSubmatch(s.block.text)[1]
+		s.want(s.printed("ticklane quotes"), `^`+added+` +9875 `, `^TLKM +\d`)
 		s.want(s.printed("--chart"), "BBCA")
 		s.want(s.printed("alert fired"), `BBCA +crosses +9010`)
 		s.want(s.do("ticklane status --format json"), `"handled":100002,`)
 		s.want(s.do("curl -fsS http://localhost:8080/"), "<title>")
-		s.await("curl -fsS http://localhost:8080/quotes/BBCA", `"last":"9875"`)
+		s.await("curl -fsS http://localhost:8080/quotes/"+added, `"last":"9875"`)
 	}},
 	{mark: "ticklane run --topic visits", run: func(s *session) {
 		s.write("count.py", s.block.page.blocksIn("python")[0].text)
