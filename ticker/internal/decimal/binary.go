@@ -33,7 +33,7 @@ func AppendSize(dst []byte, d Decimal) []byte {
 	return dst
 }
 
-// Read completes the Decimal whose coefficient was just read.
+// Read completes the Decimal whose coefficient was just read. It gives zero for one that fails r, so that a caller may still compute.
 func Read(r *codec.Reader, coef int64, withPlaces bool) Decimal {
 	d := Decimal{coef: coef}
 	if withPlaces {
@@ -41,7 +41,10 @@ func Read(r *codec.Reader, coef int64, withPlaces bool) Decimal {
 	} else if -MaxCoef <= coef && coef <= MaxCoef {
 		return d
 	}
-	r.Fail(d.check())
+	if err := d.check(); err != nil {
+		r.Fail(err)
+		return Decimal{}
+	}
 	return d
 }
 
