@@ -114,6 +114,7 @@ func TestFlagsRefused(t *testing.T) {
 // Whatever is accepted must survive being stored, and read any entry.
 func FuzzFlags(f *testing.F) {
 	f.Add("size=v,time=d+v", `v!=0,<A>>=1,c~a\,b`, "%Y%m%d %H%M%S %f", "1e-9", "20250303 093000 125")
+	f.Add("", "a> =,b< =1", "", "", "")
 	f.Fuzz(func(t *testing.T, fields, where, layout, scale, value string) {
 		s, err := Flags{Fields: fields, Where: where, TimeFormat: layout, PriceScale: scale, Date: today}.Parse()
 		if err != nil {

@@ -35,7 +35,8 @@ type condition struct {
 // String keeps the operator apart from a name or a value that would read as part of it.
 func (c *condition) String() string {
 	name, value := c.name, c.value
-	if strings.HasSuffix(name, "!") {
+	read := conditionSyntax.FindStringSubmatch(name + c.operator)[2]
+	if strings.HasSuffix(name, "!") || c.operator == equal && (read == "<=" || read == ">=") {
 		name += " "
 	}
 	if strings.HasPrefix(value, "=") && c.operator != equal {
