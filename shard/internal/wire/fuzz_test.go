@@ -9,6 +9,7 @@ func FuzzStoredValues(f *testing.F) {
 	f.Add(string(Timers{{Name: "unpaid", At: 5, Value: []byte("v"), Number: 1}}.Encode()))
 	f.Add(string(Message{ID: ID{Major: 1}, Key: []byte("k"), Attempts: 2}.Encode()))
 	f.Add(string(AppendFields(nil, []string{"order", "7", "value", ""})))
+	f.Add(string(AppendFields(nil, []string{"a name alone"})))
 	f.Add("1740103201000250-41")
 	f.Fuzz(func(t *testing.T, text string) {
 		_, _, _ = DecodeIDs(text), ParseHeader(text), DecodeRow(text)

@@ -116,12 +116,12 @@ func AppendFields(dst []byte, fields []string) []byte {
 	return dst
 }
 
-// DecodeFields reads what AppendFields wrote.
+// DecodeFields reads what AppendFields wrote. Its callers can count on pairs, whatever the bytes.
 func DecodeFields(value []byte) (fields []string) {
 	text := string(value)
 	for field, rest, ok := cutField(value); ok; field, rest, ok = cutField(rest) {
 		end := len(text) - len(rest)
 		fields = append(fields, text[end-len(field):end])
 	}
-	return fields
+	return fields[:len(fields)-len(fields)%2]
 }
