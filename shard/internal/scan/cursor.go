@@ -109,7 +109,7 @@ func (c *Cursor) UnmarshalText(text []byte) error {
 		return nil
 	}
 	b, err := base64.RawURLEncoding.AppendDecode(nil, text)
-	if err != nil || len(b) < 7 || b[0] > textVersion {
+	if err != nil || len(b) < 5 || b[0] > textVersion {
 		return errNoCursor
 	}
 	var numbers []uint64
