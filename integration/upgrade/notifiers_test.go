@@ -182,3 +182,19 @@ func TestAStreamThatIsNotConvertedAlongIsNamed(t *testing.T) {
 		}
 	})
 }
+
+func TestARepeatListsAStreamThatWasConvertedAlong(t *testing.T) {
+	forOlderFormats(t, func(t *testing.T, old build) {
+		r := newRig(t, ordered)
+		r.storeLittle(old)
+		r.upgrade(r.present, "fired")
+		// To list it is the last step, before which the market's upgrade may be killed.
+		if removed := r.rdb.HDel(t.Context(), "ticklane:topics", "fired").Val(); removed != 1 {
+			t.Fatal("the stream was never listed")
+		}
+		r.upgrade(r.present, marketTopic)
+		if topics := r.run(r.present, "topics"); !strings.Contains(topics, "fired") {
+			t.Errorf("the topics are\n%s", topics)
+		}
+	})
+}

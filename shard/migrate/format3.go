@@ -40,7 +40,14 @@ func toFormat3(ctx context.Context, u *upgrade) error {
 			return err
 		}
 	}
-	return u.deleteOldKeys(ctx)
+	t, err := topology.Open(ctx, transport.Wrap(u.rdb), u.name, nil)
+	if err == nil {
+		err = t.Sync(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return u.deleteOldKeys(ctx, t)
 }
 
 func (r *rewrite) run(ctx context.Context) (err error) {
@@ -177,9 +184,5 @@ func (r *rewrite) complete(ctx context.Context) error {
 			return err
 		}
 	}
-	t, err := topology.Open(ctx, transport.Wrap(r.rdb), r.name, nil)
-	if err != nil {
-		return err
-	}
-	return t.Sync(ctx)
+	return nil
 }

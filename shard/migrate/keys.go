@@ -9,7 +9,6 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"github.com/ticklane/ticklane/coordinator/transport"
 	"github.com/ticklane/ticklane/shard/internal/topology"
 )
 
@@ -46,14 +45,10 @@ func oldKeys(keys []string, topic string) []string {
 }
 
 // deleteOldKeys does so once every master's replicas have the new.
-func (u *upgrade) deleteOldKeys(ctx context.Context) error {
+func (u *upgrade) deleteOldKeys(ctx context.Context, t *topology.Topic) error {
 	keys, err := scanKeys(ctx, u.rdb)
 	keys = oldKeys(keys, u.name)
 	if err != nil || len(keys) == 0 {
-		return err
-	}
-	t, err := topology.Open(ctx, transport.Wrap(u.rdb), u.name, nil)
-	if err != nil {
 		return err
 	}
 	for _, slot := range t.Slots() {

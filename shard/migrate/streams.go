@@ -39,8 +39,8 @@ func (u *upgrade) upgradeStream(ctx context.Context, name string) error {
 	switch {
 	case err != nil:
 		return err
-	case family[0].format() >= Newest:
-		return stream.deleteOldKeys(ctx)
+	case family[0].format() >= Newest: // its last steps may have been interrupted
+		return stream.takeSteps(ctx)
 	case len(family[0].groups) > 0:
 		u.StreamsLeft = append(u.StreamsLeft, name)
 		return nil
