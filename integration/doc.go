@@ -32,6 +32,7 @@
 //     50 million records for each job, divided among the three deployments.
 //   - -soak.for TIME and -soak.memory SIZE set how long binary's soak runs, and on how small a server.
 //     -memory.entries N sets how many large entries its member gets under a cap.
+//   - -upgrade.kills N sets how often each upgrade is killed. 0 kills it at each of its requests.
 //   - -sim.seed N and -sim.seeds N choose the first seed and how many to run, in shard/internal/sim
 //     and in coordinator. In the former, -sim.trace logs every fault and request.
 //   - Property tests use rapid with a fixed seed. -rapid.seed 0 draws a random one, and

@@ -3,112 +3,117 @@
 package upgrade_test
 
 import (
+	"flag"
 	"fmt"
-	"io"
+	"maps"
 	"math"
-	"net"
+	"slices"
+	"strings"
 	"sync"
-	"sync/atomic"
 	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
-// maxCuts bounds the points at which an upgrade is killed.
-const maxCuts = 40
+var kills = flag.Int64("upgrade.kills", 8, "about how many times an upgrade is killed; 0 is at each of its requests")
 
 func TestUpgradeIsSafeToKill(t *testing.T) {
 	forOlderFormats(t, func(t *testing.T, old build) {
-		stored := newRig(t, ordered)
-		stored.storeLittle(old)
-		before := stored.print(old, littleLines)
-
-		whole := stored.clone(t)
-		counter := newCutter(t, whole.address.Addrs[0], math.MaxInt64)
-		whole.run(whole.present, "upgrade --redis redis://"+counter.Addr().String())
-		requests := counter.requests.Load()
-
-		// From the last one down, since the switch comes near the end.
-		for cut := requests; cut > 0; cut -= 1 + requests/maxCuts {
-			t.Run(fmt.Sprintf("at request %d of %d", cut, requests), func(t *testing.T) {
-				r := stored.clone(t)
-				r.killUpgradeAt(cut)
-				r.wantPrintoutOrAdvice("after the kill", before)
-
-				r.xadd(marketTopic, buriedTick.entry())
-				r.upgrade(r.present, marketTopic)
-				r.wantPrintout("after the repeat", before)
-				r.run(r.present, "evaluate --drain")
-				r.run(r.present, toStream)
-				r.wantRows("the tick that was added meanwhile", r.rows(r.present, "quotes "+buried), []row{{"ticks": 1.0}})
-			})
-		}
+		t.Run("standalone", func(t *testing.T) { newRig(t, ordered).killEverywhere(old) })
+		t.Run("competing", func(t *testing.T) { newRig(t, competing).killEverywhere(old) })
+		t.Run("cluster", func(t *testing.T) { newClusterRig(t).killEverywhere(old) })
 	})
 }
 
-func (r *rig) killUpgradeAt(request int64) {
-	c := newCutter(r.T, r.address.Addrs[0], request)
-	p := r.start(r.present, "upgrade --redis redis://"+c.Addr().String())
-	redistest.Eventually(r, "the upgrade has come so far", func() bool { return c.requests.Load() >= request || p.Exited() })
-	p.Kill()
-	c.close()
-}
+// killEverywhere has a release store all that it can. Then it kills and repeats the upgrade at one point after
+// another, beside a client that adds ticks. Each time, every key must be as an undisturbed upgrade leaves it.
+func (r *rig) killEverywhere(old build) {
+	m, o := newMarket(r), newOrders(r)
+	r.live(history{releases: []build{old}}, m, o)
+	topics := slices.Concat(m.topics(), o.topics())
+	before := r.print(old, []string{"quotes", "alert list", "candles BBCA --interval 1m", "status " + billing})
+	redistest.Eventually(r, "the killed member no longer counts as live", func() bool {
+		return !strings.Contains(r.run(old, "status --format json"), `"name":"`+killedMember+`","live":true`)
+	})
+	stored := r.dump()
+	requests := r.upgradeUntil(math.MaxInt64, topics)
+	want := r.digests()
 
-// A cutter is a proxy that passes so many requests on and then no more. It takes what one read gives for a request.
-type cutter struct {
-	net.Listener
-	server   string
-	limit    int64
-	requests atomic.Int64
-	running  sync.WaitGroup
-}
-
-func newCutter(t *testing.T, server string, limit int64) *cutter {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	c := &cutter{Listener: listener, server: server, limit: limit}
-	c.running.Go(func() {
-		for {
-			client, err := c.Accept()
-			if err != nil {
+	step := int64(1)
+	if *kills > 0 {
+		step += requests / *kills
+	}
+	var last map[string]string
+	for cut := requests; cut > 0; cut -= step { // from the end, near which the switch comes
+		r.Run(fmt.Sprintf("at request %d of %d", cut, requests), func(t *testing.T) {
+			r := r.in(t)
+			r.restore(stored)
+			stopLoad := r.load()
+			r.upgradeUntil(cut, topics)
+			killed := r.digests()
+			if maps.Equal(killed, last) { // the request has written nothing
+				stopLoad()
 				return
 			}
-			c.running.Go(func() { c.serve(client) })
-		}
-	})
-	t.Cleanup(c.close)
-	return c
-}
+			last = killed
+			r.wantPrintoutOrAdvice("after the kill", before)
+			for _, topic := range topics {
+				r.upgrade(r.present, topic)
+			}
+			added := stopLoad()
+			r.wantDigests(want)
 
-// close returns once the clients have gone, and the server has carried out all that it got from them.
-func (c *cutter) close() {
-	_ = c.Close() // it may be closed already
-	c.running.Wait()
-}
-
-// serve ignores errors, which only tell that the client was killed.
-func (c *cutter) serve(client net.Conn) {
-	defer client.Close()
-	server, err := net.Dial("tcp", c.server)
-	if err != nil {
-		return
+			r.run(r.present, r.evaluate("--drain"))
+			r.write("all.csv", csv(slices.Concat(m.tape.ticks(), added)))
+			r.run(r.present, "verify all.csv")
+		})
 	}
-	defer server.Close()
-	var replies sync.WaitGroup
-	replies.Go(func() {
-		_, _ = io.Copy(client, server)
-		_, _ = io.Copy(io.Discard, server)
-	})
-	request := make([]byte, 16<<10)
-	for {
-		n, err := client.Read(request)
-		if err != nil {
+}
+
+// upgradeUntil upgrades the topics in turn, and kills the command at a request. It returns how many were made.
+func (r *rig) upgradeUntil(request int64, topics []string) (made int64) {
+	c := newCutter(r.T, r.address, request)
+	defer c.close()
+	for _, topic := range topics {
+		p := r.start(r.present, "upgrade --topic "+topic+" --redis "+c.address.URL())
+		redistest.Eventually(r, "the upgrade has come so far", func() bool { return c.requests.Load() >= request || p.Exited() })
+		if c.requests.Load() >= request {
+			p.Kill()
 			break
 		}
-		if c.requests.Add(1) <= c.limit {
-			_, _ = server.Write(request[:n])
-		}
+		p.Wait(0)
 	}
-	_ = server.(*net.TCPConn).CloseWrite()
-	replies.Wait()
+	return c.requests.Load()
+}
+
+// load adds a tick to the market every millisecond, until stop returns them all.
+func (r *rig) load() (stop func() []tick) {
+	var added []tick
+	var adding sync.WaitGroup
+	stopped := make(chan struct{})
+	adding.Go(func() {
+		for pace := time.Tick(time.Millisecond); ; {
+			next := tickOf("UNVR", len(added), 9000)
+			if err := r.rdb.XAdd(r.Context(), &redis.XAddArgs{Stream: marketTopic, Values: next.entry()}).Err(); err != nil {
+				r.Errorf("XADD beside the upgrade: %v", err)
+				return
+			}
+			added = append(added, next)
+			select {
+			case <-stopped:
+				return
+			case <-pace:
+			}
+		}
+	})
+	stop = sync.OnceValue(func() []tick {
+		close(stopped)
+		adding.Wait()
+		return added
+	})
+	r.Cleanup(func() { stop() })
+	return stop
 }

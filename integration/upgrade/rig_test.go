@@ -27,6 +27,8 @@ const (
 	advice = "ticklane upgrade"
 )
 
+var withDebug = []string{"--enable-debug-command", "local"}
+
 // A rig runs any build's programs against one deployment.
 type rig struct {
 	*testing.T
@@ -34,33 +36,36 @@ type rig struct {
 	present build
 	address fleet.Address
 	rdb     redis.UniversalClient
+	masters []*redis.Client
 	dir     string
 }
 
 func newRig(t *testing.T, mode string) *rig {
 	builds(t)
-	server := redistest.Process(t, "--enable-debug-command", "local")
-	return newRigAt(t, mode, fleet.At(server.Addr))
+	return newRigAt(t, mode, fleet.At(redistest.Process(t, withDebug...).Addr))
+}
+
+func newClusterRig(t *testing.T) *rig {
+	builds(t)
+	return newRigAt(t, ordered, fleet.Address{Addrs: redistest.NewCluster(t, withDebug...).Addrs(), Cluster: true})
 }
 
 func newRigAt(t *testing.T, mode string, address fleet.Address) *rig {
 	_, present := builds(t)
 	rdb := address.Client()
 	t.Cleanup(func() { _ = rdb.Close() })
-	return &rig{T: t, mode: mode, present: present, address: address, rdb: rdb, dir: t.TempDir()}
+	r := &rig{T: t, mode: mode, present: present, address: address, rdb: rdb, dir: t.TempDir()}
+	for _, addr := range address.Addrs {
+		r.masters = append(r.masters, redistest.Client(t, addr))
+	}
+	return r
 }
 
-// clone returns a rig for t on a server of its own, with a copy of r's keys. No member may be running.
-func (r *rig) clone(t *testing.T) *rig {
-	twin := newRig(t, r.mode)
-	keys, err := r.rdb.Keys(t.Context(), "*").Result()
-	must(t, err)
-	for _, key := range keys {
-		dump, err := r.rdb.Dump(t.Context(), key).Result()
-		must(t, err)
-		must(t, twin.rdb.Restore(t.Context(), key, 0, dump).Err())
-	}
-	return twin
+// in returns r for a subtest.
+func (r *rig) in(t *testing.T) *rig {
+	twin := *r
+	twin.T = t
+	return &twin
 }
 
 // start takes a line of words without quoting. One that begins with "orders" is for that program, and any other for ticklane.

@@ -14,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/ticklane/ticklane/integration/internal/fleet"
-	"github.com/ticklane/ticklane/integration/localredis/redistest"
 )
 
 func TestMain(m *testing.M) {
@@ -46,8 +45,7 @@ func TestAClusterCarriesOn(t *testing.T) {
 	for _, release := range releases {
 		t.Run(release.name, func(t *testing.T) {
 			t.Parallel()
-			address := fleet.Address{Addrs: redistest.NewCluster(t).Addrs(), Cluster: true}
-			newRigAt(t, ordered, address).carryEverythingOn(history{releases: []build{release}})
+			newClusterRig(t).carryEverythingOn(history{releases: []build{release}})
 		})
 	}
 }
