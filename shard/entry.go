@@ -18,7 +18,9 @@ type Entry struct{ entry *plain.Entry }
 func (e Entry) Lookup(field string) (string, bool) { return e.entry.Field(field) }
 
 // Fields yields the entry's names and values, in its order.
-func (e Entry) Fields() iter.Seq2[string, string] { return e.entry.All }
+func (e Entry) Fields() iter.Seq2[string, string] {
+	return func(yield func(name, value string) bool) { e.entry.All(yield) } // a method value would make each loop allocate
+}
 
 // Time returns the time in the entry's ID, which is when Redis stored it unless its producer chose the ID.
 func (e Entry) Time() time.Time { return wire.TimeOf(e.entry.ID) }

@@ -21,7 +21,8 @@ type limitedReply struct {
 
 func (l *limitedReply) Write(p []byte) (int, error) {
 	kept := p[:min(len(p), l.limit-len(l.raw))]
-	l.raw, l.cut = append(l.raw, kept...), l.cut || len(kept) < len(p)
+	l.raw = append(l.raw, kept...)
+	l.cut = l.cut || len(kept) < len(p)
 	return len(p), nil
 }
 
@@ -39,7 +40,8 @@ func (l *limitedReply) ReadFrom(r io.Reader) (int64, error) {
 		l.raw = slices.Grow(l.raw, max(int(text.N), min(start, l.limit-start)))
 	}
 	n, err := io.ReadFull(text.R, l.raw[start:start+int(text.N)])
-	l.raw, text.N = l.raw[:start+n], text.N-int64(n)
+	l.raw = l.raw[:start+n]
+	text.N -= int64(n)
 	return int64(n), err
 }
 
