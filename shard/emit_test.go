@@ -137,6 +137,24 @@ func TestARewrittenOutboxIsReported(t *testing.T) {
 	}
 }
 
+// Behind a proxy that hides a Cluster, a mover that has moved nothing yet still takes that for one server.
+func TestAnIdleMoverFindsThatItsDestinationHasGoneBack(t *testing.T) {
+	t.Parallel()
+	f := realFixture(t, 1)
+	other := f.other(1)
+	f.publish(1, 1, 1)
+	f.drain(relay)
+	other.drain(count)
+	restore := redistest.Snapshot(t, f.rdb, "*}:other*")
+	f.start(relay)
+	f.publish(1, 2, 4)
+	f.await("all is moved", func(s admin.Status) bool { return s.Handled == 4 && s.Lag == 0 })
+	restore()
+	other.start(count)
+	other.awaitHandled(4)
+	other.wantClean(1, 4)
+}
+
 func TestDeletingAGroupTakesItsOutboxes(t *testing.T) {
 	t.Parallel()
 	f := realFixture(t, 2)

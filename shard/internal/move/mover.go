@@ -259,8 +259,9 @@ func (m *mover[S]) commit(ctx context.Context, steps []S, marks log.Marks, lost 
 }
 
 // check fails if either side has gone back from what was acknowledged, or if a former mover's append has landed since.
+// It does not trust the witness, since only a call with that shows a Cluster behind a proxy, and an idle mover makes none.
 func (m *mover[S]) check(ctx context.Context, acknowledged log.Marks) error {
-	if err := m.source.Check(ctx); err != nil || m.witnessed {
+	if err := m.source.Check(ctx); err != nil {
 		return err
 	}
 	found, _, err := log.ReadMarks(ctx, m.to, m.sender.Producer)
