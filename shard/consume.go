@@ -48,7 +48,6 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 		}
 	}()
 	c, cfgErr := newConfig(opts, topic.log.With(zap.String("group", group)))
-	m := c.member
 	codec, codecErr := engine.NewCodec[S]()
 	if handler == nil {
 		return errors.New("the handler is nil")
@@ -57,18 +56,19 @@ func consume[S any](ctx context.Context, topic *Topic, group string, handler eng
 		return err
 	}
 	for _, warning := range codec.Warnings {
-		m.Log.Warn(warning)
+		c.member.Log.Warn(warning)
 	}
+	return join(ctx, topic, group, c, handler, batched, codec)
+}
+
+func join[S any](ctx context.Context, topic *Topic, group string, c config, handler engine.Handler[S], batched bool, codec *engine.Codec[S]) error {
+	m := c.member
 	if c.decoderSource != nil {
 		m.OpenDecoder = func(ctx context.Context) (plain.Decoder, func(), error) {
 			decode, stop, err := c.decoderSource(ctx, topic, m.Log)
 			return decode.internal(), stop, err
 		}
 	}
-	return join(ctx, topic, group, m, handler, batched, codec)
-}
-
-func join[S any](ctx context.Context, topic *Topic, group string, m member.Config, handler engine.Handler[S], batched bool, codec *engine.Codec[S]) error {
 	m.Engines = &engine.Config[S]{
 		Topic: topic.Name(), Group: group, Handler: handler, Batched: batched,
 		Codec: codec, Policy: m.Policy, Scheduler: sched.Real{}, Alone: &alone,

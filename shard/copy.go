@@ -26,17 +26,17 @@ type Stream struct {
 // Copy is [Consume] for an ordered group that adds each record to a Redis stream,
 // exactly once and in order for each key. The entries pass through an outbox, as those of [Record.EmitTo] do.
 func Copy(ctx context.Context, topic *Topic, group string, to Stream, opts ...Option) error {
-	m, err := config{}.Member(opts, topic.log.With(zap.String("group", group)))
-	if to.Topic == nil || to.Encode == nil || to.MaxLen < 0 || m.Competing || to.Topic.inner.IsOutput() || to.Topic.Name() == topic.Name() {
+	c, err := newConfig(opts, topic.log.With(zap.String("group", group)))
+	if to.Topic == nil || to.Encode == nil || to.MaxLen < 0 || c.member.Competing || to.Topic.inner.IsOutput() || to.Topic.Name() == topic.Name() {
 		err = errors.New("a copy needs an ordered group, another topic's stream, a function to encode, and a MaxLen that is not negative")
 	}
 	if err = errors.Join(err, engine.CheckName("group", group)); err == nil {
 		err = plain.Check(ctx, to.Topic.inner)
 	}
 	if err == nil {
-		m.Stream = &move.Stream{Topic: to.Topic.inner, Apart: !topic.server.sameServer(to.Topic.server), MaxLen: to.MaxLen}
+		c.member.Stream = &move.Stream{Topic: to.Topic.inner, Apart: !topic.server.sameServer(to.Topic.server), MaxLen: to.MaxLen}
 		codec, _ := engine.NewCodec[struct{}]() // which stores nothing
-		err = join(ctx, topic, group, m, engine.Single(to.emit), false, codec)
+		err = join(ctx, topic, group, c, engine.Single(to.emit), false, codec)
 	}
 	if err != nil && !errors.Is(err, context.Canceled) {
 		return fmt.Errorf("copy topic %q as group %q: %w", topic.Name(), group, err)

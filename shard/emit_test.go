@@ -170,3 +170,18 @@ func TestDeletingAGroupTakesItsOutboxes(t *testing.T) {
 		t.Errorf("these keys are left: %q", left)
 	}
 }
+
+func TestCopyReadsPlainEntriesWithItsDecoder(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, 1)
+	f.xadd("order", "7")
+	byOrder := shard.WithDecoder(func(e shard.Entry) (string, []byte, error) {
+		order, _ := e.Lookup("order")
+		return order, nil, nil
+	})
+	to := shard.Stream{Topic: f.other(1).topic, Encode: func(r *shard.Record) []string { return []string{"of", r.Key()} }}
+	f.must(shard.Copy(t.Context(), f.topic, groupName, to, byOrder, shard.Drain()))
+	if got := f.rdb.XRange(t.Context(), otherTopic, "-", "+").Val(); len(got) != 1 || got[0].Values["of"] != "7" {
+		t.Errorf("the stream has %v, want the entry of order 7", got)
+	}
+}
