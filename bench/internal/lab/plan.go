@@ -15,17 +15,16 @@ var plan = []bench.Series{
 	{Steps: each(bench.Flood, rows.Tuned, rows.JetStream)},
 	{Steps: []bench.Step{frames(bench.Flood, "masters=3")}},
 	{Steps: inBothBuilds(bench.Step{Row: rows.RouterBulk, Load: bench.Flood}), Repeat: true},
-	{Steps: each(bench.Flood, rows.Router, rows.TunedText, rows.Competing)},
+	{Steps: each(bench.Flood, rows.Router, rows.TunedText, rows.Competing), Repeat: true},
 	{Steps: each(bench.Drain, rows.Router, rows.TunedText, rows.Competing), Repeat: true},
 	{Steps: slices.Concat(inBothBuilds(frames(bench.Low, "")), each(bench.Low, rows.PackedRedis)), Repeat: true},
-	{Steps: each(bench.Low, rows.Tuned)},
-	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Low}), Repeat: true},
+	{Steps: routerWithRival(bench.Low), Repeat: true},
 	{Steps: slices.Concat(inBothBuilds(frames(bench.Middle, "")), each(bench.Middle, rows.PackedRedis)), Repeat: true},
-	{Steps: each(bench.Middle, rows.FramesCounting, rows.PackedJetStream, rows.Tuned)},
-	{Steps: inBothBuilds(bench.Step{Row: rows.Router, Load: bench.Middle}), Repeat: true},
+	{Steps: each(bench.Middle, rows.FramesCounting, rows.PackedJetStream)},
+	{Steps: routerWithRival(bench.Middle), Repeat: true},
 	{Steps: slices.Concat(inBothBuilds(frames(bench.High, "")), each(bench.High, rows.PackedRedis))},
 	{Steps: []bench.Step{frames(bench.Middle, "linger=20ms")}},
-	{Steps: inBothBuilds(frames(bench.Middle, "shards=256"))},
+	{Steps: inBothBuilds(frames(bench.Middle, "shards=256")), Repeat: true},
 }
 
 func frames(load bench.Load, variant string) bench.Step {
@@ -47,6 +46,11 @@ func withRivals(load bench.Load) []bench.Step {
 		inBothBuilds(frames(load, "")),
 		each(load, rows.PackedRedis, rows.PackedJetStream),
 	)
+}
+
+// routerWithRival returns a tuned consumer group, and the router in both builds, under one load.
+func routerWithRival(load bench.Load) []bench.Step {
+	return slices.Concat(each(load, rows.Tuned), inBothBuilds(bench.Step{Row: rows.Router, Load: load}))
 }
 
 // matching returns the plan with only those steps whose names match.
