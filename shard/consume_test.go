@@ -4,10 +4,21 @@ import (
 	"context"
 	"testing"
 
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 )
 
-func TestEveryPathIsHandledOnce(t *testing.T) {
+func TestEveryPathIsHandledOnce(t *testing.T) { testEveryPath(t, redistest.Addr) }
+
+// Where no server is installed, the demo, the benchmark and these tests run on miniredis, which knows fewer forms of each command.
+func TestEveryPathIsHandledOnceByMiniredis(t *testing.T) {
+	testEveryPath(t, func(t testing.TB) string { return miniredis.RunT(t).Addr() })
+}
+
+func testEveryPath(t *testing.T, server func(testing.TB) string) {
+	t.Helper()
 	for name, c := range map[string]struct {
 		publish []shard.PublisherOption
 		consume []shard.Option
@@ -18,7 +29,7 @@ func TestEveryPathIsHandledOnce(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			f := newFixture(t, 4)
+			f := fixtureOn(t, redistest.Client(t, server(t)), 4)
 			f.publish(50, 1, 20, c.publish...)
 			f.drain(count, c.consume...)
 			f.wantClean(50, 20)

@@ -22,10 +22,12 @@ local head, stream, progress, counts, receipts = unpack(KEYS, 1, 5)
 local field, identity, group, consumer, receipt, check, growth = arg(), arg(), arg(), arg(), arg(), arg() == '1', arg()
 local size, ids, ranges, revisions, claims, handled, writes = tonumber(arg()), list(), list(), list(), list(), tonumber(arg()), list()
 local function holds_just(first, last)
-  local function has_any(from, to) return (redis.call('XPENDING', stream, group, from, to, 1, consumer) or {})[1] end
+  local function first_two(from) return redis.call('XPENDING', stream, group, from, '+', 2, consumer) or {} end
   local held = {}
   for _, pair in ipairs(redis.call('XPENDING', stream, group)[4] or {}) do held[pair[1]] = tonumber(pair[2]) end
-  return held[consumer] == size and has_any('-', '+')[1] == first and not has_any('(' .. last, '+')
+  if held[consumer] ~= size then return false end
+  local tail = first_two(last)
+  return first_two('-')[1][1] == first and #tail == 1 and tail[1][1] == last
 end
 local function key_at(i) return KEYS[tonumber(ARGV[i])] end
 if redis.call('HGET', head, field) ~= identity or redis.call('EXISTS', progress) == 0 then return {'stale'} end
