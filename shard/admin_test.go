@@ -7,6 +7,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/ticklane/ticklane/integration/localredis/redistest"
 	"github.com/ticklane/ticklane/shard"
 	"github.com/ticklane/ticklane/shard/admin"
 	"github.com/ticklane/ticklane/shard/control"
@@ -124,6 +127,17 @@ func TestPendingEntriesAreListedClaimedAndBuried(t *testing.T) {
 	f.wantClean(1, 2)
 	if s := f.status(); s.Lost != 0 || s.Handled != 2 || len(f.pending()) != 0 {
 		t.Errorf("the status is %+v", s)
+	}
+}
+
+func TestLongListOfPendingEntriesHasEachOnce(t *testing.T) {
+	t.Parallel()
+	for name, addr := range map[string]string{"the tests' server": redistest.Addr(t), "miniredis": miniredis.RunT(t).Addr()} {
+		f := fixtureOn(t, redistest.Client(t, addr), 1)
+		ids := f.diedHolding("gone", 2001)
+		if pending := f.pending(); !slices.EqualFunc(pending, ids, func(p control.PendingEntry, id string) bool { return p.ID.String() == id }) {
+			t.Errorf("on %s, the list of %d is not that of the %d entries", name, len(pending), len(ids))
+		}
 	}
 }
 

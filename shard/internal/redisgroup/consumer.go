@@ -125,7 +125,7 @@ func (c Consumer) Pending(ctx context.Context) iter.Seq2[PendingEntry, error] {
 				if !yield(entry, nil) {
 					return
 				}
-				from = "(" + line.At(0).Text()
+				from = entry.ID.Next().String() // miniredis knows no "(" here
 			}
 			more = call.Reply.Len() == script.Page
 		}

@@ -56,6 +56,14 @@ func (id ID) Previous() ID {
 	return ID{id.Major, id.Minor - 1}
 }
 
+// Next returns the ID after any but the last.
+func (id ID) Next() ID {
+	if id.Minor == MaxID.Minor {
+		return ID{id.Major + 1, 0}
+	}
+	return ID{id.Major, id.Minor + 1}
+}
+
 // EncodeIDs returns some that are in order as base64. Each is two uvarints: its major part less that of the one before, and its minor.
 func EncodeIDs(ids []ID) string {
 	var b []byte
